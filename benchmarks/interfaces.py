@@ -1,0 +1,123 @@
+"""One case through each way that users call it. Every output is made, and fetched or saved."""
+
+import json
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks.case import Case, Rival
+from benchmarks.harness import best_time, peer_python
+from benchmarks.memory import Peak
+from benchmarks.timed import run_process
+from tests.support.deployments import COMMAND, ROOT, Deployment, clean_environment
+from tests.support.servers import wait_until
+
+
+@dataclass(frozen=True)
+class Timing:
+    cold: float  # seconds
+    warm: float | None
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    process_id: str
+    case: Case
+    folder: Path
+    repeats: int  # warm calls, of which the quickest counts
+    empty_caches: bool = False  # as just after installing
+
+    def environment(self) -> dict[str, str]:
+        if not self.empty_caches:
+            return {}
+        empty = tempfile.mkdtemp(dir=self.folder)
+        return dict.fromkeys(("CROPLINE_CACHE_DIR", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"), empty)
+
+
+def through_library(trial: Trial) -> Timing:
+    """Cold is a new interpreter's first call, with its imports."""
+    call = partial(run_process, trial.process_id, trial.case.inputs)
+    seconds, megabytes = _timed(call, 1 + trial.repeats, sys.executable, trial.environment())
+    return Timing(seconds[0], min(seconds[1:], default=None), megabytes)
+
+
+def through_http(trial: Trial) -> Timing:
+    """Upload, job and downloads. Cold is a new service's first job."""
+    with _service(trial) as service:
+
+        def run() -> None:
+            job = service.client.run(trial.process_id, inputs=trial.case.inputs)
+            job.save(service.folder / "out")
+
+        wait_until(lambda: service.http.get("/readyz").json().get("worker_slots"))
+        with Peak(service.api.pid) as peak:
+            cold = best_time(run, 1)
+            warm = best_time(run, trial.repeats) if trial.repeats else None
+    return Timing(cold, warm, peak.megabytes)
+
+
+def through_cli(trial: Trial) -> Timing:
+    """Cold starts a service of its own. Warm has `--url`, to one that has done such a job."""
+    words = ["run", trial.process_id, f"--out={trial.folder / 'out'}"]
+    for name, value in trial.case.inputs.items():
+        words.append(f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}")
+    cold, megabytes = _command(words, trial.environment())
+    if not trial.repeats:
+        return Timing(cold, None, megabytes)
+    with _service(trial) as service:
+        words += [f"--url={service.url}", f"--key={service.key}"]
+        service.client.run(trial.process_id, inputs=trial.case.inputs)
+        return Timing(cold, min(_command(words, {})[0] for _ in range(trial.repeats)), megabytes)
+
+
+def of_rival(rival: Rival, repeats: int) -> Timing:
+    python = peer_python(rival.environment) if rival.environment else sys.executable
+    seconds, megabytes = _timed(rival.call, repeats, python, {})
+    return Timing(seconds[0] / rival.share, min(seconds) / rival.share, megabytes)
+
+
+def _service(trial: Trial) -> Deployment:
+    service = Deployment(tempfile.mkdtemp(dir=trial.folder), extra_processes="")
+    service.environment |= trial.environment()
+    return service
+
+
+def _timed(call, count: int, python: Path | str, environment: dict[str, str]):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(pickle.dumps(call))
+        file.flush()
+        with (
+            subprocess.Popen(
+                [python, "-m", "benchmarks.timed", file.name, str(count)],
+                cwd=ROOT,
+                env=clean_environment() | environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            ) as child,
+            Peak(child.pid) as peak,
+        ):
+            seconds = [float(word) for word in child.stdout.readline().split()]
+    assert len(seconds) == count, f"{call.func.__name__} failed"
+    return seconds, peak.megabytes
+
+
+def _command(words: list[str], environment: dict[str, str]) -> tuple[float, float]:
+    began = time.perf_counter()
+    child = subprocess.Popen(
+        [*COMMAND, *words],
+        env=clean_environment() | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    with Peak(child.pid) as peak:
+        printed = child.communicate()[0]
+        seconds = time.perf_counter() - began
+    assert child.returncode == 0, printed
+    return seconds, peak.megabytes

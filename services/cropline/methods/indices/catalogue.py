@@ -4,6 +4,17 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
+from cropline.methods.srgb import (
+    CURVE_KNEE,
+    CURVE_OFFSET,
+    CURVE_POWER,
+    CURVE_SLOPE,
+    LAB_KNEE,
+    LAB_SLOPE,
+    TO_XYZ,
+    WHITE,
+)
+
 Variant = Literal["standard", "deswaef2021"]
 
 # The symbol that stands for each band role in formulas.
@@ -23,11 +34,12 @@ class Index:
 
 
 def _linear_light(band: str) -> str:
-    return f"ifpos({band}/255 - 0.04045, (({band}/255 + 0.055)/1.055)^2.4, {band}/255/12.92)"
+    curved = f"(({band}/255 + {CURVE_OFFSET})/{1 + CURVE_OFFSET:g})^{CURVE_POWER}"
+    return f"ifpos({band}/255 - {CURVE_KNEE}, {curved}, {band}/255/{CURVE_SLOPE})"
 
 
 def _compressed(ratio: str) -> str:
-    return f"ifpos({ratio} - 0.008856, cbrt({ratio}), 7.787*{ratio} + 16/116)"
+    return f"ifpos({ratio} - {LAB_KNEE}, cbrt({ratio}), {LAB_SLOPE}*{ratio} + 16/116)"
 
 
 def _hue_between(low: int, high: int) -> str:
@@ -44,14 +56,15 @@ TERMS = (
         "60*(G - B)/chroma + ifpos(B - G, 360, 0))",
     ),
     *(Index(f"lin{band}", _linear_light(band), srgb=True) for band in "RGB"),
-    Index("X", "0.412453*linR + 0.357580*linG + 0.180423*linB"),
-    Index("Y", "0.212671*linR + 0.715160*linG + 0.072169*linB"),
-    Index("Z", "0.019334*linR + 0.119193*linG + 0.950227*linB"),
-    Index("fX", _compressed("X/0.95047")),
+    *(
+        Index(name, f"{red:f}*linR + {green:f}*linG + {blue:f}*linB")
+        for name, (red, green, blue) in zip("XYZ", TO_XYZ, strict=True)
+    ),
+    Index("fX", _compressed(f"X/{WHITE[0]}")),
     Index("fY", _compressed("Y")),
-    Index("fZ", _compressed("Z/1.08883")),
+    Index("fZ", _compressed(f"Z/{WHITE[2]}")),
     Index("D", "X + 15*Y + 3*Z"),
-    Index("Dn", "0.95047 + 15 + 3*1.08883"),
+    Index("Dn", f"{WHITE[0]} + 15 + 3*{WHITE[2]}"),
 )
 
 UNSTABLE = "The denominator can cross zero, so prefer the median."
@@ -106,7 +119,7 @@ COLOUR = (
     ),
     Index(
         "u_star",
-        "ifpos(D, 13*L_star*(4*X/D - 4*0.95047/Dn), 0)",
+        f"ifpos(D, 13*L_star*(4*X/D - 4*{WHITE[0]}/Dn), 0)",
         "CIELUV green to red",
         ("u*", "u_val"),
     ),

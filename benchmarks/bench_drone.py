@@ -31,20 +31,20 @@ STATISTICS = ("n", "mean", "median", "std")
 INDICES = [name for name, _ in peer_drone.colour_indices(np.array([[10], [30], [20]], np.uint8))]
 
 
-def write_mosaic(path, side, *, tiled=True):
-    """Leaves on soil, with light that varies across the field. RGBA, packed with Deflate."""
-    rng = np.random.default_rng(0)
+def write_mosaic(path, side, seed=0, leaf_size=5, **layout):
+    """Leaves on soil, with light that varies across the field. RGBA, by default Deflate tiles."""
+    rng = np.random.default_rng(seed)
 
     def blotches(size):
         blurred = cv2.GaussianBlur(rng.normal(size=(PATCH, PATCH)), (0, 0), size)
         return blurred / blurred.std()
 
-    leaf = np.clip(blotches(5) * 2 + 1, 0, 1)
+    leaf = np.clip(blotches(leaf_size) * 2 + 1, 0, 1)
     colours = np.multiply.outer([70, 125, 50], leaf) + np.multiply.outer([150, 125, 100], 1 - leaf)
     patch = colours * (1 + 0.2 * blotches(1.5)) + [4 * blotches(1) for _ in range(3)]
     patch = np.tile(patch.astype(np.float32), (1, 1, side // PATCH + 2))
     profile = {"crs": CRS, "transform": Affine(PIXEL, 0, LEFT, 0, -PIXEL, TOP), "dtype": "uint8"}
-    profile |= {"tiled": tiled, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
+    profile |= {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"} | layout
     with rasterio.open(path, "w", "GTiff", side, side, 4, **profile) as mosaic:
         for top in range(0, side, 256):
             rows, shift = min(256, side - top), rng.integers(PATCH)
@@ -56,20 +56,22 @@ def write_mosaic(path, side, *, tiled=True):
     return path
 
 
-def plots_on(side, rows, columns, fill=0.83):
-    """A trial that is turned a little, so that no plot is a plain window."""
+def trial_on(side, rows, columns, fill=0.83):
+    """`plot-grid`'s inputs for a trial that is turned a little, so that no plot is a window."""
     corners = np.array([[0.03, 0.01], [0.99, 0.03], [0.97, 0.99], [0.01, 0.97]]) * side * PIXEL
     span = 0.96 * side * PIXEL * fill
-    return cropline.run(
-        "plot-grid",
-        corners=(corners * [1, -1] + [LEFT + 1e-3 / 7, TOP - 1e-3 / 3]).tolist(),
-        crs=CRS,
-        rows=rows,
-        columns=columns,
-        plot_width=span / columns,
-        plot_length=span / rows,
-        outputs=["plots"],
-    )["plots"]
+    return {
+        "corners": (corners * [1, -1] + [LEFT + 1e-3 / 7, TOP - 1e-3 / 3]).tolist(),
+        "crs": CRS,
+        "rows": rows,
+        "columns": columns,
+        "plot_width": span / columns,
+        "plot_length": span / rows,
+    }
+
+
+def plots_on(*trial):
+    return cropline.run("plot-grid", outputs=["plots"], **trial_on(*trial))["plots"]
 
 
 def timed(call):

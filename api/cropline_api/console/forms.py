@@ -48,7 +48,8 @@ class ProcessForm:
         for name, of in self.process.column_inputs.items():
             self.controls[name].options = {
                 as_entry(column["name"]): column["name"]
-                for column in self.infos.get(of.table, {}).get("columns", ())
+                for table in of.tables
+                for column in _columns(self.infos.get(table, {}))
                 if not of.numeric or column["type"] in NUMBER_TYPES
             }
 
@@ -88,6 +89,10 @@ class ProcessForm:
             for title, names in {"": main, "Other files": files, "More settings": rest}.items()
             if names
         ]
+
+
+def _columns(info: dict[str, Any]) -> list[dict[str, Any]]:
+    return list(info["plots"]["fields"] if "plots" in info else info.get("columns", ()))
 
 
 def process_controls(process: Process) -> dict[str, Control]:

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from cropline.errors import BadInput, quoted
 from cropline.processes.columns import find_column, find_columns
 from cropline.processes.declaration import Model, Process
-from cropline.processes.sources import Source, SourceKind
+from cropline.processes.sources import Source, SourceKind, TableInput
 from cropline.processes.typed_text import takes_only_lists
 
 # Takes an input's name, value and kind. Gives None for the output of an unfinished job.
@@ -73,7 +73,7 @@ def _match_columns(process: Process, inputs: Model) -> Model:
     matched: dict[str, str | list[str]] = {}
     for name, column in process.column_inputs.items():
         value, table = getattr(inputs, name), getattr(inputs, column.table)
-        if value is None or table is None:
+        if value is None or column.also or not isinstance(table, TableInput):
             continue
         try:
             if isinstance(value, str):

@@ -20,11 +20,17 @@ PLANT_COLUMNS = ("plant", "plant_id", "plant id", "plantid")  # how a plant's id
 class ColumnOf:
     """Marks a `str` or `list[str]` input as naming columns of the table input `table`.
 
-    Steps get the table's own spelling, with patterns expanded.
+    Steps get the table's own spelling, with patterns expanded. The fields of boundaries, and a
+    column that may `also` be another input's, are only offered: `checked()` must match them.
     """
 
     table: str = "dataset"
     numeric: bool = False
+    also: str | None = None
+
+    @property
+    def tables(self) -> list[str]:
+        return [self.table, self.also] if self.also else [self.table]
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
         return {**handler(schema), "x-cropline-column-of": self.table}

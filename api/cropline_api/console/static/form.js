@@ -18,14 +18,16 @@ async function follow(form, select, uploaded) {
   const field = select.closest(".field");
   const reference = (select.dataset.asked = uploaded ?? select.value);
   try {
-    const query = new URLSearchParams({ [select.name]: reference });
+    // A list of columns may draw on two files.
+    const query = new URLSearchParams(all("[data-file]", form).map((s) => [s.name, s.value]));
+    query.set(select.name, reference);
     const page = await fetchPage(`${form.getAttribute("action")}?${query}`);
     if (select.dataset.asked !== reference) return;
     if (uploaded) {
       select.replaceChildren(...page.getElementById(select.id).children);
       select.value = uploaded;
     }
-    for (const old of all(`[data-follows="${select.name}"]`, form)) {
+    for (const old of all(`[data-follows~="${select.name}"]`, form)) {
       const fresh = page.getElementById(old.id);
       carryOver(old, fresh);
       const focused = old.contains(document.activeElement);

@@ -17,6 +17,7 @@ import polars as pl
 import psutil
 
 import cropline
+from benchmarks.cases.canopy import field, linked
 from benchmarks.harness import Comparison, best_time, peer_python
 from cropline.files import LocalFile
 from cropline.formats.images import encode_jpeg, encode_png, read_image
@@ -25,7 +26,7 @@ from cropline.methods.segmentation.segment import segment
 from cropline.methods.texture.canopy import canopy_counts
 from cropline.methods.texture.names import TRAITS
 from cropline.methods.texture.traits import texture_traits
-from cropline_cli.examples.canopy import fluorescence, leaves
+from cropline_cli.examples.canopy import fluorescence
 from tests.support.deployments import Deployment
 
 HERE = Path(__file__).parent
@@ -45,12 +46,12 @@ def single_images(folder: Path, quick: bool):
     rng = np.random.default_rng(1)
     images = {
         "fluorescence 1388 x 1038.png": encode_png(fluorescence(rng, 0, PAPER_SHAPE)[0]),
-        "field 1388 x 1038.png": encode_png(field(rng, PAPER_SHAPE)),
-        "field 1388 x 1038.jpg": encode_jpeg(field(rng, PAPER_SHAPE)),
+        "field 1388 x 1038.png": encode_png(field(rng, PAPER_SHAPE)[0]),
+        "field 1388 x 1038.jpg": encode_jpeg(field(rng, PAPER_SHAPE)[0]),
     }
     if not quick:
         images["fluorescence 348 x 260.png"] = encode_png(fluorescence(rng)[0])
-        images["field 4000 x 3000.jpg"] = encode_jpeg(field(rng, (3000, 4000)))
+        images["field 4000 x 3000.jpg"] = encode_jpeg(field(rng, (3000, 4000))[0])
     data = Path(os.environ.get("CROPLINE_REFERENCE_DATA", HERE.parents[1] / "shared" / "data"))
     if (real := data / "canopy/images/fluor_top_fmax.png").exists():
         images = {"real fluorescence 1388 x 1038.png": real.read_bytes(), **images}
@@ -131,27 +132,6 @@ def measured(call):
 
     start = clocks()
     return call(), clocks() - start
-
-
-def linked(folder: Path, sources: list[Path], count: int):
-    folder.mkdir()
-    paths = [folder / f"{index:04d}{sources[0].suffix}" for index in range(count)]
-    for index, path in enumerate(paths):
-        path.hardlink_to(sources[index % len(sources)])
-    return paths
-
-
-def field(rng, shape):
-    """Generated plants over rough soil."""
-    height, width = shape
-    rows = [
-        np.hstack([leaves(rng, (height // 4 + 1, width // 5 + 1)) for _ in range(5)])
-        for _ in range(4)
-    ]
-    mask = np.vstack(rows)[:height, :width, None]
-    shade = cv2.resize(rng.uniform(0.6, 1.3, (height // 6, width // 6)), (width, height))[..., None]
-    pixels = np.where(mask, [70, 130, 50], [115, 100, 85]) * shade + rng.normal(0, 3, (*shape, 3))
-    return pixels.clip(0, 255).astype(np.uint8)
 
 
 def run_peer(python, recipe, paths):

@@ -76,6 +76,21 @@ def with_plantcv(path):
     return grey, pcv.fill(mask, 50) > 0
 
 
+def with_opencv(path):
+    """The quickest recipe that we know: Otsu's threshold on a*, or on grey."""
+    import cv2
+
+    grey = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+    if grey.ndim == 3:
+        signal = ~cv2.extractChannel(cv2.cvtColor(grey, cv2.COLOR_BGR2Lab), 1)
+        grey = cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
+    else:
+        signal = grey
+    mask = cv2.threshold(signal, 0, 1, cv2.THRESH_OTSU)[1].astype(np.uint8)
+    _, pieces, sizes, _ = cv2.connectedComponentsWithStats(mask)
+    return grey, np.r_[False, sizes[1:, cv2.CC_STAT_AREA] >= 50][pieces]
+
+
 def main(recipe, *paths):
     results = []
     for path in paths:

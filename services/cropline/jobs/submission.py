@@ -111,12 +111,15 @@ def check(backend: Backend, order: Order) -> Checked:
 
 
 def accept(backend: Backend, batch: Sequence[Checked]) -> list[tuple[Record, bool] | Exception]:
-    """Commit the jobs together. Gives each with whether it is new, or else why it was refused."""
+    """Commit the jobs together. Gives each with whether it is new, or else why it was refused.
+
+    It never raises, since the orders before the failing one may have been committed.
+    """
     try:
         with backend.database.transaction() as connection:
             made = _record(connection, batch)
-    except Outage:
-        raise
+    except Outage as outage:
+        return [outage] * len(batch)
     except Exception as error:
         if len(batch) > 1:  # one order's fault must not refuse the others
             return [answer for alone in batch for answer in accept(backend, [alone])]
@@ -130,7 +133,7 @@ def _rival_or(backend: Backend, order: Order, error: Exception) -> tuple[Record,
     """A request with the same idempotency key may have got in first."""
     try:
         rival = isinstance(error, IntegrityError) and earlier_job(backend, order)
-    except BadInput as refusal:
+    except (BadInput, Outage) as refusal:
         return refusal
     return (rival, False) if rival else error
 

@@ -12,8 +12,7 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from cropline.files import File
-from cropline.processes.finishing import set_checksum
+from cropline.files import File, chunks_of, set_checksum
 from cropline_api.replies import unchanged, validators
 
 CHUNK = 2**20
@@ -72,8 +71,7 @@ async def stream(pieces: Iterator[bytes], headers: dict[str, str], name: str) ->
 
 
 def chunks(file: File) -> Iterator[bytes]:
-    with file.open() as content:
-        yield from iter(lambda: content.read(CHUNK), b"")
+    yield from chunks_of(file.open(), CHUNK)
 
 
 class _Sink(io.RawIOBase):

@@ -3,10 +3,11 @@
 import hashlib
 import io
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 
 class File(ABC):
@@ -62,3 +63,16 @@ class MemoryFile(File):
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.content)
+
+
+def set_checksum(files: Sequence[File]) -> str:
+    """The SHA-256 of what `sha256sum` would print for the files."""
+    listing = "".join(f"{file.sha256}  {file.name}\n" for file in files)
+    return hashlib.sha256(listing.encode()).hexdigest()
+
+
+def chunks_of(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    """The rest of a stream, which is closed at its end."""
+    with stream:
+        while chunk := stream.read(size):
+            yield chunk

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from cropline.processes.registry import processes
+from cropline.reports.templating import templates_of
 from cropline_api.console import PREFIX, wording
 from cropline_api.state import base_url
 
@@ -60,14 +60,7 @@ def _time(seconds: float) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), shown)
 
 
-_environment = Environment(
-    loader=PackageLoader("cropline_api.console"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_environment = templates_of("cropline_api.console")
 _environment.filters.update(
     prose=_prose,
     time=_time,

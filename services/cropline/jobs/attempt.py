@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from cropline.files import File
+from cropline.files import File, chunks_of
 from cropline.jobs import claims, parcels
 from cropline.jobs.backend import Backend
 from cropline.jobs.references import References
@@ -21,7 +21,7 @@ from cropline.processes.finishing import artifacts, finish
 from cropline.processes.registry import find_process
 from cropline.store import layout
 from cropline.store.catalogue import Entry
-from cropline.store.objects import StoredFile, chunks_of
+from cropline.store.objects import CHUNK, StoredFile
 from cropline.store.schema import needs, plans, tasks
 from cropline.version import VERSION
 
@@ -114,10 +114,8 @@ class Attempt:
         return partial(claims.finish_job, self.backend, self.task, results)
 
     def _keep(self, name: str, content: bytes | Path) -> File:
-        if isinstance(content, bytes):
-            return self.backend.storage.put(self._key("results"), name, [content])
-        with content.open("rb") as stream:
-            return self.backend.storage.put(self._key("results"), name, chunks_of(stream))
+        chunks = [content] if isinstance(content, bytes) else chunks_of(content.open("rb"), CHUNK)
+        return self.backend.storage.put(self._key("results"), name, chunks)
 
     def _store(self, file: File) -> File:
         if isinstance(file, StoredFile) or file.size <= INLINE_BYTES:

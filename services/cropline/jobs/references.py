@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from cropline.errors import BadInput, NotFound
+from cropline.files import set_checksum
 from cropline.jobs import queries
 from cropline.jobs.backend import Backend
-from cropline.processes.finishing import set_checksum
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.store import catalogue, uploads

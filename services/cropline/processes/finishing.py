@@ -1,6 +1,5 @@
 """From a process's result to its outputs, the common ones included, and to files."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -91,12 +90,6 @@ def _as_files(name: str, kind: OutputKind, value: Any) -> tuple[Sequence[File], 
             return [MemoryFile(f"{name}.graphml", value)], {}
         case "images":
             return value, {}
-
-
-def set_checksum(files: Sequence[File]) -> str:
-    """The SHA-256 of what `sha256sum` would print for the files."""
-    listing = "".join(f"{file.sha256}  {file.name}\n" for file in files)
-    return hashlib.sha256(listing.encode()).hexdigest()
 
 
 def _provenance(process: Process, inputs: Model, result: Result) -> dict[str, Any]:

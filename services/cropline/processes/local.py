@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from cropline.errors import BadInput, quoted
-from cropline.files import File, LocalFile, MemoryFile
+from cropline.files import File, LocalFile, MemoryFile, set_checksum
 from cropline.formats.archives import SIGNATURES, open_zip
 from cropline.formats.image_sets import is_image_name, zipped_images
 from cropline.formats.models import StoredModel, write_model
@@ -19,7 +19,7 @@ from cropline.formats.tables.writing import write_table
 from cropline.formats.uploads import inspect_dataset
 from cropline.processes import steps
 from cropline.processes.binding import bind, choose_outputs
-from cropline.processes.finishing import finish, set_checksum
+from cropline.processes.finishing import finish
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.progress import Progress, silent

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cropline.reports.content import Picture, Report
+from cropline.reports.templating import templates_of
 
 SHOWN_ROWS = 40
 SHOWN_COLUMNS = 24
@@ -69,14 +69,7 @@ def _excerpt(frame: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-_environment = Environment(
-    loader=PackageLoader("cropline.reports"),
-    autoescape=True,
-    auto_reload=False,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_environment = templates_of("cropline.reports")
 _environment.filters.update(image_source=_image_source, excerpt=_excerpt)
 _environment.tests.update(picture=lambda content: isinstance(content, Picture))
 _TEMPLATE = _environment.get_template("report.html")

@@ -10,7 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import chain
 from typing import IO
 
-from cropline.store.objects import CHUNK, Storage, StoredFile, chunks_of
+from cropline.files import chunks_of
+from cropline.store.objects import CHUNK, Storage, StoredFile
 
 FILES_IN_FLIGHT = 4
 HEAD_BYTES = 8  # enough to tell a format by
@@ -30,9 +31,8 @@ class Arrivals:
     def add(self, name: str, stream: IO[bytes]) -> None:
         start = stream.read(CHUNK)
         if len(start) == CHUNK:
-            self._note(
-                self._storage.put(self._key(), name, chain([start], chunks_of(stream))), start
-            )
+            chunks = chain([start], chunks_of(stream, CHUNK))
+            self._note(self._storage.put(self._key(), name, chunks), start)
         elif oldest := self._write_behind(name, start):
             oldest.result()
 

@@ -142,10 +142,6 @@ class StoredFile(File):
         return self.storage.folder and self.storage.folder / self.key
 
 
-def chunks_of(stream: Any) -> Iterator[bytes]:
-    return iter(lambda: stream.read(CHUNK), b"")
-
-
 class _Tally:
     def __init__(self) -> None:
         self.size = 0

@@ -6,6 +6,7 @@ import signal
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI
@@ -50,6 +51,9 @@ def create_app() -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     app.router.routes.extend(console_routes())
+    app.openapi = cache(  # type: ignore[method-assign]
+        lambda: execution.with_request_bodies(FastAPI.openapi(app))
+    )
     handle_errors(app)
     app.add_middleware(Observer)
     if settings.cors_origins:

@@ -32,9 +32,7 @@ def general_parser() -> ArgumentParser:
     return parser
 
 
-def process_parser(
-    process_id: str, about: str, inputs: dict[str, Any], table_options: dict[str, Any]
-) -> ArgumentParser:
+def process_parser(process_id: str, about: str, inputs: dict[str, Any]) -> ArgumentParser:
     parser = ArgumentParser(
         prog=f"cropline run {process_id}",
         usage="%(prog)s [--INPUT VALUE ...] [--out FOLDER]",
@@ -45,7 +43,10 @@ def process_parser(
         conflict_handler="resolve",
     )
     if any(file_kind(schema) == "table" for schema in inputs.values()):
-        _add_flags(parser.add_argument_group("how to read tables"), TABLE_OPTION, table_options)
+        from cropline.formats.tables.options import TableOptions  # loads pydantic
+
+        options = TableOptions.model_json_schema()["properties"]
+        _add_flags(parser.add_argument_group("how to read tables"), TABLE_OPTION, options)
     _add_flags(parser.add_argument_group("inputs"), INPUT, inputs)
     return parser
 

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from cropline.errors import BadInput, CroplineError, NotFound, Outage
+from cropline.runtime import collect_less_often
 from cropline_cli.commands import demo, jobs, keys, run, servers
 
 EXIT_CODES = {BadInput: 2, NotFound: 2, Outage: 3}
@@ -29,6 +30,7 @@ app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:
+    collect_less_often()
     try:
         app(prog_name="cropline")
     except CroplineError as error:

@@ -1,7 +1,6 @@
 """What `cropline run` does: upload, submit, follow and save."""
 
 from argparse import Namespace
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +14,18 @@ from cropline_cli.temporary import temporary_service
 
 def run_process(process_id: str, words: list[str]) -> None:
     general = flags.general_parser().parse_known_args(words)[0]
-    with ExitStack() as stack:
-        if general.url:
-            client = stack.enter_context(Client(general.url, general.key))
-            described = client.describe(process_id)
-            about = described["description"]
-            schemas = {name: given["schema"] for name, given in described["inputs"].items()}
-        else:
-            if not general.help:  # it starts up while we read the flags
-                client = stack.enter_context(temporary_service())
-            from cropline.processes.registry import find_process
+    if general.help and not general.url:
+        from cropline.processes.registry import find_process
 
-            process = find_process(process_id)
-            about, schemas = process.description, process.schema["properties"]
-        from cropline.formats.tables.options import TableOptions
-
-        options = TableOptions.model_json_schema()["properties"]
-        parser = flags.process_parser(process_id, about, schemas, options)
+        process = find_process(process_id)
+        flags.process_parser(
+            process_id, process.description, process.schema["properties"]
+        ).print_help()
+        return
+    with Client(general.url, general.key) if general.url else temporary_service() as client:
+        described = client.describe(process_id)
+        schemas = {name: given["schema"] for name, given in described["inputs"].items()}
+        parser = flags.process_parser(process_id, described["description"], schemas)
         if general.help:
             parser.print_help()
         else:

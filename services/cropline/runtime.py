@@ -1,5 +1,6 @@
-"""The environment that numerical libraries must find when they are first imported."""
+"""How a process of ours is set up, before it imports the numerical libraries."""
 
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -25,6 +26,11 @@ def prepare_numerics() -> None:
     cache = cache_folder()
     os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
     os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
+
+
+def collect_less_often() -> None:
+    """At Python's own threshold, looking for garbage is a fifth of the time that imports take."""
+    gc.set_threshold(20_000)
 
 
 def cache_folder() -> Path:

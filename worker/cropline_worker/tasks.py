@@ -11,6 +11,7 @@ from celery import shared_task, signals
 
 from cropline.jobs.backend import Backend
 from cropline.logs import set_up_logs
+from cropline.runtime import collect_less_often
 from cropline.settings import Settings
 from cropline_worker import temporary_files
 from cropline_worker.broker import TASK, celery_app, open_backend
@@ -50,6 +51,7 @@ def _set_up_logs(**_: Any) -> None:
 
 @signals.worker_process_init.connect
 def _get_ready(**_: Any) -> None:
+    collect_less_often()
     temporary_files.use_own_folder()
     backend()
     _runner()

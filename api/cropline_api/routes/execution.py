@@ -21,6 +21,7 @@ from cropline_api.state import Service, base_url, service_of
 from cropline_api.table_options import OPTIONS
 
 router = APIRouter(tags=["Run a process"], responses=PROBLEMS)
+PATH = "/processes/{}/execution"
 IDEMPOTENCY = header("Idempotency-Key", "A retry with the same key gives the same job.")
 
 
@@ -85,6 +86,13 @@ async def submit_order(service: Service, order: submission.Order) -> tuple[Recor
     return await service.accept(found) if isinstance(found, submission.Checked) else (found, False)
 
 
+def with_request_bodies(document: dict[str, Any]) -> dict[str, Any]:
+    """Complete the OpenAPI document. Start-up does not wait for every process's schema."""
+    for process in processes().values():
+        document["paths"][PATH.format(process.id)]["post"]["requestBody"] = _request_body(process)
+    return document
+
+
 def _request_body(process: Process) -> dict[str, Any]:
     as_json = {"type": "object", "properties": orders.ENVELOPE | {"inputs": process.schema}}
     files = {
@@ -104,7 +112,7 @@ def _request_body(process: Process) -> dict[str, Any]:
 
 for _process in processes().values():
     router.add_api_route(
-        f"/processes/{_process.id}/execution",
+        PATH.format(_process.id),
         execute,
         methods=["POST"],
         status_code=201,
@@ -112,9 +120,9 @@ for _process in processes().values():
         operation_id=f"run_{_process.id.replace('-', '_')}",
         summary=_process.title,
         description=_process.description,
-        openapi_extra={"parameters": [PREFER, IDEMPOTENCY], "requestBody": _request_body(_process)},
+        openapi_extra={"parameters": [PREFER, IDEMPOTENCY]},
     )
 # Any other id gets the standard's no-such-process.
 router.add_api_route(
-    "/processes/{process_id}/execution", execute, methods=["POST"], include_in_schema=False
+    PATH.format("{process_id}"), execute, methods=["POST"], include_in_schema=False
 )

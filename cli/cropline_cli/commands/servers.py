@@ -64,13 +64,13 @@ def worker(
 
         require_worker_here(deployment.open_database(settings))
         return
+    from cropline_worker.main import run_worker
+
     if supervised:
         os.read(sys.stdin.fileno(), 1)  # `serve` says when the database is ready
         _end_with_parent(signal.SIGKILL)
     else:
         deployment.open_database(settings)
-    from cropline_worker.main import run_worker
-
     run_worker()
 
 

@@ -1,7 +1,5 @@
-"""The one figure style, and drawing a figure to PNG and SVG."""
+"""The one figure style."""
 
-import io
-import re
 import unicodedata
 import warnings
 from collections.abc import Callable
@@ -16,6 +14,7 @@ from matplotlib.figure import Figure
 
 from cropline.reports.content import Picture
 from cropline.reports.fonts import fonts_for
+from cropline.reports.rendering import as_png, as_svg, laid_out
 
 P = ParamSpec("P")
 
@@ -26,7 +25,6 @@ DIVERGING = "RdBu_r"
 MISSING = "#D9D9D9"
 INK = "#222222"
 WIDTH = 11.0  # inches; the report shows a figure of this width at about 100 pixels an inch
-DPI = 130
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -45,8 +43,6 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "cropline",  # equal figures give equal bytes
 }
 
-NOT_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-
 
 def picture(draw: Callable[P, Figure]) -> Callable[P, Picture]:
     """Turn a function that builds a Figure into one that returns it drawn, in the house style."""
@@ -55,26 +51,16 @@ def picture(draw: Callable[P, Figure]) -> Callable[P, Picture]:
     def render(*args: P.args, **kwargs: P.kwargs) -> Picture:
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")  # dealt with below
-            figure = draw(*args, **kwargs)
-            svg = _save(figure, "svg", metadata={"Date": None})
+            figure = laid_out(draw(*args, **kwargs))
+            svg = as_svg(figure)
             # The SVG holds the text as text, so it tells which scripts the PNG needs.
-            families, legible = fonts_for(svg.decode())
+            families, legible = fonts_for(svg)
             if families:
                 matplotlib.rcParams["font.family"] = ["DejaVu Sans", *families, "sans-serif"]
-                figure = draw(*args, **kwargs)
-            else:
-                # The layout is settled; working it out again would cost another whole drawing.
-                figure.set_layout_engine(None)
-            png = _save(figure, "png", pil_kwargs={"compress_level": 3})
-        return Picture(png, NOT_XML.sub(b" ", svg), png_is_legible=legible)
+                figure = laid_out(draw(*args, **kwargs))
+            return Picture(as_png(figure), svg.encode(), png_is_legible=legible)
 
     return render
-
-
-def _save(figure: Figure, file_format: str, **options: Any) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=file_format, dpi=DPI, **options)
-    return content.getvalue()
 
 
 def colours(count: int) -> list[str]:

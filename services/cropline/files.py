@@ -59,7 +59,10 @@ class MemoryFile(File):
 
     def __post_init__(self) -> None:
         self.size = len(self.content)
-        self.sha256 = hashlib.sha256(self.content).hexdigest()
+
+    @cached_property
+    def sha256(self) -> str:  # type: ignore[override]
+        return hashlib.sha256(self.content).hexdigest()
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.content)

@@ -80,7 +80,6 @@ def test_depth_scale_and_colour_coding_do_not_change_the_mask():
     ]
     assert all(iou(segment(photo).mask, mask_of(DEEP)) > 0.995 for photo in same)
     assert iou(mask_of(255 - GLOW, signal="inverted"), TRUTH) > 0.95
-    assert "doubtful_mask" in segment(Photo.of(255 - GLOW)).flags
     with pytest.raises(BadInput, match="full_scale"):
         Photo.of(DEEP.astype(np.float32))
 
@@ -190,6 +189,51 @@ def test_a_rails_fringe_is_dropped_and_a_straight_seedling_is_not(turns):
     assert (mask_of(np.rot90(frame, turns)) == np.rot90(plant, turns)).all()
 
 
+@pytest.mark.parametrize("noise", [0, 3, 12])
+@pytest.mark.parametrize(
+    "stored", [np.uint8, lambda v: np.dstack([np.uint8(v)] * 3), lambda v: np.uint16(16 * v)]
+)
+def test_a_dark_plant_on_a_bright_ground_is_found_in_grey(noise, stored):
+    values = (noisy(200, noise, TRUTH.shape) - 140.0 * TRUTH).clip(0)
+    found = segment(Photo.of(stored(values)))
+    assert iou(found.mask, TRUTH) > 0.99 and found.signal == "inverted" and not found.flags
+
+
+def test_a_seedling_or_nothing_on_a_vignetted_grey_ground():
+    rows, columns = np.mgrid[-1:1:300j, -1:1:400j]
+    ground, plant = np.uint8(230 - 20 * (rows**2 + columns**2)), np.zeros((300, 400), bool)
+    plant[100:130, 200:204] = True
+    assert not mask_of(ground).any() and not mask_of(np.full((50, 50), 255, np.uint8)).any()
+    assert (mask_of(np.where(plant, np.uint8(60), ground)) == plant).all()
+
+
+def test_fluorescence_that_fills_most_of_the_frame_stays_the_plant():
+    rows, columns = np.mgrid[-1:1:300j, -1:1:400j]
+    leaf = rows**2 + columns**2 < 0.9
+    assert (mask_of(np.uint8(5 + 200 * leaf)) == leaf).all()
+    canopy = cv2.resize(np.random.default_rng(0).random((30, 40)), (400, 300)) > 0.3
+    assert iou(mask_of(noisy(180, 15, canopy.shape) * canopy), canopy) > 0.97
+
+
+def test_a_pot_alone_in_a_white_cabinet_is_no_plant():
+    pixels = noisy(240, 0.5)
+    pixels[200:, 150:250] -= 220
+    assert not mask_of(pixels).any()
+
+
+@pytest.mark.parametrize(("colour", "is_leaf"), [((100, 106, 98), True), ((100, 100, 102), False)])
+def test_a_thin_line_on_the_plant_is_a_leaf_if_it_has_any_tint(colour, is_leaf):
+    pixels, green, line = np.full((400, 600, 3), 245, np.uint8), *np.zeros((2, 400, 600), np.uint8)
+    green[200:300, 100:110] = 1
+    cv2.line(line, (108, 250), (500, 30), 1, 2)  # far beyond the green part
+    pixels[line > 0], pixels[green > 0] = colour, (60, 130, 40)
+    pixels[300:303, 60:150] = colour  # the rim of the pot
+    cv2.line(pixels, (300, 380), (400, 280), colour, 2)  # apart from the plant
+    found = segment(Photo.of(pixels))
+    assert iou(found.mask, (green | line if is_leaf else green) > 0) > 0.99
+    assert bool(found.flags) != is_leaf
+
+
 def test_pale_green_walls_are_not_plant():
     plant = leaves(np.random.default_rng(1), (300, 400))
     pixels = noisy(235, 1)
@@ -253,6 +297,16 @@ def test_real_soil_between_the_rows_is_nearly_always_empty(canopy_data):
             if not plant[patch].any():
                 empty.append(not mask_of(pixels[patch]).any())
     assert len(empty) > 40 and np.mean(empty) >= 0.9
+
+
+def test_real_thin_leaves_are_kept_and_the_pot_is_not(reference_data):
+    pixels = read_image(LocalFile(reference_data / "growth/images/side_pot_thin_leaves.jpg")).pixels
+    mask = mask_of(pixels)
+    # Read from the picture: the outermost leaves, the top of the tallest, and the pot's rim.
+    rows, columns = bounds(mask)
+    box = columns.start, columns.stop, rows.start, rows.stop
+    assert box == pytest.approx((195, 452, 202, 335), abs=3)
+    assert mask[bounds(drop_specks(mask, 0, min_share=1))].shape[1] > 250  # joined to the stem
 
 
 def test_colour_fringes_on_the_pot_and_frame_do_not_stretch_the_plant(reference_data):

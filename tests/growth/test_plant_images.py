@@ -71,8 +71,8 @@ def test_the_default_segmentation_gives_the_reference_traits(reference_data):
 
 def test_the_edge_of_a_rail_does_not_widen_the_plant(reference_data):
     row = traits(reference_data / "canopy/images/side_setaria.png")["table"].row(0, named=True)
-    # The reference mask is 144 by 144, with a faint tip at the right that is not found.
-    assert 125 <= row["PW"] <= 144 and row["PH_V"] == 144
+    # The reference mask is 144 by 144.
+    assert row["PW"] == pytest.approx(144, abs=2) and row["PH_V"] == 144
 
 
 def test_odd_masks_give_flagged_rows():

@@ -1,48 +1,23 @@
-"""Colour conversion from sRGB (D65, 2 degree observer)."""
+"""Grey and CIELAB's a* of sRGB pixels."""
 
 from functools import cache
 
 import numpy as np
 from numba import njit
 
-WHITE_X, WHITE_Z = 0.95047, 1.08883
+from cropline.methods import srgb
+
 A_ZERO = 128  # `a_star_bytes` stores round(a*) + A_ZERO; sRGB spans a* from -87 to 99
-
-
-def linear_light(srgb: np.ndarray) -> np.ndarray:
-    """Undo the sRGB curve, on values from 0 to 1."""
-    curved = ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4
-    return np.where(srgb > 0.04045, curved, srgb / 12.92)
+BLOCK = 2048  # pixels whose colours stay in the cache
+THOUSANDTHS = tuple(round(1000 * weight) for weight in srgb.GREY_WEIGHTS)
 
 
 @cache
 def linear_table(full_scale: int = 255) -> np.ndarray:
     """The linear light of every stored value of an integer image."""
-    return linear_light(np.arange(full_scale + 1) / full_scale)
-
-
-@njit(cache=True, inline="always")
-def xyz(red: float, green: float, blue: float) -> tuple[float, float, float]:
-    """CIE XYZ of one pixel of linear light."""
-    return (
-        0.412453 * red + 0.357580 * green + 0.180423 * blue,
-        0.212671 * red + 0.715160 * green + 0.072169 * blue,
-        0.019334 * red + 0.119193 * green + 0.950227 * blue,
-    )
-
-
-@njit(cache=True, inline="always")
-def _compress(ratio: float) -> float:
-    return np.cbrt(ratio) if ratio > 0.008856 else 7.787 * ratio + 16 / 116
-
-
-@njit(cache=True)
-def lab(red: float, green: float, blue: float) -> tuple[float, float, float]:
-    """CIELAB of one pixel of linear light."""
-    x, y, z = xyz(red, green, blue)
-    middle = _compress(y)
-    a = 500 * (_compress(x / WHITE_X) - middle)
-    return 116 * middle - 16, a, 200 * (middle - _compress(z / WHITE_Z))
+    values = np.arange(full_scale + 1) / full_scale
+    curved = ((values + srgb.CURVE_OFFSET) / (1 + srgb.CURVE_OFFSET)) ** srgb.CURVE_POWER
+    return np.where(values > srgb.CURVE_KNEE, curved, values / srgb.CURVE_SLOPE)
 
 
 def grey(pixels: np.ndarray) -> np.ndarray:
@@ -66,12 +41,7 @@ def a_star_bytes(rgb: np.ndarray, full_scale: int = 255) -> np.ndarray:
 
 def green_signal(rgb: np.ndarray, full_scale: int = 255) -> np.ndarray:
     """max(0, -round(a*)) as uint8: how green each pixel is."""
-    return green_of(a_star_bytes(rgb, full_scale))
-
-
-def green_of(a_star: np.ndarray) -> np.ndarray:
-    """The green signal, from the result of `a_star_bytes`."""
-    return np.uint8(A_ZERO) - np.minimum(a_star, np.uint8(A_ZERO))
+    return np.uint8(A_ZERO) - np.minimum(a_star_bytes(rgb, full_scale), np.uint8(A_ZERO))
 
 
 @cache
@@ -80,32 +50,50 @@ def _known_colours() -> np.ndarray:
     return np.zeros(1 << 24, np.uint8)
 
 
-@njit(cache=True, inline="always")
-def _a_star_byte(red: float, green: float, blue: float) -> int:
-    return int(np.rint(lab(red, green, blue)[1])) + A_ZERO
+@njit(cache=True)
+def _compressed(axis: int, red: float, green: float, blue: float) -> float:
+    weights = srgb.TO_XYZ[axis]
+    ratio = (weights[0] * red + weights[1] * green + weights[2] * blue) / srgb.WHITE[axis]
+    return np.cbrt(ratio) if ratio > srgb.LAB_KNEE else srgb.LAB_SLOPE * ratio + 16 / 116
+
+
+@njit(cache=True)
+def _a_star_byte(rgb: np.ndarray, i: int, linear: np.ndarray) -> int:
+    red, green, blue = linear[rgb[3 * i]], linear[rgb[3 * i + 1]], linear[rgb[3 * i + 2]]
+    a_star = 500 * (_compressed(0, red, green, blue) - _compressed(1, red, green, blue))
+    return int(np.rint(a_star)) + A_ZERO
 
 
 @njit(cache=True)
 def _a_star(rgb: np.ndarray, linear: np.ndarray, out: np.ndarray) -> None:
     for i in range(out.size):
-        out[i] = _a_star_byte(linear[rgb[3 * i]], linear[rgb[3 * i + 1]], linear[rgb[3 * i + 2]])
+        out[i] = _a_star_byte(rgb, i, linear)
 
 
 @njit(cache=True)
 def _a_star_remembered(
-    rgb: np.ndarray, linear: np.ndarray, known: np.ndarray, out: np.ndarray
+    pixels: np.ndarray, linear: np.ndarray, known: np.ndarray, result: np.ndarray
 ) -> None:
-    for i in range(out.size):
-        red, green, blue = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
-        colour = np.uint32(red << 16 | green << 8 | blue)
-        if not known[colour]:
-            known[colour] = _a_star_byte(linear[red], linear[green], linear[blue])
-        out[i] = known[colour]
+    # Separate loops without branches are a third quicker than one.
+    colours = np.empty(BLOCK, np.uint32)
+    for start in range(0, result.size, BLOCK):
+        rgb, out, least = pixels[3 * start :], result[start : start + BLOCK], np.uint8(255)
+        for i in range(out.size):
+            colours[i] = rgb[3 * i] << 16 | rgb[3 * i + 1] << 8 | rgb[3 * i + 2]
+        for i in range(out.size):
+            out[i] = known[colours[i]]
+        for i in range(out.size):
+            least = min(least, out[i])
+        for i in range(0 if least else out.size):
+            if not known[colours[i]]:
+                known[colours[i]] = _a_star_byte(rgb, i, linear)
+            out[i] = known[colours[i]]
 
 
 @njit(cache=True)
 def _grey(rgb: np.ndarray, out: np.ndarray) -> None:
+    red, green, blue = THOUSANDTHS
     for i in range(out.size):
         # Whole numbers, so that halves round up on every machine.
-        total = np.uint32(299 * rgb[3 * i] + 587 * rgb[3 * i + 1] + 114 * rgb[3 * i + 2] + 500)
+        total = np.uint32(red * rgb[3 * i] + green * rgb[3 * i + 1] + blue * rgb[3 * i + 2] + 500)
         out[i] = total // np.uint32(1000)

@@ -1,17 +1,39 @@
 """A mask as runs of pixels, so that loops over it skip the ground and take no branch per pixel."""
 
 import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 
 def runs(mask: np.ndarray) -> np.ndarray:
     """The row, first column and end column of each stretch of True, in reading order."""
+    mask = np.ascontiguousarray(mask, bool)
+    room = mask.size // 64 + 64 if mask.size else 0
+    found = np.empty((room, 3), np.int32)
+    count = _find(mask, found) if room else 0
+    if count > room:
+        found = np.empty((count, 3), np.int32)
+        _find(mask, found)
+    return found[:count]
+
+
+@njit(cache=True)
+def _find(mask: np.ndarray, found: np.ndarray) -> int:
+    """Fills in the runs that there is room for, and counts them all."""
     height, width = mask.shape
-    changes = np.zeros((height, width + 1), bool)
-    if width:
-        changes[:, 0], changes[:, -1] = mask[:, 0], mask[:, -1]
-        np.not_equal(mask[:, 1:], mask[:, :-1], out=changes[:, 1:-1])
-    places = np.flatnonzero(changes)
-    rows = places[::2] // (width + 1)
-    return np.column_stack(
-        [rows, places[::2] - rows * (width + 1), places[1::2] - rows * (width + 1)]
-    )
+    changes = np.zeros(width // 8 * 8 + 8, np.uint8)
+    words, inner, ends = changes.view(np.uint64), changes[1:], 0
+    for row in range(height):
+        here, right = mask[row], mask[row, 1:]
+        changes[0], changes[width] = here[0], here[width - 1]
+        for column in range(width - 1):
+            inner[column] = here[column] != right[column]
+        for index in range(words.size):  # eight pixels at a time, since few differ from the last
+            word = words[index]
+            while word:
+                if ends >> 1 < len(found):
+                    found[ends >> 1, 0] = row
+                    found[ends >> 1, 1 + (ends & 1)] = 8 * index + (trailing_zeros(word) >> 3)
+                ends += 1
+                word &= word - np.uint64(1)
+    return ends >> 1

@@ -9,38 +9,33 @@ import cv2
 import numpy as np
 from numba import njit
 
-from cropline.methods.segmentation.masks import Window, bounds, drop_specks
+from cropline.methods.segmentation.grid import BRIGHT, Grid
+from cropline.methods.segmentation.masks import SQUARE, Window, bounds, drop_specks
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
-from cropline.methods.segmentation.rivals import SQUARE
+from cropline.methods.segmentation.strands import add_strands
 
-GRID = 160  # samples along the longer side
-BRIGHT = 100
 BLACK = 40
 FRINGE = 640  # a false fringe reaches one pixel in this many of the longer side
 RAIL = 12  # a piece this many times as long as wide, upright or level, may be a rail's edge
 BESIDE = 4  # pixels
-EVEN = 0.06  # the range of neighbouring samples, as a share of their brightness
-BACKDROP_SHARE = 0.2  # cabinets have over 0.4 of such samples, and soil under 0.02
 VIVID_SHARE = 0.15  # of a piece of plant; glints on frames and walls have less
 DOUBT = {
     "doubtful_mask": "The mask reaches the side of the frame, so it may include the cabinet. "
     "Check the overlay, and set 'roi' if it does."
 }
+COLOURLESS = {
+    "doubtful_mask": "Thin lines with no colour touch the plant, and were left out as wire. If "
+    "they are leaves, train a 'segmenter-model'."
+}
 
 
-def has_backdrop(photo: Photo) -> bool:
-    step, samples = _samples(photo)
-    even = (samples >= BRIGHT) & (
-        cv2.morphologyEx(samples, cv2.MORPH_GRADIENT, SQUARE) <= EVEN * samples
-    )
-    if photo.valid is not None:
-        even = even[photo.valid[::step, ::step]]
-    return bool(np.count_nonzero(even) > BACKDROP_SHARE * even.size)
+def has_backdrop(photo: Photo, grid: Grid) -> bool:
+    return grid.is_backdrop(photo.in_bytes(grid.light) >= BRIGHT)
 
 
-def against_backdrop(photo: Photo, min_area: int) -> Segmentation:
-    step, samples = _samples(photo)
+def against_backdrop(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
+    step, samples = grid.step, photo.in_bytes(grid.light)
     shade = np.repeat(cv2.dilate(samples, SQUARE) // 4 * 3, step, axis=1)
     possible, vivid, pure = np.empty((3, *photo.shape), bool)
     rgb = photo.in_bytes(photo.rgb)
@@ -54,7 +49,16 @@ def against_backdrop(photo: Photo, min_area: int) -> Segmentation:
         if width := max(photo.shape) // FRINGE:  # in a small image, leaves are as thin as fringes
             _drop_fringes(mask[window], rgb[window], width, min_area)
         _drop_rails(mask, window, rgb[..., 1])
-    return Segmentation(mask, "backdrop", flags=DOUBT if mask[:, [0, -1]].any() else {})
+    flags = {}
+    if mask.any() and add_strands(mask, rgb, photo.valid, _hue(rgb[::step, ::step], samples)):
+        flags = COLOURLESS
+    return Segmentation(mask, "backdrop", flags=DOUBT if mask[:, [0, -1]].any() else flags)
+
+
+def _hue(colours: np.ndarray, green: np.ndarray) -> np.ndarray:
+    """The backdrop's colour over its green."""
+    lit = green >= np.median(green)
+    return (np.median(colours[lit], axis=0) + 1) / (np.median(green[lit]) + 1)
 
 
 def _drop_fringes(mask: np.ndarray, rgb: np.ndarray, width: int, min_area: int) -> None:
@@ -86,13 +90,6 @@ def _drop_rails(mask: np.ndarray, window: Window, green: np.ndarray) -> None:
         sides = np.vstack([across[max(first - BESIDE, 0) : first], across[end : end + BESIDE]])
         if (sides.mean(axis=1) < across[first:end].mean()).any():
             cv2.drawContours(plant, [outline], 0, (0,), cv2.FILLED)
-
-
-def _samples(photo: Photo) -> tuple[int, np.ndarray]:
-    """The green channel on a coarse grid."""
-    step = max(max(photo.shape) // GRID, 1)
-    samples = photo.in_bytes(np.ascontiguousarray(photo.rgb[::step, ::step, 1]))
-    return step, samples if photo.valid is None else samples * photo.valid[::step, ::step]
 
 
 @njit(cache=True)

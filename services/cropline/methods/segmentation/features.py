@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from cropline.methods.colour import A_ZERO
+from cropline.methods.colour import A_ZERO, a_star_bytes
 from cropline.methods.segmentation.auto import auto
 from cropline.methods.segmentation.masks import Window
 from cropline.methods.segmentation.names import MIN_AREA
@@ -78,12 +78,12 @@ class Features:
 
 def _channels(photo: Photo, window: Window) -> list[np.ndarray]:
     """Log brightness; log G/R and G/B, which ignore shade; and -a*. Each varies by about 1."""
-    part = Photo(np.ascontiguousarray(photo.pixels[window]), None, photo.full_scale)
-    logs = np.log(part.pixels * np.float32(1 / photo.full_scale) + np.float32(1 / 32))
+    part = np.ascontiguousarray(photo.pixels[window])
+    logs = np.log(part * np.float32(1 / photo.full_scale) + np.float32(1 / 32))
     if logs.ndim == 2:
         return [logs, *np.zeros((3, *logs.shape), np.float32)]
     red, green, blue = cv2.split(logs)
-    greenness = (A_ZERO - part.a_star().astype(np.float32)) / 8
+    greenness = (A_ZERO - a_star_bytes(part, photo.full_scale).astype(np.float32)) / 8
     return [(red + 2 * green + blue) / 4, 8 * (green - red), 4 * (green - blue), greenness]
 
 

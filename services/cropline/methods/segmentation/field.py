@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from cropline.methods.colour import A_ZERO
+from cropline.methods.colour import A_ZERO, a_star_bytes
 from cropline.methods.segmentation import histograms
 from cropline.methods.segmentation.cfit import drop_noise
 from cropline.methods.segmentation.histograms import GREEN_FLOOR
@@ -22,6 +22,7 @@ DOUBTFUL = 3.0  # a mean plant this near is hard to tell from the soil
 VIVID = 3.5  # a leaf has a tenth of its pixels beyond this, and a greenish stone has not
 CLEAR = 6.0  # a mean plant this far needs no smoothing, which would blur thin leaves
 VIVID_SHARE = 0.1
+ENOUGH_PIXELS = 400_000  # to fit the clusters; larger images give every second to fourth row
 LEAST_VIVID = 6  # in units of a*
 LEAST_CANOPY = 10  # a frame that is green all over, but less so, is soil under a colour cast
 DOUBT = {
@@ -43,7 +44,8 @@ class Clusters:
 
     @classmethod
     def of(cls, greenness: np.ndarray, valid: np.ndarray | None) -> Self:
-        counts = histograms.histogram(greenness, valid)
+        rows = slice(None, None, min(max(greenness.size // ENOUGH_PIXELS, 1), 4))
+        counts = histograms.histogram(greenness[rows], None if valid is None else valid[rows])
         green = np.r_[counts[: ZERO + 1].sum(), counts[ZERO + 1 :]]
         cut = histograms.cfit_kmeans(green, GREEN_FLOOR)
         plant = cut.plant_mean or GREEN_FLOOR
@@ -60,7 +62,8 @@ class Clusters:
 
 
 def over_soil(photo: Photo, min_area: int) -> Segmentation:
-    greenness = ~photo.a_star()
+    greenness = a_star_bytes(photo.in_bytes(photo.rgb))
+    np.invert(greenness, out=greenness)
     found = Clusters.of(greenness, photo.valid)
     if found.closed:
         mask = drop_specks(photo.only_valid(greenness >= ZERO + GREEN_FLOOR), min_area)

@@ -8,6 +8,7 @@ from cropline.methods.runs import runs
 
 PASS_IOU = 0.5
 CHANCE_AGREEMENT = 0.12  # as Cohen's kappa; masks of young wheat have about 0.5
+SQUARE = np.ones((3, 3), np.uint8)
 Window = tuple[slice, slice]
 
 
@@ -15,6 +16,10 @@ def bounds(mask: np.ndarray) -> Window:
     """The rows and columns that hold the mask's pixels."""
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     return slice(top, top + height), slice(left, left + width)
+
+
+def reaches_edge(mask: np.ndarray) -> bool:
+    return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())
 
 
 def drop_specks(

@@ -57,9 +57,6 @@ class Photo:
     def grey(self) -> np.ndarray:
         return colour.grey(self.pixels)
 
-    def a_star(self) -> np.ndarray:
-        return colour.a_star_bytes(self.rgb, self.full_scale)
-
     @property
     def rgb(self) -> np.ndarray:
         if self.pixels.ndim == 2:
@@ -108,7 +105,7 @@ class Photo:
         """The integer image that is segmented, in which the plant is high."""
         match self.choose_signal(name):
             case "green":
-                return colour.green_of(self.a_star())
+                return colour.green_signal(self.rgb, self.full_scale)
             case "inverted":
                 return self.full_scale - self.grey
         return self.grey

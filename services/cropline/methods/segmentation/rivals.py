@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from cropline.methods.segmentation.histograms import histogram, two_means
+from cropline.methods.segmentation.masks import SQUARE
 from cropline.methods.segmentation.names import EdgeOperator
 
-SQUARE = np.ones((3, 3), np.uint8)
 NOTHING = 256  # a threshold that no 8-bit value reaches
 WINDOW = 16  # of mean shift, in grey values
 

@@ -35,30 +35,31 @@ def cooccurrence(
         )
     counts = np.zeros((len(ANGLES), levels, levels + 1), np.int64)
     reach = min(distance, max(*quantised.shape, 1))  # no pair lies further apart
-    _count(
-        np.ascontiguousarray(quantised, np.uint8), runs(np.asarray(selected, bool)), reach, counts
-    )
+    _count(np.ascontiguousarray(quantised, np.uint8), runs(selected), reach, counts)
     return counts[[ANGLES.index(angle) for angle in angles], :, 1:]
 
 
 @njit(cache=True)
 def _count(quantised: np.ndarray, runs: np.ndarray, distance: int, counts: np.ndarray) -> None:
-    # Partners are looked up in a copy with a margin, in which 0 is any pixel not selected.
-    height, width = quantised.shape
-    partners = np.zeros((height + distance, width + 2 * distance), np.uint16)
-    top = counts.shape[1] - 1
-    for run in range(len(runs)):
-        row = runs[run, 0]
-        for column in range(np.uint64(runs[run, 1]), np.uint64(runs[run, 2])):
-            partners[row + distance, column + np.uint64(distance)] = (
-                min(quantised[row, column], top) + 1
-            )
+    # Partners are looked up in a copy of the last rows, with margins, where 0 is not selected.
+    kept, top, size = distance + 1, counts.shape[1] - 1, np.uint64(counts.shape[2])
+    partners = np.zeros((kept, quantised.shape[1] + 2 * distance), np.uint16)
+    right, above_right = counts[0].ravel(), counts[1].ravel()
+    straight_above, above_left = counts[2].ravel(), counts[3].ravel()
     once, twice = np.uint64(distance), np.uint64(2 * distance)  # unsigned indices need no wrapping
-    for run in range(len(runs)):
-        row = np.uint64(runs[run, 0])
-        for column in range(np.uint64(runs[run, 1]), np.uint64(runs[run, 2])):
-            level = np.uint16(partners[row + once, column + once] - 1)
-            counts[0, level, partners[row + once, column + twice]] += 1
-            counts[1, level, partners[row, column + twice]] += 1
-            counts[2, level, partners[row, column + once]] += 1
-            counts[3, level, partners[row, column]] += 1
+    end = 0
+    for row in range(len(quantised)):
+        levels, here, above = quantised[row], partners[row % kept], partners[(row + 1) % kept]
+        here[:] = 0
+        first = end
+        while end < len(runs) and runs[end, 0] == row:
+            for column in range(np.uint64(runs[end, 1]), np.uint64(runs[end, 2])):
+                here[column + once] = min(levels[column], top) + 1
+            end += 1
+        for run in range(first, end):
+            for column in range(np.uint64(runs[run, 1]), np.uint64(runs[run, 2])):
+                line = np.uint64(here[column + once] - 1) * size
+                right[line + here[column + twice]] += 1
+                above_right[line + above[column + twice]] += 1
+                straight_above[line + above[column + once]] += 1
+                above_left[line + above[column]] += 1

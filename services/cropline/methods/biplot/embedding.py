@@ -1,4 +1,7 @@
-"""The UMAP map. Its libraries load on first use, since they cost seconds to import."""
+"""The UMAP map: umap-learn's graph, curve and start, between our own search and descent.
+
+Its libraries load on first use, since they take a second to import.
+"""
 
 import sys
 import warnings
@@ -9,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from cropline.errors import BadInput, NumericalFailure
+from cropline.methods.biplot.neighbours import nearest_rows
 from cropline.methods.biplot.samples import MIN_ROWS
 from cropline.methods.biplot.scaling import minmax
 from cropline.progress import Progress, silent, within
 
-LOADING = "Loading UMAP. Its first use after installation compiles it, for a minute or more"
-QUERY_ROWS = 4096
+LOADING = "Loading UMAP. Its first use after installation takes some seconds longer"
 
 
 @dataclass(frozen=True)
@@ -43,30 +46,26 @@ def embed(
         )
     by_rule = int(np.clip(round(len(distinct) ** 0.5 / 2), 5, 100))
     n_neighbors = min(n_neighbors or by_rule, len(distinct) - 1)
-    # Half of UMAP's own count. The rest would add about 0.005 to the recall of neighbours.
-    n_epochs = n_epochs or (250 if len(distinct) <= 10_000 else 100)
+    n_epochs = n_epochs or (500 if len(distinct) <= 10_000 else 200)  # as umap-learn chooses
     progress(0, "Finding each row's nearest neighbours")
-    neighbours = _exact_neighbours(distinct, n_neighbors, within(progress, 0, 0.3))
-    laying_out = "Laying out the map"
-    progress(0.3, laying_out if "umap" in sys.modules else LOADING)
-    model = _umap()(
-        n_neighbors=n_neighbors,
-        min_dist=min_dist,
-        n_epochs=n_epochs,
-        init="spectral",
-        compatibility_layout=True,
-        precomputed_knn=neighbours,
-        random_state=seed,
-        n_jobs=1,
-        tqdm_kwds=_epoch_reports(within(progress, 0.4, 1), laying_out, n_epochs),
-    )
-    with warnings.catch_warnings():
-        # These concern `transform`, which we never call, and UMAP's own choice of a start.
-        warnings.filterwarnings("ignore", category=UserWarning, module="umap|sklearn.manifold")
-        points = model.fit_transform(distinct).astype(float)
+    indices, distances = nearest_rows(distinct, n_neighbors, within(progress, 0, 0.25))
+    progress(0.25, "Joining the neighbours" if "umap" in sys.modules else LOADING)
+    umap = _umap()
+    graph = umap.umap_.fuzzy_simplicial_set(
+        distinct, n_neighbors, None, "euclidean", knn_indices=indices, knn_dists=distances
+    )[0]
+    graph.data[graph.data < 1 / n_epochs] = 0  # too weak to be due even once
+    graph.eliminate_zeros()
+    progress(0.4, "Laying out the map")
+    start, curve = _start(distinct, graph, seed), umap.umap_.find_ab_params(1, min_dist)
+    from cropline.methods.biplot.layout import lay_out
+
+    points = lay_out(graph.tocoo(), start, curve, n_epochs, seed, within(progress, 0.5, 1))
     if not np.isfinite(points).all():
         raise NumericalFailure("UMAP could not place every row. Try a larger 'n_neighbors'.")
-    return Map(minmax(turned_square(points))[twin], n_neighbors, n_epochs, len(distinct))
+    return Map(
+        minmax(turned_square(points.astype(float)))[twin], n_neighbors, n_epochs, len(distinct)
+    )
 
 
 def turned_square(points: np.ndarray) -> np.ndarray:
@@ -95,45 +94,20 @@ def _distinct_rows(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[first], twin
 
 
-def _exact_neighbours(
-    rows: np.ndarray, count: int, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row itself, then its nearest. UMAP's own search takes long to compile."""
-    from sklearn.neighbors import NearestNeighbors
-
-    search = NearestNeighbors(n_neighbors=count).fit(rows)
-    indices = np.empty((len(rows), count), np.int32)
-    distances = np.empty((len(rows), count), np.float32)
-    for first in range(0, len(rows), QUERY_ROWS):
-        block = slice(first, first + QUERY_ROWS)
-        distances[block], indices[block] = search.kneighbors(rows[block])
-        progress(min(block.stop / len(rows), 1))
-    distances[:, 0] = 0  # rounding leaves a trace, which UMAP would take for the nearest distance
-    return indices, distances
+def _start(rows: np.ndarray, graph: Any, seed: int) -> np.ndarray:
+    """The graph's spectral layout, from 0 to 10."""
+    random = np.random.RandomState(seed)
+    with warnings.catch_warnings():
+        # Where the spectrum gives no start, UMAP takes a random one, which serves.
+        warnings.filterwarnings("ignore", category=UserWarning, module="umap|sklearn.manifold")
+        start = _umap().spectral.spectral_layout(rows, graph, 2, random, compatibility_layout=False)
+    return 5 * (minmax(start) + 1) + random.normal(0, 1e-4, start.shape)  # equal points stay stuck
 
 
 @cache
 def _umap() -> Any:
-    import umap
+    from cropline.methods.biplot.compiling import compiling_on_first_use
 
-    # umap-learn caches every kernel but this one, which each new worker would compile again.
-    if epoch := getattr(umap.layouts, "_nb_optimize_layout_euclidean_single_epoch", None):
-        epoch.enable_caching()
-    return umap.UMAP
-
-
-def _epoch_reports(progress: Progress, message: str, n_epochs: int) -> dict[str, Any]:
-    """UMAP tells its progress only to a tqdm bar. This bar prints the bare epoch, to us."""
-
-    class Listener:
-        def write(self, text: str) -> None:
-            if text.strip():
-                progress(int(text) / n_epochs, message)
-
-    return {
-        "disable": False,
-        "file": Listener(),
-        "bar_format": "{n}",
-        "miniters": 1,
-        "leave": False,
-    }
+    with compiling_on_first_use():
+        import umap
+    return umap

@@ -53,7 +53,7 @@ class LocalBiplotInputs(FeatureInputs):
         default=None,
         ge=20,
         le=2000,
-        description="Passes that refine the map. By default 250, or 100 above 10,000 rows.",
+        description="Passes that refine the map. By default 500, or 200 above 10,000 rows.",
     )
     cluster_scaling: Literal["minmax", "none"] = Field(
         default="minmax", description="Whether features are scaled again inside each cluster."

@@ -1,5 +1,7 @@
 """The Celery app's configuration, and putting task ids on its queue."""
 
+import os
+import ssl
 import threading
 import time
 from collections.abc import Sequence
@@ -23,6 +25,10 @@ virtual.QoS.restore_at_shutdown = False
 
 
 def celery_app(settings: Settings) -> Celery:
+    # These outrank any configuration, and on a shared host they belong to another application.
+    for name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+        os.environ.pop(f"CELERY_{name}", None)
+    os.environ.pop("CELERY_CONFIG_MODULE", None)
     app = Celery("cropline", set_as_current=False, fixups=[])
     app.conf.update(
         task_default_queue=QUEUE,
@@ -51,6 +57,11 @@ def celery_app(settings: Settings) -> Celery:
             "socket_connect_timeout": 2,
             "socket_keepalive": True,
         }
+        if settings.broker_url.startswith("rediss:"):  # kombu would accept any certificate
+            app.conf.broker_use_ssl = {
+                "ssl_cert_reqs": ssl.CERT_REQUIRED,
+                "ssl_check_hostname": True,
+            }
     else:
         app.conf.broker_url = sqlite_transport.broker_url(settings.broker_file)
         app.conf.worker_enable_remote_control = False

@@ -7,12 +7,15 @@ from fastapi.security import HTTPBearer
 
 from cropline.store.keys import Caller
 from cropline_api import signing
+from cropline_api.parameters import refuse_unknown_parameters
 from cropline_api.state import current_tenant, service_of
 
 
 class _Bearer(HTTPBearer):
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
-        return admit(request, await _identify(request))
+        caller = admit(request, await _identify(request))
+        refuse_unknown_parameters(request)
+        return caller
 
 
 def admit(request: Request, caller: Caller) -> Caller:

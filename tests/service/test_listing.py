@@ -68,3 +68,10 @@ def test_datasets_are_paged_newest_first(http):
     ids = [upload(http) for _ in range(3)]
     assert listed(http, "/datasets", "id", limit=2) == ids[::-1]
     assert listed(http, "/images", "id") == []
+
+
+def test_a_parameter_that_would_be_ignored_is_refused(http):
+    problem(http.get("/jobs?processId=echo"), 422, "'processId'", "processID")
+    problem(http.get("/jobs?datetime=2020-01-01T00:00:00Z/.."), 422, "updated_since")
+    problem(http.post("/datasets?sheet=2", files={"file": ("a.csv", b"a\n1")}), 422, "-F")
+    assert http.get("/jobs?f=json&_=1").is_success

@@ -71,7 +71,8 @@ class Storage:
         return StoredFile(name, tally.size, tally.digest.hexdigest(), key, self)
 
     def get_range(self, key: str, start: int, end: int) -> memoryview:
-        with self._reaching():
+        # A lost object does not come back, so it must not be retried for ever.
+        with self._reaching(lasting=(FileNotFoundError,)):
             return memoryview(obstore.get_range(self._store, key, start=start, end=end))
 
     def list(self, prefix: str) -> Iterator[dict[str, float]]:
@@ -113,11 +114,11 @@ class Storage:
                 os.close(descriptor)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _reaching(self, lasting: tuple[type[Exception], ...] = ()) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
-            raise  # a lost object does not come back, so it must not be retried for ever
+        except lasting:
+            raise
         except (BaseError, OSError) as error:
             self.outages += 1
             full = "No space left" in str(error)

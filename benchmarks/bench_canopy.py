@@ -20,7 +20,8 @@ import cropline
 from benchmarks.cases.canopy import field, linked
 from benchmarks.harness import Comparison, best_time, peer_python
 from cropline.files import LocalFile
-from cropline.formats.images import encode_jpeg, encode_png, read_image
+from cropline.formats.images import encode_jpeg, read_image
+from cropline.formats.png import encode_png
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.segment import segment
 from cropline.methods.texture.canopy import canopy_counts

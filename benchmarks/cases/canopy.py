@@ -9,7 +9,8 @@ import numpy as np
 from benchmarks import peer_imaging as peers
 from benchmarks.case import Case, Rival, Size
 from cropline.files import LocalFile
-from cropline.formats.images import encode_jpeg, encode_png, read_image
+from cropline.formats.images import encode_jpeg, read_image
+from cropline.formats.png import encode_png
 from cropline_cli.examples import growth
 from cropline_cli.examples.canopy import fluorescence, leaves
 

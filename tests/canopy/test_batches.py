@@ -9,7 +9,7 @@ import cropline
 from benchmarks.peer_canopy import texture
 from cropline.errors import BadInput
 from cropline.files import MemoryFile
-from cropline.formats.images import encode_png
+from cropline.formats.png import encode_png
 from cropline.methods.texture.names import TRAITS
 from cropline.processes.imaging import batch
 from cropline.processes.imaging.pairing import match_rows, output_stems, pair_masks

@@ -9,7 +9,8 @@ from PIL import Image, ImageOps
 
 from cropline.errors import BadInput, TooLarge
 from cropline.files import MemoryFile
-from cropline.formats.images import encode_png, read_image, read_mask
+from cropline.formats.images import read_image, read_mask
+from cropline.formats.png import encode_png
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(0, 256, (24, 40, 3), np.uint8)
@@ -109,6 +110,23 @@ def test_palettes_and_inks_become_colours(kind, mode):
     np.testing.assert_allclose(read_image(file).pixels, expected, atol=2)
 
 
+def test_a_thumbnail_is_passed_over_and_a_stack_is_noticed():
+    def pages(*kinds):
+        content = io.BytesIO()
+        with tifffile.TiffWriter(content) as writer:
+            for pixels, kind in kinds:
+                writer.write(pixels, subfiletype=kind, photometric="rgb")
+        return read_image(MemoryFile("photo", content.getvalue()))
+
+    whole, small, other = (RGB, 0), (RGB[::4, ::4], 1), (~RGB, 0)
+    for kinds in [(small, whole), (whole, small), (whole, other), (small, whole, small, other)]:
+        image = pages(*kinds)
+        np.testing.assert_array_equal(image.pixels, RGB)
+        assert image.more_pages == (kinds[-1] is other)
+    with pytest.raises(BadInput, match="thumbnail"):
+        pages(small)
+
+
 def test_values_that_are_not_finite_are_invalid():
     image = read_image(tiff(np.float32([[0.5, np.nan], [np.inf, 0]])))
     assert image.valid.tolist() == [[True, False], [False, True]]
@@ -201,6 +219,9 @@ def test_masks_as_people_save_them():
             for kind in ("png", "tiff")
         ),
         saved(ones * 255, "jpeg", quality=60),
+        saved(on_clear * np.uint8([0, 0, 0, 1]), "png"),
+        saved(Image.fromarray(red).quantize(2), "png"),
+        saved(ones * np.uint16(65535), "png"),
         saved(mask, "tiff", compression="group4"),
         tiff(mask),
         tiff(mask.astype(np.float32)),

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import polars as pl
 
-from cropline.formats.images import encode_png
+from cropline.formats.png import encode_png
 
 TREATMENTS = {"control": 0.0, "drought": 1.0}
 

@@ -2,10 +2,10 @@
 
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from PIL import ExifTags, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
@@ -15,7 +15,17 @@ from cropline.formats.image_sets import ImageFormat, image_format
 from cropline.limits import check_limit
 
 ORIENTATION = ExifTags.Base.Orientation
-PLAIN_PNG_BITS = {"L": 8, "RGB": 8, "I;16B": 16, "RGB;16B": 16}  # by Pillow's name for the layout
+SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
+PLAIN_PNGS = {  # by Pillow's name for the layout
+    "L": ("mono", 8),
+    "I;16B": ("mono", 16),
+    "RGB": ("rgb", 8),
+    "RGB;16B": ("rgb", 16),
+    "RGBA": ("rgba", 8),
+    "RGBA;16B": ("rgba", 16),
+}
+THUMBNAIL_OR_MASK = 0b101  # in a TIFF page's NewSubfileType
+MOST_PAGES = 8  # that are looked at
 
 
 @dataclass(frozen=True)
@@ -26,8 +36,10 @@ class Header:
     grey: bool
     orientation: int
     transparent: int | None = None  # the one grey value that a PNG hides
-    plain_png: int | None = None  # its bits a channel, if it has no palette and no transparency
+    plain_png: tuple[str, int] | None = None  # layout and bits, if no colour is a key or an index
     black: int = 0  # the highest value, in a TIFF whose zero is white
+    page: int = 1  # a TIFF's first that is no thumbnail
+    more_pages: bool = False  # of that size
 
 
 def read_header(file: File) -> Header:
@@ -44,7 +56,15 @@ def parsing(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of odd metadata, or no georeferencing
             yield
-    except (OSError, SyntaxError, ValueError, LookupError, TypeError, struct.error) as error:
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+        struct.error,
+    ) as error:
         raise error if isinstance(error, BadInput) else damaged_image(name) from None
 
 
@@ -56,7 +76,9 @@ def parse_header(stream: BinaryIO, name: str) -> Header:
         raise BadInput(f"'{name}' {cause}. Save it again in one of those formats.")
     stream.seek(0)
     with parsing(name):
-        header = _tiff_header(stream, start) if kind == "tiff" else _picture_header(stream, kind)
+        header = (
+            _tiff_header(stream, start, name) if kind == "tiff" else _picture_header(stream, kind)
+        )
     check_limit("max_image_pixels", header.width * header.height, f"Pixels in '{name}'")
     return header
 
@@ -69,20 +91,38 @@ def _picture_header(stream: BinaryIO, kind: ImageFormat) -> Header:
     grey = picture.mode in ("1", "L", "LA", "I", "I;16")
     transparent = picture.info.get("transparency") if grey else None
     opaque_png = kind == "png" and "transparency" not in picture.info
-    plain = PLAIN_PNG_BITS.get(str(picture.tile[0].args)) if opaque_png else None
+    plain = PLAIN_PNGS.get(str(picture.tile[0].args)) if opaque_png else None
     return Header(kind, picture.width, picture.height, grey, orientation, transparent, plain)
 
 
-def _tiff_header(stream: BinaryIO, start: bytes) -> Header:
+def _tiff_pages(stream: BinaryIO, start: bytes) -> Iterator[tuple[int, Mapping[int, Any]]]:
+    """The number and tags of each page that is a picture in its own right.
+
+    The tags hold only until the next page is asked for.
+    """
     # Only the tags are read: Pillow opens no TIFF of three float bands.
     # It also knows BigTIFF by the little-endian signature alone.
     start, order = (b"II+\x00" + start[4:] if b"+" in start[2:4] else start[:8]), start[:2]
     tags = TiffImagePlugin.ImageFileDirectory_v2(start, prefix=order)
-    stream.seek(tags.next)
-    tags.load(stream)
-    width, height = int(tags[ExifTags.Base.ImageWidth]), int(tags[ExifTags.Base.ImageLength])
+    for number in range(1, MOST_PAGES + 1):
+        if not (offset := tags.next):
+            return
+        stream.seek(offset)
+        tags.load(stream)
+        if not tags.get(ExifTags.Base.NewSubfileType, 0) & THUMBNAIL_OR_MASK:
+            yield number, tags
+
+
+def _tiff_header(stream: BinaryIO, start: bytes, name: str) -> Header:
+    pages = _tiff_pages(stream, start)
+    page, tags = next(pages, (0, {}))
+    if not page:
+        raise BadInput(f"'{name}' shows only a thumbnail, as raw files do. Export the full image.")
+    width, height = (int(tags[tag]) for tag in SIZE)
     grey = tags.get(ExifTags.Base.SamplesPerPixel, 1) < 3
     whole = tags.get(ExifTags.Base.SampleFormat, (1,))[0] == 1
     inverted = whole and tags.get(ExifTags.Base.PhotometricInterpretation) == 0
     black = 2 ** min(tags.get(ExifTags.Base.BitsPerSample, (1,))[0], 64) - 1 if inverted else 0
-    return Header("tiff", width, height, grey, tags.get(ORIENTATION, 1), black=black)
+    turn = tags.get(ORIENTATION, 1)
+    more = any([other.get(tag) for tag in SIZE] == [width, height] for _, other in pages)
+    return Header("tiff", width, height, grey, turn, black=black, page=page, more_pages=more)

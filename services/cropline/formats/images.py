@@ -12,6 +12,7 @@ from cropline.files import File
 from cropline.formats.image_headers import Header, damaged_image, parse_header, parsing, read_header
 from cropline.formats.image_sets import ImageFormat
 
+JPEG_QUALITY = 88
 # Of each EXIF orientation: whether to transpose, then the steps along rows and along columns.
 TURNS = {
     2: (False, 1, -1),
@@ -29,6 +30,7 @@ class Image:
     pixels: np.ndarray  # (rows, columns) or RGB (rows, columns, 3), in the file's own type
     valid: np.ndarray | None  # False where transparent, nodata or not finite; None if nowhere
     format: ImageFormat
+    more_pages: bool  # the file holds other images of this size, which were not read
 
 
 def read_image(file: File) -> Image:
@@ -45,7 +47,9 @@ def read_mask(file: File) -> np.ndarray:
         values = np.maximum(np.maximum(values[..., 0], values[..., 1]), values[..., 2])
     mask = values > 127 if image.format == "jpeg" else values != 0
     if image.valid is not None:
-        return mask & image.valid
+        shown = mask & image.valid
+        # With nothing but black on a clear layer, that is the paint. A TIFF's nodata is no layer.
+        return shown if shown.any() or image.format == "tiff" else image.valid
     if image.format != "jpeg" and mask.all() and values.min() != values.max():
         raise BadInput(
             f"'{file.name}' has several shades and none is black, so its background is unknown. "
@@ -54,18 +58,8 @@ def read_mask(file: File) -> np.ndarray:
     return mask
 
 
-def encode_png(pixels: np.ndarray) -> bytes:
-    """A grey or RGB image, or a boolean mask as 0 and 255."""
-    if pixels.dtype == bool:
-        # OpenCV's default settings (run lengths) suit masks; its row filter only costs time.
-        plain = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
-        return cv2.imencode(".png", pixels.view(np.uint8) * np.uint8(255), plain)[1].tobytes()
-    return cv2.imencode(".png", _swap_red_and_blue(pixels))[1].tobytes()
-
-
-def encode_jpeg(pixels: np.ndarray) -> bytes:
-    quality = [cv2.IMWRITE_JPEG_QUALITY, 88]
-    return cv2.imencode(".jpg", _swap_red_and_blue(pixels), quality)[1].tobytes()
+def encode_jpeg(rgb: np.ndarray) -> bytes:
+    return bytes(kornia.encode_image_jpegturbo(np.ascontiguousarray(rgb), JPEG_QUALITY))
 
 
 def _stored(file: File) -> tuple[Image, Header]:
@@ -77,20 +71,23 @@ def _stored(file: File) -> tuple[Image, Header]:
     pixels, valid = decode(content, header, file.name)
     if valid is not None:
         valid = None if valid.all() else _upright(valid, header.orientation)
-    return Image(_upright(pixels, header.orientation), valid, header.format), header
+    upright = _upright(pixels, header.orientation)
+    return Image(upright, valid, header.format, header.more_pages), header
 
 
-def _swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-
-
-def _decode_plain_png(content: bytes, header: Header, name: str) -> tuple[np.ndarray, None]:
+def _decode_plain_png(
+    content: bytes, header: Header, name: str
+) -> tuple[np.ndarray, np.ndarray | None]:
     """Twice as quick as OpenCV, and decoding is most of the work on a batch."""
-    decode = kornia.decode_image_png_u16 if header.plain_png == 16 else kornia.decode_image_png_u8
+    assert header.plain_png
+    layout, bits = header.plain_png
+    decode = kornia.decode_image_png_u16 if bits == 16 else kornia.decode_image_png_u8
     try:
-        pixels = decode(content, (header.height, header.width), "mono" if header.grey else "rgb")
+        pixels = decode(content, (header.height, header.width), layout)
     except Exception:  # the only class that it raises
         raise damaged_image(name) from None
+    if layout == "rgba":
+        return cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), cv2.extractChannel(pixels, 3) > 0
     return pixels[..., 0] if header.grey else pixels, None
 
 
@@ -116,7 +113,11 @@ def _decode_tiff(content: bytes, header: Header, name: str) -> tuple[np.ndarray,
     import rasterio
     from rasterio.enums import ColorInterp
 
-    with parsing(name), rasterio.MemoryFile(content) as held, held.open(driver="GTiff") as source:
+    with (
+        parsing(name),
+        rasterio.MemoryFile(content) as held,
+        rasterio.open(f"GTIFF_DIR:{header.page}:{held.name}", driver="GTiff") as source,
+    ):
         if source.shape != (header.height, header.width):  # the limit was checked on the header
             raise damaged_image(name)
         alpha = source.count in (2, 4) and source.colorinterp[-1] == ColorInterp.alpha

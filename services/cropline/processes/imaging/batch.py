@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -123,7 +123,8 @@ def _run_shard(
     rows = []
     for done, item in enumerate(items, 1):
         try:
-            made = work(read_scene(item, inputs), context)
+            scene = read_scene(item, inputs)
+            made = [replace(row, flags=row.flags | scene.flags) for row in work(scene, context)]
         except Flagged as problem:
             made = [Row(dict(values), problem.flags) for values in blanks]
         for row in made:

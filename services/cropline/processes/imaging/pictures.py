@@ -3,7 +3,8 @@
 import numpy as np
 
 from cropline.files import File
-from cropline.formats.images import encode_jpeg, encode_png
+from cropline.formats.images import encode_jpeg
+from cropline.formats.png import encode_png
 from cropline.processes.imaging.batch import Batch, Row
 from cropline.processes.imaging.inputs import OVERLAYS_BY_DEFAULT, SegmentingInputs
 from cropline.processes.imaging.scenes import Scene

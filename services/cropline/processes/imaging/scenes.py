@@ -14,6 +14,11 @@ from cropline.methods.segmentation.photo import Photo
 from cropline.processes.imaging.inputs import ReadingInputs
 from cropline.processes.imaging.pairing import output_stems, pair_masks
 
+MORE_PAGES = {
+    "more_pages": "The file is a stack, of which only the first image was used. Save each as a "
+    "file of its own to use the others."
+}
+
 
 class Flagged(Exception):
     """One image cannot be used. Its row gives the reason, and the batch goes on."""
@@ -52,6 +57,7 @@ class Scene:
     photo: Photo  # the region of interest alone
     window: Window  # where that lies in the image
     shape: tuple[int, ...]  # of the whole image
+    flags: dict[str, str]  # for each of its rows
 
     def given_mask(self, invert: bool) -> np.ndarray:
         """The mask that came with the image, within the region of interest."""
@@ -93,7 +99,7 @@ def read_scene(item: Item, inputs: ReadingInputs) -> Scene:
             "no_valid_pixels",
             f"All {shape[1]} × {shape[0]} pixels are transparent or outside the region given.",
         )
-    return Scene(item, photo, window, shape)
+    return Scene(item, photo, window, shape, MORE_PAGES if image.more_pages else {})
 
 
 def _region(inputs: ReadingInputs, shape: tuple[int, ...]) -> tuple[Window, np.ndarray | None]:

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.formats.images import encode_png
+from cropline.formats.png import encode_png
 from cropline.methods.segmentation.names import MethodName
 from cropline.processes.imaging import finder, pictures
 from cropline.processes.imaging.batch import Batch, Row, for_each_image

@@ -1,10 +1,10 @@
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from cropline.errors import BadInput
 from cropline.methods.segmentation.curve import MAX_DEGREE, check_points
-from cropline.processes.columns import NumberColumn, find_column
+from cropline.processes.columns import ColumnOf, NumberColumn, find_column
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
 from cropline.processes.imaging.inputs import CITATION, ReadingInputs, Signal
 from cropline.processes.sources import ImagesInput, TableInput
@@ -19,9 +19,8 @@ class ThresholdCurveInputs(ReadingInputs):
         description="True masks, paired with the images by file stem. Each image's threshold is "
         "then the one that matches its mask best; without them, its automatic floor.",
     )
-    position: str | None = Field(
+    position: Annotated[str, ColumnOf("dataset", numeric=True, also="image_table")] | None = Field(
         default=None,
-        max_length=1000,
         description="The number column (index, day) of `dataset` or `image_table` that places "
         "each point. By default `position`, or else the order of the images' names from 1.",
     )

@@ -26,7 +26,7 @@ def overlay(photo: Photo, mask: np.ndarray | None, longest: int) -> np.ndarray:
         inside = (_shrunk(mask.view(np.uint8) * np.uint8(255), size) >= 64).view(np.uint8)
         picture = cv2.copyTo(picture, inside, cv2.convertScaleAbs(picture, alpha=0.65))
         rim = cv2.dilate(inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > inside
-        picture[rim] = OUTLINE
+        picture.reshape(-1, 3)[np.flatnonzero(rim)] = OUTLINE
     if photo.valid is not None:
         picture = picture.copy()
         picture[_shrunk(photo.valid.view(np.uint8), size) == 0] = UNSEEN
@@ -37,4 +37,4 @@ def _shrunk(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     # Halving is many times quicker than averaging over areas of any other size.
     while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
         pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    return pixels if pixels.shape[1::-1] == size else cv2.resize(pixels, size)

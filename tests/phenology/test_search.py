@@ -122,6 +122,18 @@ def test_a_shortcut_finds_the_best_subsets(exhaustive, method):
     assert found["rmse"].mean() < 0.97 * truth["rmse_mean"]
 
 
+def test_halving_keeps_more_where_subsets_differ_little():
+    table = planted(60, columns=12).with_columns(y=np.random.default_rng(1).normal(size=60))
+    inputs = PLAIN | {"n_trees": 60, "holdout": False}
+    best = search(table, **inputs)["subsets"]["features"].head(40)
+    made = search(table, **inputs, search="halving")
+    assert best.is_in(made["subsets"]["features"].implode()).mean() >= 0.95
+    assert made["summary"]["estimated_recall"] >= 0.95
+    assert 0.1 < made["summary"]["n_scored"] / made["summary"]["n_subsets"] < 0.9
+    capped = search(table, **inputs, search="halving", max_minutes=0.005)["summary"]
+    assert "may have found only" in capped["warnings"][0]
+
+
 def test_the_surrogate_widens_when_it_cannot_tell_and_says_when_it_may_not():
     noise = planted(40, columns=12).with_columns(y=np.random.default_rng(1).normal(size=40))
     inputs = PLAIN | {"search": "surrogate", "sample_size": 300, "n_trees": 1}
@@ -131,9 +143,10 @@ def test_the_surrogate_widens_when_it_cannot_tell_and_says_when_it_may_not():
     assert "may have found only" in capped["warnings"][0]
 
 
-def test_subsets_that_all_tie_do_not_break_the_budget():
+@pytest.mark.parametrize("method", ["halving", "surrogate"])
+def test_subsets_that_all_tie_do_not_break_the_budget(method):
     table = planted(40, columns=12).with_columns(doy=pl.col("site") % 2, y=pl.col("site") % 2)
-    inputs = PLAIN | {"search": "surrogate", "sample_size": 300, "n_trees": 1}
+    inputs = PLAIN | {"search": method, "sample_size": 300, "n_trees": 1}
     summary = search(table, **inputs, max_minutes=0.00033)["summary"]
     assert summary["best_search_rmse"] == 0
     assert summary["n_scored"] < summary["n_subsets"] * 0.9

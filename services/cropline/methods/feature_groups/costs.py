@@ -11,7 +11,7 @@ REPEATS = 20  # of the comparison
 MOST_EXHAUSTIVE = 20_000  # by default
 SAMPLE = 5_000
 SHORTLIST = 0.05  # of all subsets: what the surrogate passes on, before any widening
-HALVING = ((4, 0.20), (16, 0.04))  # trees, and the share of all subsets that goes on
+HALVING = ((4, 0.20), (16, 0.04))  # trees, and the least share of all subsets that goes on
 SCREENING_SECONDS = 5e-6  # for the surrogate to predict one subset
 STEP_SECONDS = 2.5e-9  # for one row to pass one level of one tree, with up to eight features
 
@@ -23,7 +23,7 @@ def forest_seconds(n_rows: int, n_features: int, n_folds: int, n_trees: int) -> 
 
 
 def sample_size(search: Search, total: int, wanted: int) -> int:
-    """Halving learns nothing from its sample, and needs only enough to describe the scores."""
+    """Halving learns only a line and a spread from its sample, and so needs a smaller one."""
     return min(total, wanted, max(total // 50, 200) if search == "halving" else wanted)
 
 
@@ -33,10 +33,15 @@ def search_seconds(search: Search, total: int, sample: int, each: float, n_trees
         return total * each
     if search == "surrogate":
         return (sample + SHORTLIST * total) * each + total * SCREENING_SECONDS
-    forests, share = 0.0, 1.0
-    for trees, kept in HALVING:
-        forests, share = forests + share * min(trees / n_trees, 1), kept
-    return (sample + (forests + share) * total) * each
+    return (sample + halving_forests(0, n_trees) * total) * each
+
+
+def halving_forests(step: int, n_trees: int) -> float:
+    """The full scores' worth of work that is left, for each subset that enters this round."""
+    shares = [1.0, *(kept for _, kept in HALVING)]
+    trees = [*(min(few, n_trees) for few, _ in HALVING), n_trees]
+    work = sum(share * count for share, count in zip(shares[step:], trees[step:], strict=True))
+    return work / (shares[step] * n_trees)
 
 
 def comparison_forests(n_candidates: int, group_size: int) -> int:

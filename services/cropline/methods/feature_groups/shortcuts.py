@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.feature_groups.costs import FOLDS, HALVING, SHORTLIST
+from cropline.methods.feature_groups.costs import FOLDS, SHORTLIST
 from cropline.methods.feature_groups.ranking import M1_SLICE, retained_size, slice_size
 from cropline.methods.feature_groups.subsets import Space, flags_of
 from cropline.methods.folds import shuffled_folds, splits
@@ -13,6 +13,7 @@ from cropline.methods.trees import Trees, from_sklearn_boosting
 
 TOP = 0.01  # of all subsets: the least that a shortcut must find
 RECALL = 0.95
+ROUND_RECALL = 0.985  # two rounds of halving then leave a margin over RECALL
 BOOSTING_ROUNDS = 150
 CALIBRATION = 50_000  # subsets whose predictions turn a share into a cut
 CELLS_AT_ONCE = 2_000_000
@@ -24,10 +25,33 @@ def needed_share(total: int, sample_rmse: np.ndarray, max_rmse: float | None) ->
     return max(TOP, slice_size(retained_size(total, within), M1_SLICE) / total)
 
 
-def halving_schedule(total: int, needed: float, most_widening: float) -> list[tuple[int, int]]:
-    """Each round's trees, and how many subsets outlast it: more if a deeper slice is needed."""
-    widening = max(1.0, min(3 * needed / HALVING[-1][1], most_widening))
-    return [(trees, min(total, math.ceil(total * share * widening))) for trees, share in HALVING]
+def survivors(
+    rough: np.ndarray,
+    sample_rough: np.ndarray,
+    sample_rmse: np.ndarray,
+    best: float,
+    least: float,
+    most: float,
+) -> tuple[np.ndarray, float]:
+    """The places of the `rough` scores that go on, and the share of the `best` few among them.
+
+    The sample has both scores. A line through its better half predicts the full score from the
+    rough one, and the scatter about that line gives each subset's chance of being among the best.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    order, half = np.argsort(rough, kind="stable"), np.argsort(sample_rough, kind="stable")
+    x, y = (scores[half[: len(half) // 2]].astype(float) for scores in (sample_rough, sample_rmse))
+    slope = max(np.cov(x, y)[0, 1] / (x.var(ddof=1) or 1), 0)
+    # Logistic, since a few trees are now and then further off than a normal curve allows.
+    scale = np.std(y - slope * x) * math.sqrt(3) / math.pi or 1e-9 * (np.ptp(rough) or 1)
+    expected = slope * rough[order].astype(float) / scale
+    best = min(best, len(rough) - 0.5)
+    cut = brentq(lambda at: expit(at - expected).sum() - best, expected[0] - 40, expected[-1] + 40)
+    found = expit(cut - expected).cumsum() / best
+    count = math.ceil(np.clip(np.searchsorted(found, ROUND_RECALL) + 1, least, most))
+    return np.sort(order[:count]), min(float(found[:count][-1]), 1.0)
 
 
 @dataclass(frozen=True)

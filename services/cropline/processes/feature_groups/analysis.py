@@ -11,6 +11,7 @@ from cropline.methods.feature_groups.ranking import Ranking
 from cropline.methods.feature_groups.subsets import members_of
 from cropline.methods.phenology.stages import unit_of
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
+from cropline.processes.feature_groups.planning import capped_group_size
 from cropline.processes.feature_groups.study import Study
 
 CHOSEN_BY = {
@@ -36,7 +37,9 @@ class Searched:
 
     @property
     def group_size(self) -> int:
-        return self.inputs.capped_group_size(len(self.ranking.names), self.ranking.members.shape[1])
+        return capped_group_size(
+            self.inputs, len(self.ranking.names), self.ranking.members.shape[1]
+        )
 
     @property
     def unit(self) -> str:

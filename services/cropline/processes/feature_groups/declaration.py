@@ -1,36 +1,19 @@
-from dataclasses import dataclass
-from math import comb
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from cropline.errors import BadInput
-from cropline.limits import limits
 from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.associations import Weighting
-from cropline.methods.feature_groups.subsets import Space
 from cropline.processes.columns import NumberColumn
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
+from cropline.processes.feature_groups.planning import Asked, plan_search
 from cropline.processes.feature_groups.stage_inputs import StageInputs
 from cropline.processes.features import FeatureInputs
 from cropline.processes.phenology_features.cells import needed_column
 from cropline.processes.phenology_features.declaration import CITATION
 from cropline.processes.sources import TableInput
 
-MOST_CANDIDATES = 500
-MOST_RULES_IN_A_SUBSET = 700_000  # those of up to 4 among 32 features
-Asked = Literal["auto", costs.Search]
 Size = Annotated[int, Field(le=32)]
-
-
-@dataclass(frozen=True)
-class Plan:
-    space: Space
-    search: costs.Search
-    sample: int
-    group_size: int
-    each: float  # seconds, for one subset
-    seconds: float  # for the whole job, on one core
 
 
 class FeatureGroupsInputs(StageInputs, FeatureInputs):
@@ -108,7 +91,7 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
             return self
         assert self.dataset and self.target
         settled = self.model_copy(update=self.settled(self.dataset, self.target))
-        settled.plan(len(settled.candidates()), self.dataset.schema.rows)
+        plan_search(settled, len(settled.candidates()), self.dataset.schema.rows)
         return settled
 
     def scored_columns(self) -> tuple[str, str]:
@@ -119,88 +102,6 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
     def candidates(self) -> list[str]:
         """By name, so that the order of the table's columns changes nothing."""
         return sorted(self.feature_names([self.target, self.fold_group, *(self.mandatory or ())]))
-
-    def capped_group_size(self, n_candidates: int, largest_subset: int) -> int:
-        if not 2 <= n_candidates <= MOST_CANDIDATES:
-            raise BadInput(
-                f"There must be 2 to {MOST_CANDIDATES} candidate features that vary, besides the "
-                f"mandatory ones; there are {n_candidates:,}."
-            )
-        largest_subset = min(largest_subset, n_candidates)
-        sizes = range(2, self.max_rule_size + 1)
-        if sum(comb(largest_subset, size) * 2**size for size in sizes) > MOST_RULES_IN_A_SUBSET:
-            raise BadInput(
-                f"A subset of {largest_subset} features holds too many rules of up to "
-                f"{self.max_rule_size} to mine. Lower 'max_rule_size'."
-            )
-        return min(self.group_size, largest_subset, n_candidates - 1)
-
-    @property
-    def budget_seconds(self) -> float:
-        return min(self.max_minutes * 60, limits().max_job_seconds)
-
-    def plan(self, n_candidates: int, n_rows: int) -> Plan:
-        """The search over this many candidates, or a refusal that says how to shrink it."""
-        self.capped_group_size(n_candidates, self.max_size)
-        if self.min_size > n_candidates and "min_size" in self.model_fields_set:
-            raise BadInput(
-                f"'min_size' is {self.min_size}, but there are {n_candidates} candidates."
-            )
-        plan = self._planned(n_candidates, self.max_size, self.search, n_rows)
-        if not self._affords(plan):
-            raise BadInput(self._refusal(plan, n_rows))
-        return plan
-
-    def _planned(self, n_candidates: int, max_size: int, asked: Asked, n_rows: int) -> Plan:
-        max_size = min(max_size, n_candidates)
-        space = Space(n_candidates, min(self.min_size, max_size), max_size)
-        usual: costs.Search = "exhaustive" if space.total <= costs.MOST_EXHAUSTIVE else "surrogate"
-        search = usual if asked == "auto" else asked
-        sample = costs.sample_size(search, space.total, self.sample_size)
-        search = "exhaustive" if sample == space.total else search
-        width = len(self.mandatory or ()) + max_size
-        each = costs.forest_seconds(max(n_rows, 1), width, costs.FOLDS, self.n_trees)
-        size = self.capped_group_size(n_candidates, max_size)
-        seconds = costs.search_seconds(search, space.total, sample, each, self.n_trees)
-        seconds += each * costs.comparison_forests(n_candidates, size)
-        return Plan(space, search, sample, size, each, seconds)
-
-    def _affords(self, plan: Plan) -> bool:
-        return plan.seconds <= self.budget_seconds and plan.space.total <= limits().max_subsets
-
-    def _refusal(self, plan: Plan, n_rows: int) -> str:
-        space, cures = plan.space, self._cures(plan.space, n_rows)
-        if space.total > limits().max_subsets:
-            over = f"the limit of {limits().max_subsets:,} subsets (CROPLINE_MAX_SUBSETS)"
-        elif plan.seconds > limits().max_job_seconds:
-            longest = costs.duration(limits().max_job_seconds)
-            over = f"the limit of {longest} (CROPLINE_MAX_JOB_SECONDS)"
-        else:
-            over = f"the budget of {self.max_minutes:g} min"
-            cures.append("raise 'max_minutes'")
-        return (
-            f"{space.n_candidates} candidates in sizes {space.min_size} to {space.max_size} make "
-            f"{space.total:,} subsets. The {plan.search} search would take one core about "
-            f"{costs.duration(plan.seconds)}, and is over {over}. To go on, "
-            f"{', or '.join(cures) or 'use fewer rows, candidates or trees'}."
-        )
-
-    def _cures(self, space: Space, n_rows: int) -> list[str]:
-        """For each way to shrink the search, the smallest step that is enough."""
-        n, largest, least = space.n_candidates, space.max_size, max(space.min_size, 2)
-        ways: dict[str, list[tuple[int, int, Asked]]] = {
-            "set search='surrogate'": [(n, largest, "surrogate")],
-            "lower 'max_size' to {1}": [(n, k, self.search) for k in range(least, largest)],
-            "keep {0} candidates": [(k, largest, self.search) for k in range(least, n)],
-        }
-        cures = []
-        for way, steps in ways.items():
-            for step in reversed(steps):
-                if self._affords(plan := self._planned(*step, n_rows)):
-                    size = f"{plan.space.total:,} subsets, {costs.duration(plan.seconds)}"
-                    cures.append(f"{way.format(*step)} ({size})")
-                    break
-        return cures
 
 
 def _graph_outputs(

@@ -127,7 +127,7 @@ def _screen(search: Search, rmse: np.ndarray, context: Context) -> Step:
     search, plan, inputs = replace(search, sample_rmse=rmse), search.study.plan, search.study.inputs
     context.progress(search.progress, "Learning which subsets are worth scoring")
     total = search.space.total
-    most = costs.SHORTLIST + (inputs.budget_seconds - plan.seconds) / (plan.each * total)
+    most = costs.SHORTLIST + (plan.budget - plan.seconds) / (plan.each * total)
     surrogate = shortcuts.fit_surrogate(
         search.space, search.sample, rmse, search.needed, most, inputs.seed
     )
@@ -146,37 +146,42 @@ def _shortlist(surrogate: Surrogate, first: int, end: int, context: Context) -> 
 
 
 def _begin_halving(search: Search, rmse: np.ndarray, context: Context) -> Step:
-    search, total = replace(search, sample_rmse=rmse), search.space.total
-    affordable = search.study.inputs.budget_seconds / search.study.plan.seconds
-    return _halve(
-        search, range(total), shortcuts.halving_schedule(total, search.needed, affordable)
-    )
+    return _halve(replace(search, sample_rmse=rmse), range(search.space.total), 0, 1.0)
 
 
-def _halve(search: Search, numbers: Numbers, schedule: list[tuple[int, int]]) -> Step:
-    n_trees = schedule[0][0]
-    then = partial(_halved, numbers, schedule)
+def _halve(search: Search, numbers: Numbers, step: int, recall: float) -> Step:
+    """`numbers` rise and include the sample. They hold the share `recall` of the best."""
+    n_trees, _ = costs.HALVING[step]
+    then = partial(_halved, numbers, step, recall)
     return _score(search, numbers, f"Scoring subsets with {n_trees} trees", then, n_trees)
 
 
 def _halved(
-    numbers: Numbers,
-    schedule: list[tuple[int, int]],
-    search: Search,
-    rmse: np.ndarray,
-    context: Context,
+    numbers: Numbers, step: int, recall: float, search: Search, rough: np.ndarray, context: Context
 ) -> Step:
-    (_, count), *rest = schedule
-    places = np.sort(np.argsort(rmse, kind="stable")[:count]).astype(np.int32)
-    kept = places if isinstance(numbers, range) else numbers[places]
-    if rest:
-        return _halve(search, kept, rest)
-    return _score_finalists(np.isin(search.sample, kept), None, search, kept, context)
+    assert search.sample_rmse is not None
+    plan, sample, total = search.study.plan, search.sample, search.space.total
+    numbers = np.arange(total, dtype=np.int32) if isinstance(numbers, range) else numbers
+    least = costs.HALVING[step][1] * total
+    places, found = shortcuts.survivors(
+        rough,
+        rough[np.searchsorted(numbers, sample)],
+        search.sample_rmse,
+        best=search.needed * total * recall,
+        least=least,
+        most=least * plan.budget / plan.seconds,
+    )
+    kept, recall = numbers[places], recall * found
+    left = len(kept) * costs.halving_forests(step + 1, search.study.inputs.n_trees)
+    search = replace(search, left=left)
+    if step + 1 < len(costs.HALVING):
+        return _halve(search, np.union1d(kept, sample), step + 1, recall)
+    return _score_finalists(np.isin(sample, kept), recall, search, kept, context)
 
 
 def _score_finalists(
     passed: np.ndarray,
-    recall: float | None,
+    recall: float,
     search: Search,
     finalists: np.ndarray,
     context: Context,
@@ -190,7 +195,7 @@ def _score_finalists(
 def _shortcut_done(
     numbers: np.ndarray,
     passed: np.ndarray,
-    recall: float | None,
+    recall: float,
     search: Search,
     rmse: np.ndarray,
     context: Context,
@@ -200,8 +205,6 @@ def _shortcut_done(
     ranking = _ranked(
         search, np.r_[numbers, search.sample], np.r_[rmse, search.sample_rmse], weight
     )
-    if recall is None:
-        recall = ranking.recall(math.ceil(search.needed * total))
     return search.then(ranking, recall, context)
 
 

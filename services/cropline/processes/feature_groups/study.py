@@ -11,7 +11,8 @@ from cropline.methods.feature_groups.ranking import Ranking
 from cropline.methods.feature_groups.samples import Samples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, SEPARATOR
-from cropline.processes.feature_groups.declaration import FeatureGroupsInputs, Plan
+from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
+from cropline.processes.feature_groups.planning import Plan, capped_group_size, plan_search
 from cropline.processes.phenology_features.cells import listed_rows
 
 
@@ -41,7 +42,7 @@ def prepare(inputs: FeatureGroupsInputs) -> Study:
     if constant:
         warnings.append(f"Left out, since they never vary: {quoted(constant)}.")
     aside = samples.holdout(inputs.seed) & inputs.holdout
-    plan = inputs.plan(len(names), int((~aside).sum()))
+    plan = plan_search(inputs, len(names), int((~aside).sum()))
     scorer = _scorer(inputs, samples, ~aside, samples.folds(inputs.seed, ~aside))
     return Study(inputs, names, plan, samples, aside, scorer, warnings)
 
@@ -73,7 +74,7 @@ def given_ranking(inputs: FeatureGroupsInputs) -> tuple[Ranking, list[str]]:
         raise BadInput(f"No row of 'scored_subsets' has two features. Join names by '{SEPARATOR}'.")
     every = baskets.explode()
     names = every.unique().sort().to_list()
-    inputs.capped_group_size(len(names), sizes.max())
+    capped_group_size(inputs, len(names), sizes.max())
     members = np.full((len(sizes), sizes.max()), PAD, np.int16)
     members[np.arange(sizes.max()) < sizes[:, None]] = every.rank("dense").to_numpy() - 1
     limit = np.inf if inputs.max_rmse is None else inputs.max_rmse

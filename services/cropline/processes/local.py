@@ -15,7 +15,7 @@ from cropline.formats.archives import SIGNATURES, open_zip
 from cropline.formats.image_sets import is_image_name, zipped_images
 from cropline.formats.models import StoredModel, write_model
 from cropline.formats.tables.options import TableOptions
-from cropline.formats.tables.writing import write_table
+from cropline.formats.tables.stored import TableFile
 from cropline.formats.uploads import inspect_dataset
 from cropline.processes import steps
 from cropline.processes.binding import bind, choose_outputs
@@ -74,7 +74,7 @@ def _source(name: str, value: Any, kind: SourceKind, options: TableOptions) -> S
             )
         return Source(name, set_checksum(files), files, {})
     if isinstance(value, pl.DataFrame):
-        value = write_table(value, "parquet")
+        value = TableFile(name, value)
     elif isinstance(value, StoredModel):
         value = write_model(value)
     file = MemoryFile(name, value) if isinstance(value, bytes) else _file(value)

@@ -60,11 +60,11 @@ def _cell(value: object) -> str:
 
 def _excerpt(frame: pl.DataFrame) -> dict[str, Any]:
     shown = frame.get_columns()[:SHOWN_COLUMNS]
+    numeric = [column.dtype.is_numeric() for column in shown]
     cells = [map(_cell, column.head(SHOWN_ROWS).to_list()) for column in shown]
     return {
-        "names": [column.name for column in shown],
-        "classes": ["number" if column.dtype.is_numeric() else "text" for column in shown],
-        "rows": list(zip(*cells, strict=True)),
+        "names": zip(numeric, frame.columns, strict=False),
+        "rows": [zip(numeric, row, strict=True) for row in zip(*cells, strict=True)],
         "cut": frame.height > SHOWN_ROWS or frame.width > SHOWN_COLUMNS,
     }
 

@@ -12,7 +12,7 @@ from cropline.formats.models import MANIFEST, model_info, read_model
 from cropline.formats.plots.recognising import plots_format
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.reading import read_table
-from cropline.formats.tables.writing import write_table
+from cropline.formats.tables.stored import TableFile
 from cropline.limits import check_limit
 
 DatasetKind = Literal["table", "plots", "model"]
@@ -22,7 +22,7 @@ DatasetKind = Literal["table", "plots", "model"]
 class Inspected:
     kind: DatasetKind
     info: dict[str, Any]
-    parsed: MemoryFile | None = None  # a table as Parquet, so that it is parsed only once
+    parsed: TableFile | None = None  # kept, so that it is parsed only once
 
 
 def inspect_dataset(
@@ -41,9 +41,8 @@ def inspect_dataset(
 
         return Inspected("plots", plots_info(read_plots(file)))
     frame, schema = read_table(file, options)
-    parsed = MemoryFile("table.parquet", write_table(frame, "parquet"))
     info = schema.model_dump() | {"options": options.model_dump(exclude_defaults=True)}
-    return Inspected("table", info, parsed)
+    return Inspected("table", info, TableFile("table.parquet", frame))
 
 
 def table_as_geojson(

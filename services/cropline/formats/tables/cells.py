@@ -29,6 +29,7 @@ class RawTable:
     # Where a format stores numbers, their point is a decimal point whatever the sender's habit.
     # These are the cells like 1.234 that it holds as text instead; None if all cells are text.
     typed_doubts: list[str] | None = None
+    habits: set[str] = field(default_factory=set)  # proven by the columns that are already typed
 
     def name_of(self, cells: pl.Series) -> str:
         return self.names[cells.name]

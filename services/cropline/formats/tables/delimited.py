@@ -1,40 +1,31 @@
-"""CSV and TSV: from UTF-8 text to a grid of cells."""
+"""CSV and TSV: from UTF-8 text to columns of cells."""
 
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
-import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput
+from cropline.formats.tables import regular_csv
 from cropline.formats.tables.cells import (
     RawTable,
+    ReadAs,
     check_density,
     check_size,
     is_empty,
     shown,
     text_grid,
 )
-from cropline.formats.tables.layout import (
-    NUMBER,
-    TOP_ROWS,
-    Row,
-    cut_table,
-    filled_rows,
-    find_header,
-)
+from cropline.formats.tables.dialect import TOP_BYTES, find_separator, split_lines, top_lines
+from cropline.formats.tables.header import TOP_ROWS, Row, filled_rows, find_header, read_heading
+from cropline.formats.tables.layout import cut_table
 from cropline.formats.tables.options import TableOptions
+from cropline.formats.tables.scanning import count_byte
 from cropline.formats.tables.spellings import FORMULA_START
-from cropline.limits import check_limit
 
-SEPARATORS = ("\t", ";", ",", "|")  # on a tie the earlier wins: commas also occur inside cells
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-LONE_RETURN = re.compile(rb"\r(?!\n)")
-TOP_BYTES = 8_000_000
 BATCH_CELLS = 200_000
 ESCAPED_HEADER = re.compile(f"^'(?={FORMULA_START})")
 
@@ -46,102 +37,39 @@ def read_delimited(name: str, content: bytes, options: TableOptions) -> RawTable
     if declared := SEPARATOR_LINE.match(content):
         separator = separator or declared[1].decode()
         content = content[declared.end() :]  # its line stays, empty, so rows keep their numbers
-    lines = _top_lines(content, TOP_ROWS + (options.header_row or 0))
+    lines = top_lines(content, TOP_ROWS + (options.header_row or 0))
     try:
-        separator = separator or _find_separator(name, lines)
-        top = filled_rows(_split(name, lines, separator))
+        separator = separator or find_separator(name, lines)
+        top = filled_rows(split_lines(name, lines, separator))
     except csv.Error as error:
         raise _unreadable(name, len(lines), error) from None
     header = find_header(name, top, options.header_row)
-    grid = _grid(name, content, separator, max(len(row.cells) for row in top))
     if header:
         names = [ESCAPED_HEADER.sub("", cell) for cell in header.cells]
         # R's write.table numbers its rows, and leaves that column out of the header.
         if re.match(rb'".*\n"1"', content) and {len(r.cells) for r in top[1:]} == {len(names) + 1}:
             names.insert(0, "")
         header = Row(header.index, names)
+
+    read_as: ReadAs = {"format": "csv", "separator": separator}
+    width = max(len(row.cells) for row in top)
+    height = count_byte(content, ord("\n"))
+    check_size(name, height, width)
+    check_density(name, height, width, len(content))
+    grid = None
+    if separator != " " and regular_csv.is_regular(content, separator):
+        if header and len(header.cells) == width and not options.needs_text:
+            heading = read_heading(top, header, width)
+            if table := regular_csv.read_plain_table(
+                content, top, heading, options.decimal, read_as
+            ):
+                return table
+        grid = regular_csv.read_grid(content, separator, width)
+    if grid is None:
+        grid = _grid_by_rows(name, content, separator)
+    if header:
         _refuse_long_rows(name, grid, header, separator)
-    return cut_table(grid, top, header, {"format": "csv", "separator": separator})
-
-
-def _top_lines(content: bytes, count: int) -> list[str]:
-    """Up to `count` lines from the first filled one on, after the empty ones above it."""
-    stream = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    lines: list[str] = []
-    size = 0
-    while (
-        count and size < TOP_BYTES and len(lines) < 20_000 and (line := stream.readline(TOP_BYTES))
-    ):
-        lines.append(line)
-        size += len(line.strip())
-        count -= bool(size)
-    return lines
-
-
-def _split(name: str, lines: list[str], separator: str) -> list[list[str]]:
-    check_limit("max_table_columns", _most_cells(lines, separator), f"Columns in '{name}'")
-    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-
-def _most_cells(lines: list[str], separator: str) -> int:
-    longest = max(lines, key=len, default="")
-    return 0 if '"' in longest or separator == " " else longest.count(separator) + 1
-
-
-def _find_separator(name: str, lines: list[str]) -> str:
-    text = "".join(lines)
-    present = [separator for separator in SEPARATORS if separator in text]
-    filled = [line for line in lines if line.strip()]
-    if len(filled) > 1 and not set(filled[0]) & set(SEPARATORS):
-        if all(NUMBER.fullmatch(line.strip()) for line in filled[1:]) and present == [","]:
-            return ";"  # one column of numbers with decimal commas
-    elif len(present) == 1 and '"' not in text:
-        return present[0]
-    scores = {separator: _regularity(_split(name, filled, separator)) for separator in present}
-    best = max(scores, key=scores.__getitem__, default=None)
-    if best and scores[best][0] >= min(2, len(filled)):
-        return best
-    spaced = _split(name, [line.strip() for line in filled], " ")
-    widths = {len(row) for row in spaced[1:]}
-    if len(widths) == 1 and min(widths) > 2 and any(map(NUMBER.fullmatch, spaced[1])):
-        return " " if len(spaced[0]) >= min(widths) - 1 and not present else ","
-    return next((s for s in present if s in filled[0] and '"' not in filled[0]), ",")
-
-
-def _regularity(rows: list[list[str]]) -> tuple[int, int]:
-    """The longest run of rows that the separator splits, and the most that it splits alike."""
-    runs = [len(list(run)) for splits, run in groupby(len(r) > 1 for r in rows) if splits]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(runs, default=0), max(widths.values(), default=0)
-
-
-def _grid(name: str, content: bytes, separator: str, width: int) -> pl.DataFrame:
-    lines = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
-    check_size(name, lines, width)
-    check_density(name, lines, width, len(content))
-    if separator != " " and _is_regular(content, separator):
-        try:
-            # polars would unpack text that happens to start like a compressed file ("x^").
-            guard = b"\n" if content.startswith(b"x") else b""
-            return pl.read_csv(
-                guard + content,
-                has_header=False,
-                separator=separator,
-                schema=dict.fromkeys(map(str, range(width)), pl.String),
-                missing_columns="insert",
-            ).slice(len(guard))
-        except pl.exceptions.PolarsError:
-            pass  # a row further down is longer than any at the top
-    return _grid_by_rows(name, content, separator)
-
-
-def _is_regular(content: bytes, separator: str) -> bool:
-    """Whether quotes and line ends follow RFC 4180. polars misreads some files that do not."""
-    if b'"' not in content:
-        return not LONE_RETURN.search(content) if b"\r" in content else True
-    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{separator}]*)'
-    whole = rf"\A(?:{cell}(?:[{separator}]|\r?\n))*{cell}\z"
-    return bool(pl.Series([content]).cast(pl.String).str.contains(whole)[0])
+    return cut_table(grid, read_heading(top, header, grid.width), read_as)
 
 
 def _grid_by_rows(name: str, content: bytes, separator: str) -> pl.DataFrame:

@@ -12,7 +12,8 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, check_density, check_size, named_table, shown
-from cropline.formats.tables.layout import TOP_ROWS, cut_table, filled_rows, find_header
+from cropline.formats.tables.json_records import read_even_records
+from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.numbers import typed_doubts
 from cropline.formats.tables.options import TableOptions
 from cropline.limits import check_limit
@@ -29,15 +30,15 @@ FILLED = re.compile(r"\S")
 
 def read_json(name: str, content: bytes, options: TableOptions) -> RawTable:
     _check_structure(name, content)
+    if not options.needs_text and (table := read_even_records(content)):
+        return table
     document = _parse(name, content.decode())
     warnings = _paging_warnings(document)
     headers, columns = _find_columns(name, _unwrapped(name, document))
     cells = [_as_text(column) for column in columns]
     if headers is None:
         grid = pl.DataFrame([column.alias(str(n)) for n, column in enumerate(cells)])
-        top = filled_rows(grid.head(TOP_ROWS + (options.header_row or 0)).rows())
-        header = find_header(name, top, options.header_row)
-        table = cut_table(grid, top, header, {"format": "json"})
+        table = table_in_grid(name, grid, options.header_row, {"format": "json"})
     else:
         table = named_table(cells, headers, {"format": "json"})
     table.warnings += warnings

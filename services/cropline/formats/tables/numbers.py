@@ -66,12 +66,16 @@ class PlainNumbers(NamedTuple):
     values: pl.Series
     mark: Mark | None  # taken for the decimal mark, if there is any
     is_proven: bool  # some cell shows that it is no thousands mark
+    may_be_ids: bool = True
 
 
 def plain_numbers(cells: pl.Series, first: str) -> PlainNumbers | None:
     """Numbers with one kind of mark and no spaces, and gaps. None for anything else."""
     if not PLAIN_START.match(first) and first.lower() not in NO_VALUE:
         return None
+    if first.isdigit() and (whole := cells.cast(pl.Int64, strict=False)).count() == cells.count():
+        # In the order of text, signs and zeros come before "1".
+        return PlainNumbers(whole, None, False, str(cells.min()) < "1" or (whole >= 10**15).any())
     mark: Mark = "," if "," in first else "."
     if mark == "," and cells.str.contains(".", literal=True).any():
         return None

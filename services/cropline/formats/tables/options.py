@@ -50,6 +50,11 @@ class TableOptions(BaseModel):
         default=[], description="Columns that hold numbers although they look like ids (`007`)."
     )
 
+    @property
+    def needs_text(self) -> bool:
+        """Whether numbers must first be seen as they are written."""
+        return bool(self.missing or self.text_columns)
+
     @field_validator("separator", "decimal", mode="before")
     @classmethod
     def _by_name(cls, value: object) -> object:

@@ -82,7 +82,24 @@ def _raw_table(name: str, content: bytes, options: TableOptions) -> RawTable:
         if re.match(signature, content[:200], re.DOTALL):
             raise BadInput(f"'{name}' is {kind}, not a table that can be read. {FORMATS}")
 
-    encodings = [options.encoding] if options.encoding else ENCODINGS
+    content, encoding = _as_utf8(name, content, options.encoding)
+    try:
+        table = (read_json if JSON_START.match(content[:10_000]) else read_delimited)(
+            name, content, options
+        )
+    except UnicodeEncodeError:
+        raise BadInput(f"'{name}' has a \\u escape that is half of a character.") from None
+    table.read_as["encoding"] = encoding
+    if not options.encoding and not encoding.startswith("utf"):
+        table.warnings.append(
+            "The file is not Unicode, and was read as Western European (Windows-1252). If letters "
+            "look wrong, set the option 'encoding' (such as cp1250 or cp1251), or save it as UTF-8."
+        )
+    return table
+
+
+def _as_utf8(name: str, content: bytes, stated: str | None) -> tuple[bytes, str]:
+    """The text, and the encoding that it came in."""
     # A one-character sample leaves the choice to what decodes. Letter statistics mislead on
     # tables, which have few letters: they take "Cañada" for Polish, and "éé" in UTF-8 for Korean.
     text = charset_normalizer.from_bytes(
@@ -90,32 +107,17 @@ def _raw_table(name: str, content: bytes, options: TableOptions) -> RawTable:
         steps=1,
         chunk_size=1,
         threshold=math.inf,
-        cp_isolation=encodings,
+        cp_isolation=[stated] if stated else ENCODINGS,
         preemptive_behaviour=False,
     ).best()
-    if text is None and options.encoding:
-        raise BadInput(
-            f"'{name}' is not {options.encoding} text. Give another 'encoding', or none."
-        )
+    if text is None and stated:
+        raise BadInput(f"'{name}' is not {stated} text. Give another 'encoding', or none.")
     if text is None or _is_binary(str(text)[:2000]):
         raise BadInput(
             f"'{name}' is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
             f"'encoding' (such as cp1250 or utf-16-le). {FORMATS}"
         )
-    content = str(text).lstrip("\ufeff").encode()
-    try:
-        table = (read_json if JSON_START.match(content[:10_000]) else read_delimited)(
-            name, content, options
-        )
-    except UnicodeEncodeError:
-        raise BadInput(f"'{name}' has a \\u escape that is half of a character.") from None
-    table.read_as["encoding"] = text.encoding
-    if not options.encoding and not text.encoding.startswith("utf"):
-        table.warnings.append(
-            "The file is not Unicode, and was read as Western European (Windows-1252). If letters "
-            "look wrong, set the option 'encoding' (such as cp1250 or cp1251), or save it as UTF-8."
-        )
-    return table
+    return str(text).lstrip("\ufeff").encode(), text.encoding
 
 
 def _is_binary(start: str) -> bool:

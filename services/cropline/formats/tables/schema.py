@@ -1,5 +1,6 @@
 """What is known about a table without loading it, and how column names are matched."""
 
+from functools import cache
 from typing import Literal
 
 import polars as pl
@@ -34,6 +35,7 @@ def name_key(name: str) -> str:
     return name.strip().casefold()
 
 
+@cache
 def column_type(dtype: pl.DataType) -> ColumnType:
     if dtype.is_integer():
         return "integer"

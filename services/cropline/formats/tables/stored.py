@@ -1,10 +1,42 @@
-"""Tables that Cropline wrote itself, as Parquet."""
+"""Tables that Cropline keeps for itself, as Parquet."""
+
+import hashlib
+import io
+from functools import cached_property
+from typing import BinaryIO
 
 import polars as pl
 
 from cropline.files import File
 
 
+class TableFile(File):
+    """A table that becomes Parquet only if its bytes are asked for."""
+
+    def __init__(self, name: str, frame: pl.DataFrame) -> None:
+        self.name = name
+        self.frame = frame
+
+    @cached_property
+    def content(self) -> bytes:
+        # Packing would halve the bytes, but take longer than parsing a CSV file of them.
+        self.frame.write_parquet(out := io.BytesIO(), compression="uncompressed", statistics=False)
+        return out.getvalue()
+
+    @cached_property
+    def size(self) -> int:  # type: ignore[override]
+        return len(self.content)
+
+    @cached_property
+    def sha256(self) -> str:  # type: ignore[override]
+        return hashlib.sha256(self.content).hexdigest()
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.content)
+
+
 def scan_stored(file: File) -> pl.LazyFrame:
     """From a local store, only the rows and columns that are asked for are read."""
+    if isinstance(file, TableFile):
+        return file.frame.lazy()
     return pl.scan_parquet(file.local_path() or file.read(), glob=False)

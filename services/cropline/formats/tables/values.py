@@ -47,7 +47,7 @@ class _Reader:
         """Each column alone, and then those in doubt again, with what the others proved."""
         columns = [self._without_codes(cells) for cells in self.table.columns]
         readings = [self._column(cells) for cells in columns]
-        self.habits.update(*(reading.habits for reading in readings))
+        self.habits.update(self.table.habits, *(reading.habits for reading in readings))
         between_commas = self.table.read_as.get("separator", ",") == ","
         if between_commas and not self.habits & {"decimal ,", "thousands ."}:
             self.habits.add("decimal .")
@@ -80,6 +80,8 @@ class _Reader:
             return Reading(self._tidy(cells.cast(pl.String)))
         if self.format == "parquet":
             return self._stored(cells)
+        if cells.dtype != pl.String:
+            return Reading(cells, warnings=self._serial_dates(cells))
         if reading := self._quickly(cells):
             return reading
         tidy = self._tidy(cells)
@@ -93,9 +95,9 @@ class _Reader:
         if not self.options.date_order and (days := dates.plain_dates(cells, first)) is not None:
             return Reading(days)
         plain = numbers.plain_numbers(cells, first)
-        if plain is None or self._as_ids(cells, first):
+        if plain is None or (plain.may_be_ids and self._as_ids(cells, first)):
             return None
-        values, mark, is_proven = plain
+        values, mark, is_proven, _ = plain
         reading = Reading(values, warnings=self._serial_dates(values))
         if mark is None or (mark == "." and self.table.typed_doubts == []):
             return reading
@@ -159,7 +161,7 @@ class _Reader:
 
     def _serial_dates(self, values: pl.Series) -> list[str]:
         name = self.table.name_of(values)
-        if name_key(name) != "date" or not values.is_between(25_569, 60_000).all():
+        if name_key(name) != "date" or not values.cast(float).is_between(25_569, 60_000).all():
             return []
         return [
             f"Column '{name}' was read as numbers, such as {values.drop_nulls()[0]}. If these are "

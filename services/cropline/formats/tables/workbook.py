@@ -11,7 +11,7 @@ from cropline.errors import BadInput, quoted
 from cropline.files import MemoryFile
 from cropline.formats.archives import open_zip
 from cropline.formats.tables.cells import RawTable, shown
-from cropline.formats.tables.layout import TOP_ROWS, cut_table, filled_rows, find_header
+from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.workbook_survey import Sheet, Survey, Surveyor, position
@@ -28,12 +28,14 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
     except (fastexcel.FastExcelError, ParseError, ExpatError, LookupError, ValueError) as error:
         cause = shown(str(error).partition("\n")[0])
         raise BadInput(f"'{name}' is a damaged workbook ({cause}). Save it again.") from None
-    top = filled_rows(
-        grid.head(min(survey.first_row, 10_000) + TOP_ROWS + (options.header_row or 0)).rows()
-    )
-    header = find_header(f"{name}, sheet {sheet.name}", top, options.header_row)
     names = [each.name for each in surveyor.sheets]
-    table = cut_table(grid, top, header, {"format": "xlsx", "sheet": sheet.name, "sheets": names})
+    table = table_in_grid(
+        f"{name}, sheet {sheet.name}",
+        grid,
+        options.header_row,
+        {"format": "xlsx", "sheet": sheet.name, "sheets": names},
+        empty_rows=min(survey.first_row, 10_000),
+    )
     table.typed_doubts = survey.typed_doubts
     if options.sheet is None and len(names) > 1:
         table.warnings.append(

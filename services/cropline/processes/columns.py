@@ -14,6 +14,7 @@ from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
 NUMBER_TYPES = ("integer", "number")
 MOST_PATTERNS = 200  # each is tried on every column
 PLANT_COLUMNS = ("plant", "plant_id", "plant id", "plantid")  # how a plant's id is usually headed
+PLOT_COLUMNS = ("plot", "plot_id", "plot id", "plotid")
 
 
 @dataclass(frozen=True)

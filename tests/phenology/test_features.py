@@ -182,6 +182,7 @@ def test_dates_may_be_times_or_digits_and_names_anything():
         "^t$": 10,
         "<b>": 1,
         "<b>_cum": 3,
+        "recipe": "sums from 01-01 of ^t$ above 0",
     }
     assert "<b>" not in made["report"]
 
@@ -199,7 +200,15 @@ DAILY = weather(tmean=5.0, tmin=1.0, tmax=9.0, precip=0.0)
         ({"weather": changed(DAILY, "2023-01-02", precip=-1.0)}, "negative 'precip'"),
         ({"weather": changed(DAILY, "2023-01-02", precip=np.inf)}, "'precip'"),
         ({"weather": DAILY.drop("tmean", "tmax")}, "need the weather's 'tmean'"),
-        ({"weather": DAILY.rename({"site": "station"})}, "'weather': Column 'site' is missing"),
+        ({"weather": changed(DAILY, "2023-01-02", precip=999.9)}, "code for no value in 'precip'"),
+        ({"weather": pl.concat([DAILY, DAILY]).drop("site")}, "head their column 'site'"),
+        ({"weather": DAILY.drop("date")}, "'weather': Column 'date' is missing"),
+        ({"observations": visits("2023-03-01", sowing="early")}, "'sowing' seems to be.*01-01"),
+        (
+            {"observations": pl.DataFrame({"year": [2023], "month": 2, "day": 29})},
+            "no date in row 1",
+        ),
+        ({"observations": pl.DataFrame({"year": [23], "doy": 2})}, "year in four digits"),
         ({"weather": DAILY.with_columns(precip_cum=1.0)}, "would be called 'precip_cum'"),
         ({"observations": visits("2023-03-01", site="a")}, "no rows for 'a'.* has 'A'"),
         ({"observations": visits("2023-03-01", "2023-03-02", site=["A", None])}, "empty in row 2"),
@@ -231,6 +240,74 @@ def test_the_default_start_never_cuts_a_season_in_two():
     for rated in (all_year, northern, two_sites):
         table = features(rated, pl.concat([weather(), weather(site="B")]))["table"]
         assert table["doy"].to_list() == rated["date"].dt.ordinal_day().to_list()
+
+
+def test_a_winter_crop_rated_in_autumn_needs_its_start():
+    rated = visits("2023-11-10", "2024-03-20", "2024-05-01", "2024-06-01", "2024-07-10")
+    with pytest.raises(BadInput, match=r"from 2023-11-10 to 2024-03-20.*Give 'season_start'"):
+        features(rated, weather())
+    harvested_late = visits(*(f"{y}-{m:02}-15" for y in (2023, 2024) for m in (3, 5, 7, 11)))
+    assert features(harvested_late, weather())["table"]["site_season"].n_unique() == 2
+
+
+def test_a_southern_site_needs_its_start():
+    summer = np.cos(2 * np.pi * (np.arange(731) - 20) / 365)
+    daily = pl.concat([weather(tmean=12 - 6 * summer), weather(site="B", tmean=15 + 6 * summer)])
+    with pytest.raises(BadInput, match=r"midsummer at 'B'.*Give 'season_start'"):
+        features(visits("2023-10-01", "2023-10-01", site=["A", "B"]), daily)
+    assert features(visits("2023-10-01"), daily)["table"]["doy"].item() == 274
+
+
+@pytest.mark.parametrize("name", ["season_start", "Sowing date", "sown", "planting_date"])
+def test_sums_start_at_sowing_if_the_table_has_it(name):
+    rated = visits("2024-01-10", **{name: date(2023, 12, 22)})
+    made = features(rated, weather())
+    assert made["table"].select("gdd", "doy").row(0) == (200, 10)
+    assert made["provenance"]["parameters"]["season_start"] == name
+    assert features(rated, weather(), season_start="01-01")["table"]["gdd"].item() == 100
+
+
+def test_a_single_site_needs_no_name():
+    rated, daily = visits("2023-01-03", "2023-01-05"), weather()
+    for tables in ((rated.drop("site"), daily), (rated, daily.drop("site"))):
+        assert features(*tables)["table"].select("site_season", "gdd").rows() == [
+            ("A_2023", 30),
+            ("A_2023", 50),
+        ]
+    made = features(rated.with_columns(site=pl.Series(["A", "B"])), daily.drop("site"))
+    assert "all 2 sites share it" in made["summary"]["warnings"][0]
+    with pytest.raises(BadInput, match=r"needs a column 'site'.*'A', 'B'"):
+        features(rated.drop("site"), pl.concat([daily, weather(site="B")]))
+
+
+DAY = pl.col("date").dt
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"YEAR": DAY.year(), "DOY": DAY.ordinal_day(), "T2M_MIN": "tmin", "T2M_MAX": "tmax"},
+        {"YEAR": DAY.year(), "MO": DAY.month(), "DY": DAY.day(), "T2M": "tmean"},
+        {"time": "date", "temperature_2m_mean (°C)": "tmean"},
+        {"STATION": "site", "DATE": "date", "TAVG": "tmean"},
+        {"year": DAY.year(), "yday": DAY.ordinal_day(), "tmin (deg c)": "tmin", "Max temp": "tmax"},
+    ],
+)
+def test_weather_is_read_as_services_head_it(columns):
+    mean = np.random.default_rng(0).uniform(1, 20, 731)
+    daily = weather(tmean=mean, tmin=mean - 2, tmax=mean + 2).select(**columns)
+    table = features(visits("2024-03-01"), daily)["table"]
+    assert table["gdd"].item() == pytest.approx(mean[365 : 365 + 61].sum())
+    assert not [name for name in table.columns if name.endswith("_cum")]
+
+
+def test_the_blueberry_s_days_of_the_year(reference_data):
+    paths = [reference_data / "phenology" / f"vaccinium_{n}.csv" for n in ("obs", "temperature")]
+    table, daily = features(*paths)["table"], pl.read_csv(paths[1])
+    assert table["doy"].equals(table["doy_input"], check_names=False)
+    for year, day, gdd in table.select("year", "doy", "gdd").iter_rows():
+        own = daily.filter(pl.col("doy").is_between(1, day), year=year)
+        assert gdd == pytest.approx(own["temperature"].clip(0).sum())
 
 
 def test_weather_that_begins_at_sowing_points_to_the_season_s_start():

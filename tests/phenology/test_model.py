@@ -168,6 +168,25 @@ def test_bad_fields_are_named(season, change, message):
         predict(**season | change(season["fields"]))
 
 
+@pytest.mark.parametrize("change", [{"base_temperature": 5}, {"season_start": "10-01"}])
+def test_features_made_another_way_are_refused(wheat, wheat_features, season, tmp_path, change):
+    other = cropline.run("phenology-features", **wheat | change, fill_gaps=True)
+    other["table"].filter(pl.col("bbch") > 20).write_csv(edited := tmp_path / "edited.csv")
+    with pytest.raises(BadInput, match=r"different phenology-features jobs.*above 0"):
+        train(wheat_features, ["gdd"], dataset=edited)
+    assert not train(other, ["gdd"], dataset=edited, n_trees=2)["summary"]["warnings"]
+    with pytest.raises(BadInput, match="model was trained on sums from season_start"):
+        predict(season["model"], dataset=edited)
+
+
+def test_one_site_is_predicted_without_its_name(season):
+    own = season["fields"].filter(site="Witzwil")
+    weather = pl.read_csv(season["weather"]).filter(site="Witzwil").drop("site")
+    fields = own.select("parcel", sowing_date="season_start")
+    unnamed = predict(season["model"], weather=weather, fields=fields)["table"]
+    assert unnamed["prediction"].equals(predict(**season | {"fields": own})["table"]["prediction"])
+
+
 def test_a_model_and_a_recipe_are_not_mistaken_for_each_other(season, wheat_features):
     with pytest.raises(BadInput, match="a 'phenology-recipe' model is needed"):
         train(wheat_features, ["gdd"], recipe=season["model"])

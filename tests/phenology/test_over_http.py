@@ -10,6 +10,7 @@ import cropline
 from cropline.errors import BadInput
 from cropline.store.schema import tasks
 from cropline_cli.examples import phenology as example
+from cropline_cli.job import JobFailed
 from tests.support.deployments import Deployment, kill
 from tests.support.servers import wait_until
 
@@ -19,8 +20,8 @@ def test_swiss_wheat_from_ratings_to_a_daily_stage(embedded, wheat):
     features = client.submit("phenology-features", **wheat, fill_gaps=True)
     other = client.run("phenology-features", **wheat, fill_gaps=True, base_temperature=5)
     mixed = {"dataset": features.wait().output(), "recipe": other.output("recipe")}
-    with pytest.raises(BadInput, match="different phenology-features jobs"):
-        client.submit("phenology-model", **mixed, target="bbch", features=["gdd"])
+    with pytest.raises(JobFailed, match="different phenology-features jobs"):
+        client.run("phenology-model", **mixed, target="bbch", features=["gdd"])
     recipe = embedded.http.post(
         "/datasets", files={"file": ("recipe.zip", features.read("recipe"))}
     )

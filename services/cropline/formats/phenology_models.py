@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cropline.formats.models import Meta, StoredModel, damaged
 from cropline.methods.phenology.features import GDD, Formula, sum_name
-from cropline.methods.phenology.seasons import LONGEST_SEASON, Calendar
+from cropline.methods.phenology.seasons import LEADS, LONGEST_SEASON, Calendar
 from cropline.methods.phenology.stages import Encoding
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 RECIPE_KIND = "phenology-recipe"
 KIND = "phenology"
+SIGNED = "sums from "  # how a recipe's signature begins
 
 
 def month_day(text: str) -> str:
@@ -35,13 +36,13 @@ MonthDay = Annotated[str, AfterValidator(month_day)]
 class Record(Meta):
     """The columns of a table of dated values."""
 
-    site: str
-    date: str
+    site: str | None  # None where one record serves every site
+    date: str | None  # None where the year and the day have columns of their own
     variables: list[str]
 
 
 class Recipe(Meta):
-    site: str  # the observations' column
+    site: str | None  # the observations' column
     season_start: MonthDay | None  # None where each plot has its own
     start_column: str | None
     doy_start: MonthDay
@@ -83,6 +84,14 @@ class Recipe(Meta):
         return self.tmean or f"({self.tmin} + {self.tmax}) / 2"
 
     @property
+    def signature(self) -> str:
+        """The settings that decide what a feature's name means, for a column of its table."""
+        start = self.season_start or f"{self.start_column} (day 1: {self.doy_start}"
+        if self.start_column:
+            start += ")" if self.lead_days == LEADS[0] else f" within {self.lead_days} days)"
+        return f"{SIGNED}{start} of {self.temperature} above {self.base_temperature:zg}"
+
+    @property
     def formulas(self) -> dict[str, Formula]:
         """The features that come from the records, by name."""
         return {
@@ -99,6 +108,7 @@ class PhenologyMeta(Meta):
     features: list[str] = Field(min_length=1)
     ranges: list[tuple[float, float]]  # each feature's least and greatest training value
     recipe: Recipe | None
+    signatures: list[str] = []  # of the recipes that made the training table, where it named them
     rows: int
     validation: dict[str, Any]
 

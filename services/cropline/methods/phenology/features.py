@@ -45,6 +45,7 @@ def visit_features(
     offsets = lengths.cumsum() - lengths
     every_day = np.repeat(seasons - offsets, lengths) + np.arange(lengths.sum())
     places = offsets[season_of] + visits - firsts
+    spans = list(map(slice, offsets.tolist(), (offsets + lengths).tolist()))
     found = Features({}, {}, {})
     for variable in dict.fromkeys(formula.variable for formula in formulas.values()):
         own = {name: formula for name, formula in formulas.items() if formula.variable == variable}
@@ -59,7 +60,7 @@ def visit_features(
             if formula.base is not None:
                 values = np.maximum(values - formula.base, 0)
             if formula.summed:
-                values = np.concatenate([part.cumsum() for part in np.split(values, offsets[1:])])
+                values = np.concatenate([np.add.accumulate(values[span]) for span in spans])
             found.values[name] = values[places] if whole else values
     return found
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.phenology.series import site_and_date, site_days
+from cropline.methods.phenology.series import Series, site_and_date, site_days
 
 NEW_YEAR = "01-01"
 LONGEST_SEASON = 731  # days: biennials and sugar cane fit, a start in the wrong decade does not
@@ -15,6 +15,10 @@ DAY, YEAR = np.timedelta64(1, "D"), np.timedelta64(1, "Y")
 CLEAR_DAYS = 30
 VISIT_DAYS = 62  # the most between two ratings of a crop that is being followed
 OFF_SEASON_DAYS = 90
+FALLOW_DAYS = 60  # the least from a winter crop's last rating to the next one's first
+END_OF_APRIL = 120
+SOUTHERN_LEAD = 4  # °C, of December to February over April to September
+FEWEST_DAYS = 28  # of each, to tell
 
 
 def last_occurrence(month_day: str, dates: np.ndarray) -> np.ndarray:
@@ -31,14 +35,37 @@ def last_occurrence(month_day: str, dates: np.ndarray) -> np.ndarray:
 
 def across_new_year(sites: np.ndarray, dates: np.ndarray) -> np.ndarray | None:
     """Two ratings in a row that 1 January parts, if the off-season is at another time of year."""
-    days = np.unique((dates - dates.astype("datetime64[Y]")).astype(np.int64))
-    if np.diff(days).max(initial=0) < OFF_SEASON_DAYS:
-        return None
-    keys = np.unique(site_days(sites, dates))
-    close, rated = np.diff(keys) <= VISIT_DAYS, site_and_date(keys)[1]
-    parted = close & np.diff(rated.astype("datetime64[Y]")).astype(bool)
-    found = np.flatnonzero(close[:-2] & parted[1:-1] & close[2:]) + 1
-    return rated[found[0] : found[0] + 2] if len(found) else None
+    site, rated = site_and_date(np.unique(site_days(sites, dates)))
+    years = rated.astype("datetime64[Y]")
+    day = (rated - years).astype(np.int64)
+    days = np.unique(day)
+    pauses = np.diff(days, append=days[-1])
+    same = np.diff(site) == 0
+    parted, found = same & (np.diff(years) == YEAR), np.zeros(len(same), bool)
+    if pauses.max() >= OFF_SEASON_DAYS:  # rated on through New Year, as in the south
+        close = same & (np.diff(rated) <= VISIT_DAYS * DAY)
+        found[1:-1] = close[:-2] & close[1:-1] & close[2:]
+    pauses[days < END_OF_APRIL] = 0
+    if pauses.max() >= FALLOW_DAYS:  # first rated in autumn and last in summer, as a winter crop is
+        autumn = day > days[pauses.argmax()]
+        _, first, count = np.unique(site, return_index=True, return_counts=True)
+        winter_crop = autumn[first] & ~autumn[first + count - 1] & (count > 3)
+        if 2 * winter_crop.sum() > len(first):
+            found |= np.repeat(winter_crop, count)[1:]
+    places = np.flatnonzero(found & parted)
+    return rated[places[0] : places[0] + 2] if len(places) else None
+
+
+def summer_at_new_year(temperature: Series, n_sites: int) -> np.ndarray:
+    """For each site, whether it lies in the south, as far as its record shows."""
+    site, dates = site_and_date(temperature.keys)
+    month = dates.astype(np.int64) * 4800 // 146097 % 12  # from 0, and right to within two days
+    means = []
+    for days in ((month < 2) | (month == 11), (month > 2) & (month < 9)):
+        count = np.bincount(site[days], minlength=n_sites)
+        total = np.bincount(site[days], temperature.values[days], n_sites)
+        means.append(total / np.where(count < FEWEST_DAYS, np.nan, count))
+    return np.asarray(means[0] - means[1] > SOUTHERN_LEAD)
 
 
 @dataclass(frozen=True)

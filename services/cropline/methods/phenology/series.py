@@ -43,12 +43,13 @@ class Series:
         return cls(keys[known], values[known], kind, gap)
 
     def read(self, keys: np.ndarray, fill_gaps: bool) -> Reading:
+        after, filled = np.searchsorted(self.keys, keys), np.zeros(len(keys), bool)
+        if len(self.keys) and (self.keys.take(after, mode="clip") == keys).all():
+            return Reading(self.values[after], filled)
         # Two far-off ends give every day a neighbour on each side.
         days = np.r_[-SPAN, self.keys, max(keys.max(), self.keys.max(initial=0)) + SPAN]
-        known = np.r_[np.nan, self.values, np.nan]
-        after = np.searchsorted(days, keys)
-        values, filled = known[after], np.zeros(len(keys), bool)
-        absent = np.flatnonzero(days[after] != keys)
+        known, after = np.r_[np.nan, self.values, np.nan], after + 1
+        values, absent = known[after], np.flatnonzero(days[after] != keys)
         after, wanted = after[absent], keys[absent]
         since, until = wanted - days[after - 1], days[after] - wanted
         earlier, later, gap = known[after - 1], known[after], since + until - 1

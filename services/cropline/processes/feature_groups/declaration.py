@@ -9,8 +9,8 @@ from cropline.processes.declaration import FigureOutput, GraphOutput, Process, T
 from cropline.processes.feature_groups.planning import Asked, plan_search
 from cropline.processes.feature_groups.stage_inputs import StageInputs
 from cropline.processes.features import FeatureInputs
-from cropline.processes.phenology_features.cells import needed_column
 from cropline.processes.phenology_features.declaration import CITATION
+from cropline.processes.phenology_features.headings import needed_column
 from cropline.processes.sources import TableInput
 
 Size = Annotated[int, Field(le=32)]

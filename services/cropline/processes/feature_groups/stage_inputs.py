@@ -13,7 +13,7 @@ from cropline.methods.phenology.features import DOY, SITE_SEASON
 from cropline.methods.phenology.stages import Encoding
 from cropline.processes.columns import Column, NumberColumns
 from cropline.processes.declaration import Model, Seed
-from cropline.processes.phenology_features.cells import usual_column
+from cropline.processes.phenology_features.headings import usual_column
 from cropline.processes.sources import TableInput
 
 

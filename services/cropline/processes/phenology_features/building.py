@@ -85,7 +85,8 @@ def _refuse_gaps(
             count += len(sites)
             for (site, _), (first, last) in zip(sites, dates[:LISTED_GAPS], strict=False):
                 when = f"on {first}" if first == last else f"from {first} to {last}"
-                gaps.append(f"'{variable}' at site '{one.sites[int(site)]}' {when}")
+                where = f" at site '{one.sites[int(site)]}'" if one.source.site else ""
+                gaps.append(f"'{variable}'{where} {when}")
                 kinds.add(one.series[variable].kind)
     if not gaps:
         return

@@ -1,41 +1,15 @@
 """Columns of dates and of ids, in which no cell may be empty."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput
+from cropline.errors import BadInput, quoted
 from cropline.formats.tables.keys import id_keys
-from cropline.formats.tables.schema import TableSchema, name_key
-from cropline.processes.columns import find_column
-from cropline.processes.sources import TableInput
 
 LISTED_ROWS = 5
-
-
-def usual_column(schema: TableSchema, *names: str | None, numeric: bool = False) -> str | None:
-    """The first of these that the table has."""
-    present = {name_key(column.name) for column in schema.columns}
-    found = next((name for name in names if name and name_key(name) in present), None)
-    return found and find_column(schema, found, numeric=numeric)
-
-
-def needed_column(table: TableInput, role: str, *names: str | None, numeric: bool = False) -> str:
-    """The first of these that the table has. `role` is the table's input, for the message."""
-    try:
-        return usual_column(table.schema, *names, numeric=numeric) or find_column(
-            table.schema, next(filter(None, names))
-        )
-    except BadInput as error:
-        raise BadInput(f"'{role}': {error}") from None
-
-
-def date_column(table: TableInput, role: str, *names: str | None) -> str:
-    name = needed_column(table, role, *names)
-    column = next(column for column in table.schema.columns if column.name == name)
-    if column.type not in ("date", "datetime", "integer"):
-        cause = column.problem or "Write them like 2024-05-31."
-        raise BadInput(f"'{role}': Column '{name}' must hold dates. {cause}")
-    return name
+ONLY_SITE = "site"  # its name, in a table that has no column of them
 
 
 def dates_in(cells: pl.Series, role: str) -> np.ndarray:
@@ -46,6 +20,33 @@ def dates_in(cells: pl.Series, role: str) -> np.ndarray:
         _require(dates, cells, role, "holds a number, not a date like 2024-05-31 or 20240531,")
         return dates.to_numpy()
     return cells.cast(pl.Date).to_numpy()
+
+
+def dates_of(table: pl.DataFrame, columns: Sequence[str], role: str) -> np.ndarray:
+    """From one column of dates, or from the year and its day, or the year, month and day."""
+    if len(columns) == 1:
+        return dates_in(table.get_column(columns[0]), role)
+    parts = np.array([numbers_in(table.get_column(name), role) for name in columns], float)
+    year, month, day = parts if len(parts) == 3 else (parts[0], np.ones(table.height), parts[1])
+    # A day of the year may be negative, for the autumn before.
+    faulty = (parts % 1 != 0).any(axis=0) | (np.abs(day) > 366)
+    faulty |= (year < 1000) | (year > 9999) | (month < 1) | (month > 12)
+    months = np.where(faulty, 0, (year - 1970) * 12 + month - 1).astype(int).astype("datetime64[M]")
+    dates = months.astype("datetime64[D]") + np.where(faulty, 0, day - 1).astype("timedelta64[D]")
+    if len(parts) == 3:
+        faulty |= dates.astype("datetime64[M]") != months
+    if faulty.any():
+        raise BadInput(
+            f"'{role}': {quoted(columns)} make no date in {listed_rows(faulty)}. Give the year in "
+            "four digits, and a day that it has."
+        )
+    return dates
+
+
+def sites_of(table: pl.DataFrame, column: str | None) -> pl.Series:
+    if column is None:
+        return pl.repeat(ONLY_SITE, table.height, eager=True)
+    return table.get_column(column)
 
 
 def ids_in(cells: pl.Series, role: str) -> pl.Series:

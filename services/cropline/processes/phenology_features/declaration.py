@@ -12,11 +12,19 @@ from cropline.methods.phenology.seasons import LONGEST_SEASON, NEW_YEAR
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD
 from cropline.processes.columns import NUMBER_TYPES, ColumnOf, find_columns, require_numbers
 from cropline.processes.declaration import Model, ModelOutput, Process, TableOutput
-from cropline.processes.phenology_features.cells import date_column, needed_column, usual_column
+from cropline.processes.phenology_features import signatures
+from cropline.processes.phenology_features.headings import (
+    date_column,
+    date_columns,
+    needed_column,
+    site_column,
+    start_column,
+    temperature_columns,
+)
 from cropline.processes.sources import TableInput
 
 CITATION = "Azpiroz, Quartulli and Olaizola (2023), Applied Sciences 13(19), 10987."
-OUR_NAMES = (SITE_SEASON, DOY, DAYS, GDD)
+OUR_NAMES = (SITE_SEASON, DOY, DAYS, GDD, signatures.COLUMN)
 NOT_WEATHER = {
     *OUR_NAMES,
     *("year", "month", "day", "yday", "week"),
@@ -40,8 +48,16 @@ class PhenologyFeaturesInputs(Model):
         default=None,
         description="One row per site and image date. Its values are interpolated to days.",
     )
-    site: Observed = Field(default="site", description="Where each rating was made.")
-    date: Observed = Field(default="date", description="When each rating was made.")
+    site: Observed | None = Field(
+        default=None,
+        description="Where each rating was made. By default `site`, `station` or `location`; a "
+        "single site needs none.",
+    )
+    date: Observed | None = Field(
+        default=None,
+        description="When each rating was made. By default `date`, or else `year` with `doy` or "
+        "with `month` and `day`.",
+    )
     weather_site: WeatherColumn | None = Field(
         default=None, description="The weather's column of sites, if it has another name."
     )
@@ -53,11 +69,11 @@ class PhenologyFeaturesInputs(Model):
         description="The column that pairs `satellite` with the ratings, such as the parcel. Both "
         "tables have it. By default `site`.",
     )
-    season_start: str = Field(
-        default=NEW_YEAR,
+    season_start: str | None = Field(
+        default=None,
         description="The first day of every sum: `MM-DD` (07-01 in the south), or the column of "
-        "`observations` that holds each plot's own date, such as sowing. Needed when the ratings "
-        "run across New Year.",
+        "`observations` that holds each plot's own date. By default a column such as "
+        "`season_start` or `sowing_date`, or else 01-01 if that lies between the seasons.",
     )
     doy_start: MonthDay | None = Field(
         default=None,
@@ -68,13 +84,14 @@ class PhenologyFeaturesInputs(Model):
         default=0, ge=-20, le=30, description="Degree days count what lies above it, in °C."
     )
     tmean: WeatherNumbers | None = Field(
-        default=None, description="Daily mean temperature. By default `tmean`, if there is one."
+        default=None,
+        description="Daily mean temperature. By default one headed like `tmean` or `tavg`.",
     )
     tmin: WeatherNumbers | None = Field(
-        default=None, description="Daily minimum, used where there is no mean. By default `tmin`."
+        default=None, description="Daily minimum, used where there is no mean. Likewise `tmin`."
     )
     tmax: WeatherNumbers | None = Field(
-        default=None, description="Daily maximum, used where there is no mean. By default `tmax`."
+        default=None, description="Daily maximum, used where there is no mean. Likewise `tmax`."
     )
     variables: WeatherVariables | None = Field(
         default=None,
@@ -110,7 +127,7 @@ class PhenologyFeaturesInputs(Model):
     )
 
     def checked(self) -> Self:
-        date_column(self.observations, "observations", self.date)
+        self.date_columns()
         recipe = self.recipe()
         names = [*OUR_NAMES, *recipe.variables, *map(sum_name, recipe.sums)]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
@@ -120,23 +137,31 @@ class PhenologyFeaturesInputs(Model):
             )
         return self
 
+    def date_columns(self) -> list[str]:
+        return date_columns(self.observations, "observations", self.date)
+
     def recipe(self) -> Recipe:
         """With a column of starts, its rows have yet to settle `lead_days` and `season_days`."""
         common, column = self._start()
-        tmean, tmin, tmax = temperatures = self._temperatures()
-        site = self.weather_site or needed_column(self.weather, "weather", self.site, "site")
-        date = date_column(self.weather, "weather", self.weather_date, self.date, "date")
-        weather = _record(self.weather, site, date, self.variables)
-        satellite = self.satellite and _record(
-            self.satellite,
-            needed_column(self.satellite, "satellite", self.satellite_site or self.site),
-            date_column(self.satellite, "satellite", self.date, date, "date"),
-            self.satellite_variables,
-        )
+        temperatures = temperature_columns(self.weather, self.tmean, self.tmin, self.tmax)
+        tmean, tmin, tmax = temperatures
+        station = site_column(self.weather, "weather", self.weather_site, self.site, "site")
+        site = site_column(self.observations, "observations", self.site, "site", station)
+        days = date_columns(self.weather, "weather", self.weather_date, self.date)
+        weather, satellite = _record(self.weather, station, days, self.variables), None
+        if self.satellite:
+            if pixel := self.satellite_site:
+                pixel = needed_column(self.satellite, "satellite", pixel)
+            satellite = _record(
+                self.satellite,
+                pixel or site_column(self.satellite, "satellite", site),
+                date_columns(self.satellite, "satellite", self.date, self.weather_date),
+                self.satellite_variables,
+            )
         variables = weather.variables + (satellite.variables if satellite else [])
         wet = [name for name in weather.variables if RAIN.search(name_key(name))]
         return Recipe(
-            site=self.site,
+            site=site,
             season_start=common,
             start_column=column,
             doy_start=common or self.doy_start or NEW_YEAR,
@@ -157,10 +182,14 @@ class PhenologyFeaturesInputs(Model):
 
     def _start(self) -> tuple[str | None, str | None]:
         """The common month and day, or else the column."""
-        if not re.fullmatch(r"[\d\s./-]+", self.season_start):
-            return None, date_column(self.observations, "season_start", self.season_start)
+        cure = "Or give 'season_start', such as 01-01."
+        start = (
+            self.season_start or start_column(self.observations, "observations", cure) or NEW_YEAR
+        )
+        if not re.fullmatch(r"[\d\s./-]+", start):
+            return None, date_column(self.observations, "season_start", start)
         try:
-            common = month_day(self.season_start)
+            common = month_day(start)
         except ValueError as error:
             raise BadInput(f"'season_start': {error}, or name a column of dates.") from None
         if self.doy_start not in (None, common):
@@ -168,19 +197,6 @@ class PhenologyFeaturesInputs(Model):
                 "'doy_start' goes with a column of starts. Here 'season_start' is day 1."
             )
         return common, None
-
-    def _temperatures(self) -> list[str | None]:
-        schema = self.weather.schema
-        # Naming the two ends says to use them, even beside a column called tmean.
-        tmean = self.tmean or (None if self.tmin and self.tmax else "tmean")
-        wanted = (tmean, self.tmin or "tmin", self.tmax or "tmax")
-        found = [usual_column(schema, name, numeric=True) for name in wanted]
-        if not (found[0] or all(found[1:])):
-            raise BadInput(
-                "Degree days need the weather's 'tmean', or its 'tmin' and 'tmax'. Say which "
-                f"columns those are; it has {quoted([column.name for column in schema.columns])}."
-            )
-        return found
 
     def _sums(self, variables: list[str], temperatures: list[str | None]) -> list[str]:
         if self.sums is None:
@@ -195,12 +211,14 @@ class PhenologyFeaturesInputs(Model):
             raise BadInput(f"'sums' must be among the variables. {error}") from None
 
 
-def _record(table: TableInput, site: str, date: str, variables: list[str] | None) -> Record:
+def _record(
+    table: TableInput, site: str | None, date: list[str], variables: list[str] | None
+) -> Record:
     if variables is None:
         columns = [
             column
             for column in table.schema.columns
-            if column.name not in (site, date)
+            if column.name not in (site, *date)
             and name_key(column.name) not in NOT_WEATHER
             and not ID.search(name_key(column.name))
         ]
@@ -209,7 +227,8 @@ def _record(table: TableInput, site: str, date: str, variables: list[str] | None
                 require_numbers(column)
         rows = table.schema.rows
         variables = [c.name for c in columns if c.type in NUMBER_TYPES and c.missing < rows]
-    return Record(site=site, date=date, variables=[v for v in variables if v not in (site, date)])
+    variables = [name for name in variables if name not in (site, *date)]
+    return Record(site=site, date=date[0] if len(date) == 1 else None, variables=variables)
 
 
 PHENOLOGY_FEATURES = Process(
@@ -232,7 +251,6 @@ PHENOLOGY_FEATURES = Process(
     example={
         "observations": "DATASET_ID",
         "weather": "DATASET_ID",
-        "season_start": "01-01",
         "base_temperature": 0,
         "fill_gaps": False,
     },

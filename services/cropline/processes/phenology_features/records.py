@@ -1,6 +1,6 @@
 """Weather and satellite tables, checked and read as a recipe says."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,11 @@ from cropline.errors import BadInput, quoted
 from cropline.formats.phenology_models import Recipe, Record
 from cropline.methods.phenology.features import Formula
 from cropline.methods.phenology.series import Kind, Series, site_days
-from cropline.processes.phenology_features.cells import (
-    date_column,
-    dates_in,
+from cropline.processes.phenology_features.cells import dates_of, ids_in, numbered_ids, sites_of
+from cropline.processes.phenology_features.headings import (
+    date_columns,
     needed_column,
-    numbered_ids,
+    site_column,
     usual_column,
 )
 from cropline.processes.sources import TableInput
@@ -23,6 +23,9 @@ COLDEST, HOTTEST = -90, 60  # °C: beyond any air temperature on record
 NO_VALUE = (-999, -999.9, -9999, -99999)  # as weather services write it
 # These are codes too, unless the variable really goes that low, as an azimuth or a heat flux can.
 LIKELY_NO_VALUE, USUAL_LOWEST = (-99, -99.9, -99.99), -50
+NO_RAIN_VALUE = (999, 999.9, 999.99, 9999, 9999.9, 99999)  # which a pressure could be
+
+Fault = tuple[np.ndarray, str]  # the rows that have it, and what to say
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Source:
 
     role: str  # "weather" or "satellite"
     table: TableInput
-    site: str
-    date: str
+    site: str | None  # None where one record serves every site
+    date: list[str]
     columns: dict[str, str]  # the recipe's names, and the table's
     formulas: dict[str, Formula]
 
@@ -44,7 +47,20 @@ class Records:
     series: dict[str, Series]
     warnings: list[str]
 
+    def site_ids(self, table: pl.DataFrame, column: str | None, role: str) -> pl.Series:
+        """The site of each row of ratings or fields, which need not name a record's only one."""
+        if column:
+            return ids_in(table.get_column(column), role)
+        if len(self.sites) > 1:
+            raise BadInput(
+                f"'{role}' needs a column '{self.source.site}' that says which site of "
+                f"'{self.source.role}' each row belongs to: {quoted(self.sites.to_list())}."
+            )
+        return self.sites.new_from_index(0, table.height)
+
     def numbers(self, sites: pl.Series) -> np.ndarray:
+        if self.source.site is None:
+            return np.zeros(len(sites), np.int64)
         numbers = sites.replace_strict(self.sites, range(len(self.sites)), default=None)
         if numbers.null_count():
             unknown = sites.filter(numbers.is_null()).unique(maintain_order=True).to_list()
@@ -84,33 +100,32 @@ def _source(
     return Source(
         role,
         table,
-        needed_column(table, role, record.site, recipe.site, "site"),
-        date_column(table, role, record.date, "date"),
+        site_column(table, role, record.site, recipe.site),
+        date_columns(table, role, record.date),
         {name: needed_column(table, role, name, numeric=True) for name in variables},
         formulas,
     )
 
 
 def read_records(source: Source, recipe: Recipe) -> Records:
-    frame = source.table.load([source.site, source.date, *source.columns.values()])
+    columns = [source.site, *source.date, *source.columns.values()]
+    frame = source.table.load([name for name in columns if name])
     if not frame.height:
         raise BadInput(f"'{source.role}' has no rows.")
-    sites, numbers = numbered_ids(frame.get_column(source.site), source.role)
-    dates = dates_in(frame.get_column(source.date), source.role)
+    sites, numbers = numbered_ids(sites_of(frame, source.site), source.role)
+    dates = dates_of(frame, source.date, source.role)
     keys = site_days(numbers, dates)
-    order = np.argsort(keys, kind="stable")
-    repeated = np.zeros(len(keys), bool)
-    repeated[order[1:]] = np.diff(keys[order]) == 0
+    order = slice(None) if (keys[1:] > keys[:-1]).all() else np.argsort(keys, kind="stable")
     values = {
         name: frame.get_column(column).cast(pl.Float64).to_numpy()
         for name, column in source.columns.items()
     }
-    cure = "Give one row for each site and day; sum or average readings by day first."
-    for faulty, fault in [(repeated, f"a second row. {cure}"), *_faults(values, recipe)]:
+    for faulty, fault in [*_repeats(keys, order, source), *_faults(values, recipe)]:
         if faulty.any():
             row, count = int(faulty.argmax()), np.count_nonzero(faulty)
             others = f" (as do {count - 1:,} more)" if count > 1 else ""
-            where = f"site '{sites[int(numbers[row])]}' on {dates[row]}, in row {row + 1}{others}"
+            site = f"site '{sites[int(numbers[row])]}' on " if source.site else ""
+            where = f"{site}{dates[row]}, in row {row + 1}{others}"
             raise BadInput(f"'{source.role}': {where}, has {fault}")
     warnings = _add_mean_temperature(values, recipe)
     keys = keys[order]
@@ -121,33 +136,43 @@ def read_records(source: Source, recipe: Recipe) -> Records:
         for name in {formula.variable: None for formula in source.formulas.values()}
     }
     # A model of the date alone still needs to know how far the weather goes.
-    any_row = {source.date: Series(keys, np.zeros(len(keys)))}
+    any_row = {source.date[0]: Series(keys, np.zeros(len(keys)))}
     return Records(source, sites, series or any_row, warnings)
 
 
-def _faults(values: Mapping[str, np.ndarray], recipe: Recipe) -> list[tuple[np.ndarray, str]]:
-    faults = []
+def _repeats(keys: np.ndarray, order: np.ndarray | slice, source: Source) -> Iterator[Fault]:
+    if not isinstance(order, slice):
+        repeated = np.zeros(len(keys), bool)
+        repeated[order[1:]] = np.diff(keys[order]) == 0
+        cure = "Give one row for each site and day; sum or average readings by day first."
+        unnamed = "" if source.site else " If there are several sites, head their column 'site'."
+        yield repeated, f"a second row. {cure}{unnamed}"
+
+
+def _faults(values: Mapping[str, np.ndarray], recipe: Recipe) -> Iterator[Fault]:
     for name, cells in values.items():
         cure = "Empty such cells, or upload the table with that code as 'missing'."
-        likely = np.isin(cells, LIKELY_NO_VALUE)
-        coded = np.isin(cells, NO_VALUE) | (likely & ~(cells[~likely] < USUAL_LOWEST).any())
-        faults.append((coded, f"a code for no value in '{name}'. {cure}"))
+        code = f"a code for no value in '{name}'. {cure}"
+        if (cells < USUAL_LOWEST).any():
+            likely = np.isin(cells, LIKELY_NO_VALUE)
+            yield np.isin(cells, NO_VALUE) | (likely & ~(cells[~likely] < USUAL_LOWEST).any()), code
         if name in (recipe.tmean, recipe.tmin, recipe.tmax):
             fault = f"a '{name}' outside {COLDEST} to {HOTTEST}. Give temperatures in °C."
-            faults.append(((cells < COLDEST) | (cells > HOTTEST), fault))
+            yield (cells < COLDEST) | (cells > HOTTEST), fault
         if name in recipe.rain:
-            faults.append((cells < 0, f"a negative '{name}'. Correct or empty the cell."))
+            yield cells < 0, f"a negative '{name}'. Correct or empty the cell."
+            yield np.isin(cells, NO_RAIN_VALUE), code
     if recipe.tmin and recipe.tmax and {recipe.tmin, recipe.tmax} <= values.keys():
         fault = f"'{recipe.tmin}' above '{recipe.tmax}'. Correct or empty the cells."
-        faults.append((values[recipe.tmin] > values[recipe.tmax], fault))
-    return faults
+        yield values[recipe.tmin] > values[recipe.tmax], fault
 
 
 def _add_mean_temperature(values: dict[str, np.ndarray], recipe: Recipe) -> list[str]:
     if recipe.tmin not in values or recipe.tmax not in values:
         return []
     middle = (values[recipe.tmin] + values[recipe.tmax]) / 2
-    mean = values.get(recipe.temperature, np.full(len(middle), np.nan))
+    if (mean := values.get(recipe.temperature)) is None:
+        mean = np.full(len(middle), np.nan)
     values[recipe.temperature] = np.where(np.isnan(mean), middle, mean)
     count = np.count_nonzero(np.isnan(mean) & ~np.isnan(middle))
     if not (count and recipe.tmean):

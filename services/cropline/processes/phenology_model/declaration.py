@@ -39,18 +39,6 @@ class PhenologyModelInputs(StageInputs):
             "max_dataset_bytes", size, f"Bytes in a model of {self.n_trees} trees ('n_trees')"
         )
         self.checked_recipe()
-        # Another job may have summed from another day or base, which would skew every prediction.
-        table, recipe = self.dataset.source, self.recipe and self.recipe.source
-        if (
-            recipe
-            and recipe.job_id
-            and table.job_id != recipe.job_id
-            and table.name.endswith(" from phenology-features")
-        ):
-            raise BadInput(
-                "'dataset' and 'recipe' come from different phenology-features jobs. "
-                f"Use /jobs/{table.job_id}/results/recipe, which describes this table."
-            )
         return self.model_copy(update=settled | {"features": features})
 
     def checked_recipe(self) -> Recipe | None:

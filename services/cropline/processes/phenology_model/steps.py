@@ -3,11 +3,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.errors import quoted
+from cropline.errors import BadInput, quoted
 from cropline.formats.phenology_models import PhenologyMeta, Recipe, store_phenology
 from cropline.methods.feature_groups.samples import Samples
 from cropline.methods.phenology.stages import decoded, unit_of
 from cropline.methods.phenology.training import fit_forest, validate
+from cropline.processes.phenology_features import signatures
 from cropline.processes.phenology_features.building import fixed_features
 from cropline.processes.phenology_model.declaration import PhenologyModelInputs
 from cropline.processes.steps import Context, Result
@@ -19,6 +20,9 @@ NAMED_GROUPS = 6
 
 def start(inputs: PhenologyModelInputs, context: Context) -> Result:
     samples, warnings = inputs.samples(inputs.dataset, inputs.features, inputs.target)
+    recipe, made_by = inputs.checked_recipe(), _signatures(inputs)
+    if recipe:
+        warnings += _check_pair(recipe, made_by)
     context.progress(0, "Validating")
     n_mandatory, watching = len(inputs.mandatory or ()), within(context.progress, 0, 0.2)
     validation = validate(samples, n_mandatory, inputs.n_trees, inputs.seed, watching)
@@ -42,7 +46,7 @@ def start(inputs: PhenologyModelInputs, context: Context) -> Result:
         "fold_group": inputs.fold_group,
         "n_folds": table.height,
     }
-    recipe, outputs = inputs.checked_recipe(), dict[str, Any](predictions=predictions)
+    outputs: dict[str, Any] = {"predictions": predictions}
     if context.wants("model"):
         context.progress(0.2, "Fitting the model")
         trees = fit_forest(samples, inputs.n_trees, inputs.seed, within(context.progress, 0.2, 0.9))
@@ -53,6 +57,7 @@ def start(inputs: PhenologyModelInputs, context: Context) -> Result:
             features=inputs.features,
             ranges=np.c_[samples.features.min(axis=0), samples.features.max(axis=0)].tolist(),
             recipe=recipe,
+            signatures=made_by or ([recipe.signature] if recipe else []),
             rows=len(samples.rows),
             validation=scores,
         )
@@ -70,6 +75,25 @@ def start(inputs: PhenologyModelInputs, context: Context) -> Result:
     )
     report = Report(_findings(inputs, table, scores, recipe), ["fit", "table"], [method])
     return Result(summary, table, report, outputs, warnings)
+
+
+def _signatures(inputs: PhenologyModelInputs) -> list[str]:
+    names = [c.name for c in inputs.dataset.schema.columns if c.name == signatures.COLUMN]
+    return signatures.signatures_in(inputs.dataset.load(names))
+
+
+def _check_pair(recipe: Recipe, made_by: list[str]) -> list[str]:
+    """Sums from another day or base would skew every prediction from weather."""
+    if other := signatures.first_stranger(made_by, [recipe.signature]):
+        raise BadInput(
+            f"'dataset' and 'recipe' come from different phenology-features jobs: the table has "
+            f"{other}, and the recipe makes {recipe.signature}. Give the recipe of the table's job."
+        )
+    unchecked = (
+        f"The table has lost its column '{signatures.COLUMN}', so it could not be checked that "
+        f"its features are {recipe.signature}, as the recipe's are."
+    )
+    return [] if made_by else [unchecked]
 
 
 def _held_out(samples: Samples, rows: np.ndarray) -> str:

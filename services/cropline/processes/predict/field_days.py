@@ -40,7 +40,7 @@ def field_days(
     fixed = {name: numbers_in(fields.get_column(c), ROLE) for name, c in season.fixed.items()}
     records = [read_records(source, recipe) for source in season.sources]
     sites = [
-        one.numbers(ids_in(fields.get_column(name), ROLE))
+        one.numbers(one.site_ids(fields, name, ROLE))
         for one, name in zip(records, season.sites, strict=True)
     ]
     ends = _ends(records, sites) if as_of is None else np.full(len(ids), as_of, "datetime64[D]")

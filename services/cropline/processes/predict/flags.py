@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
+from cropline.processes.phenology_features.cells import listed_rows
 from cropline.processes.predict.kinds import Feature, Flag
 
-LISTED_ROWS = 5
 LISTED_FLAGS = 12
 
 
@@ -78,10 +78,5 @@ def flag_columns(
 
 
 def flag_warnings(flags: Sequence[Flag]) -> list[str]:
-    lines = []
-    for flag in flags[:LISTED_FLAGS]:
-        rows = np.flatnonzero(flag.rows) + 1
-        listed = ", ".join(map(str, rows[:LISTED_ROWS]))
-        more = f" and {len(rows) - LISTED_ROWS:,} more" if len(rows) > LISTED_ROWS else ""
-        lines.append(f"In row{'s' * (len(rows) > 1)} {listed}{more}: {flag.reason}")
+    lines = [f"In {listed_rows(flag.rows)}: {flag.reason}" for flag in flags[:LISTED_FLAGS]]
     return lines + ["The column 'reason' has more."] * (len(flags) > LISTED_FLAGS)

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from cropline.errors import BadInput
 from cropline.formats.models import StoredModel
 from cropline.formats.phenology_models import KIND, PhenologyMeta, load_phenology
 from cropline.methods.phenology.stages import decoded, nearest_codes
+from cropline.processes.phenology_features import signatures
 from cropline.processes.predict.declaration import PredictInputs
 from cropline.processes.predict.kinds import Feature, Needs, Predicted, described
 
@@ -32,6 +34,13 @@ def predict(
     inputs: PredictInputs, loaded: Loaded, table: pl.DataFrame, values: np.ndarray
 ) -> Predicted:
     meta, _, codes = loaded
+    other = signatures.first_stranger(signatures.signatures_in(table), meta.signatures)
+    if meta.signatures and other:
+        raise BadInput(
+            f"The table's features are {other}, and the model was trained on {meta.signatures[0]}. "
+            "Run 'phenology-features' as for training, or, if the two mean the same, remove the "
+            f"column '{signatures.COLUMN}'."
+        )
     prediction = estimates(loaded, values)
     return Predicted(
         [

@@ -11,7 +11,13 @@ from cropline.formats.phenology_models import KIND, PhenologyMeta, Recipe
 from cropline.processes.columns import ColumnOf
 from cropline.processes.declaration import FigureOutput, Model, TableOutput
 from cropline.processes.phenology_features.building import fixed_features
-from cropline.processes.phenology_features.cells import date_column, needed_column, usual_column
+from cropline.processes.phenology_features.headings import (
+    date_column,
+    needed_column,
+    site_column,
+    start_column,
+    usual_column,
+)
 from cropline.processes.phenology_features.records import Source, find_sources
 from cropline.processes.predict.kinds import described
 from cropline.processes.sources import ModelInput, TableInput
@@ -36,7 +42,7 @@ class Season:
     recipe: Recipe
     sources: list[Source]
     field_id: str
-    sites: list[str]  # for each source
+    sites: list[str | None]  # for each source
     start: str | None
     fixed: dict[str, str]  # by the model's name for the feature
 
@@ -83,12 +89,12 @@ class SeasonInputs(Model):
         if not (self.weather and fields and fields.schema.rows):
             raise BadInput("Give 'fields' too: a table with a row for each field and its site.")
         sources = find_sources(recipe, self.weather, self.satellite, meta.features)
-        sites = [needed_column(fields, "fields", recipe.site, sources[0].site, "site")]
-        sites += [needed_column(fields, "fields", source.site) for source in sources[1:]]
+        sites = [site_column(fields, "fields", recipe.site, sources[0].site)]
+        sites += [s.site and usual_column(fields.schema, s.site) for s in sources[1:]]
         try:
-            start = recipe.start_column and date_column(
-                fields, "fields", recipe.start_column, "season_start"
-            )
+            if start := recipe.start_column:
+                named = usual_column(fields.schema, start) or start_column(fields, "fields")
+                start = date_column(fields, "fields", named or start)
         except BadInput as error:
             raise BadInput(f"The model sums from each field's own season start. {error}") from None
         fixed = fixed_features(recipe, meta.features)

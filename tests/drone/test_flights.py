@@ -285,9 +285,10 @@ def test_texture_warns_when_pixel_sizes_differ(tmp_path):
 def test_a_border_of_zero_kelvin_is_not_a_temperature(tmp_path):
     heat = np.zeros((10, 20), np.uint16)
     heat[:, :4] = 30315
+    heat[5, 1] = 0  # a hole, which is no part of the border
     found = traits(write_raster(tmp_path / "a.tif", heat), TWO, unit="centikelvin")
     assert found["table"]["surface_temperature"].to_list() == [pytest.approx(30), None]
-    assert "does not declare" in found["summary"]["warnings"][0]
+    assert "does not declare" in str(found["summary"]["warnings"])
 
 
 def test_a_jobs_scale_is_for_reflectance_and_its_rule_may_use_its_formulas(tmp_path):

@@ -15,8 +15,8 @@ from shapely import affinity
 
 from cropline.errors import BadInput, Outage
 from cropline.files import MemoryFile
-from cropline.methods.plots import regions, statistics
-from cropline.processes.plot_traits import stages
+from cropline.methods.plots import narrowing, regions, statistics
+from cropline.processes.plot_traits import rounds
 from tests.drone.scenes import (
     LEAF,
     LEFT,
@@ -70,17 +70,25 @@ def test_results_do_not_depend_on_the_files_layout_or_the_plots_order(tmp_path):
     assert tables[0].equals(tables[2])
 
 
-def test_many_tasks_and_plots_in_pieces_give_the_same_table(tmp_path, monkeypatch):
-    image = write_raster(tmp_path / "a.tif", noise(1, 3, 200, 260), **TILES)
+@pytest.mark.parametrize("in_rounds", [True, False])
+@pytest.mark.parametrize("white", [np.uint8(255), np.uint16(65535)])
+def test_many_tasks_and_plots_in_pieces_give_the_same_table(
+    tmp_path, monkeypatch, white, in_rounds
+):
+    bands = np.random.default_rng(1).integers(0, white, (3, 200, 260), white.dtype)
+    bands[:, 100:] = bands[:, :100, ::-1]  # so that colours recur, in and between parts
+    image = write_raster(tmp_path / "a.tif", bands, photometric="rgb", **TILES)
     plots = PLOTS | {"field": box(-5, -5, 300, 190)}
     inputs = {"texture": True, "percentiles": "2.5, 90", "statistics": "median,std,min,max"}
     whole = traits(image, plots, **inputs)["table"]
-    monkeypatch.setattr(stages, "SMALL_PIXELS", 0)
+    monkeypatch.setattr(rounds, "SMALL_PIXELS", 0 if in_rounds else 10**9)
     monkeypatch.setattr(regions, "GROUP_PIXELS", 1)
     monkeypatch.setattr(regions, "LARGE_PIXELS", 9000)
     monkeypatch.setattr(regions, "PIECE_PIXELS", 5000)
     monkeypatch.setattr(regions, "HELD_BYTES", 60_000)
     monkeypatch.setattr(statistics, "HELD_VALUES", 30_000)
+    monkeypatch.setattr(narrowing, "KEPT_VALUES", 0)
+    monkeypatch.setattr(narrowing, "BINS", 32)
     reported = []
     split = traits(image, plots, progress=lambda done, message="": reported.append(done), **inputs)
     assert_frame_equal(split["table"], whole, rel_tol=1e-10, abs_tol=1e-10)
@@ -143,7 +151,7 @@ def test_a_file_beside_the_upload_is_not_read(tmp_path):
 def test_a_truncated_flight_gets_flagged_rows_and_the_others_are_kept(
     tmp_path, monkeypatch, layout, small
 ):
-    monkeypatch.setattr(stages, "SMALL_PIXELS", 10**9 * small)
+    monkeypatch.setattr(rounds, "SMALL_PIXELS", 10**9 * small)
     content = write_raster(tmp_path / "a.tif", noise(3, 3, 200, 260), **layout).read_bytes()
     (tmp_path / "b.tif").write_bytes(content[: len(content) * 9 // 10])
     found = traits(tmp_path, PLOTS)
@@ -156,7 +164,7 @@ def test_a_truncated_flight_gets_flagged_rows_and_the_others_are_kept(
 
 
 def test_nodata_in_colours_needs_all_three_channels(tmp_path):
-    bands = colours((255, 255, 255), (255, 200, 90), (0, 0, 0), (0, 80, 0))
+    bands = colours((255, 200, 90), (255, 255, 255), (0, 0, 0), (0, 80, 0))
     for nodata, valid in ((255, 300), (0, 300), (90, 300), (None, 400)):
         assert rows(write_raster(tmp_path / "a.tif", bands, nodata=nodata))[0]["n_valid"] == valid
 

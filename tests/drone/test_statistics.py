@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cropline.methods.indices.bands import Band
-from cropline.methods.plots import regions, statistics
+from cropline.methods.plots import census, narrowing, regions, statistics
 from cropline.methods.plots.footprints import edges_of, footprint, footprint_size
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.statistics import Pixels, Summariser
@@ -30,15 +30,21 @@ def pixels(values):
 
 @pytest.mark.parametrize("kind", KINDS)
 @given(
-    seed=st.integers(0, 999), size=st.sampled_from([1, 2, 65, 1700, 9000]), pieces=st.integers(1, 5)
+    seed=st.integers(0, 999),
+    size=st.sampled_from([1, 2, 65, 310, 1700, 9000]),
+    pieces=st.integers(1, 5),
 )
 def test_statistics_are_exact_whole_or_in_pieces(kind, seed, size, pieces):
     values = KINDS[kind](np.random.default_rng(seed), size)
     parts = [pixels(part) for part in np.array_split(values, pieces)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(statistics, "HELD_VALUES", 40)
+        patch.setattr(narrowing, "KEPT_VALUES", 0)
+        patch.setattr(narrowing, "BINS", 16)
         merged = reduce(statistics.merge, (SUMMARISER.describe(part, {}) for part in parts))
-        found = (SUMMARISER.settle(merged, lambda: parts, {}) if pieces > 1 else merged)[0, 0]
+        search = narrowing.Search.begin(SUMMARISER, {}, merged)
+        while search.sought:
+            search = search.narrowed([search.scan([part], pieces) for part in parts])
+        found = (search.description if pieces > 1 else merged)[0, 0]
     known = values[~np.isnan(values)]
     assert found[statistics.COUNT] == known.size
     ours = [statistics.quantile(found, SHARES, share) for share in SHARES]
@@ -49,6 +55,24 @@ def test_statistics_are_exact_whole_or_in_pieces(kind, seed, size, pieces):
     np.testing.assert_allclose(ours[:-2], np.quantile(known, SHARES), rtol=1e-9, atol=1e-322)
     room = 1e-13 * np.abs(known).max()
     np.testing.assert_allclose(ours[-2:], [known.mean(), known.std()], rtol=1e-9, atol=room)
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 2, 7, 500]), st.sampled_from([2, 5, 256]))
+def test_counted_colours_give_the_statistics_of_their_pixels(seed, size, shades):
+    rng, bands = np.random.default_rng(seed), (Band("red", levels=256), Band("green", levels=256))
+    stored, plants = rng.integers(0, shades, (2, size)) / 1.0, rng.integers(size + 1)
+    counter = census.ColourCounter(bands)
+    counter.add(Pixels(stored, np.arange(size), np.array([size, plants])))
+    found = census.describe(counter.census(), Summariser(("G/R",), (True,), SHARES, bands), 2, {})
+    for (red, green), numbers in zip((stored, stored[:, :plants]), found[0], strict=True):
+        ratios = green[red > 0] / red[red > 0]
+        ours = [statistics.quantile(numbers, SHARES, share) for share in SHARES]
+        ours += [statistics.mean(numbers), statistics.deviation(numbers)]
+        theirs = (
+            [*np.quantile(ratios, SHARES), ratios.mean(), ratios.std()] if ratios.size else np.nan
+        )
+        assert numbers[statistics.COUNT] == ratios.size
+        np.testing.assert_allclose(ours, theirs, rtol=1e-12, atol=1e-12)
 
 
 @given(st.integers(0, 9999))

@@ -145,15 +145,6 @@ def test_zero_denominators_are_dropped_and_counted(tmp_path, bits):
     assert row["VARI_all_mean"] == pytest.approx(0.4)
 
 
-@pytest.mark.parametrize("border", [0, 255])
-def test_a_border_that_the_file_does_not_mark_is_pointed_out(tmp_path, border):
-    bands = colours(LEAF, (border,) * 3)
-    (warning,) = traits(write_raster(tmp_path / "a.tif", bands))["summary"]["warnings"]
-    assert "About 50% of the plots' pixels in 'a.tif' are pure black or white" in warning
-    marked = traits(write_raster(tmp_path / "b.tif", bands, nodata=border))
-    assert (marked["summary"]["warnings"], marked["table"]["cover"].item()) == ([], 1)
-
-
 def test_a_senesced_plot_has_cover_zero_and_unmasked_values(drone):
     folder = drone / "lamberton"
     row = rows(folder / "20180917.tif", folder / "plots.geojson", plot_id="MN_Plot__")[0]

@@ -128,8 +128,7 @@ class _Tiff(Raster):
             super().__init__(_header(tiff, file.name, self._palette is not None))
 
     def thinned(self, window: Window, step: int) -> Stored:
-        with self._reading():
-            quick = self._tiff.overviews(1)
+        quick = self.header.overviews
         return self._decode(window, step) if quick else super().thinned(window, step)
 
     def _decode(self, window: Window, step: int = 1) -> Stored:
@@ -218,9 +217,9 @@ def _header(tiff: Any, name: str, palette: bool) -> Header:
     check_limit("max_raster_block_bytes", block, f"Bytes in one strip or tile of '{name}'")
     located = tiff.crs and not transform.is_identity
     grid = Grid(tiff.height, tiff.width, transform, tiff.crs.to_wkt() if located else None)
-    tiled = columns < tiff.width
+    tiled, overviews = columns < tiff.width, bool(tiff.overviews(1))
     if palette:
-        return Header(name, grid, np.dtype(np.uint8), RGB, tiled=tiled)
+        return Header(name, grid, np.dtype(np.uint8), RGB, tiled=tiled, overviews=overviews)
     lens = RAW_BAND.search("".join(tiff.tags(ns="xml:XMP").values())) if tiff.count == 1 else None
     tags = zip(
         tiff.colorinterp, tiff.descriptions, tiff.scales, tiff.offsets, tiff.units, strict=True
@@ -230,7 +229,9 @@ def _header(tiff: Any, name: str, palette: bool) -> Header:
         for colour, text, scale, offset, unit in tags
     )
     raw_frame = lens is not None and transform.is_identity
-    return Header(name, grid, dtype, bands, tiff.nodata, tiled, raw_frame=raw_frame)
+    return Header(
+        name, grid, dtype, bands, tiff.nodata, tiled, overviews=overviews, raw_frame=raw_frame
+    )
 
 
 class RasterWriter(ExitStack):

@@ -1,12 +1,17 @@
 """Moments and exact order statistics of rows of pixel values, NaN left out."""
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 # Sums may be taken in any order, which lets them be vectorised; NaN keeps its meaning.
 ANY_ORDER = {"reassoc", "nsz"}
-SAMPLED_FROM = 1500  # shorter rows gain nothing from a bracket
+CACHED = 2048  # values that stay in the processor's first cache between two passes
+SAMPLED_FROM = 300  # shorter rows gain nothing from a bracket
 
 
 @njit(cache=True, fastmath=ANY_ORDER)
@@ -23,26 +28,57 @@ def _moments(values: np.ndarray) -> tuple[int, float, float]:
     return count, mean, squares
 
 
+@intrinsic
+def _compare_64(_: Any, values: Any, start: Any, low: Any, high: Any) -> Any:
+    """Of 64 contiguous values: how many are below `low`; which and how many reach up to `high`."""
+
+    if values.layout != "C" or values.dtype != types.float64:
+        return None
+
+    # As LLVM's vectors, which suit any processor. The same as a loop takes twice as long.
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        vector, word = ir.VectorType(ir.DoubleType(), 64), ir.IntType(64)
+        address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+        loaded = builder.load(address, align=8)
+        zeros = ir.Constant(ir.VectorType(ir.IntType(32), 64), None)
+
+        def bits(sign: str, limit: Any) -> Any:
+            first = builder.insert_element(ir.Constant(vector, None), limit, word(0))
+            limits = builder.shuffle_vector(first, first, zeros)
+            return builder.bitcast(builder.fcmp_ordered(sign, loaded, limits), word)
+
+        below = bits("<", arguments[2])
+        between = builder.and_(bits("<=", arguments[3]), builder.not_(below))
+        found = builder.ctpop(below), between, builder.ctpop(between)
+        return context.make_tuple(builder, signature.return_type, found)
+
+    return types.UniTuple(types.uint64, 3)(values, start, types.float64, types.float64), build
+
+
 @njit(cache=True)
 def keep_between(values: np.ndarray, low: float, high: float, kept: np.ndarray) -> tuple[int, int]:
     """Count the values below `low`, and those from there to `high`, which go to `kept`."""
-    # Tests are gathered as bits, since the processor could not foresee a branch on each.
-    below, count, one, word = 0, np.uint64(0), np.uint64(1), np.uint64(64)
+    below, count, one, word = np.uint64(0), np.uint64(0), np.uint64(1), np.uint64(64)
     whole = np.uint64(values.size) // word * word
     for start in range(np.uint64(0), whole, word):
-        bits = np.uint64(0)
-        for j in range(word):
-            below += values[start + j] < low
-            bits |= np.uint64((values[start + j] >= low) & (values[start + j] <= high)) << j
-        while bits:
-            kept[count] = values[start + trailing_zeros(bits)]  # type: ignore[call-arg]
-            count += one
-            bits &= bits - one
+        under, bits, found = _compare_64(values, start, low, high)  # type: ignore[call-arg]
+        at = count
+        while True:
+            # Eight at a time, wanted or not, since the processor could not foresee how many are.
+            for _ in range(8):
+                kept[at] = values[start + trailing_zeros(bits) % word]  # type: ignore[call-arg]
+                at += one
+                bits &= bits - one
+            if not bits:
+                break
+        below += under
+        count += found
     for value in values[whole:]:
-        below += value < low
+        below += np.uint64(value < low)
         kept[count] = value
         count += np.uint64((value >= low) & (value <= high))
-    return below, np.int64(count)  # type: ignore[return-value]
+    return np.int64(below), np.int64(count)  # type: ignore[return-value]
 
 
 @njit(cache=True)
@@ -94,12 +130,12 @@ def _bracket(values: np.ndarray, share: float, room: np.ndarray) -> tuple[float,
     """Limits from a sample, which nearly always hold the quantile and few other values."""
     low, high = -np.inf, np.inf
     wanted = int(values.size ** (2 / 3) * 0.6) if values.size >= SAMPLED_FROM else 0
-    size, place = 0, 0.0
-    for _ in range(wanted):
+    size = 0
+    for n in range(wanted):
         # Steps of the golden ratio cannot fall in with the rhythm of crop rows.
-        place += 0.6180339887498949 - (place >= 0.3819660112501051)
-        room[size] = room[wanted + size] = values[min(int(place * values.size), values.size - 1)]
-        size += room[size] == room[size]
+        value = values[np.uint64((n * 0x9E3779B9 & 0xFFFFFFFF) * values.size >> 32)]
+        room[np.uint64(size)] = room[np.uint64(wanted + size)] = value
+        size += value == value
     margin = 2.2 * np.sqrt(size * share * (1 - share)) + 1
     if share * size - margin > 0:
         low = _select(room, size, int(share * size - margin))[0]
@@ -122,37 +158,39 @@ def _neighbours(
         elif following >= below + size:
             high = np.inf
         else:
-            first, second = _select(room, size, rank - below)
-            return first, second if following > rank else first
+            break
+    rank, following = rank - below, following - below
+    if size > 200 and high - low < np.inf:
+        # So close to the quantile, values are spread about evenly, which tells where it lies.
+        guess, reach = low + (high - low) * rank / size, (high - low) * 0.1
+        below, closer = keep_between(room[:size], guess - reach, guess + reach, room[size:])
+        if below <= rank and following < below + closer:
+            room, size, rank, following = room[size:], closer, rank - below, following - below
+    first, second = _select(room, size, rank)
+    return first, second if following > rank else first
 
 
 @njit(cache=True)
 def describe(
     values: np.ndarray, ends: np.ndarray, shares: np.ndarray, ranked: np.ndarray, out: np.ndarray
 ) -> None:
-    """Describe the start of every row, up to each of `ends`, in `out[row, end]`.
+    """Describe the start of every row, up to each of the falling `ends`, in `out[row, end]`.
 
     That gets the count, mean and sum of squared deviations and, in `ranked` rows, the two values
     on either side of each quantile in `shares`.
     """
-    room = np.empty(values.shape[1] + 1)
+    room = np.empty(2 * values.shape[1])
     for row in range(values.shape[0]):
-        for end in range(ends.size):
+        count, mean, squares, done = 0, 0.0, 0.0, 0
+        for end in range(ends.size - 1, -1, -1):
             part = values[row, : ends[end]]
-            count, out[row, end, 1], out[row, end, 2] = _moments(part)
-            out[row, end, 0] = count
+            for start in range(done, part.size, CACHED):
+                more, their_mean, their_squares = _moments(part[start : start + CACHED])
+                gap, weight = their_mean - mean, more / max(count + more, 1)
+                squares += their_squares + count * weight * gap * gap
+                count, mean = count + more, mean + weight * gap
+            out[row, end, 0], out[row, end, 1], out[row, end, 2] = count, mean, squares
+            done = part.size
             for n in range(shares.size if count and ranked[row] else 0):
                 pair = _neighbours(part, count, shares[n], room)
                 out[row, end, 3 + 2 * n], out[row, end, 4 + 2 * n] = pair
-
-
-@njit(cache=True, error_model="numpy")
-def add_to_bins(values: np.ndarray, low: float, high: float, bins: np.ndarray) -> None:
-    """Update the count, least and greatest value of equal bins from `low` to `high`."""
-    shrink = 1.0 if high - low < np.inf else 0.5
-    span = high * shrink - low * shrink
-    for value in values:
-        n = np.uint64((value * shrink - low * shrink) / span * (len(bins) - 1))
-        bins[n, 0] += 1
-        bins[n, 1] = min(bins[n, 1], value)
-        bins[n, 2] = max(bins[n, 2], value)

@@ -104,6 +104,7 @@ class Header:
     nodata: float | None = None
     tiled: bool = False  # otherwise reading any part of a row costs as much as all of it
     whole: bool = False  # reading any part costs as much as the whole image
+    overviews: bool = False  # a thinned read costs little
     lossy: bool = False  # a JPEG
     raw_frame: bool = False  # one lens of a multispectral camera, straight from its card
     thermal_picture: bool = False  # colours that stand for temperatures

@@ -4,10 +4,11 @@ import numpy as np
 
 from cropline.methods.plots.rasters import Window
 
-LARGE_PIXELS = 1_100_000  # a larger plot is taken in pieces, and more than once
+LARGE_PIXELS = 1_100_000  # a larger plot is taken in pieces
 PIECE_PIXELS = 100_000  # whose indices fit in the processor's cache
 GROUP_PIXELS = 20_000_000  # about two seconds of work
 GROUP_PLOTS = 4000
+MOST_PARTS = 32  # of one plot, roughly: what each part hands on takes some megabytes
 HELD_BYTES = 64_000_000  # of stored numbers, decoded at a time
 
 
@@ -36,6 +37,15 @@ def groups(windows: np.ndarray, pixel_bytes: int, tiled: bool) -> list[np.ndarra
         by_rows = rows >= (columns if tiled else np.median(windows[plots, 2] - windows[plots, 0]))
         pending += np.array_split(plots[np.argsort(windows[plots, 0 if by_rows else 1])], 2)[::-1]
     return found
+
+
+def parts(window: Window) -> list[Window]:
+    """A plot's window as bands of rows, for a task each."""
+    return list(window.strips(max(GROUP_PIXELS, LARGE_PIXELS, 2 * window.size // MOST_PARTS)))
+
+
+def clipped(windows: np.ndarray, outer: Window) -> np.ndarray:
+    return np.clip(windows, outer[:2] * 2, outer[2:] * 2)
 
 
 def region_to_hold(windows: np.ndarray, tiled: bool) -> Window | None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cropline.errors import BadInput
+from cropline.methods.plots.borders import fills
 from cropline.methods.plots.rasters import Header
 
 BandMap = str | Sequence[str] | Mapping[str, int]
@@ -119,7 +120,7 @@ def _from_the_file(header: Header, numbers: list[int]) -> dict[int, str]:
 
 
 def _only_clear_or_opaque(sample: np.ndarray) -> bool:
-    tops = (1, 255, 65535) if sample.dtype.kind == "f" else (np.iinfo(sample.dtype).max,)
+    tops = fills(sample.dtype)[1:]
     return any(bool(((sample == 0) | (sample == top)).all()) for top in tops)
 
 

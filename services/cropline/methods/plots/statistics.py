@@ -1,7 +1,7 @@
-"""Exact statistics of formulas over a plot's pixels, in bounded memory however large it is."""
+"""Exact statistics of formulas over a plot's pixels."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots import ranks
 
 HELD_VALUES = 4_000_000  # of indices, at one time
-BINS = 4096
 COUNT, MEAN, SQUARES, QUANTILES = range(4)  # the last axis of a description
 
 
@@ -46,29 +45,6 @@ class Summariser:
             done += len(values)
         return out
 
-    def settle(
-        self,
-        merged: np.ndarray,
-        again: Callable[[], Iterable[Pixels]],
-        parameters: Mapping[str, float],
-    ) -> np.ndarray:
-        """The description of a whole, from the `merge` of its pieces' and further passes."""
-        whole = merged.copy()
-        lows, highs = merged[..., QUANTILES::2], merged[..., QUANTILES + 1 :: 2]
-        sought = {}
-        for row, selection, n in np.argwhere(~np.isnan(lows)).tolist():
-            last = int(whole[row, selection, COUNT]) - 1
-            for side in (0, 1):
-                rank = min(int(self.shares[n] * last) + side, last)
-                limits = lows[row, selection, n], highs[row, selection, n]
-                sought[row, selection, QUANTILES + 2 * n + side] = rank, *limits
-        while sought:
-            for place, (_, low, high) in list(sought.items()):
-                if low == high:
-                    whole[place] = sought.pop(place)[1]
-            sought = self._narrow(sought, again, parameters) if sought else {}
-        return whole
-
     def values(
         self, formulas: tuple[str, ...], pixels: Pixels, parameters: Mapping[str, float]
     ) -> Iterator[np.ndarray]:
@@ -78,62 +54,6 @@ class Summariser:
         for start in range(0, len(formulas), rows):
             program = compile_formulas(formulas[start : start + rows], self.bands, self.variant)
             yield program.run(pixels.stored, pixels.picks, parameters)
-
-    def _narrow(
-        self,
-        sought: dict[tuple[int, int, int], tuple[int, float, float]],
-        again: Callable[[], Iterable[Pixels]],
-        parameters: Mapping[str, float],
-    ) -> dict[tuple[int, int, int], tuple[int, float, float]]:
-        """One pass, which finds each rank's value or else narrows its limits to one bin."""
-        tallies: dict[int, dict[tuple[int, float, float], _Tally]] = {}
-        for (row, selection, _), (_, low, high) in sought.items():
-            tally = _Tally(low, high, HELD_VALUES // len(sought))
-            tallies.setdefault(row, {})[selection, low, high] = tally
-        formulas = tuple(self.formulas[row] for row in tallies)
-        for pixels in again():
-            rows = (row for group in self.values(formulas, pixels, parameters) for row in group)
-            for values, of_row in zip(rows, tallies.values(), strict=True):
-                for (selection, _, _), tally in of_row.items():
-                    tally.add(values[: pixels.ends[selection]])
-        return {
-            place: (rank, *tallies[place[0]][place[1], low, high].limits(rank))
-            for place, (rank, low, high) in sought.items()
-        }
-
-
-@dataclass
-class _Tally:
-    """The values between two limits: kept while they are few, and binned after that."""
-
-    low: float
-    high: float
-    room: int
-    below: int = 0
-    kept: list[np.ndarray] = field(default_factory=list)
-    bins: np.ndarray | None = None
-
-    def add(self, values: np.ndarray) -> None:
-        between = np.empty(values.size)
-        below, count = ranks.keep_between(values, self.low, self.high, between)
-        between = between[:count]
-        self.below += below
-        self.room -= between.size
-        if self.room >= 0:
-            self.kept.append(between.copy())
-            return
-        if self.bins is None:
-            self.bins = np.tile([0, np.inf, -np.inf], (BINS, 1))
-        for part in (*self.kept, between):
-            ranks.add_to_bins(part, self.low, self.high, self.bins)
-        self.kept = []
-
-    def limits(self, rank: int) -> tuple[float, float]:
-        rank -= self.below
-        if self.bins is None:
-            value = np.partition(np.concatenate(self.kept), rank)[rank]
-            return value, value
-        return tuple(self.bins[np.searchsorted(np.cumsum(self.bins[:, 0]), rank, "right"), 1:])
 
 
 def merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:

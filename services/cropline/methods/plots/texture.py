@@ -11,6 +11,10 @@ class Cooccurrences:
         self.counts = np.zeros((len(ANGLES), levels, levels), np.int64)
         self._last_row: np.ndarray | None = None
 
+    def start_below(self, row: np.ndarray) -> None:
+        """Carry on from a row that another task counts."""
+        self._last_row = row
+
     def add(self, values: np.ndarray) -> None:
         """The next rows, with NaN in the pixels that are not selected."""
         if self._last_row is not None:

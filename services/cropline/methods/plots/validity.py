@@ -40,16 +40,6 @@ def valid_pixels(
     return valid, undeclared
 
 
-def blank_share(optical: np.ndarray) -> float:
-    """The share of (bands, pixels) that is 0 in every band, or the type's maximum in every band."""
-    if len(optical) < 3 or not optical.size:
-        return 0.0
-    blank = ~optical.any(axis=0)
-    if optical.dtype.kind != "f":
-        blank |= (optical == np.iinfo(optical.dtype).max).all(axis=0)
-    return float(blank.mean())
-
-
 def absolute_zero(stored: np.ndarray, band: Band) -> np.ndarray:
     """Where a thermal band reads about 0 K, as the empty border of a mosaic in kelvin does."""
     return stored < (-270 - band.offset) / band.scale

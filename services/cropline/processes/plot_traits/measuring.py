@@ -1,27 +1,26 @@
-"""Go through plots' pixels: for a threshold, for CWSI's limits, and for the statistics."""
+"""Go through plots' pixels for their statistics: many plots in a task, or a part of one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from cropline.formats.rasters import Rasters
 from cropline.methods.indices.catalogue import BANDS, Index
-from cropline.methods.plots import regions, statistics
+from cropline.methods.plots import census, regions, statistics
+from cropline.methods.plots.narrowing import Scan, Search
+from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.statistics import Pixels, Summariser
 from cropline.methods.plots.texture import Cooccurrences
-from cropline.methods.plots.thermal import WET_AND_DRY_SHARES, baseline_limits
-from cropline.methods.plots.vegetation import BINS
 from cropline.methods.texture.traits import texture_traits
 from cropline.processes.plot_traits.declaration import HEIGHT, PlotTraitsInputs
 from cropline.processes.plot_traits.pixels import Piece, Reader, each
 from cropline.processes.plot_traits.planning import Plan
 from cropline.processes.plot_traits.sensors import Sensor
 from cropline.processes.steps import Context
-from cropline.progress import Progress, within
+from cropline.progress import Progress, silent, within
 
 COUNTS = ("inside", "valid", "vegetation", "unjudged", "negative")
 
@@ -35,7 +34,25 @@ class Tallies:
     counts: np.ndarray  # (plots, COUNTS)
     descriptions: np.ndarray  # (plots, formulas, selections, numbers)
     texture: np.ndarray  # (plots, pairs and then the traits)
-    undeclared_nodata: set[str]
+    warnings: set[str]
+    search: Search | None = None  # for the quantiles of a plot that was measured in parts
+
+    def narrowed(self, scans: Sequence[Scan]) -> "Tallies":
+        assert self.search
+        search = self.search.narrowed(scans)
+        return replace(self, descriptions=search.description[None], search=search)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Of a plot, or of a band of its rows."""
+
+    sensor: int
+    plot: int
+    counts: np.ndarray
+    summary: Any  # a description or, for a large plot with few enough colours, their census
+    pairs: np.ndarray | None  # co-occurrences
+    warnings: set[str]
 
 
 def sine_and_cosine(index: Index) -> tuple[str, str]:
@@ -61,83 +78,105 @@ def quantiles(sensor: Sensor, inputs: PlotTraitsInputs) -> dict[str, float]:
     return wanted | {f"p{percentile:g}": percentile / 100 for percentile in percentiles}
 
 
-def histogram(
-    plan: Plan, number: int, plots: np.ndarray, rasters: Rasters, context: Context
-) -> tuple[int, np.ndarray]:
-    reader, counts = Reader(plan, number, rasters), np.zeros(BINS, int)
-    rule = reader.sensor.rule
-    assert rule
-    reader.hold(plots)
-    for plot, progress in each(plots, context.progress):
-        for piece in reader.pieces(plot, progress):
-            values = reader.values(rule.needs, piece.patch, piece.picks)
-            counts += rule.histogram(values)
-    return number, counts
-
-
-def wet_and_dry(plan: Plan, rasters: Rasters, context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """CWSI's two limits, for each plot."""
-    inputs, weather, ids = plan.job.inputs, plan.flight.weather, plan.job.ids
-    reader = Reader(plan, plan.able("T")[0], rasters)
-    if inputs.cwsi == "baseline":
-        humidity = weather.humidity or inputs.humidity
-        intercept, slope = inputs.baseline_intercept, inputs.baseline_slope
-        assert humidity and intercept is not None and slope is not None
-        return baseline_limits(plan.parameters["Ta"], humidity, intercept, slope, inputs.dry_offset)
-    if inputs.cwsi == "statistical":
-        pooled = _pooled(reader, range(len(ids)), WET_AND_DRY_SHARES, context.progress)[-1]
-        limits = [statistics.quantile(pooled, WET_AND_DRY_SHARES, p) for p in WET_AND_DRY_SHARES]
-    else:
-        limits = []
-        for given, polygons in (
-            ((weather.wet_temperature, inputs.wet_temperature), inputs.wet_plots),
-            ((weather.dry_temperature, inputs.dry_temperature), inputs.dry_plots),
-        ):
-            limit: Any = next((number for number in given if number is not None), None)
-            if limit is None:
-                plots = ids.is_in(polygons).arg_true().to_list()
-                limit = statistics.mean(_pooled(reader, plots, (), context.progress)[0])
-            limits.append(limit)
-    return np.full(len(ids), limits[0]), np.full(len(ids), limits[1])
-
-
 def measure(
     plan: Plan, number: int, plots: np.ndarray, rasters: Rasters, context: Context
 ) -> Tallies:
+    reader, rows = Reader(plan, number, rasters), []
+    summariser = summariser_for(reader.sensor, plan.job.inputs)
+    reader.hold_around(reader.sensor.placed.windows[plots])
+    for plot, progress in each(plots.tolist(), context.progress):
+        window = reader.window_of(plot)
+        part = _go_through(reader, summariser, plot, window, within(progress, 0, 0.5))
+        found = part.summary
+        if window.size > regions.LARGE_PIXELS:
+            again = reader.passes([plot], within(progress, 0.5, 1))
+            found = _search(plan, [part]).settled(again)
+        rows.append((part.counts, found, _texture([part])))
+    counts, descriptions, texture = map(np.array, zip(*rows, strict=True))
+    return Tallies(number, plots, counts, descriptions, texture, reader.warnings)
+
+
+def measure_part(
+    plan: Plan, number: int, plot: int, window: Window, rasters: Rasters, context: Context
+) -> Part:
     reader = Reader(plan, number, rasters)
     summariser = summariser_for(reader.sensor, plan.job.inputs)
-    reader.hold(plots)
-    rows = [
-        _measure_plot(reader, summariser, plot, progress)
-        for plot, progress in each(plots, context.progress)
-    ]
-    counts, descriptions, texture = map(np.array, zip(*rows, strict=True))
-    return Tallies(number, plots, counts, descriptions, texture, reader.undeclared_nodata)
+    return _go_through(reader, summariser, plot, window, context.progress)
 
 
-def _measure_plot(
-    reader: Reader, summariser: Summariser, plot: int, progress: Progress
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    sensor, inputs = reader.sensor, reader.plan.job.inputs
+def joined(plan: Plan, parts: Sequence[Part]) -> Tallies:
+    """Of the one plot that these are all the parts of."""
+    search, counts = _search(plan, parts), np.sum([part.counts for part in parts], axis=0)
+    warnings = {warning for part in parts for warning in part.warnings}
+    rows = (np.array([row]) for row in (parts[0].plot, counts, search.description, _texture(parts)))
+    plots, counts, descriptions, texture = rows
+    return Tallies(parts[0].sensor, plots, counts, descriptions, texture, warnings, search)
+
+
+def scan_part(
+    plan: Plan, tallies: Tallies, window: Window, rasters: Rasters, context: Context
+) -> Scan:
+    """A further pass over one part of a plot whose quantiles are still sought."""
+    assert tallies.search
+    reader, plot = Reader(plan, tallies.sensor, rasters), int(tallies.plots[0])
+    pieces = (reader.pixels(piece)[0] for piece in reader.pieces(plot, context.progress, window))
+    return tallies.search.scan(pieces, len(regions.parts(reader.window_of(plot))))
+
+
+def _go_through(
+    reader: Reader, summariser: Summariser, plot: int, window: Window, progress: Progress
+) -> Part:
+    sensor, whole = reader.sensor, reader.window_of(plot)
     parameters, counts = reader.plan.parameters_of(plot), np.zeros(len(COUNTS), int)
-    pairs = Cooccurrences(*sensor.texture[1:], inputs.texture_levels) if sensor.texture else None
-    whole = None
-    for piece in reader.pieces(plot, within(progress, 0, 0.5)):
+    counted = whole.size > regions.LARGE_PIXELS and census.countable(sensor.bands)
+    counter = census.ColourCounter(sensor.bands) if counted else None
+    pairs = None
+    if sensor.texture:
+        pairs = Cooccurrences(*sensor.texture[1:], reader.plan.job.inputs.texture_levels)
+        above = window._replace(top=window.top - 1, bottom=window.top).within(whole)
+        for piece in reader.pieces(plot, silent, above):
+            pairs.start_below(_textured(reader, piece, reader.pixels(piece)[0], parameters))
+    merged: Any = None
+    for piece in reader.pieces(plot, progress, window):
         pixels, unjudged = reader.pixels(piece)
         inside, negative = np.count_nonzero(piece.inside), _negatives(sensor, piece)
         counts += inside, pixels.ends[0], pixels.ends[-1], unjudged, negative
-        part = summariser.describe(pixels, parameters)
-        whole = part if whole is None else statistics.merge(whole, part)
-        if pairs and sensor.texture:
-            picks = pixels.picks[: pixels.ends[-(inputs.texture_pixels == "vegetation")]]
-            values = reader.values(sensor.texture[0], piece.patch, picks, parameters)
-            pairs.add(piece.patch.spread(picks, values))
-    assert whole is not None
-    if reader.window_of(plot).size > regions.LARGE_PIXELS:
-        again = _passes(reader, [plot], within(progress, 0.5, 1))
-        whole = summariser.settle(whole, again, parameters)
-    texture = np.r_[pairs.counts.sum(), texture_traits(pairs.counts)] if pairs else np.empty(0)
-    return counts, whole, texture
+        if counter:
+            counter.add(pixels)
+        else:
+            described = summariser.describe(pixels, parameters)
+            merged = described if merged is None else statistics.merge(merged, described)
+        if pairs:
+            pairs.add(_textured(reader, piece, pixels, parameters))
+    summary, matrices = counter.census() if counter else merged, pairs.counts if pairs else None
+    return Part(reader.number, plot, counts, summary, matrices, reader.warnings)
+
+
+def _search(plan: Plan, parts: Sequence[Part]) -> Search:
+    sensor, parameters = plan.sensors[parts[0].sensor], plan.parameters_of(parts[0].plot)
+    summariser, summaries = summariser_for(sensor, plan.job.inputs), [p.summary for p in parts]
+    if not census.countable(sensor.bands):
+        return Search.begin(summariser, parameters, reduce(statistics.merge, summaries))
+    colours = reduce(census.merge, summaries)
+    exact = census.describe(colours, summariser, len(sensor.selections), parameters)
+    return Search(summariser, parameters, exact, sought={})
+
+
+def _textured(
+    reader: Reader, piece: Piece, pixels: Pixels, parameters: Mapping[str, float]
+) -> np.ndarray:
+    assert reader.sensor.texture
+    only_plants = reader.plan.job.inputs.texture_pixels == "vegetation"
+    picks = pixels.picks[: pixels.ends[-1 if only_plants else 0]]
+    values = reader.values(reader.sensor.texture[0], piece.patch, picks, parameters)
+    return piece.patch.spread(picks, values)
+
+
+def _texture(parts: Sequence[Part]) -> np.ndarray:
+    if parts[0].pairs is None:
+        return np.empty(0)
+    pairs = np.sum([part.pairs for part in parts], axis=0)
+    return np.r_[pairs.sum(), texture_traits(pairs)]
 
 
 def _negatives(sensor: Sensor, piece: Piece) -> int:
@@ -147,29 +186,3 @@ def _negatives(sensor: Sensor, piece: Piece) -> int:
         if sensor.counts_negatives and band.role in BANDS and (band.offset < 0 or not band.levels):
             below = below | (stored < -band.offset / band.scale)
     return int(np.count_nonzero(below[piece.picks])) if below.any() else 0
-
-
-def _pooled(
-    reader: Reader, plots: Sequence[int], shares: tuple[float, ...], progress: Progress
-) -> np.ndarray:
-    """The temperatures of several plots together, for each selection of pixels."""
-    summariser = Summariser(("T",), (True,), shares, reader.sensor.bands)
-    again = _passes(reader, plots, progress)
-    parts = (summariser.describe(pixels, {}) for pixels in again())
-    merged = reduce(statistics.merge, parts, summariser.blank(len(reader.sensor.selections)))
-    return summariser.settle(merged, again, {})[0]
-
-
-def _passes(
-    reader: Reader, plots: Sequence[int], progress: Progress
-) -> Callable[[], Iterator[Pixels]]:
-    """Reads the plots anew at each call. Each pass fills half of the progress that is left."""
-    numbers = count()
-
-    def again() -> Iterator[Pixels]:
-        left = 0.5 ** next(numbers)
-        for plot, of_plot in each(plots, within(progress, 1 - left, 1 - left / 2)):
-            for piece in reader.pieces(plot, of_plot):
-                yield reader.pixels(piece)[0]
-
-    return again

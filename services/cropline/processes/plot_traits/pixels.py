@@ -1,17 +1,19 @@
 """Read a sensor's windows: the stored numbers, which are valid, and which are vegetation."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import count
 from typing import TypeVar
 
 import numpy as np
 from affine import Affine
 from rasterio.enums import Resampling
 
-from cropline.formats.rasters import Rasters, Stored
+from cropline.formats.rasters import Raster, Rasters, Stored
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots import regions
+from cropline.methods.plots.borders import Border, fills_at_rim
 from cropline.methods.plots.footprints import footprint
 from cropline.methods.plots.rasters import Grid, Window
 from cropline.methods.plots.resampling import resampled
@@ -22,6 +24,12 @@ from cropline.processes.plot_traits.sensors import Layer, beside
 from cropline.progress import Progress, within
 
 Item = TypeVar("Item")
+
+UNDECLARED = (
+    "'{}' holds values such as -10000 or 0 K that it does not declare as nodata. "
+    "They were left out."
+)
+UNMARKED = "'{}' has a border of plain {:g} that it does not mark as empty. It was left out."
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,12 @@ class Patch:
         image = np.full(self.valid.size, np.nan)
         image[picks] = values
         return image.reshape(self.valid.shape)
+
+
+def stacked(patches: Sequence[Patch], window: Window) -> Patch:
+    """Bands of rows as one patch."""
+    stored = np.hstack([patch.stored for patch in patches])
+    return Patch(window, patches[0].step, stored, np.vstack([patch.valid for patch in patches]))
 
 
 @dataclass(frozen=True)
@@ -56,12 +70,21 @@ def each(items: Collection[Item], progress: Progress) -> Iterator[tuple[Item, Pr
 
 class Reader:
     def __init__(self, plan: Plan, number: int, rasters: Rasters) -> None:
-        self.plan, self.sensor, self.rasters = plan, plan.sensors[number], rasters
-        self.undeclared_nodata: set[str] = set()  # the files in which some was met
+        self.plan, self.number, self.rasters = plan, number, rasters
+        self.sensor = plan.sensors[number]
+        self.warnings: set[str] = set()  # of what was left out, though its file does not mark it
+        self._borders: dict[tuple[str, float], Border] = {}
 
-    def hold(self, plots: np.ndarray) -> None:
-        if region := regions.region_to_hold(self.sensor.placed.windows[plots], self.sensor.tiled):
-            self._hold(region)
+    def hold(self, window: Window) -> None:
+        for layer in self.sensor.layers:
+            self.rasters.open(layer.file).hold(window)
+        for other in (self.sensor.mask, self.sensor.terrain):
+            if other and _same_pixels(self.sensor.grid, other.header.grid):
+                self.rasters.open(other.file).hold(window)
+
+    def hold_around(self, windows: np.ndarray) -> None:
+        if region := regions.region_to_hold(windows, self.sensor.tiled):
+            self.hold(region)
 
     def windows(self, whole: Window, progress: Progress) -> Iterator[Window]:
         """A window as it is or, if it is large, in bands of rows."""
@@ -72,14 +95,15 @@ class Reader:
         for held, share in each(
             [*whole.strips(regions.HELD_BYTES // self.sensor.pixel_bytes)], progress
         ):
-            self._hold(held)
+            self.hold(held)
             yield from (part for part, _ in each([*held.strips(regions.PIECE_PIXELS)], share))
 
     def window_of(self, plot: int) -> Window:
         return Window(*self.sensor.placed.windows[plot].tolist())
 
-    def pieces(self, plot: int, progress: Progress) -> Iterator[Piece]:
-        for window in self.windows(self.window_of(plot), progress):
+    def pieces(self, plot: int, progress: Progress, part: Window | None = None) -> Iterator[Piece]:
+        """Of the whole plot, or of a part of its window."""
+        for window in self.windows(part or self.window_of(plot), progress):
             patch, inside = self.patch(window), footprint(self.sensor.edges[plot], window)
             yield Piece(patch, inside, np.flatnonzero(inside & patch.valid))
 
@@ -90,13 +114,14 @@ class Reader:
         for layer in self.sensor.layers:
             raster = self.rasters.open(layer.file)
             read = raster.read(window) if step == 1 else raster.thinned(window, step)
-            valid &= self._valid(layer, read)
+            valid &= self._within_border(layer, read, window, step)
             for band in layer.measured:
                 row, conversion = next(rows)
                 row[:] = read[0][band]
                 if conversion.role == "thermal":
                     unwritten = valid & absolute_zero(row, conversion)
-                    self.undeclared_nodata.update([layer.file.name] * bool(unwritten.any()))
+                    if unwritten.any():
+                        self.warnings.add(UNDECLARED.format(layer.file.name))
                     valid &= ~unwritten
         if terrain := self.sensor.terrain:
             grid = terrain.header.grid
@@ -114,6 +139,15 @@ class Reader:
         program = compile_formulas((formula,), self.sensor.bands, self.plan.job.inputs.variant)
         return program.run(patch.stored, picks, parameters)[0]
 
+    def image(self, formula: str, patch: Patch) -> np.ndarray:
+        """The formula's values, or with none the vegetation, in all the valid pixels."""
+        picks = np.flatnonzero(patch.valid)
+        if not formula:
+            return patch.spread(picks, self.vegetation(patch, picks))
+        # Outside the plots there is no air temperature of a plot's own, so all get the median.
+        typical = {name: np.nanmedian(values) for name, values in self.plan.parameters.items()}
+        return patch.spread(picks, self.values(formula, patch, picks, typical))
+
     def vegetation(self, patch: Patch, picks: np.ndarray) -> np.ndarray:
         """For each pick 1 or 0, or NaN where a mask does not say."""
         sensor = self.sensor
@@ -126,6 +160,18 @@ class Reader:
         above = fraction > self.plan.job.inputs.mask_fraction + 1e-9
         return np.where(np.isnan(fraction), np.nan, above)
 
+    def passes(self, plots: Sequence[int], progress: Progress) -> Callable[[], Iterator[Pixels]]:
+        """Reads the plots anew at each call. Each pass fills half of the progress that is left."""
+        numbers = count()
+
+        def again() -> Iterator[Pixels]:
+            left = 0.5 ** next(numbers)
+            for plot, of_plot in each(plots, within(progress, 1 - left, 1 - left / 2)):
+                for piece in self.pieces(plot, of_plot):
+                    yield self.pixels(piece)[0]
+
+        return again
+
     def pixels(self, piece: Piece) -> tuple[Pixels, int]:
         """Ready for statistics; and the number that a mask says nothing about."""
         stored, picks = piece.patch.stored, piece.picks
@@ -137,17 +183,23 @@ class Reader:
         pixels = Pixels(stored, np.concatenate([first, rest]), np.array([picks.size, first.size]))
         return pixels, int(np.count_nonzero(np.isnan(vegetation)))
 
-    def _hold(self, window: Window) -> None:
-        for layer in self.sensor.layers:
-            self.rasters.open(layer.file).hold(window)
-        for other in (self.sensor.mask, self.sensor.terrain):
-            if other and _same_pixels(self.sensor.grid, other.header.grid):
-                self.rasters.open(other.file).hold(window)
+    def _within_border(self, layer: Layer, read: Stored, window: Window, step: int) -> np.ndarray:
+        """The valid pixels, without those of a border that the file does not mark."""
+        valid, bands = self._valid(layer, read), read[0][list(layer.bordered)]
+        for fill in fills_at_rim(bands, valid) if bands.size else ():
+            if (key := (layer.file.name, fill)) not in self._borders:
+                filled = partial(_filled, self.rasters.open(layer.file), layer, fill)
+                self._borders[key] = Border(filled, layer.header.grid.window, layer.header.tiled)
+            border = self._borders[key].among(valid & (bands == fill).all(axis=0), window, step)
+            if border.any():
+                self.warnings.add(UNMARKED.format(*key))
+                valid = valid & ~border
+        return valid
 
     def _valid(self, layer: Layer, read: Stored) -> np.ndarray:
         valid, undeclared = valid_pixels(read[0], layer.roles, layer.header.nodata)
         if undeclared:
-            self.undeclared_nodata.add(layer.file.name)
+            self.warnings.add(UNDECLARED.format(layer.file.name))
         return valid if read[1] is None else valid & read[1]
 
     def _laid_over(
@@ -192,11 +244,15 @@ class Reader:
         guide = Reader(self.plan, self.sensor.guide, self.rasters)
 
         def read(window: Window) -> np.ndarray:
-            patch = guide.patch(window)
-            picks = np.flatnonzero(patch.valid)
-            return patch.spread(picks, guide.vegetation(patch, picks))
+            return guide.image("", guide.patch(window))
 
         return read, beside(self.sensor, guide.sensor.layers[0]).header.grid
+
+
+def _filled(raster: Raster, layer: Layer, fill: float, window: Window) -> np.ndarray:
+    stored, shown = raster.read(window)
+    valid = valid_pixels(stored, layer.roles, layer.header.nodata)[0]
+    return (stored[list(layer.bordered)] == fill).all(axis=0) & valid & (shown is None or shown)
 
 
 _same_pixels = lru_cache(maxsize=16)(Grid.matches)

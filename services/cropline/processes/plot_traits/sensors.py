@@ -14,19 +14,21 @@ from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import BANDS, Index
 from cropline.methods.indices.choosing import Offer
 from cropline.methods.indices.program import compile_formulas
+from cropline.methods.plots.borders import fills
 from cropline.methods.plots.coordinates import PIXELS
 from cropline.methods.plots.footprints import edges_of
 from cropline.methods.plots.placing import Placed, Plots, place
 from cropline.methods.plots.rasters import Grid, Header, Window
-from cropline.methods.plots.regions import sample_windows
+from cropline.methods.plots.regions import sample_windows, sizes
 from cropline.methods.plots.roles import assign_roles, only_a_picture
 from cropline.methods.plots.units import StoredBand, calibrate
-from cropline.methods.plots.validity import blank_share, valid_pixels
+from cropline.methods.plots.validity import valid_pixels
 from cropline.methods.plots.vegetation import Rule, rule_for
 from cropline.processes.plot_traits.declaration import PlotTraitsInputs
 from cropline.processes.plot_traits.flights import Entry
 
-MOST_BLANK = 0.01  # more than deep shadow and glints account for
+# In other bands, such as a map of cover, a plain 0 may well be a measurement.
+BORDERED = (*BANDS, "thermal")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Layer:
     file: File
     header: Header
     roles: tuple[str, ...]
+    bordered: tuple[int, ...] = ()  # the bands in which to look for an unmarked border
 
     @property
     def measured(self) -> list[int]:
@@ -59,6 +62,12 @@ class Sensor:
     @property
     def grid(self) -> Grid:
         return self.layers[0].header.grid
+
+    @property
+    def trial(self) -> Window:
+        """The part of the image that has plots."""
+        seen = self.placed.windows[sizes(self.placed.windows) > 0]
+        return Window.around(seen) if len(seen) else self.grid.window
 
     @property
     def tiled(self) -> bool:
@@ -108,16 +117,14 @@ def open_sensor(
             given = entry.bands or ("thermal" if alone and entry.stated.unit else None)
             roles, noted = assign_roles(raster.header, given, stored[-1])
             warnings += noted
-        layers.append(Layer(entry.file, raster.header, roles))
+        # A photograph has no border: its plain background is part of what it shows.
+        mosaic = bool(grid.crs or plots)
+        bordered = tuple(n for n, role in enumerate(roles) if mosaic and role in BORDERED)
+        layers.append(Layer(entry.file, raster.header, roles, bordered))
         samples.append(stored)
         valid.append(shown & valid_pixels(stored, roles, raster.header.nodata)[0])
-        optical = stored[[role in BANDS for role in roles]][:, valid[-1]]
-        if grid.crs and (share := blank_share(optical)) > MOST_BLANK:
-            warnings.append(
-                f"About {share:.0%} of the plots' pixels in '{entry.file.name}' are pure black or "
-                "white, and were measured as ground. If they are the mosaic's empty border, "
-                "export it with transparency or a nodata value."
-            )
+        for fill in fills(stored.dtype) if bordered else ():
+            valid[-1] &= (stored[list(bordered)] != fill).any(axis=0)
     seen = np.logical_and.reduce(valid)
     found = [
         StoredBand(

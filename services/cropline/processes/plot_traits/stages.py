@@ -1,210 +1,138 @@
-"""Take flights through their stages: a small one in a single task, a large one in many."""
+"""The stages of measuring one flight: the tasks of each, and what is kept of their results."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from cropline.errors import BadInput
 from cropline.formats.rasters import Rasters
 from cropline.methods.plots import regions
+from cropline.methods.plots.narrowing import Scan
 from cropline.methods.plots.previews import Preview
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.thermal import check_limits
-from cropline.methods.plots.vegetation import BINS
-from cropline.processes.plot_traits import exports, measuring
-from cropline.processes.plot_traits.flights import Flight
-from cropline.processes.plot_traits.pixels import each
-from cropline.processes.plot_traits.planning import Job, Plan, plan_flight
-from cropline.processes.plot_traits.sensors import Sensor
-from cropline.processes.plot_traits.traits import Traits, failed, flight_traits
-from cropline.processes.steps import Context, Round, Step
-from cropline.progress import within
+from cropline.processes.plot_traits import exports, measuring, previewing, stress, surveying
+from cropline.processes.plot_traits.measuring import Part, Tallies
+from cropline.processes.plot_traits.pixels import Patch
+from cropline.processes.plot_traits.planning import Plan
+from cropline.processes.plot_traits.traits import Traits, flight_traits
+from cropline.processes.steps import Context
 
-SMALL_PIXELS = 16_000_000
-BATCH_BYTES = 10_000_000
-BATCH_FLIGHTS = 64
+MEASURED = 0.92  # the job's progress once only the figures are left
 
 Task = Callable[[Rasters, Context], Any]
-State = Plan | Traits  # under way, or finished
-Then = Callable[[list[Traits], Context], Step]
+
+
+@dataclass(frozen=True)
+class Underway:
+    plan: Plan
+    sketch: Patch | None = None
+    tallies: Sequence[Tallies] = ()
+    files: Sequence[exports.KeptFile] = ()
+    preview: Preview | None = None
+
+    def finished(self) -> Traits:
+        traits = flight_traits(self.plan, self.tallies)
+        return replace(traits, files=self.files, preview=self.preview)
 
 
 @dataclass(frozen=True)
 class Stage:
     message: str
-    until: float
-    tasks: Callable[[Plan, Context], list[Task]]
-    gather: Callable[[Plan, list[Any]], State]
+    share: float  # of the progress that is left
+    tasks: Callable[[Underway, Context], list[Task]]
+    gather: Callable[[Underway, list[Any]], Underway]  # called only if there were tasks
+    repeated: bool = False  # for as long as it has tasks
+
+    def end(self, done: float) -> float:
+        """The progress after one round of it."""
+        return done + self.share * (MEASURED - done)
 
 
-def _groups(sensor: Sensor) -> list[np.ndarray]:
-    return regions.groups(sensor.placed.windows, sensor.pixel_bytes, sensor.tiled)
+def _survey_tasks(flight: Underway, context: Context) -> list[Task]:
+    return [partial(surveying.survey, flight.plan, *area) for area in surveying.areas(flight.plan)]
 
 
-def _histogram_tasks(plan: Plan, context: Context) -> list[Task]:
-    return [
-        partial(measuring.histogram, plan, number, plots)
-        for number, sensor in enumerate(plan.sensors)
-        if sensor.rule and sensor.rule.span
-        for plots in _groups(sensor)
-    ]
+def _surveyed(flight: Underway, surveys: list[surveying.Survey]) -> Underway:
+    plan = surveying.with_thresholds(flight.plan, surveys)
+    return Underway(plan, surveying.whole_sketch(plan, surveys))
 
 
-def _with_thresholds(plan: Plan, parts: list[tuple[int, np.ndarray]]) -> Plan:
-    totals = np.zeros((len(plan.sensors), BINS), int)
-    for number, counts in parts:
-        totals[number] += counts
-    sensors = [
-        replace(sensor, rule=sensor.rule.fitted(counts))
-        if sensor.rule and sensor.rule.span
-        else sensor
-        for sensor, counts in zip(plan.sensors, totals, strict=True)
-    ]
-    return replace(plan, sensors=tuple(sensors))
+def _limit_tasks(flight: Underway, context: Context) -> list[Task]:
+    plan = flight.plan
+    return [partial(stress.wet_and_dry, plan)] if plan.job.inputs.cwsi and plan.able("T") else []
 
 
-def _limit_tasks(plan: Plan, context: Context) -> list[Task]:
-    return [partial(measuring.wet_and_dry, plan)] if plan.job.inputs.cwsi and plan.able("T") else []
-
-
-def _with_limits(plan: Plan, parts: list[tuple[np.ndarray, np.ndarray]]) -> Plan:
-    if not parts:
-        return plan
-    wet, dry = parts[0]
+def _with_limits(flight: Underway, found: list[tuple[np.ndarray, np.ndarray]]) -> Underway:
+    plan, (wet, dry) = flight.plan, found[0]
     warnings = (*plan.warnings, *check_limits(wet, dry, f"'{plan.flight.name}'"))
-    return replace(
-        plan, parameters={**plan.parameters, "Twet": wet, "Tdry": dry}, warnings=warnings
-    )
+    parameters = {**plan.parameters, "Twet": wet, "Tdry": dry}
+    return replace(flight, plan=replace(plan, parameters=parameters, warnings=warnings))
 
 
-def _measuring_tasks(plan: Plan, context: Context) -> list[Task]:
-    inputs, tasks = plan.job.inputs, list[Task]()
+def _measuring_tasks(flight: Underway, context: Context) -> list[Task]:
+    plan, inputs, tasks = flight.plan, flight.plan.job.inputs, list[Task]()
     for number, sensor in enumerate(plan.sensors):
         if inputs.save_rasters and context.wants("rasters"):
             tasks.append(partial(exports.write_rasters, plan, number))
-        for plots in _groups(sensor):
-            tasks.append(partial(measuring.measure, plan, number, plots))
+        for plots in regions.groups(sensor.placed.windows, sensor.pixel_bytes, sensor.tiled):
+            plot = int(plots[0])
+            if len(parts := _parts(plan, number, plot)) > 1:
+                tasks += (partial(measuring.measure_part, plan, number, plot, p) for p in parts)
+            else:
+                tasks.append(partial(measuring.measure, plan, number, plots))
             if inputs.save_cutouts and context.wants("cutouts"):
                 tasks.append(partial(exports.write_cutouts, plan, number, plots))
-    if plan.flight.name in plan.job.pictured:
-        tasks.append(partial(exports.make_preview, plan))
+    if flight.sketch:
+        tasks.append(partial(previewing.make_preview, plan, flight.sketch))
     return tasks
 
 
-def _finished(plan: Plan, parts: list[Any]) -> Traits:
-    traits = flight_traits(plan, [part for part in parts if isinstance(part, measuring.Tallies)])
-    files = [kept for part in parts if isinstance(part, list) for kept in part]
-    preview = next((part for part in parts if isinstance(part, Preview)), None)
-    return replace(traits, files=files, preview=preview)
+def _measured(flight: Underway, results: list[Any]) -> Underway:
+    by_plot = defaultdict(list)
+    for part in results:
+        if isinstance(part, Part):
+            by_plot[part.sensor, part.plot].append(part)
+    tallies = [result for result in results if isinstance(result, Tallies)]
+    tallies += (measuring.joined(flight.plan, parts) for parts in by_plot.values())
+    files = [kept for result in results if isinstance(result, list) for kept in result]
+    preview = next((result for result in results if isinstance(result, Preview)), None)
+    return Underway(flight.plan, None, tallies, files, preview)
+
+
+def _narrowing_tasks(flight: Underway, context: Context) -> list[Task]:
+    return [
+        partial(measuring.scan_part, flight.plan, tallies, part)
+        for tallies in flight.tallies
+        for part in _to_scan(flight.plan, tallies)
+    ]
+
+
+def _narrowed(flight: Underway, scans: list[Scan]) -> Underway:
+    left = iter(scans)
+    own = (list(islice(left, len(_to_scan(flight.plan, t)))) for t in flight.tallies)
+    tallies = [
+        t.narrowed(found) if found else t for t, found in zip(flight.tallies, own, strict=True)
+    ]
+    return replace(flight, tallies=tallies)
+
+
+def _to_scan(plan: Plan, tallies: Tallies) -> list[Window]:
+    sought = tallies.search and tallies.search.sought
+    return _parts(plan, tallies.sensor, tallies.plots[0]) if sought else []
+
+
+def _parts(plan: Plan, sensor: int, plot: int) -> list[Window]:
+    return regions.parts(Window(*plan.sensors[sensor].placed.windows[plot].tolist()))
 
 
 STAGES = (
-    Stage("Fitting the vegetation threshold", 0.25, _histogram_tasks, _with_thresholds),
-    Stage("Finding the wet and dry temperatures", 0.3, _limit_tasks, _with_limits),
-    Stage("Measuring plots", 0.85, _measuring_tasks, _finished),
+    Stage("Looking over the flights", 0.3, _survey_tasks, _surveyed),
+    Stage("Finding the wet and dry temperatures", 0.1, _limit_tasks, _with_limits),
+    Stage("Measuring plots", 0.85, _measuring_tasks, _measured),
+    Stage("Finding the medians of large plots", 0.5, _narrowing_tasks, _narrowed, repeated=True),
 )
-
-
-def run_flights(job: Job, flights: Sequence[Flight], then: Then) -> Step:
-    """A flight with bad input gets flagged rows, and the others go on."""
-    batches: list[list[Flight]] = [[]]
-    held = 0
-    for flight in flights:
-        if held >= BATCH_BYTES or len(batches[-1]) >= BATCH_FLIGHTS:
-            batches.append([])
-            held = 0
-        batches[-1].append(flight)
-        held += sum(entry.file.size for entry in flight.entries)
-    # Large files are only opened in this round; small ones are finished in it.
-    largest = max(entry.file.size for flight in flights for entry in flight.entries)
-    until = 0.03 if largest > BATCH_BYTES else 0.8
-    tasks = [partial(_open_batch, job, batch) for batch in batches]
-    return Round(tasks, partial(_opened, then, until), "Reading flights", until)
-
-
-def _open_batch(job: Job, flights: Sequence[Flight], context: Context) -> list[State]:
-    states: list[State] = []
-    for flight, progress in each(flights, context.progress):
-        try:
-            with Rasters() as rasters:
-                plan = plan_flight(job, flight, rasters)
-                here = replace(context, progress=progress)
-                states.append(_finish_here(plan, rasters, here) if _is_small(plan) else plan)
-        except BadInput as error:
-            states.append(failed(len(job.ids), str(error)))
-    return states
-
-
-def _is_small(plan: Plan) -> bool:
-    if any(layer.header.whole for sensor in plan.sensors for layer in sensor.layers):
-        return True  # every further task would decode it all again
-    everything = plan.job.inputs.save_rasters
-    windows = [
-        s.grid.window if everything else Window.around(s.placed.windows) for s in plan.sensors
-    ]
-    return sum(w.size for w in windows) <= SMALL_PIXELS and len(plan.job.ids) <= regions.GROUP_PLOTS
-
-
-def _finish_here(plan: Plan, rasters: Rasters, context: Context) -> State:
-    state: Any = plan
-    done = 0.0
-    for stage in STAGES:
-        share = within(context.progress, done, done := stage.until / STAGES[-1].until)
-        tasks = each(stage.tasks(state, context), share)
-        state = stage.gather(
-            state, [task(rasters, replace(context, progress=p)) for task, p in tasks]
-        )
-    return state
-
-
-def _opened(then: Then, done: float, batches: list[list[State]], context: Context) -> Step:
-    return _next_round([state for batch in batches for state in batch], 0, done, then, context)
-
-
-def _next_round(states: list[Any], number: int, done: float, then: Then, context: Context) -> Step:
-    if number == len(STAGES):
-        return then(states, context)
-    stage = STAGES[number]
-    tasks = [
-        partial(_run_task, flight, task)
-        for flight, state in enumerate(states)
-        if isinstance(state, Plan)
-        for task in stage.tasks(state, context)
-    ]
-    until = max(stage.until, done) if tasks else done
-    gather = partial(_gather, states, number, until, then)
-    return Round(tasks, gather, stage.message, until) if tasks else gather([], context)
-
-
-def _run_task(flight: int, task: Task, context: Context) -> tuple[int, Any]:
-    try:
-        with Rasters() as rasters:
-            return flight, task(rasters, context)
-    except BadInput as error:
-        return flight, error
-
-
-def _gather(
-    states: list[State],
-    number: int,
-    done: float,
-    then: Then,
-    parts: list[tuple[int, Any]],
-    context: Context,
-) -> Step:
-    by_flight: list[list[Any]] = [[] for _ in states]
-    for flight, part in parts:
-        by_flight[flight].append(part)
-    states = list(states)
-    for flight, (state, own) in enumerate(zip(states, by_flight, strict=True)):
-        if isinstance(state, Plan):
-            try:
-                if errors := [part for part in own if isinstance(part, BadInput)]:
-                    raise errors[0]
-                states[flight] = STAGES[number].gather(state, own)
-            except BadInput as error:
-                states[flight] = failed(len(state.job.ids), str(error))
-    return _next_round(states, number + 1, done, then, context)

@@ -17,7 +17,7 @@ from cropline.processes.plot_traits.findings import findings, method, trial_warn
 from cropline.processes.plot_traits.flights import Flight, list_flights
 from cropline.processes.plot_traits.ground import ground_columns
 from cropline.processes.plot_traits.planning import Job
-from cropline.processes.plot_traits.stages import run_flights
+from cropline.processes.plot_traits.rounds import run_flights
 from cropline.processes.plot_traits.table import LONG_NAMES, Trial, long_table
 from cropline.processes.plot_traits.traits import Traits, kept_apart
 from cropline.processes.steps import Context, Result, Step

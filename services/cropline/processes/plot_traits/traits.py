@@ -141,7 +141,7 @@ class _Seen:
             self.texture[part.plots, : part.texture.shape[1]] = part.texture
         self.n = dict(zip(COUNTS, counts.T, strict=True))
         self.n["footprint"] = np.array([footprint_size(edges) for edges in sensor.edges])
-        self.undeclared_nodata = sorted({n for part in tallies for n in part.undeclared_nodata})
+        self.left_out = sorted({warning for part in tallies for warning in part.warnings})
         if not self.n["footprint"].any():
             cure = "Lessen 'buffer'." if self.inputs.buffer else "Check 'plots_crs' and the image."
             image = sensor.layers[0].file.name
@@ -242,11 +242,7 @@ class _Seen:
 
     def warnings(self) -> Iterator[str]:
         image = self.sensor.layers[0].file.name
-        for name in self.undeclared_nodata:
-            yield (
-                f"'{name}' holds values such as -10000 or 0 K that it does not declare as nodata. "
-                "They were left out."
-            )
+        yield from self.left_out
         if not self.n["valid"].any():
             yield f"No plot has a valid pixel in '{image}': it is transparent or nodata there."
         if (self.n["unjudged"] > (1 - PARTIAL_BELOW) * self.n["valid"]).any():

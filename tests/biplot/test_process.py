@@ -89,7 +89,7 @@ def test_duplicates_share_a_point_and_row_order_does_not_move_it():
     frame = pl.concat([table(20)] * 10).with_row_index("id")
     first = run(frame, keep="id")
     assert first["table"]["x", "y"].n_unique() == 20
-    assert warned(first, "180 rows repeat")
+    assert first["summary"]["best_model"]["folds"] == "grouped"
     shuffled = run(frame.sample(fraction=1, shuffle=True, seed=1), keep="id", outputs=["table"])
     assert_frame_equal(shuffled["table"].sort("id")["x", "y"], first["table"]["x", "y"])
     assert (
@@ -98,11 +98,15 @@ def test_duplicates_share_a_point_and_row_order_does_not_move_it():
     assert not run(frame, seed=1, outputs=["table"])["table"]["x"].equals(first["table"]["x"])
 
 
-def test_grouped_folds_expose_a_model_that_only_recognises_plots():
+@pytest.mark.parametrize(
+    ("name", "fold_group", "noise"),
+    [("unit", "unit", 0.01), ("Plot", None, 0.01), ("unit", None, 0)],
+)
+def test_grouped_folds_expose_a_model_that_only_recognises_plots(name, fold_group, noise):
     random = np.random.default_rng(0)
-    plots = table(30).with_columns(score=random.normal(size=30)).with_row_index("plot")
-    frame = pl.concat([plots] * 6).with_columns(pl.col("f0") + random.normal(0, 0.01, 180))
-    result = run(frame, fold_group="plot", n_clusters=1)
+    plots = table(30).with_columns(score=random.normal(size=30)).with_row_index(name)
+    frame = pl.concat([plots] * 6).with_columns(pl.col("f0") + random.normal(0, noise, 180))
+    result = run(frame, fold_group=fold_group, n_clusters=1)
     forest = result["regression"].filter(subset="all", model="forest").row(0, named=True)
     assert forest["r2_mean"] > 0.9
     assert result["summary"]["best_model"]["r2_mean"] < 0.1
@@ -119,7 +123,7 @@ def test_grouped_folds_expose_a_model_that_only_recognises_plots():
         (table().with_columns(f1=1000 * pl.col("score")), {}, "'f1' may be the target"),
         (table(), {"include_target": True}, "helped to shape the map"),
         (table().with_row_index("id"), {"group": "id", "time": "id", "n_clusters": 12}, "10 rows"),
-        (table().with_columns(table()["f1"].scatter(6, -9999)), {}, "'f1' (-9999 in row 7)"),
+        (table().with_columns(table()["f1"].scatter(6, 4321)), {}, "'f1' (4321 in row 7)"),
         (table(30), {"max_arrows": 1}, "unsteady"),
     ],
 )
@@ -144,6 +148,14 @@ def test_dropped_rows_keep_their_numbers():
     assert result["dropped"].rows() == [(3, "missing_target"), (6, "missing_feature")]
     assert result["table"]["input_row"].to_list()[:5] == [1, 2, 4, 5, 7]
     assert result["table"]["score"].equals(frame["score"].gather(result["table"]["input_row"] - 1))
+
+
+def test_codes_for_no_data_count_as_empty_cells():
+    frame = table().with_columns(f2=(pl.col("f2") * 100 + 900).round(), f3=pl.col("f3").abs() * 99)
+    frame[2, "score"], frame[5, "f1"], frame[7, "f2"], frame[9, "f3"] = 9999, -9999, 999, -99
+    result = run(frame)
+    assert result["dropped"]["input_row"].to_list() == [3, 6, 10]  # 999 is an ordinary f2
+    assert warned(result, "-9999 or -99 or 9999 in 'f1', 'f3', 'score'")
 
 
 GAPS = table().with_columns(f2=pl.when(pl.col("f0") > 0).then("f2"))

@@ -174,6 +174,30 @@ def test_shares_that_sum_to_one_are_named(trial, grow):
         grow(table, predictors=["area", "a", "b", "c"], unlogged=["a", "b", "c"])
 
 
+@pytest.mark.parametrize("others", [[], ["area"]])
+def test_a_predictor_that_varies_in_one_fold_only_is_left_out_of_that_fold(trial, grow, others):
+    table = trial.with_columns(lodged=1.0 + (pl.col("line") == 4))
+    options = {"dimensions": [], "stage_features": ["area"]}
+    made = grow(table, predictors=[*others, "lodged"], **options)
+    assert made["summary"]["predictors"] == [*others, "lodged"]
+    rows = made["predictions"]
+    held = rows["fold"] == rows["fold"][24]
+    x, y = np.log(table.select(pl.Series("e", [np.e] * 120), *others)), np.log(table["weight"])
+    due = x[held] @ np.linalg.lstsq(x[~held], y.filter(~held))[0]
+    np.testing.assert_allclose(rows.filter(held)["regression"], np.exp(due))
+
+
+def test_a_constant_dimension_that_is_only_compared_does_not_stop_the_job(trial, grow):
+    made = grow(trial.with_columns(d2=2.0), dimensions=THREE, dimension="d1", outputs=None)
+    plain = grow(dimensions=[])["dimensions"]["aic"].item()
+    assert made["dimensions"].filter(dimension="d2")["aic"].item() == pytest.approx(plain)
+
+
+def test_a_code_for_no_data_drops_its_row(trial, grow, with_cell):
+    made = grow(with_cell(with_cell(trial, "weight", 3, -9999), "d1", 5, 999))
+    assert made["summary"]["n_dropped"] == 2 and warned(made, "codes for no data")
+
+
 def test_rows_of_one_plant_share_a_fold_without_being_asked(trial, grow):
     made = grow(trial.rename({"line": "Genotype"}), fold_group=None, keep=["Genotype"])
     assert made["summary"]["fold_group"] == "Genotype"

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.manifold import LocallyLinearEmbedding
+from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
@@ -14,19 +15,18 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cropline.errors import BadInput
 from cropline.methods.growth import classifier_training as training
+from cropline.methods.growth import net
 from cropline.methods.growth.levels import fit_levels
 from cropline.methods.growth.model import lognormal_mixture
 from cropline.methods.growth.stage_comparison import stage_scores
 
 REFERENCES = {
-    "net": lambda: MLPClassifier(10, "tanh", solver="lbfgs", alpha=1, max_iter=300, random_state=0),
     "svm": lambda: SVC(kernel="poly", gamma="auto", coef0=1),
     "knn": lambda: KNeighborsClassifier(10, weights=lambda d: d**-2),
     "tree": lambda: DecisionTreeClassifier(max_leaf_nodes=21, random_state=0),
 }
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("stages", [[0, 1], [0, 1, 2, 3], [0, 2, 3]])
 @pytest.mark.parametrize("name", REFERENCES)
 def test_stored_numbers_predict_as_scikit_learn_does(name, stages):
@@ -40,6 +40,40 @@ def test_stored_numbers_predict_as_scikit_learn_does(name, stages):
         np.testing.assert_array_equal(ours, np.eye(4)[reference.predict(features(new))])
     else:
         np.testing.assert_allclose(ours[:, stages], reference.predict_proba(features(new)), 0, 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("classes", [3, 5])
+def test_the_net_follows_scikit_learns(classes, monkeypatch):
+    # After hundreds of steps, rounding alone parts two runs.
+    monkeypatch.setattr(net, "ITERATIONS", 40)
+    rng = np.random.default_rng(1)
+    labels = rng.integers(classes, size=150)
+    rows = rng.normal(size=(150, 4)) + labels[:, None] / 2
+    odds = net.train_net(rows, labels, classes, 0)(rows)
+    due = MLPClassifier(10, "tanh", solver="lbfgs", alpha=1, max_iter=40, random_state=0)
+    due = due.fit(rows, labels).predict_proba(rows)
+    np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), due, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("count", [2, 3])
+def test_levels_are_scikit_learns_mixture(count):
+    z = np.sort(scale(np.random.default_rng(count).gamma(2, size=300)))
+    slices = z.reshape(count, -1)
+    due = GaussianMixture(
+        count,
+        tol=1e-6,
+        max_iter=500,
+        reg_covar=1e-4,
+        weights_init=[1 / count] * count,
+        means_init=slices.mean(axis=1)[:, None],
+        precisions_init=1 / slices.var(axis=1)[:, None, None],
+    ).fit(z[:, None])
+    ours = fit_levels(z, np.zeros(300, int), 1, count)
+    np.testing.assert_allclose(ours.weights[0, :count], due.weights_)
+    np.testing.assert_allclose(ours.means[0, :count], due.means_.ravel())
+    np.testing.assert_allclose(ours.variances[0, :count], due.covariances_.ravel())
 
 
 def test_one_stage_in_training_is_always_predicted():

@@ -8,6 +8,8 @@ import numba
 import numpy as np
 
 LEAF = -1
+BLOCK = 2048  # rows that stay in the cache while every tree passes over them
+ABREAST = 16  # rows that walk a tree together, so that their loads need not wait for each other
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Trees:
             raise ValueError("the trees' sizes do not add up to their nodes")
 
     def _check_links(self) -> None:
-        if self.feature.min() < LEAF or int(self.feature.max()) >= self.n_features:
+        if self.feature.min() < LEAF or max(int(self.feature.max()), 0) >= self.n_features:
             raise ValueError("a tree splits on a feature that the model does not have")
         splits = self.feature != LEAF
         number = np.arange(len(splits)) - np.repeat(self.sizes.cumsum() - self.sizes, self.sizes)
@@ -141,14 +143,24 @@ def _add_leaves(
     value: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    block = 2048  # rows that stay in the cache while every tree passes over them
-    for first in range(0, len(rows), block):
+    at, index = np.empty(ABREAST, np.uint32), np.uintp  # unsigned indices need no check
+    for first in range(0, len(rows), BLOCK):
         root = 0
         for size in sizes:
-            for row in range(first, min(first + block, len(rows))):
-                node = root
-                while feature[node] != LEAF:
-                    node = root + children[node, int(rows[row, feature[node]] > threshold[node])]
-                for output in range(total.shape[1]):
-                    total[row, output] += value[node, output]
+            for start in range(first, min(first + BLOCK, len(rows)), ABREAST):
+                count, moving = min(ABREAST, len(rows) - start), True
+                at[:] = root
+                while moving:
+                    moving = False
+                    for k in range(count):
+                        # A row at its leaf takes the step too, and drops it: a branch costs more.
+                        node = at[k]
+                        cell = rows[index(start + k), index(max(feature[node], 0))]
+                        child = root + children[node, index(cell > threshold[node])]
+                        inner = feature[node] != LEAF
+                        at[k] = child if inner else node
+                        moving |= inner
+                for k in range(count):
+                    for output in range(total.shape[1]):
+                        total[index(start + k), output] += value[at[k], output]
             root += size

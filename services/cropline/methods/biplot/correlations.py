@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.methods.biplot.local_pca import NEGLIGIBLE, Settings, biplot
-from cropline.methods.biplot.scaling import is_constant, minmax
+from cropline.methods.biplot.scaling import minmax
+from cropline.methods.columns import unit_columns
 
 
 def pearson(values: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     """Between columns. NaN for a constant column, or under 3 rows."""
-    left = _unit_columns(values)
-    return np.clip(left.T @ (left if others is None else _unit_columns(others)), -1, 1)
+    left = unit_columns(values) * (1 if len(values) >= 3 else np.nan)
+    return np.clip(left.T @ (left if others is None else unit_columns(others)), -1, 1)
 
 
 def cosines(arrows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
@@ -51,12 +52,6 @@ def target_links(
 
 def _undefined(values: np.ndarray) -> np.ndarray:
     return np.full((values.shape[1], 1), np.nan)
-
-
-def _unit_columns(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean(axis=0)
-    undefined = is_constant(values) | (len(values) < 3)
-    return np.asarray(centred / np.where(undefined, np.nan, np.linalg.norm(centred, axis=0)))
 
 
 def _directions(arrows: np.ndarray, least: float) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from cropline.errors import BadInput, NumericalFailure
 from cropline.methods.biplot.neighbours import nearest_rows
-from cropline.methods.biplot.samples import MIN_ROWS
+from cropline.methods.biplot.samples import MIN_ROWS, distinct_rows
 from cropline.methods.biplot.scaling import minmax
 from cropline.progress import Progress, silent, within
 
@@ -38,7 +38,7 @@ def embed(
     progress: Progress = silent,
 ) -> Map:
     """Equal rows share a point, and the order of the rows changes nothing."""
-    distinct, twin = _distinct_rows(scaled)
+    distinct, twin = distinct_rows(scaled)
     if len(distinct) < MIN_ROWS:
         raise BadInput(
             f"A map needs at least {MIN_ROWS} different rows; found {len(distinct)}. "
@@ -84,14 +84,6 @@ def turned_square(points: np.ndarray) -> np.ndarray:
 
     already_square = excess(0) * excess(np.pi / 2) >= 0
     return points if already_square else turned(brentq(excess, 0, np.pi / 2))
-
-
-def _distinct_rows(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # In single precision, as UMAP sees them. Sorting whole rows as bytes is the quick way.
-    rows = np.ascontiguousarray(scaled, np.float32)
-    as_bytes = rows.view(f"V{rows.strides[0]}").ravel()
-    _, first, twin = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return rows[first], twin
 
 
 def _start(rows: np.ndarray, graph: Any, seed: int) -> np.ndarray:

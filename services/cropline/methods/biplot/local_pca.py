@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from cropline.methods.biplot.scaling import is_constant, minmax
+from cropline.methods.biplot.scaling import minmax
+from cropline.methods.columns import is_constant
 
 Alignment = Literal["similarity", "affine", "orthogonal"]
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cropline.methods.biplot import forest
-from cropline.methods.biplot.scaling import is_constant
+from cropline.methods.columns import is_constant
 from cropline.methods.trees import Trees
 from cropline.progress import Progress, silent
 

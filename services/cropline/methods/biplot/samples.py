@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.methods.biplot.scaling import is_constant, minmax
+from cropline.methods.biplot.scaling import minmax
+from cropline.methods.columns import is_constant
 
 MIN_ROWS = 10
 MAX_LOSS = 0.2
@@ -82,7 +83,7 @@ def select_samples(
         cells = [f"'{varying[p]}' ({values[k, p]:g} in row {rows[k] + 1})" for k, p in squeezed]
         warnings.append(
             f"A few extreme values dwarf the rest of {_listed(cells)}, leaving them little say in "
-            "the map. Check them for typing errors or no-data codes."
+            "the map. Check them for typing errors."
         )
     return Samples(
         rows=rows,
@@ -95,6 +96,15 @@ def select_samples(
         constant=constant,
         warnings=warnings,
     )
+
+
+def distinct_rows(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different rows in sorted order, and each row's place among them."""
+    # In single precision, as UMAP sees them. Sorting whole rows as bytes is the quick way.
+    rows = np.ascontiguousarray(scaled, np.float32)
+    as_bytes = rows.view(f"V{rows.strides[0]}").ravel()
+    _, first, twin = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows[first], twin
 
 
 def _numbers(column: pl.Series) -> np.ndarray:

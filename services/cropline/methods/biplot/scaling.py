@@ -2,13 +2,7 @@
 
 import numpy as np
 
-ROUNDING = 1e-12  # values this close, relative to their size, differ only by rounding
-
-
-def is_constant(values: np.ndarray) -> np.ndarray:
-    """For each column, whether it does not vary."""
-    low, high = values.min(axis=0), values.max(axis=0)
-    return np.asarray(high - low <= ROUNDING * np.maximum(abs(low), abs(high)))
+from cropline.methods.columns import is_constant
 
 
 def rescale(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cropline.methods.biplot.regression import Algorithm, FoldScore, Setting, Validation
-from cropline.methods.biplot.scaling import is_constant
+from cropline.methods.columns import is_constant
 from cropline.methods.folds import grouped_folds, shuffled_folds
 
 Scheme = Literal["shuffled", "grouped"]

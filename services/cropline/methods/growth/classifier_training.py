@@ -1,15 +1,12 @@
-"""Train the stage classifiers with scikit-learn, and keep only their numbers."""
+"""Train the stage classifiers, and keep only their numbers."""
 
-import warnings
 from itertools import combinations
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.decomposition import PCA
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.neighbors import kneighbors_graph
-from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -20,7 +17,6 @@ from cropline.methods.growth.classifier import (
     Features,
     Lle,
     Neighbours,
-    Net,
     Pca,
     Scaler,
     StageClassifier,
@@ -29,9 +25,9 @@ from cropline.methods.growth.classifier import (
     Voter,
 )
 from cropline.methods.growth.names import COORDINATES, ClassifierName, ReductionName
+from cropline.methods.growth.net import train_net
 from cropline.methods.trees import from_sklearn_forest
 
-HIDDEN_UNITS = 10
 TREE_SPLITS = 20
 
 
@@ -91,7 +87,7 @@ def _train(
 ) -> Voter:
     match name:
         case "net":
-            return _net(x, labels, classes, seed)
+            return train_net(x, labels, classes, seed)
         case "svm":
             return _svm(x, labels, classes)
         case "knn":
@@ -99,18 +95,6 @@ def _train(
         case "tree":
             tree = DecisionTreeClassifier(max_leaf_nodes=TREE_SPLITS + 1, random_state=seed)
             return Tree(from_sklearn_forest(tree.fit(x, labels)))
-
-
-def _net(x: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Net:
-    net = MLPClassifier(
-        (HIDDEN_UNITS,), "tanh", solver="lbfgs", alpha=1, max_iter=300, random_state=seed
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        net.fit(x, labels)
-    weights, bias = net.coefs_[1], net.intercepts_[1]
-    if classes == 2:  # one logistic output, which is a softmax against zero
-        weights, bias = np.pad(weights, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
-    return Net(net.coefs_[0], net.intercepts_[0], weights, bias)
 
 
 def _svm(x: np.ndarray, labels: np.ndarray, classes: int) -> Svm:

@@ -13,6 +13,7 @@ from scipy.sparse import csc_array
 from scipy.special import stdtr
 
 from cropline.errors import BadInput
+from cropline.methods.growth.collinearity import COLLINEAR, independent_in, refuse_collinear
 from cropline.methods.growth.equation import Equation
 
 Numbers = float | np.ndarray  # an array gives one result for each of its values
@@ -20,8 +21,6 @@ Numbers = float | np.ndarray  # an array gives one result for each of its values
 # The search over ln(group variance / residual variance) starts at -18, -16, ..., 18.
 SCAN, FIRST_STEP, SCANS = np.arange(-10, 11), 2.0, 5
 STENCIL = np.array([[0, 0], [1, 0], [0, 1], [1, 1], [-1, 0], [0, -1], [-1, -1]])
-# A column is a combination of others when they leave less than this share of its variance.
-COLLINEAR = 1e-10
 
 
 @dataclass(frozen=True)
@@ -167,16 +166,10 @@ def fit_mixed(
             f"{sums.rows} rows are too few for {sums.terms} coefficients and {occupied} "
             "group(s). Add rows, or use fewer predictors."
         )
-    _refuse_collinear(sums, names or [f"x{j + 1}" for j in range(x.shape[1])])
+    names = names or [f"x{j + 1}" for j in range(x.shape[1])]
+    refuse_collinear(sums.cross_product(0)[1:, 1:], names)
     _floor_residual(sums)
     return MixedFit(sums, _best_ratio(sums, reml) if occupied > 1 else 0.0, reml)
-
-
-def independent_columns(x: np.ndarray) -> list[int]:
-    """The columns that neither a constant nor earlier columns can reproduce."""
-    centred = x - x[0]
-    centred -= centred.mean(axis=0)
-    return _independent(centred.T @ centred)
 
 
 def _group_sums(x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int) -> GroupSums:
@@ -193,38 +186,10 @@ def _group_sums(x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int)
     return GroupSums(sizes, means - centre, columns.T @ columns, first + centre)
 
 
-def _independent(product: np.ndarray) -> list[int]:
-    left, kept = product.copy(), []
-    for j in range(len(product)):
-        if left[j, j] > COLLINEAR * product[j, j]:
-            kept.append(j)
-            left -= left[j, :, None] * (left[j] / left[j, j])
-    return kept
-
-
-def _refuse_collinear(sums: GroupSums, names: Sequence[str]) -> None:
-    product = sums.cross_product(0)[1:, 1:]
-    if not product[-1, -1]:
-        raise BadInput("The target has the same value in every row, so there is nothing to fit.")
-    kept = _independent(product[:-1, :-1])
-    if len(kept) == len(names):
-        return
-    j = min(set(range(len(names))) - set(kept))
-    if not product[j, j]:
-        raise BadInput(f"Column '{names[j]}' has the same value in every row. Leave it out.")
-    spread = np.sqrt(product.diagonal())
-    weights = np.linalg.solve(product[:j, :j], product[:j, j]) * spread[:j] / spread[j]
-    others = ", ".join(f"'{names[i]}'" for i in np.flatnonzero(np.abs(weights) > 1e-4).tolist())
-    raise BadInput(
-        f"Column '{names[j]}' follows exactly from {others} (as with shares that sum to 1, or a "
-        "ratio beside its parts), so their effects cannot be told apart. Leave one of them out."
-    )
-
-
 def _floor_residual(sums: GroupSums) -> None:
     """An exact fit would leave rounding noise, perhaps negative, inside a logarithm."""
     within = sums.within
-    kept = _independent(within[:-1, :-1])
+    kept = independent_in(within[:-1, :-1])
     shared = within[kept, -1]
     residual = within[-1, -1] - shared @ np.linalg.solve(within[np.ix_(kept, kept)], shared)
     within[-1, -1] += max(0, COLLINEAR * sums.cross_product(0)[-1, -1] - residual)

@@ -6,8 +6,9 @@ import numpy as np
 
 from cropline.methods.growth.classifier import Scaler, StageClassifier
 from cropline.methods.growth.classifier_training import fit_features, train_classifier
+from cropline.methods.growth.collinearity import independent_columns
 from cropline.methods.growth.levels import fit_levels
-from cropline.methods.growth.mixed import MixedFit, fit_mixed, independent_columns
+from cropline.methods.growth.mixed import MixedFit, fit_mixed
 from cropline.methods.growth.model import GrowthModel, Levels, dimension_values, group_codes
 from cropline.methods.growth.names import MAX_LEVELS
 from cropline.methods.growth.samples import Samples, Settings
@@ -27,12 +28,15 @@ class Candidate:
     reml: MixedFit  # for everything else
 
 
-def train(samples: Samples, settings: Settings) -> tuple[GrowthModel, list[Candidate]]:
+def train(
+    samples: Samples, settings: Settings, *, lenient: bool = False
+) -> tuple[GrowthModel, list[Candidate]]:
     """The model, and the candidates that were tried for it, the chosen one first."""
     names: list[str | None] = [settings.dimension]
     if settings.dimension is None and settings.dimensions:
         names = list(settings.dimensions)
-    tried = sorted((fit_candidate(samples, settings, n) for n in names), key=lambda c: c.ml.aic)
+    tried = [fit_candidate(samples, settings, name, lenient=lenient) for name in names]
+    tried.sort(key=lambda candidate: candidate.ml.aic)
     best = tried[0]
     traits, dimensions = settings.stage_columns()
     features = settings.positions(traits + dimensions) if len(samples.stage_names) > 1 else []
@@ -50,14 +54,17 @@ def train(samples: Samples, settings: Settings) -> tuple[GrowthModel, list[Candi
     return model, tried
 
 
-def fit_candidate(samples: Samples, settings: Settings, dimension: str | None) -> Candidate:
+def fit_candidate(
+    samples: Samples, settings: Settings, dimension: str | None, *, lenient: bool = False
+) -> Candidate:
+    """A column that is constant or follows from others is refused, or if `lenient` left out."""
     names = _strongest_predictors(samples, settings)
     if dimension is not None and dimension not in names:
         names.append(dimension)
-    values, stages = (
-        dimension_values(samples.values, _position(settings, dimension)),
-        samples.stages,
-    )
+    if lenient:
+        names = [names[j] for j in independent_columns(samples.x[:, settings.positions(names)])]
+    stages = samples.stages
+    values = dimension_values(samples.values, _position(settings, dimension))
     levels = fit_levels(values, stages, len(samples.stage_names), settings.n_levels)
     groups = group_codes(stages, levels.assign(values, stages))
     x, n_groups = samples.x[:, settings.positions(names)], len(samples.stage_names) * MAX_LEVELS
@@ -71,7 +78,7 @@ def fit_candidate(samples: Samples, settings: Settings, dimension: str | None) -
 def stage_terms(x: np.ndarray, stages: np.ndarray) -> np.ndarray:
     """The stages that need an indicator beside `x`, which may already tell some apart."""
     present = np.unique(stages)
-    kept = np.array(independent_columns(with_stages(x, stages, present)))
+    kept = np.array(independent_columns(with_stages(x, stages, present)), int)
     return present[kept[kept >= x.shape[1]] - x.shape[1]]
 
 

@@ -27,7 +27,8 @@ def hold_out(samples: Samples, settings: Settings, held: np.ndarray) -> HeldOut:
     """Train on the rows where `held` is false, and predict the others."""
     training, test = samples.take(~held), samples.take(held)
     try:
-        model, _ = train(training, settings)
+        # A predictor may vary only in the held-out rows, which is no fault of the table.
+        model, _ = train(training, settings, lenient=True)
         x, new = training.x[:, model.predictors], test.x[:, model.predictors]
         terms = stage_terms(x, training.stages)
         staged_fit = fit_mixed(with_stages(x, training.stages, terms), training.y)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
-from cropline.methods.structure.correlation import unit_columns
+from cropline.methods.columns import unit_columns
 
 REDUNDANT = 1e-8  # 1 - R2 on the traits kept so far
 

@@ -4,18 +4,12 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from cropline.methods.columns import unit_columns
 from cropline.methods.structure.names import CorrelationName
 from cropline.progress import Progress, silent
 
 BANDS = ("negative", "low", "medium", "high")
 BAND_EDGES = (0, 0.5, 0.9)
-
-
-def unit_columns(values: np.ndarray) -> np.ndarray:
-    """Centred columns of length 1, whose products are Pearson's correlations."""
-    centred = values - values.mean(axis=0)
-    centred /= np.abs(centred).max(axis=0)  # so that no square overflows or vanishes
-    return centred / np.linalg.norm(centred, axis=0)
 
 
 def pearson(values: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ class GrowthModelInputs(Model):
     fold_group: Column | None = Field(
         default=None,
         description="Rows with the same value share a validation fold. By default a column called "
-        "variety, genotype, cultivar, plant or plant_id, or else shuffled rows.",
+        "variety, genotype, cultivar, plant or plot, or else shuffled rows.",
     )
     n_folds: int = Field(default=10, ge=2, le=50, description="Validation folds.")
     keep: Columns = Field(default=[], description="Columns to copy into `predictions`.")

@@ -50,7 +50,7 @@ def _describe(
     for done, name in enumerate(settings.dimensions):
         context.progress(done / len(settings.dimensions))
         if all(name != candidate.dimension for candidate in tried):
-            candidates.append(fit_candidate(samples, settings, name))
+            candidates.append(fit_candidate(samples, settings, name, lenient=True))
     coordinates, warnings = diagnostics.embedding(samples, settings) if embed else ({}, [])
     return Described(
         diagnostics.dimension_table(samples, settings, candidates),

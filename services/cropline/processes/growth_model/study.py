@@ -12,11 +12,12 @@ from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.folds import grouped_folds, shuffled_folds
 from cropline.methods.growth.samples import Samples, Settings, prepare
-from cropline.processes.columns import PLANT_COLUMNS
+from cropline.methods.no_data import without_codes
+from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
 from cropline.processes.growth_model.declaration import GrowthModelInputs
 from cropline.processes.plant_traits import extractor
 
-RELATED_ROWS = ("variety", "genotype", "cultivar", *PLANT_COLUMNS)
+RELATED_ROWS = ("variety", "genotype", "cultivar", *PLANT_COLUMNS, *PLOT_COLUMNS)
 FEWEST_GROUPS = 3  # for a column to set the folds without being asked
 
 
@@ -48,8 +49,9 @@ class Study:
         names = [column.name for column in inputs.dataset.schema.columns]
         table = inputs.dataset.load([n for n in names if n in used or name_key(n) in RELATED_ROWS])
         stages = id_keys(table.get_column(inputs.stage)) if inputs.stage else None
+        table, warnings = without_codes(table, [inputs.target, *settings.columns])
         samples, gaps = prepare(table, settings, stages)
-        warnings = [_dropped(table.height, samples, gaps)] if gaps else []
+        warnings += [_dropped(table.height, samples, gaps)] if gaps else []
         table = table[samples.rows]
         groups = _fold_groups(table, inputs, samples)
         if groups is None:

@@ -29,7 +29,7 @@ class LocalBiplotInputs(FeatureInputs):
     fold_group: Column | None = Field(
         default=None,
         description="The column whose rows must share a validation fold, such as the plot that "
-        "was measured repeatedly.",
+        "was measured repeatedly. By default `time`, or else a repeating `plot` or `plant` column.",
     )
     keep: Columns = Field(default=[], description="Columns to copy to `table`, such as ids.")
     n_clusters: int = Field(

@@ -47,6 +47,12 @@ class Outcome:
         points, settings = self.analysis.points, self.study.settings
         return target_links(samples.scaled, samples.target, points, sets, settings)
 
+    def closest(self, count: int) -> list[tuple[str, float]]:
+        """The features that follow the target most closely, with their correlations."""
+        r, names = self.target_r, self.study.samples.features
+        order = np.argsort(-abs(r), kind="stable")[:count]
+        return [(names[p], float(r[p])) for p in order if np.isfinite(r[p])]
+
     def group_name(self, code: int) -> str:
         group = self.study.group
         return group.names[code] if group and code != ALL_GROUPS else "(all)"

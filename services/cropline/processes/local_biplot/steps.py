@@ -14,7 +14,7 @@ from cropline.limits import check_limit
 from cropline.methods.biplot.analysis import analyse
 from cropline.methods.biplot.clusters import find_clusters
 from cropline.methods.biplot.embedding import Map, embed
-from cropline.processes.local_biplot import findings, tables
+from cropline.processes.local_biplot import cautions, findings, tables, wording
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT, LocalBiplotInputs
 from cropline.processes.local_biplot.outcome import Outcome
 from cropline.processes.local_biplot.regressions import Regressions, cross_validate
@@ -86,7 +86,7 @@ def _finish(
 ) -> Result:
     outputs: dict[str, Any] = dict(zip(names, pictures, strict=True))
     for name, make in tables.TABLES.items():
-        if context.wants(name) or (name in findings.SHOWN and context.wants("report")):
+        if context.wants(name) or (name in wording.SHOWN and context.wants("report")):
             outputs[name] = make(outcome)
     if context.wants("model"):
         outputs["model"] = _stored_model(outcome)
@@ -94,9 +94,9 @@ def _finish(
     return Result(
         summary=summary,
         table=tables.samples(outcome),
-        report=findings.report(outcome, summary),
+        report=wording.report(outcome, summary),
         outputs=outputs,
-        warnings=findings.warnings(outcome),
+        warnings=cautions.warnings(outcome),
         resolved={
             "features": outcome.study.samples.features,
             "n_neighbors": outcome.embedding.n_neighbors,

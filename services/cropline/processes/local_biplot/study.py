@@ -7,13 +7,19 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables.keys import id_keys
+from cropline.formats.tables.schema import name_key
 from cropline.methods.biplot.clusters import number_by_size
 from cropline.methods.biplot.local_pca import Settings
-from cropline.methods.biplot.samples import Samples, select_samples
+from cropline.methods.biplot.samples import Samples, distinct_rows, select_samples
 from cropline.methods.biplot.scaling import minmax
+from cropline.methods.biplot.validation import N_FOLDS
+from cropline.methods.no_data import without_codes
+from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
 from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
 
 BLANK = "(blank)"
+REPEATS = 0.05  # the share of rows that must repeat another before folds keep them together
+SAME_FEATURES = "set of feature values"  # stands for a column's name
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,14 @@ class Study:
 
 def read_study(inputs: LocalBiplotInputs) -> Study:
     features, carried = inputs.chosen_features(), list(dict.fromkeys(inputs.keep + inputs.roles))
-    table = inputs.dataset.load([*features, *carried])
+    ids = _usual_ids(inputs, features)
+    table = inputs.dataset.load([*features, *carried, *ids])
+    table, warnings = without_codes(table, [*features, *filter(None, [inputs.target])])
     samples = select_samples(table, features, inputs.target, inputs.max_row_loss)
+    samples.warnings[:0] = warnings
     own = pl.DataFrame([table[name][samples.rows] for name in carried])
     group, time = (_levels(own[name]) if name else None for name in (inputs.group, inputs.time))
-    held_out = time if time and len(time.names) > 1 else None
+    held_out: Levels | None
     if inputs.fold_group:
         held_out = _complete_levels(own[inputs.fold_group], "fold_group", samples.rows)
         if len(held_out.names) < 2:
@@ -70,10 +79,35 @@ def read_study(inputs: LocalBiplotInputs) -> Study:
                 f"'fold_group': every usable row has the same '{inputs.fold_group}', so none can "
                 "be held out. Choose another column, or leave it out."
             )
+    elif time and len(time.names) > 1:
+        held_out = time
+    else:
+        held_out = _repeated([table[name][samples.rows] for name in ids], samples.scaled)
     partition = None
     if inputs.labels:
         partition = _as_clusters(_complete_levels(own[inputs.labels], "labels", samples.rows))
     return Study(inputs, samples, own, group, time, held_out, partition)
+
+
+def _usual_ids(inputs: LocalBiplotInputs, features: list[str]) -> list[str]:
+    """Columns that by their names say which plot or plant a row is of, the wider unit first."""
+    free = {column.name for column in inputs.dataset.schema.columns} - {*features, inputs.target}
+    by_key = {name_key(name): name for name in sorted(filter(None, free))}
+    return [by_key[key] for key in (*PLOT_COLUMNS, *PLANT_COLUMNS) if key in by_key]
+
+
+def _repeated(ids: list[pl.Series], scaled: np.ndarray) -> Levels | None:
+    """What was measured more than once, if anything. Shuffled folds would let it predict itself."""
+    most = (1 - REPEATS) * len(scaled)
+    for column in ids:
+        if 2 * column.null_count() < len(column):
+            levels = _levels(column)
+            if N_FOLDS <= len(levels.names) <= most:
+                return levels
+    distinct, twin = distinct_rows(scaled)
+    if len(distinct) > most:
+        return None
+    return Levels(SAME_FEATURES, [str(number) for number in range(len(distinct))], twin)
 
 
 def _levels(column: pl.Series) -> Levels:

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput, quoted
+from cropline.methods.columns import is_constant
+from cropline.methods.no_data import without_codes
 from cropline.methods.structure.adequacy import Adequacy, adequacy
 from cropline.methods.structure.correlation import correlate, pearson
 from cropline.methods.structure.effects import rank_indicators
@@ -15,8 +17,6 @@ from cropline.methods.structure.names import LINKAGES, Linkage
 from cropline.processes.trait_structure.declaration import TraitStructureInputs, check_size
 from cropline.processes.trait_structure.treatments import read_trial
 from cropline.progress import Progress, within
-
-ROUNDING = 1e-13  # a trait that varies by less than this share of its size is constant
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ class Analysis:
 
 
 def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
-    warnings: list[str] = []
     roles = [column for name in ("treatment", "plant") if (column := inputs.role(name))]
     given = inputs.dataset.load([*inputs.traits(), *roles])
+    given, warnings = without_codes(given, inputs.traits())
     frame, names, constant = _usable(given, inputs.traits(), warnings)
     values = np.column_stack([frame[name].to_numpy() for name in names]).astype(float)
     control, indicators = _rank(inputs, frame, names, values, warnings)
@@ -93,8 +93,7 @@ def _usable(
         )
         warnings.append(why)
     check_size(frame.height, len(present), why)
-    spans = {name: frame[name].to_numpy().astype(float) for name in present}
-    names = [name for name, v in spans.items() if np.ptp(v) > ROUNDING * np.abs(v).max()]
+    names = [name for name in present if not is_constant(frame[name].to_numpy().astype(float))]
     if constant := [name for name in traits if name not in names]:
         warnings.append(why := f"Constant or empty, and left out: {quoted(constant)}.")
     check_size(frame.height, len(names), why)

@@ -13,14 +13,14 @@ from cropline.methods.structure.names import (
     Rotation,
 )
 from cropline.methods.texture.names import TRAITS
-from cropline.processes.columns import PLANT_COLUMNS, Column, find_columns
+from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS, Column, find_columns
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
 from cropline.processes.features import FeatureInputs
 from cropline.processes.imaging.inputs import CITATION
 from cropline.processes.trait_structure.treatments import control_level
 
 MIN_ROWS = 3
-USUAL_COLUMNS = {"treatment": ("treatment",), "plant": PLANT_COLUMNS}
+USUAL_COLUMNS = {"treatment": ("treatment",), "plant": (*PLANT_COLUMNS, *PLOT_COLUMNS)}
 
 
 class TraitStructureInputs(FeatureInputs):
@@ -52,7 +52,7 @@ class TraitStructureInputs(FeatureInputs):
     plant: Column | None = Field(
         default=None,
         description="Rows with one value here are averaged, and count as one plant in the ranking. "
-        "By default, a column called `plant` or `plant_id`.",
+        "By default, a column called `plant` or `plant_id`, or else `plot` or `plot_id`.",
     )
     correction: Correction = Field(
         default="holm",

@@ -31,16 +31,16 @@ def _draw_all(inputs: TraitStructureInputs, parts: list[Analysis], context: Cont
 
 
 def _draw(inputs: TraitStructureInputs, found: Analysis, name: str, context: Context) -> Picture:
-    from cropline.reports.canopy import factors, indicators, structure
+    from cropline.reports.structure import factors, indicators, traits
 
     tree, clusters = found.trees[inputs.linkage], found.clusters[inputs.linkage]
     match name:
         case "heatmap":
-            return structure.heatmap(found.names, found.r, tree.order(), inputs.correlation)
+            return traits.heatmap(found.names, found.r, tree.order(), inputs.correlation)
         case "dendrogram":
-            return structure.dendrogram(found.names, tree, clusters, inputs.linkage)
+            return traits.dendrogram(found.names, tree, clusters, inputs.linkage)
         case "groups":
-            return structure.groups(found.names, found.clusters, tree.order())
+            return traits.groups(found.names, found.clusters, tree.order())
         case "indicator_plot":
             assert found.indicators is not None and found.control
             return indicators.indicator_plot(found.indicators, found.control, SIGNIFICANT)

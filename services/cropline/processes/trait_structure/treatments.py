@@ -97,6 +97,8 @@ def read_trial(
     groups = {name: group for name, group in groups.items() if name not in few}
     if few:
         problem = f"An effect needs two plants of each treatment, and {quoted(few)} has fewer."
+        if plants is not None:
+            problem += f" Rows with the same '{plants.name}' count as one; see 'plant'."
         if control in few or len(groups) < 2:
             raise BadInput(problem)
         warnings.append(problem)

@@ -5,8 +5,8 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cropline.reports.canopy.rows import rows_figure
 from cropline.reports.figures import colours, picture, shorten
+from cropline.reports.structure.rows import rows_figure
 
 MOST_TRAITS = 40
 MOST_TREATMENTS = 4

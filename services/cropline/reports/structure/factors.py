@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cropline.methods.structure.factors import Factors
-from cropline.reports.canopy.rows import rows_figure, show_matrix
 from cropline.reports.figures import PALETTE, picture
+from cropline.reports.structure.rows import rows_figure, show_matrix
 
 MOST_EIGENVALUES = 60
 MOST_FACTORS = 14

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from cropline.methods.structure.linkage import Tree
 from cropline.methods.structure.names import Linkage
-from cropline.reports.canopy.rows import FONT, MOST_LABELS, labelled, rows_figure, show_matrix
 from cropline.reports.figures import colours, picture
+from cropline.reports.structure.rows import FONT, MOST_LABELS, labelled, rows_figure, show_matrix
 
 JOINING = "#888888"  # of the branches between clusters
 MOST_CELLS = 600  # along a side; a figure has no pixels for more

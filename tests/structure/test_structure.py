@@ -19,6 +19,7 @@ from cropline.methods.structure.factors import varimax
 from cropline.methods.structure.linkage import agglomerate, trait_distances
 from cropline.methods.structure.names import LINKAGES
 from cropline.methods.texture.names import TRAITS
+from cropline_cli.examples.canopy import write_example
 from tests.support.reports import opens_briefly
 
 NUMBERS = ["table", "correlations", "schedule", "indicators"]
@@ -34,7 +35,8 @@ def random_table(rows=20, columns="abcd", seed=0):
 
 
 @pytest.fixture(scope="module")
-def mtcars(canopy_data):
+def mtcars(reference_data):
+    canopy_data = reference_data / "canopy"
     reference = json.loads((canopy_data / "stats/mtcars_reference.json").read_text())
     return lambda **inputs: run(
         canopy_data / "stats/mtcars.csv", exclude=["car"], **inputs
@@ -152,6 +154,11 @@ def test_no_pair_of_rotated_factors_can_be_turned_further(count):
             assert abs(np.angle((z**2).sum() - z.sum() ** 2 / len(z))) / 4 < 1e-6
 
 
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    return write_example(tmp_path_factory.mktemp("canopy"), plants=8)
+
+
 @pytest.mark.parametrize(("convention", "forced"), [("standard", "svarh"), ("legacy", "dvarh")])
 def test_the_singular_table_of_23_traits(example, convention, forced):
     traits = cropline.run(
@@ -191,6 +198,13 @@ def test_missing_constant_and_too_few():
     assert "linear copy" in copies["summary"]["warnings"][-1] and copies["table"][
         "cluster"
     ].to_list() == [1, 2]
+
+
+@pytest.mark.parametrize("cell", [-9999, 999, float("inf"), float("nan")])
+def test_a_cell_that_is_no_measurement_counts_as_empty(cell):
+    table = random_table()
+    found = run(table.with_columns(table["b"].clone().scatter(0, cell)), features="*")
+    assert found["correlations"].equals(run(table[1:], features="*")["correlations"])
 
 
 def test_rounding_does_not_make_two_traits_unsuitable():
@@ -248,7 +262,7 @@ def test_repeated_images_count_as_one_plant():
     assert numbered["indicators"].equals(once) and "several treatments" in str(numbered["summary"])
 
 
-@pytest.mark.parametrize("heading", ["plant_id", "Plant ID"])
+@pytest.mark.parametrize("heading", ["plant_id", "Plant ID", "Plot"])
 def test_a_plant_id_also_marks_repeated_images(heading):
     plants = random_table(10).with_columns(
         pl.row_index().alias(heading), treatment=pl.Series(["drought", "control"] * 5)

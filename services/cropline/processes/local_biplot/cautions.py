@@ -1,0 +1,62 @@
+"""The warnings of a finished job."""
+
+from cropline.errors import quoted
+from cropline.methods.biplot.validation import FEW_ROWS, MIN_ROWS
+from cropline.processes.local_biplot.outcome import Outcome
+from cropline.processes.local_biplot.wording import with_and
+
+POOR_FIT = 0.3
+NEARLY_ONE = 1 - 1e-6
+
+
+def warnings(outcome: Outcome) -> list[str]:
+    study, analysis = outcome.study, outcome.analysis
+    notes = list(study.samples.warnings)
+    if study.inputs.include_target:
+        notes.append(
+            f"'{study.inputs.target}' helped to shape the map, so the clusters differ in it by "
+            "construction, and their scores are not those of a prediction."
+        )
+    if bare := [subset for subset, local in enumerate(analysis.biplots) if local is None]:
+        notes.append(
+            f"No arrows for {_subsets(bare)}: they need 3 rows that vary in two directions."
+        )
+    fits = {s: local.fit for s, local in enumerate(analysis.biplots) if local}
+    poor = [subset for subset, fit in fits.items() if fit is not None and fit < POOR_FIT]
+    if poor and study.inputs.alignment != "orthogonal":  # whose fit also reflects the scale
+        notes.append(
+            f"The arrows describe the map poorly in {_subsets(poor)} (fit under {POOR_FIT}). "
+            "Trust the angles between them there, but not where they point."
+        )
+    if copies := [name for name, r in outcome.closest(10) if abs(r) > NEARLY_ONE]:
+        notes.append(
+            f"{quoted(copies)} may be the target in other units. If so, put it in 'exclude'."
+        )
+    return notes + _regression_warnings(outcome)
+
+
+def _regression_warnings(outcome: Outcome) -> list[str]:
+    if outcome.regressions is None:
+        return []
+    scores, notes = outcome.regressions.scores, []
+    if skipped := [s for s in range(len(outcome.analysis.subsets)) if s not in scores]:
+        notes.append(
+            f"No regression for {_subsets(skipped)}: it needs {MIN_ROWS} rows and a target that "
+            "varies."
+        )
+    if few := [subset for subset, each in scores.items() if each.n < FEW_ROWS]:
+        notes.append(f"Scores for {_subsets(few)} rest on under {FEW_ROWS} rows, and are unsteady.")
+    if loose := [s for (s, _), fit in outcome.regressions.refits.items() if not fit.reliable]:
+        notes.append(
+            f"In {_subsets(loose)}, some features are combinations of others, so the linear "
+            "importances are unreliable. The scores are not affected."
+        )
+    return notes
+
+
+def _subsets(subsets: list[int]) -> str:
+    numbers = [str(subset) for subset in subsets if subset]
+    parts = ["all rows"] if 0 in subsets else []
+    if numbers:
+        parts.append(f"cluster{'s' if len(numbers) > 1 else ''} {', '.join(numbers)}")
+    return with_and(parts)

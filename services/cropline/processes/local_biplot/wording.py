@@ -1,0 +1,134 @@
+"""The report's findings and method, in words."""
+
+from typing import Any
+
+import numpy as np
+
+from cropline.methods.biplot.forest import MAX_TREE_ROWS
+from cropline.methods.biplot.regression import ALGORITHMS
+from cropline.processes.local_biplot.outcome import MOST_PANELS, Outcome
+from cropline.processes.local_biplot.study import Study
+from cropline.reports.content import Report
+
+MODEL_NAMES = {"linear": "A linear model", "forest": "A random forest"}
+SHOWN = (
+    "biplot_figure",
+    "clusters",
+    "target_figure",
+    "regression",
+    "relevance_figure",
+    "feature_target_figure",
+    "correlation_figure",
+)
+
+
+def report(outcome: Outcome, found: dict[str, Any]) -> Report:
+    sentences = [_on_clusters(outcome), _on_features(outcome), _on_prediction(outcome, found)]
+    return Report([s for s in sentences if s], SHOWN, _method(outcome, found))
+
+
+def _on_clusters(outcome: Outcome) -> str:
+    study, members = outcome.study, outcome.analysis.subsets[1:]
+    if len(members) == 1:
+        return f"The {len(members[0]):,} samples were analysed as one cluster."
+    sizes = sorted(map(len, members))
+    sentence = (
+        f"The {sum(sizes):,} samples were split into {len(members)} clusters of {sizes[0]:,} to "
+        f"{sizes[-1]:,}"
+    )
+    if study.samples.target is None:
+        return f"{sentence}."
+    means = np.array([study.samples.target[rows].mean() for rows in members])
+    high, low = (
+        f"cluster {k + 1} ({_number(means[k])}{_typical(study, members[k])})"
+        for k in (means.argmax(), means.argmin())
+    )
+    if np.ptp(means) == 0:
+        return f"{sentence}."
+    return f"{sentence}, with mean {study.inputs.target} highest in {high} and lowest in {low}."
+
+
+def _typical(study: Study, rows: np.ndarray) -> str:
+    """The group and time that most of the rows share, if any."""
+    shared = ""
+    for levels in (study.group, study.time):
+        if levels and len(levels.names) > 1:
+            shares = np.bincount(levels.codes[rows]) / len(rows)
+            if shares.max() >= 0.75:
+                shared += f"; {shares.max():.0%} {levels.column} {levels.names[shares.argmax()]}"
+    return shared
+
+
+def _on_features(outcome: Outcome) -> str:
+    if closest := outcome.closest(3):
+        listed = with_and([f"{name} (r = {r:.2f})" for name, r in closest])
+        return f"The features that follow {outcome.study.inputs.target} most closely are {listed}."
+    leading = outcome.analysis.most_relevant(0, 3)
+    if not leading:
+        return "The features vary in only one direction, so any one of them stands for the rest."
+    return f"The samples differ most in {with_and(leading)}."
+
+
+def _on_prediction(outcome: Outcome, found: dict[str, Any]) -> str:
+    if not (best := found.get("best_model")):
+        return ""
+    target, r2 = outcome.study.inputs.target, best["r2_mean"]
+    unseen = f"an unseen {best['held_out']}" if best["held_out"] else "held-out rows"
+    score = f"a typical error of {_number(best['rmse'])}"
+    score += f" (R² {r2:.2f})" if np.isfinite(r2) else ""
+    sentence = f"{MODEL_NAMES[best['model']]} predicts {target} for {unseen} with {score}"
+    if r2 <= 0:
+        sentence += ", which is no better than those rows' own average, so do not rely on it"
+    return f"{sentence}."
+
+
+def _on_other_scores(outcome: Outcome, found: dict[str, Any]) -> list[str]:
+    best, sentences = found["best_model"], []
+    shuffled = np.fmax(*found["r2"].values())
+    if best["held_out"] and shuffled > best["r2_mean"] + 0.02:
+        sentences.append(f"Shuffling the rows would flatter the model, at R² {shuffled:.2f}.")
+    one, several = (found["pooled_r2"].get(name) for name in ("one_model", "cluster_models"))
+    # Clusters that the target shaped would give it away.
+    fair = found["n_clusters"] > 1 and not outcome.study.inputs.include_target
+    if fair and several and several["n"] == one["n"]:
+        whole, split = (max(scores[m] for m in ALGORITHMS) for scores in (one, several))
+        verdict = "does better" if split > whole + 0.02 else "gains little or nothing"
+        if max(whole, split) > 0:
+            sentences.append(
+                f"A separate model for each cluster {verdict} (R² {split:.2f} against "
+                f"{whole:.2f}, on shuffled rows)."
+            )
+    return sentences
+
+
+def _method(outcome: Outcome, found: dict[str, Any]) -> list[str]:
+    study = outcome.study
+    source = f"column '{study.partition.column}'" if study.partition else "k-means on the map"
+    paragraphs = [
+        f"{found['n_features']} features were scaled from -1 to 1 and mapped by UMAP with "
+        f"{outcome.embedding.n_neighbors} neighbours. Clusters come from {source}; they need "
+        "not be separate populations, and another seed may draw their borders elsewhere. Each "
+        "cluster's first two principal components give its arrows, which were turned to fit the "
+        "map."
+    ]
+    if found["n_clusters"] > MOST_PANELS:
+        paragraphs.append(
+            f"Only the first {MOST_PANELS} clusters have panels; the tables have all."
+        )
+    if "best_model" in found:
+        paragraphs.append(
+            "Regressions were cross-validated in up to 5 folds: least squares with and without "
+            "an intercept, and random forests of 5 to 200 trees and depths of 5 to 200, each "
+            f"tree on at most {MAX_TREE_ROWS:,} rows. The best setting is chosen and scored on "
+            "the same folds, which is slightly optimistic."
+        )
+        paragraphs += _on_other_scores(outcome, found)
+    return paragraphs
+
+
+def with_and(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -1,7 +1,8 @@
-"""Trivial jobs and polls beside pygeoapi, both on one Postgres, and polls during an upload."""
+"""Start-up, trivial jobs and polls beside pygeoapi on one Postgres, and polls during an upload."""
 
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,15 +13,20 @@ import psycopg
 from benchmarks.harness import Comparison, best_time
 from benchmarks.load import request, send
 from benchmarks.peer_service import pygeoapi
+from cropline_cli.temporary import temporary_service
 from tests.support.deployments import Deployment, kill
 from tests.support.probe import PNG
 from tests.support.servers import Servers, wait_until
 
 PEER = "pygeoapi on Postgres"
 CONNECTIONS = 16
+IMPORTS = (
+    "import alembic.command, uvicorn, cropline_api.app, cropline_worker.main, cropline.jobs.runner"
+)
 
 
 def compare(quick: bool):
+    yield start_up()
     count = 300 if quick else 1500
     with Servers() as servers, tempfile.TemporaryDirectory() as folder:
         theirs = []
@@ -45,6 +51,19 @@ def compare(quick: bool):
     for index, (unit, work) in enumerate(works.items()):
         best = (max(each[index] for each in side) for side in (ours, theirs))
         yield Comparison(work, PEER, *best, unit, 2)
+
+
+def start_up():
+    def first_result():
+        began = time.perf_counter()
+        with temporary_service() as client:
+            client.run("echo").results()
+            return time.perf_counter() - began
+
+    ours = min(first_result() for _ in range(5))
+    imports = best_time(lambda: subprocess.run([sys.executable, "-c", IMPORTS], check=True), 5)
+    work = "`cropline serve` on a new folder, to the first `echo` result"
+    return Comparison(work, "its imports, in one process", ours, imports, "s", 0.8)
 
 
 def rates(port, database_url, submit, headers, id_column, count):

@@ -7,13 +7,15 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from benchmarks.case import Case, Rival
-from benchmarks.harness import best_time, peer_python
+from benchmarks.harness import peer_python
 from benchmarks.memory import Peak
 from benchmarks.timed import run_process
+from cropline.runtime import THREAD_COUNTS
 from tests.support.deployments import COMMAND, ROOT, Deployment, clean_environment
 from tests.support.servers import wait_until
 
@@ -23,6 +25,7 @@ class Timing:
     cold: float  # seconds
     warm: float | None
     megabytes: float
+    job: float | None = None  # the part of `warm` between submission and the job's end
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,10 @@ class Trial:
 
     def environment(self) -> dict[str, str]:
         if not self.empty_caches:
-            return {}
+            return _as_users_have_it()
         empty = tempfile.mkdtemp(dir=self.folder)
-        return dict.fromkeys(("CROPLINE_CACHE_DIR", "NUMBA_CACHE_DIR", "MPLCONFIGDIR"), empty)
+        caches = ("CROPLINE_CACHE_DIR", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")
+        return _as_users_have_it() | dict.fromkeys(caches, empty)
 
 
 def through_library(trial: Trial) -> Timing:
@@ -51,15 +55,18 @@ def through_http(trial: Trial) -> Timing:
     """Upload, job and downloads. Cold is a new service's first job."""
     with _service(trial) as service:
 
-        def run() -> None:
+        def run() -> tuple[float, float]:
+            began = time.perf_counter()
             job = service.client.run(trial.process_id, inputs=trial.case.inputs)
             job.save(service.folder / "out")
+            ends = [datetime.fromisoformat(job.document[end]) for end in ("created", "finished")]
+            return time.perf_counter() - began, (ends[1] - ends[0]).total_seconds()
 
         wait_until(lambda: service.http.get("/readyz").json().get("worker_slots"))
         with Peak(service.api.pid) as peak:
-            cold = best_time(run, 1)
-            warm = best_time(run, trial.repeats) if trial.repeats else None
-    return Timing(cold, warm, peak.megabytes)
+            cold = run()[0]
+            warm, job = min((run() for _ in range(trial.repeats)), default=(None, None))
+    return Timing(cold, warm, peak.megabytes, job)
 
 
 def through_cli(trial: Trial) -> Timing:
@@ -73,17 +80,28 @@ def through_cli(trial: Trial) -> Timing:
     with _service(trial) as service:
         words += [f"--url={service.url}", f"--key={service.key}"]
         service.client.run(trial.process_id, inputs=trial.case.inputs)
-        return Timing(cold, min(_command(words, {})[0] for _ in range(trial.repeats)), megabytes)
+        return Timing(
+            cold,
+            min(_command(words, trial.environment())[0] for _ in range(trial.repeats)),
+            megabytes,
+        )
 
 
 def of_rival(rival: Rival, repeats: int) -> Timing:
     python = peer_python(rival.environment) if rival.environment else sys.executable
-    seconds, megabytes = _timed(rival.call, repeats, python, {})
+    seconds, megabytes = _timed(rival.call, repeats, python, _as_users_have_it())
     return Timing(seconds[0] / rival.share, min(seconds) / rival.share, megabytes)
+
+
+def _as_users_have_it() -> dict[str, str]:
+    """Every library may use every core. The service's workers limit themselves."""
+    return {name: value for name, value in clean_environment().items() if name not in THREAD_COUNTS}
 
 
 def _service(trial: Trial) -> Deployment:
     service = Deployment(tempfile.mkdtemp(dir=trial.folder), extra_processes="")
+    for name in THREAD_COUNTS:
+        del service.environment[name]
     service.environment |= trial.environment()
     return service
 
@@ -96,7 +114,7 @@ def _timed(call, count: int, python: Path | str, environment: dict[str, str]):
             subprocess.Popen(
                 [python, "-m", "benchmarks.timed", file.name, str(count)],
                 cwd=ROOT,
-                env=clean_environment() | environment,
+                env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
             ) as child,
@@ -111,7 +129,7 @@ def _command(words: list[str], environment: dict[str, str]) -> tuple[float, floa
     began = time.perf_counter()
     child = subprocess.Popen(
         [*COMMAND, *words],
-        env=clean_environment() | environment,
+        env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -31,7 +31,7 @@ def makers() -> dict[str, Maker]:
 
 
 def table(only: Collection[str], sizes: Collection[str], through: Collection[str]) -> Iterator[str]:
-    """Lines of Markdown. A cell is seconds cold, seconds warm and peak megabytes."""
+    """Lines of Markdown. A cell is seconds cold and warm (the job alone), and peak megabytes."""
     heads = ["Process", "Input", *through, "Peer", "Floor"]
     yield f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|"
     known = makers()
@@ -57,7 +57,8 @@ def _cells(
 
 def _shown(timing: Timing) -> str:
     seconds = (_rounded(each) for each in (timing.cold, timing.warm) if each is not None)
-    return f"{', '.join(seconds)} s, {timing.megabytes:,.0f} MB"
+    job = "" if timing.job is None else f" ({_rounded(timing.job)})"
+    return f"{', '.join(seconds)}{job} s, {timing.megabytes:,.0f} MB"
 
 
 def _rival(rival: Rival | None, repeats: int, ours: Timing) -> str:

@@ -11,7 +11,7 @@ from cropline.jobs import queries
 from cropline.store.database import Record
 
 # The gap between looks follows the youngest wait, so it adds a small share to any job's time.
-SHARE_OF_WAIT = 0.1
+SHARE_OF_WAIT = 0.03
 SHORTEST_GAP = 0.004
 LONGEST_GAP = 0.1
 

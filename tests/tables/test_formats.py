@@ -7,6 +7,7 @@ import re
 import zipfile
 from datetime import date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -258,3 +259,13 @@ def test_limits_hold_in_every_format(read, workbook, set_limit, limit, amount):
     for content in files:
         with pytest.raises(TooLarge, match=limit.upper()):
             read(content)
+
+
+@pytest.mark.parametrize("name", ["prefixes_v1", "prefixes_v2"])
+def test_shared_prefixes_in_parquet_are_measured_before_loading(read, set_limit, name):
+    """pyarrow wrote 1,000 equal strings of 10,000 bytes as DELTA_BYTE_ARRAY, in each page kind."""
+    content = (Path(__file__).parent / "files" / f"{name}.parquet").read_bytes()
+    assert read(content)[0]["a"].drop_nulls().to_list() == ["x" * 10_000] * 1000
+    set_limit("max_dataset_bytes", 9_000_000)
+    with pytest.raises(TooLarge, match=r"Unpacked bytes of 'trial': 10,000,\d{3},"):
+        read(content)

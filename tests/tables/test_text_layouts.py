@@ -52,6 +52,9 @@ SAME_WITH_WARNING = {
     "no units": CLEAN.replace("\n", "\n-,,-\n", 1),
     "total": CLEAN + "Total,,11.75\n",
     "total and mean": GERMAN + "Summe;;11,75\nMean;;5,9\n",
+    "trial statistics": CLEAN + "Mean,,5.9\nLSD (5%),,0.4\nCV %,,7.1\nSEM,,0.2\n",
+    "adjusted mean": CLEAN + "Grand mean,,6.02\nLSD 0.05,,0.4\n",
+    "adjusted mean, set apart": CLEAN + "\nMean,,6.02\n",
     "note": CLEAN + "\nPlot 3 was flooded\n",
     "repeated header": CLEAN.replace("\n2", "\nplot,genotype,yield\n2"),
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -131,7 +134,18 @@ def test_awkward_but_valid(read, text, table):
 
 def test_doubtful_headers_are_pointed_out(read):
     assert "header_row=0" in read("A,1.5,2\nB,2.5,3\n")[1].warnings[0]
-    assert "second table" in read(CLEAN + "\nplot,height\n1,50\n")[1].warnings[0]
+    for names in ("line,2024,2022,2023", "plot,400.5,410,420", "line,0,50,100,0,50,100"):
+        assert read(f"{names}\nA,1,2\n")[0].height == 1
+
+
+def test_a_class_called_total_is_kept(read):
+    text = "organ,mass\nleaf,1\nTotal,4\nleaf,2\n\nTotal,9\n"
+    assert read(text)[0]["mass"].to_list() == [1, 4, 2, 9]
+
+
+def test_treatments_named_like_statistics_are_kept(read):
+    assert read("added,mass\nK,1\nS,2\nN,4\nP,5\nMean,3\n")[0].height == 4
+    assert read("added,mass\nK,1\nS,2\nMg,6\nMin,1\nMax,6\nMean,3.0\n")[0].height == 3
 
 
 def test_a_separator_that_the_shell_swallowed_is_explained(read):
@@ -154,6 +168,8 @@ def test_header_row_option(read):
         (b",,\n,,\n", "is empty"),
         (b"plot,yield\n", "column names but no rows"),
         (b"1,2\n3,4\n", "no column names.*header_row=0"),
+        (b"A,5.5,3.1,80\nB,6.5,2.9,75\n", "no column names.*header_row=1"),
+        ((CLEAN + "\nplot,height\n1,50\n").encode(), "Row 6 .* second table"),
         (b"plot,yield\n1,5\n2,6,5\n3,7\n", "Row 3 .* more cells .* '5'"),
         (b"plot,yield\n" + b"1,5\n" * 500 + b"2,6,5\n", "Row 502 .* more cells"),
         (b"plot,yield\n1,5,5\n2,6,5\n3,7,5\n", "Row 2 .* more cells"),

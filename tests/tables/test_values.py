@@ -152,6 +152,13 @@ def test_what_dates_lose_is_said(column):
     assert column(["24/01/31"], date_order="ymd")[0] == [date(2024, 1, 31)]
 
 
+def test_a_short_year_that_may_come_first_is_not_guessed(column):
+    season = ["24.05.30", "24.06.13"]
+    assert "date_order=ymd" in column(season)[1].problem
+    assert column(season, date_order="ymd")[0] == [date(2024, 5, 30), date(2024, 6, 13)]
+    assert column(["30.05.24", "13.06.24"])[0] == [date(2024, 5, 30), date(2024, 6, 13)]
+
+
 def test_day_numbers_of_a_spreadsheet_are_pointed_out(column):
     assert "45323" in column(["45323", "45366"], "Date")[2][0]
     assert column(["130709"], "Date")[2] == []

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from cropline.formats.tables.cells import RawTable, Reading
@@ -85,12 +86,23 @@ def read_dates(
             "time and day, without the offset."
         )
     if not declared and (short := cells.str.contains(SHORT_YEAR)).any():
+        year_first = _parse(text, "ymd")["moment"]
+        if not year_first.has_nulls() and _span(year_first) < _span(values):
+            problem = (
+                f"It has {table.point_at(cells, short, 1)}, which could have the year first or "
+                f"last. Send the table with the option date_order=ymd or date_order={best[0]}."
+            )
+            return Reading(cells, "date", problem)
         reading.warnings.append(
             f"Column '{name}' has two-digit years: {table.point_at(cells, short, 1)}; "
             f"the first is read as {values.filter(short)[0]:%Y-%m-%d}. If that is wrong, set "
             "the option 'date_order', or name the column in 'text_columns'."
         )
     return reading
+
+
+def _span(moments: pl.Series) -> float:
+    return float(np.ptp(moments.drop_nulls().to_physical().to_numpy()))
 
 
 def plain_dates(cells: pl.Series, first: str) -> pl.Series | None:

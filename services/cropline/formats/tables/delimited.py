@@ -69,7 +69,7 @@ def read_delimited(name: str, content: bytes, options: TableOptions) -> RawTable
         grid = _grid_by_rows(name, content, separator)
     if header:
         _refuse_long_rows(name, grid, header, separator)
-    return cut_table(grid, read_heading(top, header, grid.width), read_as)
+    return cut_table(name, grid, read_heading(top, header, grid.width), read_as)
 
 
 def _grid_by_rows(name: str, content: bytes, separator: str) -> pl.DataFrame:

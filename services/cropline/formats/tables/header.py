@@ -15,6 +15,8 @@ from cropline.formats.tables.spellings import NO_VALUE
 SPACES = " \t\r\n\0\x1a\u00a0\u3000\ufeff"  # DOS programs end a file with \x1a
 TOP_ROWS = 60  # a header further down needs `header_row`
 NUMBER = re.compile(r"[-−+]?[.,]?\d[\d.,' \u00a0\u202f]*(?:[eE][-+]?\d+)?")
+PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 UNIT = re.compile(
     r"[(\[].*[)\]]|[-%‰°]|°[CF]|(?:[kmµμcd]?[gmlLt]|ha|lbs?|bu|in|ft|s|h|d|days?|ppm|kPa|MJ|units?)"
     r"(?:\^?[23²³])?(?:[/ ][\w^²³⁻¹/ -]{1,10})?"
@@ -82,9 +84,10 @@ def find_header(name: str, top: list[Row], header_row: int | None) -> Row | None
             at = below
         elif widths[below] > 2 and widths[below] >= widths[at]:
             break
-    if all(map(is_value, top[at].filled)) and top[at].cells[0]:
+    only_values = all(map(is_value, top[at].filled)) and top[at].cells[0]
+    if only_values or _holds_measurements(top[at]):
         raise BadInput(
-            f"'{name}' has no column names: row {top[at]} holds only values. Add a header, or "
+            f"'{name}' has no column names: row {top[at]} holds values. Add a header, or "
             f"send header_row=0 to number the columns, or header_row={top[at].index + 1} if these "
             "are their names."
         )
@@ -114,6 +117,17 @@ def read_heading(top: list[Row], header: Row | None, width: int) -> Heading:
 
 def _labels_index(row: Row, usual: int) -> bool:
     return usual == 2 and not row.cells[0] and len(row.cells) == 2
+
+
+def _holds_measurements(row: Row) -> bool:
+    """Numbers that name columns are years, or run in order as wavelengths, doses and days do."""
+    numbers = [cell.replace(",", ".") for cell in row.filled if PLAIN_NUMBER.fullmatch(cell)]
+    if 2 * len(numbers) < len(row.filled):
+        return False
+    values = [float(number) for number in numbers if not YEAR.fullmatch(number)]
+    # One series may be repeated for several traits.
+    series = list(dict.fromkeys(values))
+    return series not in (sorted(series), sorted(series, reverse=True))
 
 
 def _is_better_header(top: list[Row], widths: list[int], at: int, below: int) -> bool:

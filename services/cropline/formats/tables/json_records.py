@@ -33,7 +33,8 @@ def read_even_records(content: bytes) -> RawTable | None:
     schema = {key: _dtype({type(record.get(key)) for record in sample}) for key in sample[0]}
     starts = _value_starts(listing)
     height = count_byte(listing, ord("{"))
-    if len(starts) != height * len(schema) or len(schema) > limits().max_table_columns:
+    too_large = len(starts) > limits().max_table_cells or len(schema) > limits().max_table_columns
+    if too_large or len(starts) != height * len(schema):
         return None
     try:
         frame = pl.read_json(listing, schema=schema)

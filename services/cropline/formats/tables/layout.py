@@ -8,6 +8,7 @@ from functools import partial
 
 import polars as pl
 
+from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, ReadAs
 from cropline.formats.tables.header import (
     NUMBER,
@@ -30,6 +31,13 @@ TOTAL = re.compile(
     r"(?i)(?:grand |overall )?(?:totals?|totaa?le?|sum|summe|somme|suma|gesamt|mean|average"
     r"|mittelwert|moyenne)\s*:?"
 )
+# What trial reports print beside their means.
+SUMMARY = re.compile(
+    rf"{TOTAL.pattern}|(?:l\.?s\.?d|hsd|gd|c\.?v|s\.?[de][dm]?|st(?:d|andard)?\.? ?(?:dev|err)\w*"
+    r"|min(?:imum)?|max(?:imum)?|median|range|count|n|[pf](?:[- ]?values?)?)"
+    r"\.?(?:[ _]?[(\[]?(?:p ?[=<≤] ?)?(?:0?[.,]\d+|\d* ?%)[)\]]?)?\s*:?"
+)
+SUMMARY_ROWS = 10
 
 
 def table_in_grid(
@@ -38,10 +46,10 @@ def table_in_grid(
     """The grid holds the whole file, row for row, and is known to start with `empty_rows`."""
     top = filled_rows(grid.head(empty_rows + TOP_ROWS + (header_row or 0)).rows())
     heading = read_heading(top, find_header(name, top, header_row), grid.width)
-    return cut_table(grid, heading, read_as)
+    return cut_table(name, grid, heading, read_as)
 
 
-def cut_table(grid: pl.DataFrame, heading: Heading, read_as: ReadAs) -> RawTable:
+def cut_table(name: str, grid: pl.DataFrame, heading: Heading, read_as: ReadAs) -> RawTable:
     warnings = [*heading.warnings]
     body = grid.slice(heading.start)
     file_rows = heading.file_rows(body.height)
@@ -55,7 +63,7 @@ def cut_table(grid: pl.DataFrame, heading: Heading, read_as: ReadAs) -> RawTable
     if len(unwanted):
         wanted = pl.repeat(True, body.height, eager=True).scatter(unwanted, False)
         body, file_rows = body.filter(wanted), file_rows.filter(wanted)
-        warnings += _second_table(body, file_rows)
+        _refuse_second_table(name, body, file_rows)
     end = _end_of_data(body, file_rows, sum(map(bool, heading.names)), warnings)
     return replace(heading, warnings=warnings).table(body.head(end), file_rows, read_as)
 
@@ -88,17 +96,17 @@ def _row(body: pl.DataFrame, file_rows: pl.Series, index: int) -> Row:
     return Row(file_rows[index] - 1, [(cell or "").strip(SPACES) for cell in body.row(index)])
 
 
-def _second_table(body: pl.DataFrame, file_rows: pl.Series) -> list[str]:
-    """A warning, if an empty row is followed by what looks like another header."""
+def _refuse_second_table(name: str, body: pl.DataFrame, file_rows: pl.Series) -> None:
+    """An empty row, and then what looks like another header."""
     for index in (file_rows.diff() > 1).arg_true().head(TOP_ROWS):
         if index + 1 < body.height:
             row, next_row = (_row(body, file_rows, i) for i in (index, index + 1))
             if len(row.filled) > 1 and is_words(row) and heads_values(row, next_row):
-                return [
-                    f"Row {row} looks like the header of a second table, but was read as data. "
-                    "Give each table a file or a sheet of its own."
-                ]
-    return []
+                raise BadInput(
+                    f"Row {row} of '{name}' looks like the header of a second table. Give each "
+                    "table a file or a sheet of its own. If it is data, delete the empty row "
+                    "above it."
+                )
 
 
 def _end_of_data(body: pl.DataFrame, file_rows: pl.Series, width: int, warnings: list[str]) -> int:
@@ -115,19 +123,39 @@ def _end_of_data(body: pl.DataFrame, file_rows: pl.Series, width: int, warnings:
             warnings.append(f"Row {last} and any below it are notes, and were left out.")
             end = index
 
-    first_total = end
-    while first_total > max(end - 3, 1) and TOTAL.fullmatch(row(first_total - 1).filled[0]):
-        first_total -= 1
-    totals = [row(index) for index in range(first_total, end)]
-    if totals and all(_sums_up(total, body.head(first_total)) for total in totals):
-        warnings.extend(f"Row {total} sums up the others, and was left out." for total in totals)
-        return first_total
+    first = end
+    while first > max(end - SUMMARY_ROWS, 1) and SUMMARY.fullmatch(row(first - 1).filled[0]):
+        first -= 1
+    totals = [index for index in range(first, end) if TOTAL.fullmatch(row(index).filled[0])]
+    if not totals:
+        return end
+    # "N" just above "Mean" is a treatment, unless the mean is of the rows above it.
+    starts = range(totals[0], first - 1, -1)
+    start = next((n for n in starts if all(_sums_up(row(t), body.head(n)) for t in totals)), None)
+    if start is None and _stand_apart(
+        row(totals[0]), row(end - 1), body.head(totals[0]), file_rows
+    ):
+        start = totals[0]
+    if start is None:
+        warnings.extend(
+            f"Row {row(total)} is labelled like a total, but is not the sum or mean of the rows "
+            "above, so it was kept. Delete it if it is no observation."
+            for total in totals
+        )
+        return end
     warnings.extend(
-        f"Row {total} is labelled like a total, but is not the sum or mean of the rows above, so "
-        "it was kept. Delete it if it is no observation."
-        for total in totals
+        f"Row {row(n)} sums up the others, and was left out." for n in range(start, end)
     )
-    return end
+    return start
+
+
+def _stand_apart(total: Row, last: Row, above: pl.DataFrame, file_rows: pl.Series) -> bool:
+    """Whether these are plainly no observations, though a model may have adjusted the means."""
+    label = total.filled[0]
+    labels = above.to_series(total.cells.index(label))
+    if labels.str.strip_chars(SPACES).str.to_lowercase().eq(label.lower()).any():
+        return False  # a class, as in leaf, stem, total
+    return total.index > file_rows[above.height - 1] or not TOTAL.fullmatch(last.filled[0])
 
 
 def _sums_up(total: Row, above: pl.DataFrame) -> bool:

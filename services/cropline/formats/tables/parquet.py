@@ -6,7 +6,7 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, blanked, check_size, named_table, shown
-from cropline.formats.tables.parquet_footer import measure
+from cropline.formats.tables.parquet_sizes import measure, shared_bytes
 from cropline.limits import check_limit
 
 DAMAGE = (pl.exceptions.PolarsError, OSError, ValueError)
@@ -25,6 +25,9 @@ def read_parquet(name: str, content: bytes) -> RawTable:
                     f"Column {shown(column)} of '{name}' holds {dtype.base_type()} values. Give "
                     "each cell one number, date or piece of text, or leave the column out."
                 )
+        for chunk in size.prefixed:
+            size.unpacked_bytes += shared_bytes(content, chunk)
+            check_limit("max_dataset_bytes", size.unpacked_bytes, f"Unpacked bytes of '{name}'")
         frame = scan.collect()
         table = named_table(frame.get_columns(), frame.columns, {"format": "parquet"})
         table.columns = [_plain_type(cells, table) for cells in table.columns]

@@ -77,10 +77,14 @@ def single_images(folder: Path, quick: bool):
         # The whole process, checksums and table included, on twenty copies.
         copies = linked(folder / f"copies{index}", [path], 20)
         ours = cpu_time(partial(texture, copies), 3) / len(copies) * 1000
-        decoding = cpu_time(partial(cv2.imread, str(path), cv2.IMREAD_UNCHANGED)) * 1000
+        decoders = (
+            partial(cv2.imread, path, cv2.IMREAD_UNCHANGED),
+            partial(read_image, LocalFile(path)),
+        )
+        decoding = min(map(cpu_time, decoders)) * 1000
         work = work.replace("File to 23 traits", "canopy-texture, each image")
         yield Comparison(
-            work, "OpenCV's decoding alone", ours, decoding, "CPU-ms", round(1 / 1.5, 2)
+            work, "the quickest decoder alone", ours, decoding, "CPU-ms", round(1 / 1.5, 2)
         )
 
 

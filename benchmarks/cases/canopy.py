@@ -1,5 +1,6 @@
 """The processes that take photographs of plants."""
 
+from collections import deque
 from functools import partial
 from pathlib import Path
 
@@ -68,12 +69,14 @@ def for_each(name: str, work, *files: list[Path], most: int = 60) -> Rival:
 
 
 def decoding(*files: list[Path]) -> Rival:
-    return for_each("decoding, by our quickest decoder", _decode, *files)
+    share = min(60 / len(files[0]), 1)
+    paths = [path for each in files for path in each[:60]]
+    return Rival("our own decoding", partial(_decode, paths), share=share)
 
 
-def _decode(*paths):
-    for path in paths:
-        read_image(LocalFile(path))
+def _decode(paths):
+    # Holding the last image stops its memory going back to the system, which would slow the floor.
+    deque((read_image(LocalFile(path)) for path in paths), maxlen=1)
 
 
 def canopy_texture(folder: Path, size: Size) -> Case:

@@ -2,11 +2,13 @@
 
 import cv2
 import numpy as np
+import polars as pl
 import pytest
 import tifffile
 from PIL import Image
 
 import cropline
+from cropline.processes.imaging.pairing import match_rows
 from cropline_cli.examples.canopy import leaves
 
 PLANT = leaves(np.random.default_rng(3), (200, 260))
@@ -56,3 +58,8 @@ def test_every_form_gives_the_same_traits(tmp_path, scene):
             near = 0.1 if "lossy" in name else 1e-12
             assert row[trait] == pytest.approx(clean[trait], rel=near), (name, trait)
         assert row["rule"] == clean["rule"], name
+
+
+@pytest.mark.parametrize("typed", ["pot\u00a03.png", "POT 3", "C:\\photos\\pot 3.PNG"])
+def test_a_table_names_an_image_as_people_type_it(typed):
+    assert match_rows(["pot 2.png", "pot 3.png"], pl.Series([typed])) == [None, 0]

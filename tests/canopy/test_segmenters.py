@@ -12,8 +12,9 @@ import cropline
 from cropline.errors import BadInput
 from cropline.files import LocalFile
 from cropline.formats.images import read_image, read_mask
+from cropline.methods.runs import runs
 from cropline.methods.segmentation import histograms
-from cropline.methods.segmentation.masks import bounds, drop_specks, overlap
+from cropline.methods.segmentation.masks import bounds, drop_specks, drop_strays, overlap
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.segment import segment
 from cropline_cli.examples.canopy import fluorescence, leaves
@@ -95,6 +96,26 @@ def test_specks_are_dropped_as_by_scipys_labels(seed, cover, min_area, share):
     np.testing.assert_array_equal(
         drop_specks(mask, min_area, core, share, min_share=share), expected
     )
+
+
+@given(st.integers(0, 9999), st.floats(0, 1))
+def test_runs_rebuild_their_mask(seed, cover):
+    rng = np.random.default_rng(seed)
+    mask = (rng.random(rng.integers(0, 70, 2)) < cover).T
+    rebuilt, found = np.zeros_like(mask), runs(mask)
+    for row, first, end in found:
+        rebuilt[row, first:end] = True
+    assert (rebuilt == mask).all()
+    assert len(found) == np.count_nonzero(np.diff(mask.astype(int), prepend=0) == 1)
+
+
+def test_small_pieces_stay_only_beside_the_plant():
+    plant = np.zeros((300, 300), bool)
+    plant[50:250, 100:140] = plant[100:103, 143:160] = True
+    mask = plant.copy()
+    mask[20:25, 250:255] = True
+    drop_strays(mask, 0.01)
+    assert (mask == plant).all()
 
 
 def test_threshold_rivals_follow_their_definitions():

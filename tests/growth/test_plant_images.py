@@ -69,6 +69,12 @@ def test_the_default_segmentation_gives_the_reference_traits(reference_data):
     assert {name: row[name] for name in due} == pytest.approx(due, rel=0.01)
 
 
+def test_a_small_leaf_beside_the_stem_counts(reference_data):
+    row = traits(reference_data / "canopy/images/cabinet_maize.jpg")["table"].row(0, named=True)
+    mask = cv2.imread(str(reference_data / "canopy/masks/cabinet_maize.png"), cv2.IMREAD_GRAYSCALE)
+    assert row["PW"] == pytest.approx(cv2.boundingRect(mask)[2], abs=2)
+
+
 def test_the_edge_of_a_rail_does_not_widen_the_plant(reference_data):
     row = traits(reference_data / "canopy/images/side_setaria.png")["table"].row(0, named=True)
     # The reference mask is 144 by 144.

@@ -79,7 +79,10 @@ def _a_star_remembered(
     for start in range(0, result.size, BLOCK):
         rgb, out, least = pixels[3 * start :], result[start : start + BLOCK], np.uint8(255)
         for i in range(out.size):
-            colours[i] = rgb[3 * i] << 16 | rgb[3 * i + 1] << 8 | rgb[3 * i + 2]
+            # Neighbours differ more in brightness than in hue, so these share lines of the cache.
+            green = rgb[3 * i + 1]
+            red, blue = np.uint8(rgb[3 * i] - green), np.uint8(rgb[3 * i + 2] - green)
+            colours[i] = red << 16 | blue << 8 | green
         for i in range(out.size):
             out[i] = known[colours[i]]
         for i in range(out.size):

@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 def runs(mask: np.ndarray) -> np.ndarray:
     """The row, first column and end column of each stretch of True, in reading order."""
     mask = np.ascontiguousarray(mask, bool)
-    room = mask.size // 64 + 64 if mask.size else 0
+    room = mask.size // 16 + 64 if mask.size else 0
     found = np.empty((room, 3), np.int32)
     count = _find(mask, found) if room else 0
     if count > room:
@@ -32,8 +32,9 @@ def _find(mask: np.ndarray, found: np.ndarray) -> int:
             word = words[index]
             while word:
                 if ends >> 1 < len(found):
+                    bit = trailing_zeros(word)  # type: ignore[call-arg]
                     found[ends >> 1, 0] = row
-                    found[ends >> 1, 1 + (ends & 1)] = 8 * index + (trailing_zeros(word) >> 3)
+                    found[ends >> 1, 1 + (ends & 1)] = 8 * index + (bit >> 3)
                 ends += 1
                 word &= word - np.uint64(1)
     return ends >> 1

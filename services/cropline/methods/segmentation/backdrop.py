@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from cropline.methods.segmentation.grid import BRIGHT, Grid
+from cropline.methods.segmentation.grid import BRIGHT, SHADE, Grid
 from cropline.methods.segmentation.masks import SQUARE, Window, bounds, drop_specks
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
@@ -50,15 +50,16 @@ def against_backdrop(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
             _drop_fringes(mask[window], rgb[window], width, min_area)
         _drop_rails(mask, window, rgb[..., 1])
     flags = {}
-    if mask.any() and add_strands(mask, rgb, photo.valid, _hue(rgb[::step, ::step], samples)):
+    if mask.any() and add_strands(mask, rgb, photo.valid, _hue(grid)):
         flags = COLOURLESS
     return Segmentation(mask, "backdrop", flags=DOUBT if mask[:, [0, -1]].any() else flags)
 
 
-def _hue(colours: np.ndarray, green: np.ndarray) -> np.ndarray:
+def _hue(grid: Grid) -> np.ndarray:
     """The backdrop's colour over its green."""
-    lit = green >= np.median(green)
-    return (np.median(colours[lit], axis=0) + 1) / (np.median(green[lit]) + 1)
+    colours, light = grid.pixels[::4, ::4], grid.light[::4, ::4]
+    colour = np.median(colours[light >= SHADE * light.max()], axis=0) + 1
+    return colour / colour[1]
 
 
 def _drop_fringes(mask: np.ndarray, rgb: np.ndarray, width: int, min_area: int) -> None:

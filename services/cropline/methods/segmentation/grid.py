@@ -37,7 +37,8 @@ class Grid:
 
     def is_backdrop(self, bright: np.ndarray) -> bool:
         """Whether enough of the frame is both even and among these samples."""
-        return np.count_nonzero(bright & self.even) > BACKDROP_SHARE * np.count_nonzero(self.valid)
+        found = np.count_nonzero(bright & self.even)
+        return bool(found > BACKDROP_SHARE * np.count_nonzero(self.valid))
 
     @property
     def rim(self) -> np.ndarray:

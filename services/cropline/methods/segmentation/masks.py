@@ -8,6 +8,8 @@ from cropline.methods.runs import runs
 
 PASS_IOU = 0.5
 CHANCE_AGREEMENT = 0.12  # as Cohen's kappa; masks of young wheat have about 0.5
+BESIDE = 0.02  # of the plant's longer side
+ANY = 1e-9  # as a share of a piece
 SQUARE = np.ones((3, 3), np.uint8)
 Window = tuple[slice, slice]
 
@@ -45,6 +47,20 @@ def drop_specks(
         float(core_share),
     )
     return mask
+
+
+def drop_strays(mask: np.ndarray, min_share: float) -> None:
+    """Clear, in place, the pieces under `min_share` of the largest, but for those beside the plant.
+
+    Those are leaves whose thin stalk was missed.
+    """
+    large = drop_specks(mask.copy(), 0, min_share=min_share)
+    if np.count_nonzero(large) == np.count_nonzero(mask):
+        return
+    window = bounds(mask)
+    side = 2 * int(BESIDE * max(large[bounds(large)].shape)) + 1
+    near = cv2.dilate(large[window].view(np.uint8), np.ones((side, side), np.uint8))
+    mask[window] = drop_specks(mask[window].copy(), 0, near.view(bool), ANY)
 
 
 def is_speckle(mask: np.ndarray) -> bool:

@@ -8,14 +8,20 @@ import cv2
 import numpy as np
 
 from cropline.methods.segmentation.grid import BRIGHT
-from cropline.methods.segmentation.masks import SQUARE, Window, bounds, drop_specks, reaches_edge
+from cropline.methods.segmentation.masks import (
+    ANY,
+    SQUARE,
+    Window,
+    bounds,
+    drop_specks,
+    reaches_edge,
+)
 
 THIN = np.ones((7, 7), np.uint8)  # a sensor's mosaic and JPEG smear colour over about this much
 FAINTEST = 0.1  # a line is darker than the backdrop by this share at least
 TINT = 5  # the excess green that a leaf keeps, with the backdrop taken as white
 TINTED_SHARE = 0.5  # of a line; wire and plastic have less
 LEVEL = np.ones((1, 21), np.uint8)
-ANY = 1e-9  # as a share of a piece
 NOTABLE = 0.1  # of the plant's area
 MARGIN = 16  # pixels around the plant in which to look first
 

@@ -33,7 +33,9 @@ def canopy_counts(
     if background == "include":
         grey, selected = photo.grey * mask, photo.valid
     else:
-        window = bounds(mask)
+        rows, columns = window = bounds(mask)
+        if 2 * (columns.stop - columns.start) > mask.shape[1]:  # whole rows need no copying
+            window = rows, slice(None)
         grey = colour.grey(photo.pixels[window])
         mask = selected = mask[window]
     if grey_range == "mask":

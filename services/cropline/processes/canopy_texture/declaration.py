@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
-from cropline.processes.imaging.inputs import CITATION, MASK_OUTPUTS, CommaList, PlantImageInputs
+from cropline.processes.imaging.inputs import CITATION, MASK_OUTPUTS, CommaList
+from cropline.processes.imaging.segmenting_inputs import PlantImageInputs
 
 Grey = Annotated[int, Field(ge=0, le=65535)]
 

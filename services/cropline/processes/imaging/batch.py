@@ -123,8 +123,7 @@ def _run_shard(
     rows = []
     for done, item in enumerate(items, 1):
         try:
-            scene = read_scene(item, inputs)
-            made = [replace(row, flags=row.flags | scene.flags) for row in work(scene, context)]
+            made = _rows_of(read_scene(item, inputs), work, context)
         except Flagged as problem:
             made = [Row(dict(values), problem.flags) for values in blanks]
         for row in made:
@@ -132,6 +131,12 @@ def _run_shard(
         rows += made
         context.progress(done / len(items))
     return rows
+
+
+def _rows_of(
+    scene: Scene, work: Callable[[Scene, Context], list[Row]], context: Context
+) -> list[Row]:
+    return [replace(row, flags=row.flags | scene.flags) for row in work(scene, context)]
 
 
 def _gather(

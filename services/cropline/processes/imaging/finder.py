@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from cropline.methods.segmentation.curve import PAPER_CURVE, Curve
-from cropline.methods.segmentation.masks import drop_specks
+from cropline.methods.segmentation.masks import drop_strays
 from cropline.methods.segmentation.names import MethodName
 from cropline.methods.segmentation.result import Segmentation
 from cropline.methods.segmentation.segment import segment
 from cropline.processes.imaging.batch import Row
-from cropline.processes.imaging.inputs import SegmentingInputs
 from cropline.processes.imaging.scenes import Flagged, Scene, flagged_as
+from cropline.processes.imaging.segmenting_inputs import SegmentingInputs
 
 if TYPE_CHECKING:
     from cropline.methods.segmentation.learned import Segmenter
@@ -60,7 +60,7 @@ class Finder:
                 model=self.segmenter,
             )
         if inputs.min_share:
-            drop_specks(found.mask, 0, min_share=inputs.min_share)
+            drop_strays(found.mask, inputs.min_share)
         return replace(found, flags=found.flags | flags)
 
     def _floor(self, scene: Scene) -> tuple[float | None, dict[str, str]]:

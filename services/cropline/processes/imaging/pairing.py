@@ -60,7 +60,7 @@ def output_stems(names: Sequence[str]) -> list[str]:
 
 
 def _loose_stem(name: str) -> str:
-    return stem(name).casefold()
+    return unicodedata.normalize("NFKC", stem(name)).casefold()  # a no-break space is a space
 
 
 def _pair(

@@ -6,8 +6,8 @@ from cropline.files import File
 from cropline.formats.images import encode_jpeg
 from cropline.formats.png import encode_png
 from cropline.processes.imaging.batch import Batch, Row
-from cropline.processes.imaging.inputs import OVERLAYS_BY_DEFAULT, SegmentingInputs
 from cropline.processes.imaging.scenes import Scene
+from cropline.processes.imaging.segmenting_inputs import OVERLAYS_BY_DEFAULT, SegmentingInputs
 from cropline.processes.steps import Context
 from cropline.reports.canopy.overlays import overlay
 from cropline.reports.content import Picture

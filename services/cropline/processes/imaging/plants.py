@@ -11,8 +11,8 @@ from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
 from cropline.processes.imaging import finder, pictures
 from cropline.processes.imaging.batch import Batch, Row, for_each_image
-from cropline.processes.imaging.inputs import PlantImageInputs
 from cropline.processes.imaging.scenes import Scene, items_of
+from cropline.processes.imaging.segmenting_inputs import PlantImageInputs
 from cropline.processes.steps import Context, Round, Step
 
 

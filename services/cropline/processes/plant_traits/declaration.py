@@ -7,7 +7,8 @@ from cropline.errors import BadInput
 from cropline.methods.plants.names import Dimension
 from cropline.processes.columns import ColumnOf
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
-from cropline.processes.imaging.inputs import MASK_OUTPUTS, PlantImageInputs
+from cropline.processes.imaging.inputs import MASK_OUTPUTS
+from cropline.processes.imaging.segmenting_inputs import PlantImageInputs
 from cropline.processes.plant_traits.views import plant_keys
 
 CITATION = (
@@ -23,8 +24,8 @@ class PlantTraitsInputs(PlantImageInputs):
         default=0.01,
         ge=0,
         le=1,
-        description="Segmented pieces under this share of the largest are dropped, since one speck "
-        "far from the plant would set its height.",
+        description="Segmented pieces under this share of the largest are dropped unless they lie "
+        "beside the plant, since one far speck would set its height.",
     )
     mm_per_pixel: float | None = Field(
         default=None,
@@ -84,7 +85,8 @@ PLANT_TRAITS = Process(
         ),
         "fractal_lines": FigureOutput(
             "The lines behind the dimensions",
-            "A dimension is the slope of its line, and means most when the points lie straight.",
+            "Both scales are logarithmic. A dimension is the slope of its line, and means most "
+            "when the points lie straight.",
         ),
         **MASK_OUTPUTS,
     },

@@ -39,7 +39,7 @@ def _finish(inputs: PlantTraitsInputs, batch: Batch, context: Context) -> Result
     if context.wants("fractal_counts"):
         outputs["fractal_counts"] = _counts(batch, measured)
     if measured and context.wants("fractal_lines", "report"):
-        from cropline.reports.growth.fractals import fractal_lines
+        from cropline.reports.canopy.fractals import fractal_lines
 
         drawn = measured[:: math.ceil(len(measured) / DRAWN_PLANTS)]
         outputs["fractal_lines"] = fractal_lines({batch.name(row): row.extra for row in drawn})

@@ -4,13 +4,8 @@ from pydantic import Field
 
 from cropline.methods.segmentation.names import MethodName
 from cropline.processes.declaration import FigureOutput, ImagesOutput, Process, TableOutput
-from cropline.processes.imaging.inputs import (
-    CITATION,
-    MASK_OUTPUTS,
-    METHOD_HELP,
-    CommaList,
-    SegmentingInputs,
-)
+from cropline.processes.imaging.inputs import CITATION, MASK_OUTPUTS, CommaList
+from cropline.processes.imaging.segmenting_inputs import METHOD_HELP, SegmentingInputs
 from cropline.processes.sources import ImagesInput
 
 

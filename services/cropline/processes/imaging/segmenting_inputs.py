@@ -1,0 +1,150 @@
+"""The inputs that say how plants are found. Cheap to import."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from cropline.errors import BadInput, quoted
+from cropline.formats.models import StoredModel
+from cropline.methods.segmentation.curve import Curve
+from cropline.methods.segmentation.names import (
+    CURVE_KIND,
+    MIN_AREA,
+    PAPER_POSITIONS,
+    SEGMENTER_KIND,
+    EdgeOperator,
+    MethodName,
+)
+from cropline.processes.columns import ColumnOf
+from cropline.processes.imaging.inputs import IMAGES_HELP, ReadingInputs, Signal
+from cropline.processes.sources import ImagesInput, ModelInput
+
+OVERLAYS_BY_DEFAULT = 100
+METHOD_HELP = (
+    "`auto` suits fluorescence, field and cabinet images; `cfit-kmeans` is the published method; "
+    "`model` applies a trained segmenter, and is the default when one is given."
+)
+
+
+class SegmentingInputs(ReadingInputs):
+    """How plants are found, whatever the method."""
+
+    images: ImagesInput = Field(description=IMAGES_HELP)
+    model: ModelInput | None = Field(
+        default=None, description="A model from `segmenter-model` or `threshold-curve`."
+    )
+    signal: Signal = "auto"
+    floor: Literal["auto", "fixed", "curve", "paper"] = Field(
+        default="auto",
+        description="Where the floor of CfitK-means comes from: the image, `threshold`, a "
+        "`threshold-curve` model, or the published curve. Giving either input chooses its mode.",
+    )
+    threshold: float | None = Field(
+        default=None, ge=0, le=65535, description="The fixed floor, in units of the signal."
+    )
+    position: Annotated[str, ColumnOf("image_table", numeric=True)] | None = Field(
+        default=None,
+        description="The column of `image_table` at which a curve is read. By default the curve's "
+        "own, or `position`, or else the order of the images' names from 1.",
+    )
+    min_area: int = Field(
+        default=MIN_AREA,
+        ge=0,
+        le=10**8,
+        description="Smaller pieces, in pixels, are dropped by `auto`, `cfit-kmeans` and `model`.",
+    )
+    min_share: float = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="After any method, drop the pieces that are smaller than this share of the "
+        "largest and lie apart from the plant.",
+    )
+    edge_operator: EdgeOperator = Field(default="sobel", description="For the method `edges`.")
+    save_overlays: bool | None = Field(
+        default=None,
+        description=f"Make `overlays`. By default, for up to {OVERLAYS_BY_DEFAULT} images.",
+    )
+
+    @property
+    def mask_model(self) -> ModelInput | None:
+        """A subclass whose `model` is of another kind returns its own input here."""
+        return self.model
+
+    @property
+    def curve(self) -> Curve | None:
+        model = self.mask_model
+        if not model or model.model_kind != CURVE_KIND:
+            return None
+        stored = StoredModel(CURVE_KIND, model.meta, name=model.name)
+        return stored.checked_meta(CURVE_KIND, Curve)
+
+    @property
+    def has_segmenter(self) -> bool:
+        return self.mask_model is not None and self.mask_model.model_kind == SEGMENTER_KIND
+
+    def checked_for(self, methods: Sequence[MethodName]) -> Self:
+        """Settle the floor, and refuse inputs that none of the `methods` would use."""
+        if self.mask_model and not (self.has_segmenter or self.curve):
+            raise BadInput(
+                f"'{self.mask_model.name}' is a '{self.mask_model.model_kind}' model, which cannot "
+                "segment images. Give one from 'segmenter-model' or 'threshold-curve'."
+            )
+        if self.has_segmenter != ("model" in methods):
+            raise BadInput(
+                "The method 'model' and a 'model' from 'segmenter-model' go together. "
+                "Give both or neither."
+            )
+        floor = self._floor_mode()
+        if floor != "auto" and not {"auto", "cfit-kmeans"} & set(methods):
+            raise BadInput("Only the methods 'auto' and 'cfit-kmeans' have a floor. Choose one.")
+        signal, curve = self.signal, self.curve
+        if own := "intensity" if floor == "paper" else curve and curve.signal:
+            if signal not in ("auto", own):
+                raise BadInput(f"The curve is for the signal '{own}', not '{signal}'.")
+            signal = own if curve else signal
+        position = None
+        if floor in ("curve", "paper"):
+            position = self.position_column(self.position or (curve.position if curve else None))
+        if floor == "paper":
+            self._check_paper_positions(position)
+        return self.model_copy(update={"floor": floor, "signal": signal, "position": position})
+
+    def _floor_mode(self) -> str:
+        given = ["fixed"] * (self.threshold is not None) + ["curve"] * (self.curve is not None)
+        mode = given[0] if given and self.floor == "auto" else self.floor
+        if given != ([mode] if mode in ("fixed", "curve") else []):
+            raise BadInput(
+                "The floor 'fixed' takes 'threshold', and 'curve' takes a 'model' from "
+                f"'threshold-curve'. Give just what the floor '{mode}' takes."
+            )
+        return mode
+
+    def _check_paper_positions(self, column: str | None) -> None:
+        placed = zip(self.images.files, self.positions(column), strict=True)
+        if outside := [f.name for f, at in placed if at is None or not 1 <= at <= PAPER_POSITIONS]:
+            raise BadInput(
+                f"The published curve holds for positions 1 to {PAPER_POSITIONS}, which leaves out "
+                f"{quoted(outside)}. Use the floor 'auto', or fit a 'threshold-curve'."
+            )
+
+
+class PlantImageInputs(SegmentingInputs):
+    """For a process that measures the plant in each image, from a given mask or by segmenting."""
+
+    masks: ImagesInput | None = Field(
+        default=None,
+        description="Ready masks, paired with the images by file stem; any value but 0 is plant. "
+        "Without them the images are segmented.",
+    )
+    method: MethodName = Field(default="auto", description=f"How to segment. {METHOD_HELP}")
+    save_masks: bool = Field(default=False, description="Make the output `masks`.")
+
+    def checked(self) -> Self:
+        if self.masks and (self.mask_model or self.method != "auto" or self.threshold is not None):
+            raise BadInput(
+                "Ready 'masks' leave nothing to segment. Give them, or a method or model."
+            )
+        method = "model" if self.has_segmenter and self.method == "auto" else self.method
+        return super().checked().checked_for([method]).model_copy(update={"method": method})

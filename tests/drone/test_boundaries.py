@@ -148,6 +148,14 @@ def test_a_geopackages_views_are_never_run(tmp_path):
         inspect(path.read_bytes())
 
 
+def test_a_geopackage_of_curves_is_refused_by_name(tmp_path):
+    path = write_with_gdal(tmp_path / "p.gpkg")
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("UPDATE gpkg_geometry_columns SET geometry_type_name='MULTISURFACE'")
+    with pytest.raises(BadInput, match="as curves"):
+        inspect(path.read_bytes())
+
+
 def test_files_that_are_refused(image, tmp_path):
     (tmp_path / "other.geojson").write_bytes(geojson(PLOTS))
     virtual = (

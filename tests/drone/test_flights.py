@@ -84,6 +84,8 @@ def test_a_finer_mask_becomes_an_area_fraction(tmp_path, crs):
         inside, beyond = rows(tmp_path, plots, image_table=files, mask_fraction=fraction)
         assert (inside["canopy_temperature"], inside["T_C_all_mean"]) == (canopy, 32.5)
     assert (beyond["cover"], beyond["flags"]) == (None, "few_pixels;outside_mask")
+    (across,) = rows(tmp_path, {"across": box(0, 0, 20, 4)}, image_table=files, mask_fraction=0.6)
+    assert across["cover"] == 2 / 4  # the fifth pixel is neither plant nor soil
 
 
 def test_several_sensors_give_one_row_and_share_the_vegetation(tmp_path):

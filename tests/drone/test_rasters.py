@@ -15,6 +15,7 @@ from shapely import affinity
 
 from cropline.errors import BadInput, Outage
 from cropline.files import MemoryFile
+from cropline.formats.rasters import Rasters
 from cropline.methods.plots import narrowing, regions, statistics
 from cropline.processes.plot_traits import rounds
 from tests.drone.scenes import (
@@ -177,6 +178,43 @@ def test_nodata_is_compared_in_the_stored_type_and_negatives_are_kept(tmp_path):
     )
     assert (row["n_valid"], row["n_negative"]) == (97, 1)
     assert row["R_all_min"] == pytest.approx(-0.01)
+
+
+def test_undeclared_nodata_is_left_out_of_signed_integers(tmp_path):
+    bands = np.full((2, 10, 10), 2500, np.int16)
+    bands[:, 0, :3] = -10000, -32768, -40
+    (row,) = rows(write_raster(tmp_path / "a.tif", bands), bands="red,nir", scale=1e-4)
+    assert (row["n_valid"], row["n_negative"]) == (98, 1)
+
+
+def test_a_colour_that_the_file_names_as_nodata_is_left_out(tmp_path):
+    with rasterio.open(
+        write_raster(tmp_path / "a.tif", colours(LEAF, (255, 0, 255))), "r+"
+    ) as tiff:
+        tiff.update_tags(NODATA_VALUES="255 0 255")
+    assert rows(tmp_path)[0]["cover"] == 1
+
+
+def test_a_grid_tied_at_a_pixels_centre_is_not_shifted(tmp_path):
+    # The GeoTIFF keys by hand: a projected CRS, PixelIsPoint, EPSG:32615.
+    keys = (1, 1, 0, 3, 1024, 0, 1, 1, 1025, 0, 1, 2, 3072, 0, 1, 32615)
+    tags = {33550: (1.0, 1.0, 0.0), 33922: (0.0, 0.0, 0.0, LEFT + 0.5, TOP - 0.5, 0.0), 34735: keys}
+    Image.fromarray(np.moveaxis(colours(LEAF, SOIL), 0, -1)).save(tmp_path / "a.tif", tiffinfo=tags)
+    (row,) = rows(tmp_path, {"a": box(0.25, 0.25, 10.25, 9.75)})
+    assert (row["n_valid"], row["cover"]) == (100, 1)
+    assert rows(tmp_path, {"a": box(0.25, 0.25, 10.75, 9.75)})[0]["n_valid"] == 110
+
+
+def test_a_crs_that_names_north_first_still_has_x_first(tmp_path):
+    place = {"crs": "EPSG:3006", "left": 499_990, "top": 6_650_000}  # astride 15° east
+    image = write_raster(tmp_path / "a.tif", colours(LEAF, SOIL), **place)
+    west = shapely.box(14.9997, 59.987, 15, 59.988)
+    assert rows(image, geojson({"west": west}, None))[0]["cover"] == 1
+
+
+def test_gdals_cache_is_bounded_while_rasters_are_open():
+    with Rasters():
+        assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") == 48 * 2**20
 
 
 def test_a_files_own_mask_and_palette_are_honoured(tmp_path):

@@ -140,9 +140,20 @@ def test_hues_on_either_side_of_zero_average_to_red(tmp_path):
 def test_zero_denominators_are_dropped_and_counted(tmp_path, bits):
     # In 16 bits, 10/257 + 13/257 - 23/257 does not come to 0 in floating point.
     bands = colours((10, 13, 23), (0, 0, 0), (50, 100, 25)).astype(f"uint{bits}")
+    bands[..., 20:] *= 257 ** (bits // 16)
     (row,) = rows(write_raster(tmp_path / "a.tif", bands, photometric="rgb"))
     assert (row["VARI_all_n"], row["GCC_all_n"], row["ExG_all_n"]) == (100, 200, 300)
     assert row["VARI_all_mean"] == pytest.approx(0.4)
+
+
+def test_twelve_bit_colours_are_not_taken_for_a_dark_field(tmp_path):
+    image = write_raster(tmp_path / "a.tif", colours(LEAF, SOIL) * np.uint16(16), photometric="rgb")
+    found = traits(image)
+    (row,) = found["table"].to_dicts()
+    assert (row["cover"], "ExG_all_mean" in row) == (None, False)
+    assert row["GCC_all_mean"] == pytest.approx((140 / 250 + 120 / 370) / 2)
+    assert "255/4095" in found["summary"]["warnings"][0]
+    assert rows(image, scale="255/4095")[0]["cover"] == 0.5
 
 
 def test_a_senesced_plot_has_cover_zero_and_unmasked_values(drone):

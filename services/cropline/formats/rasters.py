@@ -10,7 +10,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import numpy as np
@@ -123,7 +122,9 @@ class _Tiff(Raster):
                     "allowed. Save it again as a self-contained GeoTIFF."
                 )
             self._tiff = tiff
-            self._masked = tiff.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            # A stored mask, or a colour that is nodata. Alpha and one nodata number are our work.
+            flags = tiff.mask_flag_enums[0]
+            self._masked = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
             self._palette = _palette(tiff)
             super().__init__(_header(tiff, file.name, self._palette is not None))
 
@@ -232,43 +233,3 @@ def _header(tiff: Any, name: str, palette: bool) -> Header:
     return Header(
         name, grid, dtype, bands, tiff.nodata, tiled, overviews=overviews, raw_frame=raw_frame
     )
-
-
-class RasterWriter(ExitStack):
-    """A compressed GeoTIFF, written a window at a time."""
-
-    def __init__(
-        self, path: Path, grid: Grid, dtype: np.dtype, bands: list[str], nodata: float | None = None
-    ) -> None:
-        super().__init__()
-        with warnings.catch_warnings(action="ignore"):  # a plain frame has no georeferencing
-            self._tiff = self.enter_context(
-                rasterio.open(
-                    path,
-                    "w",
-                    driver="GTiff",
-                    width=grid.width,
-                    height=grid.height,
-                    count=len(bands),
-                    dtype=dtype,
-                    crs=grid.crs,
-                    transform=None if grid.transform.is_identity else grid.transform,
-                    nodata=nodata,
-                    compress="deflate",
-                    zlevel=1,
-                    bigtiff="if_safer",
-                    photometric="rgb" if bands == ["red", "green", "blue"] else "minisblack",
-                )
-            )
-        self._tiff.descriptions = bands
-
-    def set_scales(self, scales: list[float], offsets: list[float]) -> None:
-        self._tiff.scales, self._tiff.offsets = scales, offsets
-
-    def write(self, window: Window, values: np.ndarray, shown: np.ndarray | None = None) -> None:
-        where = windows.Window(window.left, window.top, *window.shape[::-1])
-        self._tiff.write(
-            values.astype(self._tiff.dtypes[0]).reshape(-1, *window.shape), window=where
-        )
-        if shown is not None:
-            self._tiff.write_mask(shown, window=where)

@@ -89,6 +89,9 @@ def _crs(member: object, name: str) -> str | None:
 def _shape(geometry: Any) -> shapely.Geometry | None:
     try:
         with np.errstate(invalid="ignore"):
+            match geometry:
+                case {"type": "Polygon", "coordinates": [[_, _, _, _, *_] as ring]}:
+                    return shapely.polygons(np.array(ring, float))  # three times as quick
             return shape(geometry)
     except (
         ShapelyError,

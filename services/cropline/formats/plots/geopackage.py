@@ -10,6 +10,7 @@ from cropline.formats.plots.features import plots_from
 from cropline.limits import limits
 from cropline.methods.plots.placing import Plots
 
+CURVED = ("CURVEPOLYGON", "MULTISURFACE", "SURFACE")
 ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)  # by bits 1 to 3 of a geometry's flags
 
 
@@ -34,9 +35,14 @@ def _read(database: sqlite3.Connection, name: str) -> Plots:
         "SELECT table_name, column_name, upper(geometry_type_name), organization, "
         "organization_coordsys_id, definition "
         "FROM gpkg_geometry_columns LEFT JOIN gpkg_spatial_ref_sys USING (srs_id) LIMIT 1000"
-    )
+    ).fetchall()
     areas = ("POLYGON", "MULTIPOLYGON", "GEOMETRY", "GEOMETRYCOLLECTION")
     layers = [layer for layer in found if layer[0] in tables and layer[2] in areas]
+    if not layers and any(layer[2] in CURVED for layer in found):
+        raise BadInput(
+            f"'{name}' holds its areas as curves. "
+            "Export it again with the geometry type Polygon or MultiPolygon."
+        )
     if len(layers) != 1:
         listed = quoted([layer[0] for layer in layers]) or "none"
         raise BadInput(
@@ -47,7 +53,7 @@ def _read(database: sqlite3.Connection, name: str) -> Plots:
     fields = [
         field
         for field, kind in database.execute("SELECT name, type FROM pragma_table_info(?)", [table])
-        if field != column and not kind.upper().startswith("BLOB")
+        if field.lower() != str(column).lower() and not kind.upper().startswith("BLOB")
     ]
     selected = ", ".join(map(_identifier, [column, *fields]))
     rows = database.execute(f"SELECT {selected} FROM {_identifier(table)}").fetchmany(

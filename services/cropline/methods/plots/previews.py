@@ -26,5 +26,8 @@ def photo(bands: np.ndarray, valid: np.ndarray, *, stretch: bool) -> np.ndarray:
     if stretch and valid.any():
         low, high = np.quantile(bands[:, valid], [0.01, 0.99], axis=1)[..., None, None]
         bands = (bands - low) / np.where(high > low, high - low, 1) * 255
-    colours = np.broadcast_to(np.where(valid, bands, 0), (3, *valid.shape))
-    return np.dstack([*np.clip(colours, 0, 255), valid * 255]).astype(np.uint8)
+    rgba = np.empty((*valid.shape, 4), np.uint8)
+    rgba[..., 3] = valid * np.uint8(255)
+    for channel in range(3):
+        rgba[..., channel] = np.where(valid, bands[channel % len(bands)], 0).clip(0, 255)
+    return rgba

@@ -85,12 +85,14 @@ def _colours(stored: Sequence[StoredBand]) -> tuple[list[Band], Units, list[str]
     elif stated:
         return _reflectance(stored) if top <= 1.5 else (given, "colour", [])
     elif dtype == np.uint16:
-        scale = 1 / 257
         if top < 4096:
-            warnings.append(
-                f"'{name}' is nearly black as a 16-bit image. If it holds 12-bit or 8-bit "
-                "numbers, give 'scale' as 255/4095 or 1."
+            warning = (
+                f"'{name}' would be nearly black as a 16-bit image, so what white is in it is not "
+                "known, and cover and the indices that depend on that are left out. Give 'scale': "
+                "255/4095 for 12-bit numbers, 1 for 8-bit ones, or 1/257 if it is that dark."
             )
+            return given, "unscaled", [warning]
+        scale = 1 / 257
     elif top > 256:
         raise BadInput(
             f"The colours of '{name}' reach {top:.5g}, and its type ({dtype}) does not say what "

@@ -6,7 +6,7 @@ import numpy as np
 
 from cropline.methods.indices.bands import Band
 
-UNDECLARED = (-10000, -32767, -9999)  # what mosaic software writes, often without saying so
+UNDECLARED = (-10000, -32767, -32768, -9999)  # what mosaic software writes, often without saying so
 HUGE = 1e30
 
 
@@ -31,7 +31,7 @@ def valid_pixels(
         any_will_do = colour and nodata in (0, np.iinfo(stored.dtype).max)
         valid &= (np.logical_or if any_will_do else np.logical_and).reduce(measured)
     undeclared = False
-    for band in in_use.values() if stored.dtype.kind == "f" else ():
+    for band in in_use.values() if stored.dtype.kind != "u" else ():
         if not (band.min() > max(UNDECLARED) and band.max() <= HUGE):
             valid &= np.isfinite(band)
             coded = valid & (np.isin(band, UNDECLARED) | (np.abs(band) > HUGE))

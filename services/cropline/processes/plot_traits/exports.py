@@ -9,7 +9,8 @@ from urllib.parse import quote
 import numpy as np
 
 from cropline.files import File
-from cropline.formats.rasters import Rasters, RasterWriter
+from cropline.formats.raster_writing import RasterWriter
+from cropline.formats.rasters import Rasters
 from cropline.methods.plots.rasters import Window
 from cropline.processes.plot_traits.pixels import Reader, each
 from cropline.processes.plot_traits.planning import Plan

@@ -8,7 +8,7 @@ from cropline.formats.tables.schema import describe
 from cropline.formats.tables.writing import write_table
 from cropline.processes.join_tables import steps as joining
 from cropline.processes.join_tables.declaration import JoinInputs
-from cropline.processes.plot_traits.declaration import PlotTraitsInputs
+from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.sources import Source, TableInput
 from cropline.processes.steps import Context
 

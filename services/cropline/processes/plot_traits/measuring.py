@@ -15,7 +15,7 @@ from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.statistics import Pixels, Summariser
 from cropline.methods.plots.texture import Cooccurrences
 from cropline.methods.texture.traits import texture_traits
-from cropline.processes.plot_traits.declaration import HEIGHT, PlotTraitsInputs
+from cropline.processes.plot_traits.inputs import HEIGHT, PlotTraitsInputs
 from cropline.processes.plot_traits.pixels import Piece, Reader, each
 from cropline.processes.plot_traits.planning import Plan
 from cropline.processes.plot_traits.sensors import Sensor

@@ -13,8 +13,10 @@ from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.indices.choosing import choose, require_named
 from cropline.methods.indices.graph import PARAMETERS
 from cropline.methods.plots.placing import Plots
-from cropline.processes.plot_traits.declaration import SENSED, PlotTraitsInputs
-from cropline.processes.plot_traits.flights import AIR, Flight
+from cropline.processes.plot_traits.checks import cwsi_lacks
+from cropline.processes.plot_traits.file_rows import AIR
+from cropline.processes.plot_traits.flights import Flight
+from cropline.processes.plot_traits.inputs import SENSED, PlotTraitsInputs
 from cropline.processes.plot_traits.sensors import (
     Sensor,
     beside,
@@ -77,7 +79,7 @@ def plan_flight(job: Job, flight: Flight, rasters: Rasters) -> Plan:
     reasons = []
     for n, sensor in enumerate(sensors):
         if "thermal" in sensor.offer.roles:
-            if problem := inputs.cwsi_lacks(flight.weather):
+            if problem := cwsi_lacks(inputs, flight.weather):
                 raise BadInput(problem)
             sensor = replace(
                 sensor, offer=replace(sensor.offer, roles=(*sensor.offer.roles, *known))

@@ -24,8 +24,8 @@ from cropline.methods.plots.roles import assign_roles, only_a_picture
 from cropline.methods.plots.units import StoredBand, calibrate
 from cropline.methods.plots.validity import valid_pixels
 from cropline.methods.plots.vegetation import Rule, rule_for
-from cropline.processes.plot_traits.declaration import PlotTraitsInputs
 from cropline.processes.plot_traits.flights import Entry
+from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 
 # In other bands, such as a map of cover, a plain 0 may well be a measurement.
 BORDERED = (*BANDS, "thermal")

@@ -16,10 +16,11 @@ from cropline.methods.plots.previews import Preview
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.thermal import check_limits
 from cropline.processes.plot_traits import exports, measuring, previewing, stress, surveying
+from cropline.processes.plot_traits.describing import flight_traits
 from cropline.processes.plot_traits.measuring import Part, Tallies
 from cropline.processes.plot_traits.pixels import Patch
 from cropline.processes.plot_traits.planning import Plan
-from cropline.processes.plot_traits.traits import Traits, flight_traits
+from cropline.processes.plot_traits.traits import Traits
 from cropline.processes.steps import Context
 
 MEASURED = 0.92  # the job's progress once only the figures are left

@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,15 +8,17 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput, quoted
+from cropline.formats.plots.geojson import write_with_boundaries
 from cropline.formats.plots.reading import field_schema, plot_ids, read_plots
-from cropline.formats.uploads import table_as_geojson
 from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS
+from cropline.methods.plots.placing import Plots
 from cropline.processes.columns import renamed_apart
 from cropline.processes.plot_traits import figures
-from cropline.processes.plot_traits.declaration import PlotTraitsInputs
+from cropline.processes.plot_traits.checks import with_fields
 from cropline.processes.plot_traits.findings import findings, method, trial_warnings
 from cropline.processes.plot_traits.flights import Flight, list_flights
 from cropline.processes.plot_traits.ground import ground_columns
+from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.plot_traits.planning import Job
 from cropline.processes.plot_traits.rounds import run_flights
 from cropline.processes.plot_traits.table import LONG_NAMES, Trial, long_table
@@ -33,7 +36,7 @@ def start(inputs: PlotTraitsInputs, context: Context) -> Step:
     plots, ids = None, pl.Series("plot", ["1"])
     if inputs.plots:
         plots = read_plots(inputs.plots.file, inputs.plots_crs)
-        inputs = inputs.with_fields(field_schema(plots))
+        inputs = with_fields(inputs, field_schema(plots))
         ids = plot_ids(plots, inputs.plot_id)
     if unknown := sorted({*inputs.wet_plots, *inputs.dry_plots}.difference(ids)):
         raise BadInput(f"No plot has the id {quoted(unknown)}; there are {quoted(ids.to_list())}.")
@@ -80,9 +83,8 @@ def _finish(
         target = theirs[inputs.field_trait].cast(pl.Float64).to_numpy().reshape(len(flights), -1)
         outputs["correlations"] = trial.correlations(target)
     if inputs.plots and context.wants("geojson"):
-        mapped = _for_the_map(table, trial)
-        outputs["geojson"] = table_as_geojson(
-            mapped, inputs.plots.file, inputs.plot_id, _crs(trial)
+        outputs["geojson"] = write_with_boundaries(
+            _for_the_map(table, trial), _located(trial), job.ids
         )
     flags = Counter(flag for t in traits for text in t.flags if text for flag in text.split(";"))
     formulas = {name: formula for flight in traits for name, formula in flight.formulas.items()}
@@ -150,11 +152,11 @@ def _for_the_map(table: pl.DataFrame, trial: Trial) -> pl.DataFrame:
     return pl.DataFrame([column for column in table if column.name not in minor])
 
 
-def _crs(trial: Trial) -> str | None:
-    """What the plots' coordinates turned out to be, where the image had a say."""
+def _located(trial: Trial) -> Plots:
+    """The plots in what their coordinates turned out to be, where the image had a say."""
     plots = trial.job.plots
     assert plots
     image = next(traits.crs for traits in trial.traits if not traits.problem)
     if plots.crs == AS_IMAGE or (plots.crs_assumed and not image):
-        return image or PIXELS
-    return trial.job.inputs.plots_crs
+        return replace(plots, crs=image or PIXELS)
+    return plots

@@ -1,0 +1,233 @@
+"""The inputs of `plot-traits`."""
+
+import re
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from cropline.errors import quoted
+from cropline.methods.indices.catalogue import Index
+from cropline.methods.indices.choosing import Request, find_index, request
+from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERATURE
+from cropline.methods.plots.units import Unit
+from cropline.methods.plots.vegetation import KEYWORDS
+from cropline.processes.columns import ColumnOf
+from cropline.processes.imaging.inputs import CommaList
+from cropline.processes.plot_grid.declaration import CrsName
+from cropline.processes.plot_traits.file_rows import AIR, HUMIDITY, LEAF
+from cropline.processes.sources import ImagesInput, PlotsInput, TableInput
+from cropline.processes.table_indices.choice import IndexChoice, Scale
+
+HEIGHT = Index("height", "surface - terrain", "Height above the terrain")
+VALUE = Index("value", "value", "The band's value")
+# Given whenever their bands are there, whatever `indices` says.
+SENSED = {index.name.lower(): index for index in (TEMPERATURE, DELTA_T, CWSI, HEIGHT, VALUE)}
+
+Text = Annotated[str, Field(min_length=1, max_length=400)]
+PlotId = Annotated[Text, BeforeValidator(lambda v: str(v) if isinstance(v, int) else v)]
+GroundTrait = Annotated[Text, ColumnOf("field_table", numeric=True, also="plots")]
+Statistic = Literal["mean", "median", "std", "min", "max", "of_means"]
+
+
+def _number_if_one(value: Any) -> Any:
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+class PlotTraitsInputs(IndexChoice):
+    images: ImagesInput = Field(
+        description="Orthomosaics or frames: GeoTIFF, TIFF, PNG or JPEG. Each file is one flight, "
+        "unless `image_table` groups them."
+    )
+    plots: PlotsInput | None = Field(
+        default=None,
+        description="Boundaries as GeoJSON, zipped shapefile, GeoPackage, KML or KMZ, or the "
+        "output of `plot-grid`. Without them, each image is one plot.",
+    )
+    plot_id: Annotated[Text, ColumnOf("plots")] | None = Field(
+        default=None, description="The field that names each plot; by default one called `plot`."
+    )
+    plots_crs: CrsName | None = Field(
+        default=None,
+        description="The plots' coordinate system, where the file's is missing or wrong: a code "
+        "such as `EPSG:32615`, `image` for the image's own, or `pixels`.",
+    )
+    buffer: float = Field(
+        default=0, ge=0, le=10_000, description="Metres to trim from every side of each plot."
+    )
+    image_table: TableInput | None = Field(
+        default=None,
+        description="A row for each file, named in `image`, with any of `flight`, `date`, "
+        "`sensor`, `role` (measure, mask, surface, terrain), `bands`, `scale`, `offset`, `unit`, "
+        "`air_temperature`, `humidity`, `wet_temperature` and `dry_temperature`. Its cells take "
+        "the place of the inputs of the same names; other columns reach the output.",
+    )
+    date_from_name: bool = Field(
+        default=False,
+        description="Read each flight's date from its file's name, as 20180815 or 2018-08-15.",
+    )
+    bands: Text | list[Text] | dict[Text, Annotated[int, Field(ge=1, le=1000)]] | None = Field(
+        default=None,
+        description="A preset (`rgb`, `rgba`, `micasense`, `micasense-thermal`, `sequoia`, "
+        "`mavic3m`, `opendronemap`), roles in order (blue, green, red, red_edge, nir, thermal, "
+        'value, alpha, ignore), or band numbers by role (`{"red": 3, "nir": 5}`). By default, '
+        "what the file says where that can be trusted.",
+    )
+    scale: Scale | None = Field(
+        default=None,
+        description="Multiplies the stored numbers, as `1/32768` does to give reflectance from 0 "
+        "to 1. By default the file's.",
+    )
+    offset: float | None = Field(
+        default=None, ge=-1e9, le=1e9, description="Added after `scale`. By default the file's."
+    )
+    unit: Unit | None = Field(default=None, description="Of a thermal band.")
+    aligned: bool = Field(
+        default=False,
+        description="Raw frames from separate lenses are in register, so indices may combine them.",
+    )
+    vegetation: Text = Field(
+        default="auto",
+        description="Which pixels are vegetation: a strict rule (`G > R`, `NDVI > 0.6`, "
+        "`60 < H < 180`, `ExG > otsu`), `cfit-kmeans`, `otsu`, `mask` or `none`. `auto` takes a "
+        "supplied mask, else NDVI > 0.5, else CfitK-means on the colours.",
+    )
+    mask_fraction: float = Field(
+        default=0.5,
+        ge=0,
+        lt=1,
+        description="With a mask on another grid, a pixel is vegetation when more than this share "
+        "of it is. Raise it for thermal images, whose mixed pixels are hot.",
+    )
+    statistics: Annotated[list[Statistic], CommaList] = Field(
+        default=["mean", "median", "std"],
+        min_length=1,
+        description="Given for each index, beside `n`. `of_means` is the index of the band means.",
+    )
+    percentiles: Annotated[list[Annotated[float, Field(ge=0, le=100)]], CommaList] = Field(
+        default=[], max_length=21, description="Further statistics, in columns such as `..._p90`."
+    )
+    layout: Literal["wide", "long"] = Field(
+        default="wide", description="`long` gives a row for each index and selection of pixels."
+    )
+    air_temperature: Annotated[float | Text, BeforeValidator(_number_if_one)] | None = Field(
+        default=None, description="In °C, or the field of the plots that holds it. Gives `dT`."
+    )
+    cwsi: Literal["references", "baseline", "statistical"] | None = Field(
+        default=None,
+        description="Where CWSI's wet and dry temperatures come from: given ones or reference "
+        "polygons, a crop's baseline, or the flight's 1st and 99th percentiles of vegetation.",
+    )
+    wet_temperature: float | None = Field(default=None, **LEAF, description="In °C.")
+    dry_temperature: float | None = Field(default=None, **LEAF, description="In °C.")
+    wet_plots: Annotated[list[PlotId], CommaList] = Field(
+        default=[], max_length=1000, description="Ids of polygons on the wet reference surface."
+    )
+    dry_plots: Annotated[list[PlotId], CommaList] = Field(
+        default=[], max_length=1000, description="Ids of polygons on the dry reference surface."
+    )
+    humidity: float | None = Field(
+        default=None, **HUMIDITY, description="Relative humidity in percent, for the baseline."
+    )
+    baseline_intercept: float | None = Field(
+        default=None, ge=-20, le=20, description="The crop's a in Tc - Ta = a + b VPD, in °C."
+    )
+    baseline_slope: float | None = Field(
+        default=None, ge=-20, le=20, description="The crop's b, in °C per kPa."
+    )
+    dry_offset: float | None = Field(
+        default=None,
+        ge=-20,
+        le=50,
+        description="Sets the baseline's dry temperature this many °C above the air's.",
+    )
+    clip_cwsi: bool = Field(default=False, description="Hold each pixel's CWSI within 0 to 1.")
+    texture: bool = Field(default=False, description="Add the 23 co-occurrence (GLCM) traits.")
+    texture_index: Text = Field(default="G", description="The band or index that they describe.")
+    texture_range: Annotated[list[float], Field(min_length=2, max_length=2), CommaList] | None = (
+        Field(
+            default=None,
+            description="The values that the grey levels span, for all plots and dates. For a "
+            "band, by default 0 to 256 or (reflectance) 0 to 1.",
+        )
+    )
+    texture_levels: int = Field(default=32, ge=2, le=256, description="Grey levels.")
+    texture_pixels: Literal["all", "vegetation"] = Field(
+        default="all", description="A pair counts only if both of its pixels are among these."
+    )
+    field_table: TableInput | None = Field(
+        default=None,
+        description="Measurements on the ground, joined by plot, and by `date` if it has one.",
+    )
+    field_plot: Annotated[str, ColumnOf("field_table")] | None = Field(
+        default=None, description="Its column of plot ids; by default `plot_id` or `plot`."
+    )
+    field_trait: GroundTrait | None = Field(
+        default=None,
+        description="A column of `field_table`, or field of the plots, to correlate traits with.",
+    )
+    group: Annotated[Text, ColumnOf("field_table", also="plots")] | None = Field(
+        default=None,
+        description="A column or field, such as the genotype, whose means the time course shows.",
+    )
+    show_index: Text | None = Field(
+        default=None, description="The index in the figures; by default NDVI or GCC."
+    )
+    save_rasters: Annotated[list[Text], CommaList] = Field(
+        default=[],
+        max_length=100,
+        description="Indices to write as GeoTIFFs on the source grid; `vegetation` is the mask.",
+    )
+    save_cutouts: bool = Field(default=False, description="Write each plot as a GeoTIFF.")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if isinstance(air := self.air_temperature, float) and not AIR["ge"] <= air <= AIR["le"]:
+            raise ValueError(f"An 'air_temperature' of {air:g} is not in °C.")
+        if self.texture_range and self.texture_range[0] >= self.texture_range[1]:
+            raise ValueError("'texture_range' is the lowest value, then a higher one.")
+        if self.cwsi == "baseline" and None in (self.baseline_intercept, self.baseline_slope):
+            raise ValueError(
+                "The baseline needs the crop's 'baseline_intercept' and 'baseline_slope'."
+            )
+        if clash := [name for name in self.formulas if name.lower() in (*SENSED, "vegetation")]:
+            raise ValueError(f"{quoted(clash)} already names a trait. Rename your formula.")
+        about_plots = ("plot_id", "plots_crs", "wet_plots", "dry_plots", "field_table")
+        if not self.plots and (given := [name for name in about_plots if getattr(self, name)]):
+            raise ValueError(f"{quoted(given)} needs 'plots'.")
+        return self
+
+    def checked(self) -> "PlotTraitsInputs":
+        from cropline.processes.plot_traits.checks import checked  # which imports this module
+
+        return checked(self)
+
+    @property
+    def wanted(self) -> Request:
+        names = [part.strip() for text in self.indices for part in text.split(",")]
+        own = {name.lower() for name in self.formulas}
+        listed = [name for name in names if name.lower() not in {*SENSED, *own}]
+        wanted = request(listed, self.formulas, self.variant)
+        sensed = {SENSED[name.lower()].name for name in names if name.lower() in SENSED}
+        return replace(wanted, named=wanted.named | sensed)
+
+    @property
+    def rule(self) -> str:
+        """`vegetation`, with the indices that the catalogue does not know written out."""
+        own = {name: f"({index.formula})" for name, index in self._own_indices().items()}
+        keyword = self.vegetation.strip().lower()
+        written_out = re.sub(
+            r"\w+", lambda word: own.get(word[0].lower(), word[0]), self.vegetation
+        )
+        return keyword if keyword in KEYWORDS else written_out
+
+    def index(self, name: str) -> Index:
+        """Any index that a job can give, by a name in any case."""
+        return self._own_indices().get(name.lower()) or find_index(name, self.variant)
+
+    def _own_indices(self) -> dict[str, Index]:
+        own = {name.lower(): Index(name, formula) for name, formula in self.formulas.items()}
+        return own | SENSED | ({"cwsi": CLIPPED_CWSI} if self.clip_cwsi else {})

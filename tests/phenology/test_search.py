@@ -84,6 +84,17 @@ def test_scored_subsets_can_come_back_in(story):
     ]
 
 
+def test_the_default_core_is_one_that_good_subsets_hold(wheat):
+    table = cropline.run("phenology-features", **wheat, fill_gaps=True)["table"]
+    inputs = {"target": "bbch", "exclude": ["point_id", "published*"]}
+    summary = search(table, **inputs)["summary"]
+    assert summary["n_with_core"] > 0
+    assert {len(summary[f"G{k}"]) for k in range(1, 6)} == {summary["group_size"]}
+    forced = search(table, ["groups_histogram"], **inputs, group_size=6)
+    assert (len(forced["summary"]["G1"]), forced["summary"]["n_with_core"]) == (6, 0)
+    assert b"None holds the core" in forced["groups_histogram"].svg
+
+
 def test_the_holdout_has_no_part_in_the_choice():
     table = planted()
     first = search(table, **PLAIN)

@@ -14,7 +14,7 @@ from cropline.methods.feature_groups.associations import (
 )
 from cropline.methods.feature_groups.ranking import M1_SLICE, M2_SLICE, Ranking
 from cropline.methods.feature_groups.rules import Rules, mine_rules
-from cropline.methods.feature_groups.subsets import PAD, flags_of
+from cropline.methods.feature_groups.subsets import PAD, flags_of, holding
 
 RESAMPLES = 200
 RULES_WALKED = 1000
@@ -65,18 +65,29 @@ def select_groups(
     min_support: float = 1e-5,
     longest_rule: int = 4,
     seed: int = 0,
+    may_shrink: bool = False,
 ) -> Selection:
+    """With `may_shrink`, `size` is lowered until some retained subset holds the whole core."""
     n_good, n_best = ranking.usable_slice(M1_SLICE), ranking.usable_slice(M2_SLICE)
     good = flags_of(ranking.members[:n_good], len(ranking.names))
     best, weights = good[:n_best], subset_weights(ranking.rmse[:n_good], weighting)
     rules = mine_rules(best, RULES_WALKED, min_support, longest_rule)
     scores, supports = feature_scores(good, weights), best.mean(axis=0)
+    itemsets, retained = (
+        rules.ranked_itemsets(),
+        ranking.members[: ranking.listed(ranking.n_retained)],
+    )
+    while may_shrink and size > 1:
+        core = {*highest(scores, size)} & {*walk_rules(itemsets, supports, size)[0]}
+        if holding(retained, list(core)).any():
+            break
+        size -= 1
     rng = np.random.default_rng(seed)
     in_first = _first_resampled(good, weights, size, rng)
     in_second = _second_resampled(best, rules, size, rng)
     return Selection(
         highest(scores, size),
-        *walk_rules(rules.ranked_itemsets(), supports, size),
+        *walk_rules(itemsets, supports, size),
         scores,
         supports,
         pair_weights(good, weights),

@@ -36,7 +36,7 @@ class Searched:
     warnings: list[str]
 
     @property
-    def group_size(self) -> int:
+    def largest_group(self) -> int:
         return capped_group_size(
             self.inputs, len(self.ranking.names), self.ranking.members.shape[1]
         )

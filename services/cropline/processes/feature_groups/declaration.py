@@ -6,7 +6,7 @@ from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.associations import Weighting
 from cropline.processes.columns import NumberColumn
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
-from cropline.processes.feature_groups.planning import Asked, plan_search
+from cropline.processes.feature_groups.planning import GROUP_SIZE, Asked, plan_search
 from cropline.processes.feature_groups.stage_inputs import StageInputs
 from cropline.processes.features import FeatureInputs
 from cropline.processes.phenology_features.declaration import CITATION
@@ -28,10 +28,11 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
     )
     min_size: Size = Field(default=3, ge=1, description="The fewest candidates in a subset.")
     max_size: Size = Field(default=7, ge=2, description="The most candidates in a subset.")
-    group_size: Size = Field(
-        default=6,
+    group_size: Size | None = Field(
+        default=None,
         ge=1,
-        description="Features in each group: at most the largest subset's, and fewer than all.",
+        description="Features in each group: at most the largest subset's, and fewer than all. By "
+        f"default {GROUP_SIZE}, or fewer if no retained subset would hold the whole core.",
     )
     search: Asked = Field(
         default="auto",

@@ -12,6 +12,7 @@ from cropline.methods.feature_groups.subsets import Space
 if TYPE_CHECKING:
     from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 
+GROUP_SIZE = 6  # the paper's
 MOST_CANDIDATES = 500
 MOST_RULES_IN_A_SUBSET = 700_000  # those of up to 4 among 32 features
 Asked = Literal["auto", costs.Search]
@@ -53,7 +54,7 @@ def capped_group_size(inputs: "FeatureGroupsInputs", n_candidates: int, largest_
             f"A subset of {largest_subset} features holds too many rules of up to "
             f"{inputs.max_rule_size} to mine. Lower 'max_rule_size'."
         )
-    return min(inputs.group_size, largest_subset, n_candidates - 1)
+    return min(inputs.group_size or GROUP_SIZE, largest_subset, n_candidates - 1)
 
 
 def _planned(

@@ -53,11 +53,12 @@ def _select(searched: Searched, context: Context) -> tuple[Selection, dict[str, 
     inputs, names = searched.inputs, searched.ranking.names
     selection = select_groups(
         searched.ranking,
-        searched.group_size,
+        searched.largest_group,
         inputs.weights,
         inputs.min_support,
         inputs.max_rule_size,
         inputs.seed,
+        may_shrink=inputs.group_size is None,
     )
     edges = {"m1": selection.m1_edges, "m2": selection.m2_edges}
     return selection, {
@@ -76,7 +77,9 @@ def _baselines(study: Study, context: Context) -> dict[str, list[int]]:
 
 def _compare(searched: Searched, parts: list[Any], context: Context) -> Step:
     (selection, graphs), *usual = parts
-    groups = {"G1": selection.first, "G2": selection.second, **(usual[0] if usual else {})}
+    groups = {"G1": selection.first, "G2": selection.second}
+    if usual:  # each picks its best feature first, so a smaller group is the start of a larger
+        groups |= {name: picks[: len(selection.first)] for name, picks in usual[0].items()}
     groups |= {"core": selection.core, **({"baseline": []} if usual else {})}
     analysis, ranking = Analysis(searched, selection, graphs, groups), searched.ranking
     tasks: list[Task] = []

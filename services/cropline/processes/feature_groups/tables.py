@@ -75,7 +75,7 @@ def summary(analysis: Analysis, counts: pl.DataFrame) -> dict[str, Any]:
         "core": analysis.named("core"),
         **{name: analysis.named(name) for name in CONTENDERS if name in analysis.groups},
         "mandatory": searched.inputs.mandatory or [],
-        "group_size": searched.group_size,
+        "group_size": len(analysis.selection.first),
         "unit": searched.unit,
         "search": study.plan.search if study else "given",
         "n_candidates": len(ranking.names),

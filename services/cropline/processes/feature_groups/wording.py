@@ -78,7 +78,7 @@ def _groups(analysis: Analysis) -> str:
     extras = {name: [f for f in analysis.named(name) if f not in core] for name in RECOMMENDED}
     adds = "; ".join(f"{name} adds {_listed(extra)}" for name, extra in extras.items() if extra)
     return (
-        f"The good subsets agree on a core of {_listed(core)}{beside}; "
+        f"The two measures agree on a core of {_listed(core)}{beside}; "
         f"{adds or 'G1 and G2 are both just that'}."
     )
 

@@ -5,16 +5,16 @@ from collections.abc import Collection
 import polars as pl
 
 from cropline.formats.phenology_models import SIGNED
+from cropline.formats.tables.schema import name_key
 
 COLUMN = "recipe"
 
 
 def signatures_in(table: pl.DataFrame) -> list[str]:
     """Those that a table of features names. A user's own column of that name has none."""
-    cells = table.get_column(COLUMN, default=None)
-    if cells is None or cells.dtype != pl.String:
-        return []
-    return sorted(text for text in cells.drop_nulls().unique() if text.startswith(SIGNED))
+    columns = [table.get_column(name) for name in table.columns if name_key(name) == COLUMN]
+    texts = {text for cells in columns if cells.dtype == pl.String for text in cells.unique()}
+    return sorted(text for text in texts if text and text.startswith(SIGNED))
 
 
 def first_stranger(signatures: Collection[str], known: Collection[str]) -> str | None:

@@ -10,6 +10,7 @@ from cropline.methods.phenology.stages import decoded, unit_of
 from cropline.methods.phenology.training import fit_forest, validate
 from cropline.processes.phenology_features import signatures
 from cropline.processes.phenology_features.building import fixed_features
+from cropline.processes.phenology_features.headings import usual_column
 from cropline.processes.phenology_model.declaration import PhenologyModelInputs
 from cropline.processes.steps import Context, Result
 from cropline.progress import within
@@ -20,7 +21,8 @@ NAMED_GROUPS = 6
 
 def start(inputs: PhenologyModelInputs, context: Context) -> Result:
     samples, warnings = inputs.samples(inputs.dataset, inputs.features, inputs.target)
-    recipe, made_by = inputs.checked_recipe(), _signatures(inputs)
+    recipe, column = inputs.checked_recipe(), usual_column(inputs.dataset.schema, signatures.COLUMN)
+    made_by = signatures.signatures_in(inputs.dataset.load([column])) if column else []
     if recipe:
         warnings += _check_pair(recipe, made_by)
     context.progress(0, "Validating")
@@ -75,11 +77,6 @@ def start(inputs: PhenologyModelInputs, context: Context) -> Result:
     )
     report = Report(_findings(inputs, table, scores, recipe), ["fit", "table"], [method])
     return Result(summary, table, report, outputs, warnings)
-
-
-def _signatures(inputs: PhenologyModelInputs) -> list[str]:
-    names = [c.name for c in inputs.dataset.schema.columns if c.name == signatures.COLUMN]
-    return signatures.signatures_in(inputs.dataset.load(names))
 
 
 def _check_pair(recipe: Recipe, made_by: list[str]) -> list[str]:

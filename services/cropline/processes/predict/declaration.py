@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,7 @@ from cropline.formats.models import damaged
 from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
 from cropline.methods.plants.names import TRAITS
 from cropline.processes.binding import explain
-from cropline.processes.columns import find_column
+from cropline.processes.columns import NUMBER_TYPES, find_column
 from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.imaging.inputs import MASK_OUTPUTS
 from cropline.processes.plant_traits import extractor
@@ -132,9 +133,12 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
 def find_features(features: Sequence[Feature], schema: TableSchema) -> list[str | None]:
     """The table's column for each feature; None for one that it may and does lack."""
     keys = {name_key(column.name) for column in schema.columns}
+    numbers = {column.name for column in schema.columns if column.type in NUMBER_TYPES}
     try:
         found = [
-            find_column(schema, feature.name, numeric=True)
+            feature.name
+            if feature.name in numbers
+            else find_column(schema, feature.name, numeric=True)
             if feature.required or name_key(feature.name) in keys
             else None
             for feature in features
@@ -142,7 +146,7 @@ def find_features(features: Sequence[Feature], schema: TableSchema) -> list[str 
     except BadInput as error:
         required = quoted([feature.name for feature in features if feature.required])
         raise BadInput(f"The model reads {required}. {error}") from None
-    if twice := [name for name in found if name and found.count(name) > 1]:
+    if twice := [name for name, count in Counter(found).items() if name and count > 1]:
         raise BadInput(
             f"The model reads two columns that differ only in case, and the table has just "
             f"'{twice[0]}'. Add the other."

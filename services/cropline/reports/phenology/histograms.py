@@ -45,7 +45,10 @@ def group_errors(bins: pl.DataFrame, marks: Mapping[str, float | None], axis: st
     used = bins.filter(pl.col("count") > 0, subsets="core")
     if used.height:  # the core's subsets often fill only a few of the shared bins
         bins = bins.filter(pl.col("rmse_from").is_between(*used["rmse_from"][[0, -1]]))
-    _shares(axes, bins, "core", "Retained, holding the core", fill=True, color=CORE, alpha=0.6)
+        _shares(axes, bins, "core", "Retained, holding the core", fill=True, color=CORE, alpha=0.6)
+    else:
+        label = "None holds the core; all retained"
+        _shares(axes, bins, "retained", label, fill=True, color=RETAINED, alpha=0.45)
     for (name, rmse), (colour, line) in zip(marks.items(), MARKS, strict=True):
         if rmse is None:
             axes.plot([], [], " ", label=f"{name}: not among the scored subsets")

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from cropline.errors import BadInput, Outage
 from cropline.formats.image_sets import relative_name
-from cropline.limits import check_limit
+from cropline.limits import check_limit, limits
 from cropline.store.intake import Intake
 from cropline_api.state import service_of
 
@@ -39,6 +39,12 @@ async def read_json(request: Request) -> Any:
         return from_json(body or b"{}", allow_inf_nan=False)
     except ValueError as error:
         raise HTTPException(400, f"The body is not valid JSON: {error}.") from None
+
+
+def check_declared_size(request: Request, datasets: int) -> None:
+    """Refuse, before it is sent, a form too large to be parameters and so many datasets."""
+    files = int(request.headers.get("content-length", 0)) - limits().max_json_bytes
+    check_limit("max_dataset_bytes", files / max(datasets, 1), "Bytes in one file, at the least")
 
 
 @asynccontextmanager

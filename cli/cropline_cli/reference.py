@@ -106,9 +106,9 @@ def _form(form: dict[str, Any]) -> str:
 
 
 ABOUT_LIMITS = (
-    "Input past a limit gets a 413 (a 429 for queued jobs and request rate) that names the "
-    "variable. A job past its time or memory is stopped, and fails with such a message. Sizes "
-    "take units, as in `50GB`. Give the API and the workers the same values."
+    "Input past a limit gets a 413 (a 429 for queued jobs and request rate, a 400 for headers) "
+    "that names the variable. A job past its time or memory is stopped, and fails with such a "
+    "message. Sizes take units, as in `50GB`. Give the API and the workers the same values."
 )
 OTHER_VARIABLES = """\
 `cropline serve` drains for 1 second and logs at `warning`, unless told otherwise.

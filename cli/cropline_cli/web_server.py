@@ -21,6 +21,7 @@ def run_api(settings: Settings, listener: socket.socket, processes: int = 1) -> 
         log_config=None,
         access_log=False,
         server_header=False,
+        http="cropline_api.protocol:BoundedProtocol",
         ws="none",
         # Only the scheme in links depends on a proxy's headers, so any proxy may set them.
         forwarded_allow_ips="*",

@@ -18,6 +18,9 @@ class Limits(BaseSettings):
     max_json_bytes: ByteSize = Field(
         ByteSize(4 * MB), description="A JSON body, or the parameters of a multipart request."
     )
+    max_header_bytes: ByteSize = Field(
+        ByteSize(1 * MB), description="The address and headers of one request."
+    )
     max_dataset_bytes: ByteSize = Field(
         ByteSize(1 * GB), description="One table, boundary file or model, packed or unpacked."
     )

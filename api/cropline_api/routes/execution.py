@@ -55,6 +55,8 @@ async def _submit_form(
     service = service_of(request)
     if "idempotency-key" not in request.headers:  # a retry must get its job, full queue or not
         await asyncio.to_thread(service.quotas.admit_job, tenant_id, reserve=False)
+    if all(given.kind != "images" for given in process.file_inputs.values()):
+        bodies.check_declared_size(request, len(process.file_inputs))
 
     def intake_for(name: str) -> Intake | None:
         if name in process.file_inputs:

@@ -43,9 +43,9 @@ MANY_FILES = _form(file={"type": "array", "items": BINARY})
 )
 async def upload_dataset(request: Request, caller: Who) -> Response:
     """A table (CSV, TSV, XLSX, Parquet or JSON), plot boundaries, or a model."""
-    return await _receive(
-        request, Intake(service_of(request).backend.storage, caller.tenant_id, None)
-    )
+    bodies.check_declared_size(request, 1)
+    storage = service_of(request).backend.storage
+    return await _receive(request, Intake(storage, caller.tenant_id, None))
 
 
 @images.post("", status_code=201, response_model=Upload, openapi_extra=MANY_FILES)

@@ -148,6 +148,18 @@ def test_treatments_named_like_statistics_are_kept(read):
     assert read("added,mass\nK,1\nS,2\nMg,6\nMin,1\nMax,6\nMean,3.0\n")[0].height == 3
 
 
+@pytest.mark.parametrize(
+    "unit", ["°Cd", "°C·d", "degC", "°N", "K", "hPa", "W/m2", "MJ/m2/d", "px²", "µmol m-2 s-1"]
+)
+def test_rows_of_units(read, unit):
+    assert read(CLEAN.replace("\n", f"\n,,{unit}\n", 1))[0].to_dict(as_series=False) == TABLE
+
+
+def test_a_wide_table_with_another_separator_in_a_name(read):
+    names = ["line, selfed", *(f"marker_{n:040}" for n in range(3000))]
+    assert read("\t".join(names) + "\nA" + "\t0.5" * 3000)[0].columns == names
+
+
 def test_a_separator_that_the_shell_swallowed_is_explained(read):
     assert read(GERMAN, separator="semicolon")[0].to_dict(as_series=False) == TABLE
     with pytest.raises(ValueError, match="such as semicolon"):

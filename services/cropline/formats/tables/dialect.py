@@ -27,13 +27,12 @@ def top_lines(content: bytes, count: int) -> list[str]:
 
 
 def split_lines(name: str, lines: list[str], separator: str) -> list[list[str]]:
-    check_limit("max_table_columns", _most_cells(lines, separator), f"Columns in '{name}'")
-    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-
-def _most_cells(lines: list[str], separator: str) -> int:
     longest = max(lines, key=len, default="")
-    return 0 if '"' in longest or separator == " " else longest.count(separator) + 1
+    if '"' not in longest and separator != " ":  # then counting spares us the cells
+        check_limit("max_table_columns", longest.count(separator) + 1, f"Columns in '{name}'")
+    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    check_limit("max_table_columns", max(map(len, rows), default=0), f"Columns in '{name}'")
+    return rows
 
 
 def find_separator(name: str, lines: list[str]) -> str:
@@ -45,15 +44,22 @@ def find_separator(name: str, lines: list[str]) -> str:
             return ";"  # one column of numbers with decimal commas
     elif len(present) == 1 and '"' not in text:
         return present[0]
-    scores = {separator: _regularity(split_lines(name, filled, separator)) for separator in present}
+    scores = {separator: _regularity(_tried(name, filled, separator)) for separator in present}
     best = max(scores, key=scores.__getitem__, default=None)
     if best and scores[best][0] >= min(2, len(filled)):
         return best
-    spaced = split_lines(name, [line.strip() for line in filled], " ")
+    spaced = _tried(name, [line.strip() for line in filled], " ")
     widths = {len(row) for row in spaced[1:]}
     if len(widths) == 1 and min(widths) > 2 and any(map(NUMBER.fullmatch, spaced[1])):
         return " " if len(spaced[0]) >= min(widths) - 1 and not present else ","
     return next((s for s in present if s in filled[0] and '"' not in filled[0]), ",")
+
+
+def _tried(name: str, lines: list[str], separator: str) -> list[list[str]]:
+    try:
+        return split_lines(name, lines, separator)
+    except csv.Error:  # with the wrong separator, a wide table's row is one huge cell
+        return []
 
 
 def _regularity(rows: list[list[str]]) -> tuple[int, int]:

@@ -18,8 +18,9 @@ NUMBER = re.compile(r"[-−+]?[.,]?\d[\d.,' \u00a0\u202f]*(?:[eE][-+]?\d+)?")
 PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%‰°]|°[CF]|(?:[kmµμcd]?[gmlLt]|ha|lbs?|bu|in|ft|s|h|d|days?|ppm|kPa|MJ|units?)"
-    r"(?:\^?[23²³])?(?:[/ ][\w^²³⁻¹/ -]{1,10})?"
+    r"[(\[].*[)\]]|[-%‰]|(?:[°º] ?[CFNSEW]?d?|deg(?:rees?)? ?[CF]?|[kmnµμcd]?(?:[gmlLt]|mol)"
+    r"|[hkM]?Pa|[kM]?[JW]|K|ha|lbs?|bu|in|ft|s|h|d|days?|ppm|px|pixels?|units?)"
+    r"(?:\^?[23²³])?(?:[/ ·][\w^²³⁻¹/ ·-]{1,12})?"
 )
 
 

@@ -30,18 +30,23 @@ def read_parquet(name: str, content: bytes) -> RawTable:
             check_limit("max_dataset_bytes", size.unpacked_bytes, f"Unpacked bytes of '{name}'")
         frame = scan.collect()
         table = named_table(frame.get_columns(), frame.columns, {"format": "parquet"})
+        # A long string is stored and loaded once however many rows have it, but is used for each.
+        text = sum(map(_text_bytes, table.columns))
+        check_limit("max_dataset_bytes", text, f"Bytes of text in '{name}'")
         table.columns = [_plain_type(cells, table) for cells in table.columns]
     except BadInput:
         raise
     except DAMAGE as error:
         cause = shown(str(error).partition("\n")[0])
         raise BadInput(f"'{name}' is a damaged Parquet file ({cause}). Send it again.") from None
-    # A long string is stored and loaded once however many rows have it, but is written for each.
-    text = (
-        int(c.str.len_bytes().cast(pl.Int64).sum()) for c in table.columns if c.dtype == pl.String
-    )
-    check_limit("max_dataset_bytes", sum(text), f"Bytes of text in '{name}'")
     return table
+
+
+def _text_bytes(cells: pl.Series) -> int:
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return 0
+    lengths = cells.str.len_bytes() if cells.dtype == pl.String else cells.cat.len_bytes()
+    return int(lengths.cast(pl.Int64).sum())
 
 
 def _plain_type(cells: pl.Series, table: RawTable) -> pl.Series:

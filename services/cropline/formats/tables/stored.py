@@ -8,6 +8,7 @@ from typing import BinaryIO
 import polars as pl
 
 from cropline.files import File
+from cropline.formats.tables.writing import write_table
 
 
 class TableFile(File):
@@ -19,9 +20,7 @@ class TableFile(File):
 
     @cached_property
     def content(self) -> bytes:
-        # Packing would halve the bytes, but take longer than parsing a CSV file of them.
-        self.frame.write_parquet(out := io.BytesIO(), compression="uncompressed", statistics=False)
-        return out.getvalue()
+        return write_table(self.frame, "parquet")
 
     @cached_property
     def size(self) -> int:  # type: ignore[override]

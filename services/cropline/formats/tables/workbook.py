@@ -22,6 +22,7 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
         with open_zip(MemoryFile(name, content)) as archive:
             surveyor = Surveyor(name, archive)
             sheet, survey = _choose(name, surveyor, options.sheet)
+            archive.check_sizes()
         grid = _grid(content, sheet, survey)
     except BadInput:
         raise

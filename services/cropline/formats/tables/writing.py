@@ -25,7 +25,8 @@ def table_pieces(frame: pl.DataFrame, table_format: TableFormat) -> Iterator[byt
     """The file in pieces: text is several times the size of its table."""
     content = io.BytesIO()
     if table_format == "parquet":
-        frame.write_parquet(content, statistics=False)
+        # zstd takes as long as parsing the same table from CSV.
+        frame.write_parquet(content, compression="snappy", statistics=False)
     elif table_format == "xlsx":
         # Imported here, since workers write only Parquet.
         from cropline.formats.tables.workbook_writing import write_workbook

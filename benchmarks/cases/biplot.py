@@ -55,7 +55,7 @@ def trait_structure(folder: Path, size: Size) -> Case:
 
 
 def growth_model(folder: Path, size: Size) -> Case:
-    rng, rows = np.random.default_rng(73), _rows(size, 90, 450)
+    rng, rows = np.random.default_rng(73), _rows(size, 90, 300)
     stage, variety = np.arange(rows) % 3, np.arange(rows) // 6
     bulk = 0.5 * stage + rng.normal(0, 0.25, rows) + rng.normal(0, 0.15, rows)[variety]
 

@@ -211,6 +211,7 @@ def test_a_users_partition_replaces_k_means(labels, numbers):
 
 def test_groups_get_their_own_correlations():
     frame = HALF.with_columns(score=pl.col("f1") * pl.col("f0").sign())
+    frame[int(frame["site"].is_not_null().arg_max()), "site"] = "North."
     found = run(frame, group="site")["feature_target"].filter(subset="all", feature="f1")
     assert found["group"].to_list() == ["(all)", "north", "(blank)"]
     assert found["n"].to_list() == [60, HALF["site"].count(), HALF["site"].null_count()]

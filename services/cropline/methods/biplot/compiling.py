@@ -49,5 +49,5 @@ def _waiting(decorate: Callable[..., Any], signatures: list[Any], function: Any)
         return kernel  # which numba now calls again, to choose among them
 
     if numba.extending.is_jitted(kernel):  # not with NUMBA_DISABLE_JIT
-        kernel.compile = compile_declared
+        vars(kernel)["compile"] = compile_declared
     return kernel

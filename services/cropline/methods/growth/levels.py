@@ -43,7 +43,7 @@ def _stage_mixture(ordered: np.ndarray, count: int | None) -> np.ndarray:
 
 
 def _mixture(z: np.ndarray, count: int) -> np.ndarray:
-    """By EM from equal slices, as GaussianMixture would, which takes ten times as long."""
+    """EM from equal slices: GaussianMixture's steps, without the checks that take its time."""
     if count == 1:
         return np.array([[1.0], [0.0], [1.0]])
     if len(z) > FITTED_VALUES:

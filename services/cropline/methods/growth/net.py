@@ -1,4 +1,4 @@
-"""Train the neural net: scikit-learn's MLPClassifier by L-BFGS, at a third of its cost.
+"""Train the neural net: scikit-learn's MLPClassifier by L-BFGS, in half its time.
 
 A job trains a hundred nets so small that the library's checks outweigh their arithmetic.
 """

@@ -126,22 +126,14 @@ def _refuse_non_positive(
 
 
 def _code_stages(labels: pl.Series, y: np.ndarray, column: str) -> tuple[np.ndarray, list[str]]:
-    """Labels that differ only in case are one stage, under its commonest spelling.
-
-    Numbered stages are put in the order of their numbers, and named ones by their plants' size.
-    """
-    counts = labels.value_counts().sort("count", "label", descending=[True, False])
-    spellings: dict[str, str] = {}
-    for label in counts["label"]:
-        spellings.setdefault(label.casefold(), label)
-    if len(spellings) > MAX_STAGES:
+    """Numbered stages are put in the order of their numbers, and named ones by plant size."""
+    names = sorted(labels.unique(), key=_natural_order)
+    if len(names) > MAX_STAGES:
         raise BadInput(
-            f"Column '{column}' holds {len(spellings):,} different stages, and a model takes "
+            f"Column '{column}' holds {len(names):,} different stages, and a model takes "
             f"up to {MAX_STAGES}. Merge them into a few classes."
         )
-    names = sorted(spellings.values(), key=_natural_order)
-    code = {label: names.index(spellings[label.casefold()]) for label in counts["label"]}
-    codes = labels.replace_strict(code, return_dtype=pl.Int64).to_numpy()
+    codes = labels.replace_strict(names, range(len(names)), return_dtype=pl.Int64).to_numpy()
     if all(re.search("[0-9]", name) for name in names):
         return codes, names
     order = np.argsort(np.bincount(codes, y) / np.bincount(codes), kind="stable")

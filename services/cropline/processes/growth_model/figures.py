@@ -1,23 +1,22 @@
 """Which figures a study has, and what each is drawn from."""
 
-from collections.abc import Callable
 from functools import partial
 
 from cropline.methods.growth.model import GrowthModel
+from cropline.processes.drawing import Drawing
 from cropline.processes.growth_model.declaration import GrowthModelInputs
 from cropline.processes.growth_model.study import Study
 from cropline.processes.steps import Result
-from cropline.reports.content import Picture
 from cropline.reports.growth import errors, stages
 
 
 def drawings(
     inputs: GrowthModelInputs, study: Study, model: GrowthModel, result: Result
-) -> dict[str, Callable[[], Picture]]:
+) -> dict[str, Drawing]:
     made, samples, dimensions = result.outputs, study.samples, study.settings.dimensions
     label = inputs.target + (f" ({inputs.unit})" if inputs.unit else "")
     staged = stages.Staged(samples.stages, samples.stage_names)
-    found: dict[str, Callable[[], Picture]] = {
+    found: dict[str, Drawing] = {
         "fit_figure": partial(errors.fit, made["predictions"], result.table, label, staged),
         "residual_figure": partial(errors.residuals, made["predictions"]),
     }

@@ -14,6 +14,7 @@ from cropline.methods.growth.names import COORDINATES
 from cropline.methods.growth.samples import Samples, Settings
 from cropline.methods.growth.training import Candidate, fit_candidate, train
 from cropline.methods.growth.validation import HeldOut, hold_out, in_row_order, pooled
+from cropline.processes.drawing import draw_figures
 from cropline.processes.growth_model.declaration import GROWTH_MODEL, GrowthModelInputs
 from cropline.processes.growth_model.results import Described, assemble
 from cropline.processes.growth_model.study import Study
@@ -93,19 +94,9 @@ def _gather(
         return result
     from cropline.processes.growth_model.figures import drawings  # matplotlib
 
-    possible = drawings(inputs, study, model, result)
-    names = [name for name in possible if context.wants(name, "report")]
-    if not names:
-        return result
-    tasks = [partial(_draw, possible[name]) for name in names]
-    return Round(tasks, partial(_with_figures, result, names), "Drawing figures", until=0.98)
+    figures = drawings(inputs, study, model, result)
+    return draw_figures(figures, partial(_with_figures, result), context)
 
 
-def _draw(drawing: Callable[[], Picture], context: Context) -> Picture:
-    return drawing()
-
-
-def _with_figures(
-    result: Result, names: list[str], pictures: list[Picture], context: Context
-) -> Result:
-    return replace(result, outputs=result.outputs | dict(zip(names, pictures, strict=True)))
+def _with_figures(result: Result, pictures: dict[str, Picture], context: Context) -> Result:
+    return replace(result, outputs=result.outputs | pictures)

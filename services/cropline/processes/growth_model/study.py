@@ -8,13 +8,13 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import Extractor
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.folds import grouped_folds, shuffled_folds
 from cropline.methods.growth.samples import Samples, Settings, prepare
 from cropline.methods.no_data import without_codes
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
 from cropline.processes.growth_model.declaration import GrowthModelInputs
+from cropline.processes.labels import one_spelling
 from cropline.processes.plant_traits import extractor
 
 RELATED_ROWS = ("variety", "genotype", "cultivar", *PLANT_COLUMNS, *PLOT_COLUMNS)
@@ -48,7 +48,7 @@ class Study:
         used = {inputs.target, inputs.stage, inputs.fold_group, extractor.COLUMN, *settings.columns}
         names = [column.name for column in inputs.dataset.schema.columns]
         table = inputs.dataset.load([n for n in names if n in used or name_key(n) in RELATED_ROWS])
-        stages = id_keys(table.get_column(inputs.stage)) if inputs.stage else None
+        stages = one_spelling(table[inputs.stage], genotypes=False) if inputs.stage else None
         table, warnings = without_codes(table, [inputs.target, *settings.columns])
         samples, gaps = prepare(table, settings, stages)
         warnings += [_dropped(table.height, samples, gaps)] if gaps else []
@@ -86,7 +86,7 @@ def _fold_groups(
     table: pl.DataFrame, inputs: GrowthModelInputs, samples: Samples
 ) -> pl.Series | None:
     if inputs.fold_group:
-        groups = id_keys(table.get_column(inputs.fold_group))
+        groups = one_spelling(table.get_column(inputs.fold_group))
         if groups.has_nulls():
             raise BadInput(
                 f"Column '{groups.name}' is empty in row "
@@ -95,7 +95,7 @@ def _fold_groups(
             )
         return groups
     by_key = {name_key(name): name for name in table.columns if name != inputs.stage}
-    usual = (id_keys(table.get_column(by_key[key])) for key in RELATED_ROWS if key in by_key)
+    usual = (one_spelling(table.get_column(by_key[key])) for key in RELATED_ROWS if key in by_key)
     # A few blank cells must not let the other relatives into each other's folds. The blank rows may
     # be related too, so they are one group.
     return next(

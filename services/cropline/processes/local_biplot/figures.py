@@ -8,11 +8,9 @@ import numpy as np
 
 from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.methods.biplot.scaling import for_display
+from cropline.processes.drawing import Drawing
 from cropline.processes.local_biplot.outcome import ALL_GROUPS, MOST_PANELS, Outcome
 from cropline.reports.biplot import bars, heatmaps, maps
-from cropline.reports.content import Picture
-
-Drawing = Callable[[], Picture]
 
 MOST_CELLS = 600  # along a correlation heat map, which has no more pixels than that
 MOST_COLUMNS = 72  # of the feature-target heat map

@@ -1,7 +1,6 @@
 """The map, then the regressions, then the figures."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ from cropline.limits import check_limit
 from cropline.methods.biplot.analysis import analyse
 from cropline.methods.biplot.clusters import find_clusters
 from cropline.methods.biplot.embedding import Map, embed
+from cropline.processes.drawing import draw_figures
 from cropline.processes.local_biplot import cautions, findings, tables, wording
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT, LocalBiplotInputs
 from cropline.processes.local_biplot.outcome import Outcome
@@ -66,25 +66,16 @@ def _mapped(study: Study, parts: list[tuple[Map, np.ndarray]], context: Context)
 def _draw(outcome: Outcome, regressions: Regressions | None, context: Context) -> Step:
     outcome = replace(outcome, regressions=regressions)
     if not context.wants("report", *FIGURES):
-        return _finish(outcome, [], [], context)
+        return _finish(outcome, {}, context)
     from cropline.processes.local_biplot import figures  # matplotlib takes a while to load
 
     wanted = {name: plan for name, plan in figures.FIGURES.items() if context.wants("report", name)}
     drawings = {name: drawing for name, plan in wanted.items() if (drawing := plan(outcome))}
-    if not drawings:
-        return _finish(outcome, [], [], context)
-    tasks = [partial(_draw_one, drawing) for drawing in drawings.values()]
-    return Round(tasks, partial(_finish, outcome, list(drawings)), "Drawing the figures", 0.97)
+    return draw_figures(drawings, partial(_finish, outcome), context)
 
 
-def _draw_one(drawing: Callable[[], Picture], context: Context) -> Picture:
-    return drawing()
-
-
-def _finish(
-    outcome: Outcome, names: list[str], pictures: list[Picture], context: Context
-) -> Result:
-    outputs: dict[str, Any] = dict(zip(names, pictures, strict=True))
+def _finish(outcome: Outcome, pictures: dict[str, Picture], context: Context) -> Result:
+    outputs: dict[str, Any] = dict(pictures)
     for name, make in tables.TABLES.items():
         if context.wants(name) or (name in wording.SHOWN and context.wants("report")):
             outputs[name] = make(outcome)

@@ -15,6 +15,7 @@ from cropline.methods.biplot.scaling import minmax
 from cropline.methods.biplot.validation import N_FOLDS
 from cropline.methods.no_data import without_codes
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
+from cropline.processes.labels import one_spelling
 from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
 
 BLANK = "(blank)"
@@ -112,7 +113,7 @@ def _repeated(ids: list[pl.Series], scaled: np.ndarray) -> Levels | None:
 
 def _levels(column: pl.Series) -> Levels:
     cells = column.alias("")  # polars would read a name such as "^a$" as a pattern
-    keys = id_keys(cells).fill_null(BLANK)
+    keys = one_spelling(cells).fill_null(BLANK)
     names = keys.gather(cells.arg_sort(nulls_last=True)).unique(maintain_order=True)
     codes = keys.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
     return Levels(column.name, names.to_list(), codes)

@@ -8,6 +8,7 @@ import polars as pl
 
 from cropline.errors import BadInput, quoted
 from cropline.formats.tables.keys import id_keys
+from cropline.processes.labels import one_spelling
 
 # Patterns for whole names, less their spaces. The surest comes first: "irrigated" beside "control"
 # is a treatment.
@@ -26,23 +27,17 @@ class Trial:
     warnings: list[str]
 
 
-def labels(cells: pl.Series) -> pl.Series:
-    """As text, with 'Control' and 'control.' both in the spelling that comes first."""
-    text = pl.DataFrame({"label": id_keys(cells).alias("")})
-    label = pl.col("label")
-    key = label.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-    return text.select(label.first().over(key)).to_series()
-
-
 def control_level(cells: pl.Series, given: str | None) -> tuple[str, list[str]]:
-    """The control among the `labels`, and a warning if it had to be assumed."""
-    levels = labels(cells).drop_nulls().unique(maintain_order=True).to_list()
+    """The control among the treatments, and a warning if it had to be assumed."""
+    levels = one_spelling(cells.alias("")).drop_nulls().unique(maintain_order=True).to_list()
     found = f"'{cells.name}' holds {quoted(levels) or 'nothing'}"
     if not 2 <= len(levels) <= MAX_TREATMENTS:
         raise BadInput(f"A ranking needs 2 to {MAX_TREATMENTS} treatments, and {found}.")
     if given is not None:
         wanted = (id_keys(pl.Series([given]))[0] or "").lower()
         if match := [level for level in levels if level.lower() == wanted]:
+            if given in match:  # among AA, Aa and aa
+                return given, []
             return match[0], []
         raise BadInput(f"The 'control' is '{given}', but {found}. Choose one of those.")
     for pattern in CONTROL_NAMES:
@@ -67,12 +62,12 @@ def read_trial(
 ) -> Trial:
     """Each plant's mean of every trait. Without `plants`, each row is a plant."""
     control, warnings = control_level(treatments, control)
-    treatments = labels(treatments)
+    treatments = one_spelling(treatments.alias(""))
     rows = (
         pl.from_numpy(values, orient="row")
         .with_columns(
             treatment=treatments,
-            plant=pl.row_index() if plants is None else id_keys(plants).alias(""),
+            plant=pl.row_index() if plants is None else one_spelling(plants).alias(""),
         )
         .drop_nulls()
     )

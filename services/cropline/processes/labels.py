@@ -1,0 +1,35 @@
+"""Columns of labels that people typed, such as treatments and stages."""
+
+import re
+import unicodedata
+
+import polars as pl
+
+from cropline.formats.tables.keys import id_keys
+
+ALLELES = re.compile(r"(?:([a-z])\1)+")
+
+
+def one_spelling(cells: pl.Series, *, genotypes: bool = True) -> pl.Series:
+    """As text, with 'Control' and 'control.' both in their commonest spelling. Blanks are null.
+
+    With `genotypes`, case still counts in a set such as AA, Aa and aa.
+    """
+    text = id_keys(cells.alias("label"))  # polars would read a name such as "^a$" as a pattern
+    counts = text.drop_nulls().value_counts().sort("count", "label", descending=[True, False])
+    alike: dict[str, list[str]] = {}
+    for label in counts["label"]:
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        alike.setdefault(key, []).append(label)
+    usual = {
+        other: spellings[0]
+        for key, spellings in alike.items()
+        if len(spellings) > 1 and not (genotypes and _are_genotypes(key, spellings))
+        for other in spellings[1:]
+    }
+    return (text.replace(usual) if usual else text).alias(cells.name)
+
+
+def _are_genotypes(key: str, spellings: list[str]) -> bool:
+    mixed = any(not (label.islower() or label.isupper()) for label in spellings)
+    return mixed and bool(ALLELES.fullmatch(key))

@@ -17,7 +17,7 @@ import polars as pl
 import psutil
 
 import cropline
-from benchmarks.cases.canopy import field, linked
+from benchmarks.cases.canopy import decode, decode_all, field, linked
 from benchmarks.harness import Comparison, best_time, peer_python
 from cropline.files import LocalFile
 from cropline.formats.images import encode_jpeg, read_image
@@ -77,11 +77,9 @@ def single_images(folder: Path, quick: bool):
         # The whole process, checksums and table included, on twenty copies.
         copies = linked(folder / f"copies{index}", [path], 20)
         ours = cpu_time(partial(texture, copies), 3) / len(copies) * 1000
-        decoders = (
-            partial(cv2.imread, path, cv2.IMREAD_UNCHANGED),
-            partial(read_image, LocalFile(path)),
-        )
-        decoding = min(map(cpu_time, decoders)) * 1000
+        decoders = partial(cv2.imread, flags=cv2.IMREAD_UNCHANGED), decode
+        decoding = min(cpu_time(partial(decode_all, copies, each), 3) for each in decoders)
+        decoding *= 1000 / len(copies)
         work = work.replace("File to 23 traits", "canopy-texture, each image")
         yield Comparison(
             work, "the quickest decoder alone", ours, decoding, "CPU-ms", round(1 / 1.5, 2)

@@ -71,12 +71,16 @@ def for_each(name: str, work, *files: list[Path], most: int = 60) -> Rival:
 def decoding(*files: list[Path]) -> Rival:
     share = min(60 / len(files[0]), 1)
     paths = [path for each in files for path in each[:60]]
-    return Rival("our own decoding", partial(_decode, paths), share=share)
+    return Rival("our own decoding", partial(decode_all, paths, decode), share=share)
 
 
-def _decode(paths):
+def decode(path):
+    return read_image(LocalFile(path))
+
+
+def decode_all(paths, decoder):
     # Holding the last image stops its memory going back to the system, which would slow the floor.
-    deque((read_image(LocalFile(path)) for path in paths), maxlen=1)
+    deque(map(decoder, paths), maxlen=1)
 
 
 def canopy_texture(folder: Path, size: Size) -> Case:

@@ -18,8 +18,9 @@ TOTAL_VIEWS = 96  # of all the images together, in other light and at other scal
 MOST_VIEWS = 12  # of one image
 TILES_PER_VIEW = 4
 HIDDEN = (48, 24)
-PENALTY = 1.0
-ROUNDS = 10
+BATCH = 1024
+PENALTY = 2.0  # scikit-learn divides it by the batch's size
+ROUNDS = 5
 NEAR = np.ones((31, 31), np.uint8)
 
 
@@ -72,8 +73,8 @@ def train(examples: Sequence[Examples], seed: int = 0) -> Segmenter:
     network = MLPClassifier(
         HIDDEN,
         alpha=PENALTY,
-        batch_size=min(512, len(plant)),
-        learning_rate_init=0.002,
+        batch_size=min(BATCH, len(plant)),
+        learning_rate_init=0.004,
         max_iter=ROUNDS,
         random_state=seed,
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from cropline.jobs import queries
+from cropline.jobs import listing
 from cropline.store import keys
 from tests.support.calls import ended, problem, submit, upload
 
@@ -38,12 +38,24 @@ def test_filters_combine_and_pages_lose_nothing(http, jobs):
 
 
 def test_a_label_too_common_to_lead_the_search_still_filters(service, key, jobs, monkeypatch):
-    monkeypatch.setattr(queries, "COMMON", 2)
+    monkeypatch.setattr(listing, "COMMON", 2)
     tenant_id = keys.caller_with_hash(service.database, keys.hash_key(key)).tenant_id
-    wanted = queries.JobFilter(statuses=["successful"], labels=["north"])
+    wanted = listing.JobFilter(statuses=["successful"], labels=["north"])
     with service.database.connect() as connection:
-        found, _ = queries.page(connection, tenant_id, wanted, None, 10)
+        found, _ = listing.page(connection, tenant_id, wanted, None, 10)
     assert [job.id for job in found] == [jobs[1], jobs[0]]
+
+
+@pytest.mark.parametrize("common", [2, 5, 100])
+def test_a_sync_is_the_same_whichever_index_leads(service, key, jobs, monkeypatch, common):
+    monkeypatch.setattr(listing, "COMMON", common)
+    tenant_id = keys.caller_with_hash(service.database, keys.hash_key(key)).tenant_id
+    wanted = listing.JobFilter(statuses=["successful"], updated_since=0)
+    with service.database.connect() as connection:
+        first, cursor = listing.page(connection, tenant_id, wanted, None, 3)
+        found = first + listing.page(connection, tenant_id, wanted, cursor, 3)[0]
+    assert sorted(job.id for job in found) == jobs[:4]
+    assert found == sorted(found, key=lambda job: (job.updated, job.id))
 
 
 def test_updated_since_lists_what_has_changed(http, jobs):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from cropline.jobs import queries
+from cropline.jobs import listing
 from cropline.jobs.references import OUTPUT_LINK, UPLOAD_LINK
 from cropline.processes.registry import processes
 from cropline.store.schema import files, uploads
@@ -59,11 +59,11 @@ def _uploads(connection: Connection, tenant_id: str, chosen: list[str]) -> list[
 
 
 def _outputs(connection: Connection, tenant_id: str, chosen: list[str]) -> list[Offer]:
-    filters = [queries.JobFilter(ids, ["successful"]) for ids in {(), tuple(chosen)}]
+    filters = [listing.JobFilter(ids, ["successful"]) for ids in {(), tuple(chosen)}]
     jobs = {
         job.id: job
         for wanted in filters
-        for job in queries.page(connection, tenant_id, wanted, None, RECENT_JOBS)[0]
+        for job in listing.page(connection, tenant_id, wanted, None, RECENT_JOBS)[0]
         if job.process_id in processes()
     }
     made = select(files.c.owner_id, files.c.part).where(

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
 from cropline.errors import BadInput, quoted
-from cropline.jobs import endings, queries
+from cropline.jobs import endings, listing, queries
 from cropline.jobs.documents import status_document
 from cropline.store.database import Record
 from cropline_api import signing
@@ -67,10 +67,10 @@ async def list_jobs(
     since = None
     if updated_since:
         since = updated_since.replace(tzinfo=updated_since.tzinfo or UTC).timestamp()
-    wanted = queries.JobFilter(ids, statuses, _words("processID", processID), label or (), since)
+    wanted = listing.JobFilter(ids, statuses, _words("processID", processID), label or (), since)
     size = min(limit or len(ids) or 100, MOST_PER_PAGE)
     jobs, after = await service_of(request).read(
-        queries.page, caller.tenant_id, wanted, cursor, size
+        listing.page, caller.tenant_id, wanted, cursor, size
     )
     base = base_url(request)
     documents = [status_document(job, base) for job in jobs]

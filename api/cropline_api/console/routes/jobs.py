@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from cropline.errors import NotFound
-from cropline.jobs import endings, queries
+from cropline.jobs import endings, listing, queries
 from cropline.processes.registry import processes
 from cropline.store.database import Record
 from cropline_api import downloads
@@ -20,7 +20,7 @@ from cropline_api.state import service_of
 router = APIRouter(prefix="/jobs")
 
 PER_PAGE = 50
-LISTED = queries.JobFilter(statuses=(*queries.LIVE, "successful", "failed"))
+LISTED = listing.JobFilter(statuses=(*queries.LIVE, "successful", "failed"))
 # Still no script, but the job's page may measure the report, to give its frame the right height.
 FRAMED = (
     downloads.INERT.replace("sandbox", "sandbox allow-same-origin") + "; frame-ancestors 'self'"
@@ -30,7 +30,7 @@ FRAMED = (
 @router.get("")
 async def list_jobs(request: Request, caller: User, before: str | None = None) -> Response:
     read = service_of(request).read
-    rows, older = await read(queries.page, caller.tenant_id, LISTED, before, PER_PAGE)
+    rows, older = await read(listing.page, caller.tenant_id, LISTED, before, PER_PAGE)
     return await pages.page(request, "jobs.html", jobs=rows, older=older)
 
 

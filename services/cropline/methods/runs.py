@@ -32,7 +32,7 @@ def _find(mask: np.ndarray, found: np.ndarray) -> int:
             word = words[index]
             while word:
                 if ends >> 1 < len(found):
-                    bit = trailing_zeros(word)  # type: ignore[call-arg]
+                    bit = trailing_zeros(word)  # type: ignore[call-arg, var-annotated]
                     found[ends >> 1, 0] = row
                     found[ends >> 1, 1 + (ends & 1)] = 8 * index + (bit >> 3)
                 ends += 1

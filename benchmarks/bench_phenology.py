@@ -64,7 +64,7 @@ def ratings(groves: int = 25) -> pl.DataFrame:
 
 
 def candidates() -> list[str]:
-    return sorted(set(ratings().columns) - {"site", "date", "bbch", "site_season", "doy"})
+    return sorted(set(ratings().select(pl.selectors.numeric()).columns) - {"bbch", "doy"})
 
 
 @cache
@@ -175,4 +175,4 @@ def weather_features(groves: int) -> Comparison:
         )
         times = (best_time(call, 3, time.process_time) for call in (ours, theirs))
         work = f"`phenology-features` from CSV, {tables['weather'].height:,} days of weather"
-        return Comparison(work, "pandas, with no checks", *times, "CPU-s")
+        return Comparison(work, "pandas, with no checks", *times, "CPU-s", 2)

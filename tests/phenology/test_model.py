@@ -72,6 +72,16 @@ def test_an_ordinal_model_answers_in_codes(grove_model, grove_table):
     np.testing.assert_allclose(found["prediction"], grove_table["bbch"])
 
 
+def test_a_code_for_no_rating_is_no_stage(grove_features):
+    table = grove_features["table"]
+    coded = table.with_columns(table["bbch"].scatter(0, -999))
+    made, without = (
+        train(grove_features, ["gdd"], dataset=t, n_trees=5) for t in (coded, table[1:])
+    )
+    assert_frame_equal(made["table"], without["table"])
+    assert "-999 in 'bbch'" in made["summary"]["warnings"][0]
+
+
 def test_a_daily_stage_for_each_parcel(season, wheat_features):
     made = predict(**season)
     days, rated = made["table"], wheat_features["table"]

@@ -6,6 +6,8 @@ a few vectors of eight features, so one pass over a node tries eight splits.
 Most nodes are small, and taken one at a time they cost more in mispredicted loop ends than in
 arithmetic. So many trees grow together, and their nodes wait in one list for each size. The
 largest go first, a list at a time, and each pass then runs the same number of steps for every node.
+
+All of this compiles to one kernel, and stays in one file since numba's cache watches no other.
 """
 
 import numba

@@ -46,12 +46,15 @@ def visit_features(
     every_day = np.repeat(seasons - offsets, lengths) + np.arange(lengths.sum())
     places = offsets[season_of] + visits - firsts
     spans = list(map(slice, offsets.tolist(), (offsets + lengths).tolist()))
-    found = Features({}, {}, {})
+    found, searched = Features({}, {}, {}), dict[tuple[int, bool], np.ndarray]()
     for variable in dict.fromkeys(formula.variable for formula in formulas.values()):
         own = {name: formula for name, formula in formulas.items() if formula.variable == variable}
         whole = any(formula.summed for formula in own.values())
         keys = every_day if whole else visits
-        reading = series[variable].read(keys, fill_gaps)
+        # Searching is the dearest step, and variables with no empty cell share their days.
+        if (search := (id(series[variable].keys), whole)) not in searched:
+            searched[search] = np.searchsorted(series[variable].keys, keys)
+        reading = series[variable].read(keys, searched[search], fill_gaps)
         found.missing[variable] = np.unique(keys[np.isnan(reading.values)])
         filled, first = np.unique(keys[reading.filled], return_index=True)
         found.filled[variable] = filled, reading.values[reading.filled][first]

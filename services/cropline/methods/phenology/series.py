@@ -14,7 +14,7 @@ Kind = Literal["daily", "rain", "sparse"]
 
 def site_days(sites: np.ndarray, dates: np.ndarray) -> np.ndarray:
     """One integer for a site's number and a date, which sorts by both and counts in days."""
-    return sites.astype(np.int64) * SPAN + dates.astype(np.int64) + SPAN // 2
+    return sites * np.int64(SPAN) + dates.view(np.int64) + SPAN // 2
 
 
 def site_and_date(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,8 +42,9 @@ class Series:
             return cls(keys, values, kind, gap)
         return cls(keys[known], values[known], kind, gap)
 
-    def read(self, keys: np.ndarray, fill_gaps: bool) -> Reading:
-        after, filled = np.searchsorted(self.keys, keys), np.zeros(len(keys), bool)
+    def read(self, keys: np.ndarray, after: np.ndarray, fill_gaps: bool) -> Reading:
+        """`after` is where `keys` would be sorted in among the series' own."""
+        filled = np.zeros(len(keys), bool)
         if len(self.keys) and (self.keys.take(after, mode="clip") == keys).all():
             return Reading(self.values[after], filled)
         # Two far-off ends give every day a neighbour on each side.

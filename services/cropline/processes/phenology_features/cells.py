@@ -56,13 +56,15 @@ def ids_in(cells: pl.Series, role: str) -> pl.Series:
 
 
 def numbered_ids(cells: pl.Series, role: str) -> tuple[pl.Series, np.ndarray]:
-    """The different ids in order, and each row's number among them."""
+    """The different ids as they first appear, and each row's number among them."""
     # Daily records repeat an id for hundreds of rows, so each run of it is looked at once.
     lengths, ids = cells.alias("").rle().struct.unnest()
     keys = id_keys(ids)
     if keys.null_count():
         ids_in(cells, role)  # names the rows
-    return keys.unique().sort(), np.repeat(keys.rank("dense").to_numpy() - 1, lengths.to_numpy())
+    different = keys.unique(maintain_order=True)
+    numbers = keys.replace_strict(different, np.arange(len(different), dtype=np.int32))
+    return different, np.repeat(numbers.to_numpy(), lengths.to_numpy())
 
 
 def numbers_in(cells: pl.Series, role: str) -> np.ndarray:

@@ -5,14 +5,13 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from cropline.errors import BadInput, quoted
-from cropline.formats.phenology_models import MonthDay, Recipe, Record, month_day
+from cropline.formats.phenology_models import MonthDay, Recipe, month_day
 from cropline.formats.tables.schema import name_key
-from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON, sum_name
+from cropline.methods.phenology.features import sum_name
 from cropline.methods.phenology.seasons import LONGEST_SEASON, NEW_YEAR
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD
-from cropline.processes.columns import NUMBER_TYPES, ColumnOf, find_columns, require_numbers
+from cropline.processes.columns import ColumnOf, find_columns
 from cropline.processes.declaration import Model, ModelOutput, Process, TableOutput
-from cropline.processes.phenology_features import signatures
 from cropline.processes.phenology_features.headings import (
     date_column,
     date_columns,
@@ -21,17 +20,10 @@ from cropline.processes.phenology_features.headings import (
     start_column,
     temperature_columns,
 )
+from cropline.processes.phenology_features.variables import OUR_NAMES, rain_among, record_of
 from cropline.processes.sources import TableInput
 
 CITATION = "Azpiroz, Quartulli and Olaizola (2023), Applied Sciences 13(19), 10987."
-OUR_NAMES = (SITE_SEASON, DOY, DAYS, GDD, signatures.COLUMN)
-NOT_WEATHER = {
-    *OUR_NAMES,
-    *("year", "month", "day", "yday", "week"),
-    *("lat", "latitude", "lon", "long", "longitude", "elevation", "altitude"),
-}
-ID = re.compile(r"(^|[ _.-]|station|site)id$|^(station|site|wmo)([ _.-]?(no|nr|number|code))?$")
-RAIN = re.compile(r"precip|(?<![a-z])rain|prcp|prectot|pluie|lluvia|niederschlag|^(rr|tp|ppt)$")
 
 Observed = Annotated[str, ColumnOf("observations")]
 WeatherColumn = Annotated[str, ColumnOf("weather")]
@@ -148,18 +140,17 @@ class PhenologyFeaturesInputs(Model):
         station = site_column(self.weather, "weather", self.weather_site, self.site, "site")
         site = site_column(self.observations, "observations", self.site, "site", station)
         days = date_columns(self.weather, "weather", self.weather_date, self.date)
-        weather, satellite = _record(self.weather, station, days, self.variables), None
+        weather, satellite = record_of(self.weather, station, days, self.variables), None
         if self.satellite:
             if pixel := self.satellite_site:
                 pixel = needed_column(self.satellite, "satellite", pixel)
-            satellite = _record(
+            satellite = record_of(
                 self.satellite,
                 pixel or site_column(self.satellite, "satellite", site),
                 date_columns(self.satellite, "satellite", self.date, self.weather_date),
                 self.satellite_variables,
             )
         variables = weather.variables + (satellite.variables if satellite else [])
-        wet = [name for name in weather.variables if RAIN.search(name_key(name))]
         return Recipe(
             site=site,
             season_start=common,
@@ -174,7 +165,7 @@ class PhenologyFeaturesInputs(Model):
             tmax=tmax,
             satellite=satellite,
             sums=self._sums(variables, temperatures),
-            rain=wet if self.rain is None else self.rain,
+            rain=rain_among(weather.variables) if self.rain is None else self.rain,
             sparse=self.sparse,
             max_sparse_gap=self.max_sparse_gap,
             fill_gaps=self.fill_gaps,
@@ -209,26 +200,6 @@ class PhenologyFeaturesInputs(Model):
             return find_columns(chosen, self.sums)
         except BadInput as error:
             raise BadInput(f"'sums' must be among the variables. {error}") from None
-
-
-def _record(
-    table: TableInput, site: str | None, date: list[str], variables: list[str] | None
-) -> Record:
-    if variables is None:
-        columns = [
-            column
-            for column in table.schema.columns
-            if column.name not in (site, *date)
-            and name_key(column.name) not in NOT_WEATHER
-            and not ID.search(name_key(column.name))
-        ]
-        for column in columns:
-            if column.meant_as == "number":  # one typo must not silently drop a variable
-                require_numbers(column)
-        rows = table.schema.rows
-        variables = [c.name for c in columns if c.type in NUMBER_TYPES and c.missing < rows]
-    variables = [name for name in variables if name not in (site, *date)]
-    return Record(site=site, date=date[0] if len(date) == 1 else None, variables=variables)
 
 
 PHENOLOGY_FEATURES = Process(

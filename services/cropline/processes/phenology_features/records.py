@@ -171,10 +171,9 @@ def _add_mean_temperature(values: dict[str, np.ndarray], recipe: Recipe) -> list
     if recipe.tmin not in values or recipe.tmax not in values:
         return []
     middle = (values[recipe.tmin] + values[recipe.tmax]) / 2
-    if (mean := values.get(recipe.temperature)) is None:
-        mean = np.full(len(middle), np.nan)
-    values[recipe.temperature] = np.where(np.isnan(mean), middle, mean)
-    count = np.count_nonzero(np.isnan(mean) & ~np.isnan(middle))
+    mean = values.get(recipe.temperature)
+    values[recipe.temperature] = middle if mean is None else np.where(np.isnan(mean), middle, mean)
+    count = np.count_nonzero(~np.isnan(middle if mean is None else middle[np.isnan(mean)]))
     if not (count and recipe.tmean):
         return []
     return [

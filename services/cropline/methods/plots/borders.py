@@ -25,14 +25,14 @@ def fills(dtype: np.dtype) -> tuple[float, ...]:
     return (0, 1, 255, 65535) if dtype.kind == "f" else (0, np.iinfo(dtype).max)
 
 
-def fills_at_rim(bands: np.ndarray, valid: np.ndarray) -> list[float]:
+def fills_at_rim(stored: np.ndarray, bands: list[int], valid: np.ndarray) -> list[float]:
     """The fills that valid pixels have at a window's rim, which any border in it must cross."""
-    rim = np.hstack([bands[:, 0], bands[:, -1], bands[:, :, 0], bands[:, :, -1]])
+    rim = np.concatenate([stored[:, 0], stored[:, -1], stored[..., 0], stored[..., -1]], 1)[bands]
     plain = (rim == rim[0]).all(axis=0)
     if not plain.any():
         return []
     plain &= np.hstack([valid[0], valid[-1], valid[:, 0], valid[:, -1]])
-    return [fill for fill in fills(bands.dtype) if fill in rim[0, plain]]
+    return [fill for fill in fills(stored.dtype) if fill in rim[0, plain]]
 
 
 class Border:

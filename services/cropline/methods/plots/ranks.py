@@ -62,12 +62,12 @@ def keep_between(values: np.ndarray, low: float, high: float, kept: np.ndarray) 
     below, count, one, word = np.uint64(0), np.uint64(0), np.uint64(1), np.uint64(64)
     whole = np.uint64(values.size) // word * word
     for start in range(np.uint64(0), whole, word):
-        under, bits, found = _compare_64(values, start, low, high)  # type: ignore[call-arg]
+        under, bits, found = _compare_64(values, start, low, high)  # type: ignore
         at = count
         while True:
             # Eight at a time, wanted or not, since the processor could not foresee how many are.
             for _ in range(8):
-                kept[at] = values[start + trailing_zeros(bits) % word]  # type: ignore[call-arg]
+                kept[at] = values[start + trailing_zeros(bits) % word]
                 at += one
                 bits &= bits - one
             if not bits:

@@ -78,8 +78,9 @@ def method(trial: Trial) -> list[str]:
     trimmed = f", trimmed by {buffer:g} m on every side" if buffer else ""
     return [
         f"A plot's pixels are those whose centres lie inside its boundary{trimmed}. Transparent "
-        "and nodata pixels are left out, and the image is never resampled. Each index is computed "
-        "pixel by pixel, then summarised over all valid pixels and over vegetation.",
+        "and nodata pixels and a mosaic's empty border are left out, and the image is never "
+        "resampled. Each index is computed pixel by pixel, then summarised over all valid pixels "
+        "and over vegetation.",
         "Cover is the share of valid pixels that pass the flight's vegetation rule, which is "
         "listed under Flights and can be given as 'vegetation' to hold it fixed.",
     ]

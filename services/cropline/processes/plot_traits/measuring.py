@@ -173,9 +173,10 @@ def _textured(
 
 
 def _texture(parts: Sequence[Part]) -> np.ndarray:
-    if parts[0].pairs is None:
+    matrices = [part.pairs for part in parts if part.pairs is not None]
+    if not matrices:
         return np.empty(0)
-    pairs = np.sum([part.pairs for part in parts], axis=0)
+    pairs = np.sum(matrices, axis=0)
     return np.r_[pairs.sum(), texture_traits(pairs)]
 
 

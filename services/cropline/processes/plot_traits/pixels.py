@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import TypeVar
 
@@ -10,26 +10,19 @@ import numpy as np
 from affine import Affine
 from rasterio.enums import Resampling
 
-from cropline.formats.rasters import Raster, Rasters, Stored
+from cropline.formats.rasters import Rasters
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots import regions
-from cropline.methods.plots.borders import Border, fills_at_rim
 from cropline.methods.plots.footprints import footprint
 from cropline.methods.plots.rasters import Grid, Window
 from cropline.methods.plots.resampling import resampled
 from cropline.methods.plots.statistics import Pixels
-from cropline.methods.plots.validity import absolute_zero, valid_pixels
+from cropline.processes.plot_traits.layers import LayerReader
 from cropline.processes.plot_traits.planning import Plan
 from cropline.processes.plot_traits.sensors import Layer, beside
 from cropline.progress import Progress, within
 
 Item = TypeVar("Item")
-
-UNDECLARED = (
-    "'{}' holds values such as -10000 or 0 K that it does not declare as nodata. "
-    "They were left out."
-)
-UNMARKED = "'{}' has a border of plain {:g} that it does not mark as empty. It was left out."
 
 
 @dataclass(frozen=True)
@@ -73,11 +66,11 @@ class Reader:
         self.plan, self.number, self.rasters = plan, number, rasters
         self.sensor = plan.sensors[number]
         self.warnings: set[str] = set()  # of what was left out, though its file does not mark it
-        self._borders: dict[tuple[str, float], Border] = {}
+        self._layers = [self._open(layer) for layer in self.sensor.layers]
 
     def hold(self, window: Window) -> None:
-        for layer in self.sensor.layers:
-            self.rasters.open(layer.file).hold(window)
+        for file in self._layers:
+            file.raster.hold(window)
         for other in (self.sensor.mask, self.sensor.terrain):
             if other and _same_pixels(self.sensor.grid, other.header.grid):
                 self.rasters.open(other.file).hold(window)
@@ -111,21 +104,19 @@ class Reader:
         shape = window.thinned_shape(step)
         stored, valid = np.empty((len(self.sensor.bands), *shape)), np.ones(shape, bool)
         rows = zip(stored, self.sensor.bands, strict=True)
-        for layer in self.sensor.layers:
-            raster = self.rasters.open(layer.file)
-            read = raster.read(window) if step == 1 else raster.thinned(window, step)
-            valid &= self._within_border(layer, read, window, step)
-            for band in layer.measured:
+        for file in self._layers:
+            bands, in_file = file.read(window, step)
+            valid &= in_file
+            for band in file.layer.measured:
                 row, conversion = next(rows)
-                row[:] = read[0][band]
+                row[:] = bands[band]
                 if conversion.role == "thermal":
-                    unwritten = valid & absolute_zero(row, conversion)
-                    if unwritten.any():
-                        self.warnings.add(UNDECLARED.format(layer.file.name))
-                    valid &= ~unwritten
+                    valid = file.without_zero_kelvin(row, conversion, valid)
         if terrain := self.sensor.terrain:
             grid = terrain.header.grid
-            stored[-1] = self._laid_over(self._terrain, grid, window, step, Resampling.bilinear)
+            stored[-1] = self._laid_over(
+                self._open(terrain).heights, grid, window, step, Resampling.bilinear
+            )
             valid &= ~np.isnan(stored[-1])
         return Patch(window, step, stored.reshape(len(stored), -1), valid)
 
@@ -153,7 +144,8 @@ class Reader:
         sensor = self.sensor
         if sensor.rule:
             return (self.values(sensor.rule.formula, patch, picks) > 0).astype(np.float32)
-        read, grid = (self._mask, sensor.mask.header.grid) if sensor.mask else self._guide
+        mask = sensor.mask
+        read, grid = (self._open(mask).vegetation, mask.header.grid) if mask else self._guide
         fraction = self._laid_over(read, grid, patch.window, patch.step, Resampling.average)
         fraction = fraction.ravel()[picks]
         # Rounding must not decide a pixel that is exactly half covered.
@@ -183,24 +175,8 @@ class Reader:
         pixels = Pixels(stored, np.concatenate([first, rest]), np.array([picks.size, first.size]))
         return pixels, int(np.count_nonzero(np.isnan(vegetation)))
 
-    def _within_border(self, layer: Layer, read: Stored, window: Window, step: int) -> np.ndarray:
-        """The valid pixels, without those of a border that the file does not mark."""
-        valid, bands = self._valid(layer, read), read[0][list(layer.bordered)]
-        for fill in fills_at_rim(bands, valid) if bands.size else ():
-            if (key := (layer.file.name, fill)) not in self._borders:
-                filled = partial(_filled, self.rasters.open(layer.file), layer, fill)
-                self._borders[key] = Border(filled, layer.header.grid.window, layer.header.tiled)
-            border = self._borders[key].among(valid & (bands == fill).all(axis=0), window, step)
-            if border.any():
-                self.warnings.add(UNMARKED.format(*key))
-                valid = valid & ~border
-        return valid
-
-    def _valid(self, layer: Layer, read: Stored) -> np.ndarray:
-        valid, undeclared = valid_pixels(read[0], layer.roles, layer.header.nodata)
-        if undeclared:
-            self.warnings.add(UNDECLARED.format(layer.file.name))
-        return valid if read[1] is None else valid & read[1]
+    def _open(self, layer: Layer) -> LayerReader:
+        return LayerReader(layer, self.rasters, self.warnings)
 
     def _laid_over(
         self,
@@ -216,28 +192,6 @@ class Reader:
         target = Grid(*window.thinned_shape(step), part.transform @ Affine.scale(step), part.crs)
         return resampled(read, source, target, method)
 
-    def _terrain(self, window: Window) -> np.ndarray:
-        layer = self.sensor.terrain
-        assert layer
-        read = self.rasters.open(layer.file).read(window)
-        return np.where(self._valid(layer, read), read[0][0].astype(float), np.nan)
-
-    def _mask(self, window: Window) -> np.ndarray:
-        """The share of each pixel that is vegetation."""
-        layer = self.sensor.mask
-        assert layer
-        stored, shown = self.rasters.open(layer.file).read(window)
-        header, values = layer.header, stored[layer.measured].max(axis=0)
-        share = np.clip(values, 0, 1) if header.dtype.kind == "f" else values > 127 * header.lossy
-        # Masks are often saved with their background transparent, or with 0 as nodata.
-        clear = [
-            band > 0 for band, role in zip(stored, layer.roles, strict=True) if role == "alpha"
-        ]
-        for opaque in clear + [shown] * (shown is not None):
-            share = share * opaque
-        known = valid_pixels(values[None], ["mask"], header.nodata or None)[0]
-        return np.where(known, share.astype(float), np.nan)
-
     @cached_property
     def _guide(self) -> tuple[Callable[[Window], np.ndarray], Grid]:
         assert self.sensor.guide is not None
@@ -247,12 +201,6 @@ class Reader:
             return guide.image("", guide.patch(window))
 
         return read, beside(self.sensor, guide.sensor.layers[0]).header.grid
-
-
-def _filled(raster: Raster, layer: Layer, fill: float, window: Window) -> np.ndarray:
-    stored, shown = raster.read(window)
-    valid = valid_pixels(stored, layer.roles, layer.header.nodata)[0]
-    return (stored[list(layer.bordered)] == fill).all(axis=0) & valid & (shown is None or shown)
 
 
 _same_pixels = lru_cache(maxsize=16)(Grid.matches)

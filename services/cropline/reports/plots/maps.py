@@ -30,7 +30,7 @@ from cropline.reports.figures import (
 MARGIN, GAP, TITLE, BAR = 0.15, 0.15, 0.3, 0.7  # inches
 TALLEST = 7.0
 ID_SIZE = 6.5
-MOST_IDS = 80  # text is slow to draw
+MOST_IDS, SOME_IDS = 80, 24  # text is slow to draw, so a larger trial shows only some
 MOST_PATHS = 200  # in an SVG; more are drawn as pixels
 OUTLINE = "#00E5FF"
 HALF_MAGENTA = np.array([105, 0, 95, 128], np.uint8)
@@ -167,7 +167,7 @@ def _label(axes: Axes, shapes: np.ndarray, ids: Sequence[str], **style: Any) -> 
     centres = (bounds[:, :2] + bounds[:, 2:]) / 2
     visible = np.flatnonzero(((centres > 0) & (centres < (width, height))).all(axis=1))
     if len(visible) > MOST_IDS:
-        visible = visible[np.linspace(0, len(visible) - 1, MOST_IDS).astype(int)]
+        visible = visible[np.linspace(0, len(visible) - 1, SOME_IDS).astype(int)]
     texts = {n: shorten(ids[n], 14) for n in np.roll(visible, 1).tolist()}
     widest = max((text_width(text, ID_SIZE) for text in texts.values()), default=0)
     room, placed = np.array([widest + 0.04, 0.13]) * per_inch, list[int]()

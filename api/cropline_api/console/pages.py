@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
 from cropline.processes.registry import processes
+from cropline.reports.content import counted
 from cropline.reports.templating import templates_of
 from cropline_api.console import PREFIX, wording
 from cropline_api.state import base_url
@@ -64,7 +65,7 @@ _environment = templates_of("cropline_api.console")
 _environment.filters.update(
     prose=_prose,
     time=_time,
-    counted=wording.counted,
+    counted=counted,
     indented=partial(json.dumps, indent=2, ensure_ascii=False),
 )
 _environment.globals.update(wording=wording)

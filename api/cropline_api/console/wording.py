@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cropline.processes.registry import processes
+from cropline.reports.content import counted
 from cropline.store.database import Record
 
 STATUSES = {
@@ -48,10 +49,6 @@ def value(given: object) -> str:
     if isinstance(given, list | tuple):
         return ", ".join(map(value, given))
     return VALUES.get(str(given), str(given))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
 
 
 def process_title(process_id: str) -> str:

@@ -36,6 +36,9 @@ def table(only: Collection[str], sizes: Collection[str], through: Collection[str
     yield f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|"
     known = makers()
     for process_id in only or processes():
+        if process_id not in known:
+            yield f"| `{process_id}` | It has no case in benchmarks/cases |"
+            continue
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder:
                 cells = _cells(process_id, known[process_id], size, through, Path(folder))

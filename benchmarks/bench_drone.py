@@ -96,7 +96,7 @@ def speed(folder, side, rows, columns, *, tiled=True, main=False):
     layout = "tiled" if tiled else "striped"
     work = f"plot-traits, {side:,}² {layout}, {len(shapes):,} plots, 35 indices"
     run = partial(cropline.run, "plot-traits", images=image, plots=plots, indices=INDICES)
-    numpy, target = "NumPy by plot", 3 if main else None
+    numpy, target = "NumPy by plot", 5 if main else None
 
     plain, ours = timed(partial(run, vegetation="none", outputs=["table"]))
     if main:
@@ -104,7 +104,7 @@ def speed(folder, side, rows, columns, *, tiled=True, main=False):
         files = [image, folder / "plots.geojson", folder / "peer.npy"]
         theirs = float(subprocess.check_output([peer_python("drone"), peer_drone.__file__, *files]))
         assert_same(plain["table"], np.load(files[-1]))
-        yield Comparison(f"{work}, all pixels", "rasterstats", ours, theirs, "CPU-s", 15)
+        yield Comparison(f"{work}, all pixels", "rasterstats", ours, theirs, "CPU-s", 30)
     found, theirs = timed(partial(peer_drone.careful_numpy, image, shapes))
     assert_same(plain["table"], found)
     yield Comparison(f"{work}, all pixels", numpy, ours, theirs, "CPU-s", target)
@@ -117,7 +117,9 @@ def speed(folder, side, rows, columns, *, tiled=True, main=False):
     yield Comparison(f"{work}, and vegetation", numpy, ours, theirs, "CPU-s", target)
     if main:
         ours = timed(run)[1]
-        yield Comparison(f"{work}, and vegetation, figures, report", numpy, ours, theirs, "CPU-s")
+        yield Comparison(
+            f"{work}, and vegetation, figures, report", numpy, ours, theirs, "CPU-s", 5
+        )
 
 
 def peak_and_time(image, plots):

@@ -1,11 +1,11 @@
 """Run a process in this interpreter, with no service: for notebooks and scripts."""
 
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from typing import IO, Any
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from cropline.formats.models import StoredModel, write_model
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.stored import TableFile
 from cropline.formats.uploads import inspect_dataset
+from cropline.limits import check_limit
 from cropline.processes import steps
 from cropline.processes.binding import bind, choose_outputs
 from cropline.processes.finishing import finish
@@ -52,20 +53,27 @@ def run(
 def _keep(name: str, content: bytes | Path) -> File:
     if isinstance(content, bytes):
         return MemoryFile(name, content)
-    return _TemporaryCopy(content, name)
+    return _TemporaryCopy(content.open("rb"), name, _folder())
+
+
+def _folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="cropline-")
 
 
 class _TemporaryCopy(LocalFile):
-    """A large output, on disk for as long as the caller holds it."""
+    """A large output or an unpacked image, on disk for as long as anything holds it."""
 
-    def __init__(self, path: Path, name: str) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="cropline-")
-        super().__init__(Path(shutil.copy(path, self._folder.name)), name)
+    def __init__(self, stream: IO[bytes], name: str, folder: TemporaryDirectory[str]) -> None:
+        self._folder = folder
+        with stream, NamedTemporaryFile(dir=folder.name, delete=False) as copy:
+            shutil.copyfileobj(stream, copy)
+        super().__init__(Path(copy.name), name)
 
 
 def _source(name: str, value: Any, kind: SourceKind, options: TableOptions) -> Source:
     if kind == "images":
         files = sorted(_images(value), key=lambda file: file.name)
+        check_limit("max_files", len(files), f"Images in '{name}'")
         if not files:
             raise BadInput(f"'{name}' holds no PNG, JPEG or TIFF image.")
         if twice := [n for n, count in Counter(f.name for f in files).items() if count > 1]:
@@ -98,6 +106,6 @@ def _images(value: Any) -> list[File]:
     if file.head(4) not in SIGNATURES:
         return [file]
     with open_zip(file, "max_unpacked_bytes") as archive:
-        return [
-            MemoryFile(name, archive.read(member)) for name, member in zipped_images(archive)[0]
-        ]
+        members, folder = zipped_images(archive)[0], _folder()
+        check_limit("max_files", len(members), f"Images in '{file.name}'")
+        return [_TemporaryCopy(archive.open(member), name, folder) for name, member in members]

@@ -1,6 +1,7 @@
 """The console as a person uses it, in Chromium."""
 
 import io
+import json
 import re
 import threading
 from functools import partial
@@ -245,3 +246,15 @@ def test_every_form_fits_a_phone_and_labels_its_controls(page, http):
 def test_the_api_reference_needs_no_internet(stranger):
     stranger.goto("/docs")
     expect(stranger.get_by_text("/processes/local-biplot/execution")).to_be_visible()
+
+
+def test_columns_are_offered_from_boundaries_and_from_either_of_two_files(page, http):
+    shape = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 0]]]}
+    plot = {"type": "Feature", "geometry": shape, "properties": {"name": "a", "block": 1}}
+    plots = json.dumps({"type": "FeatureCollection", "features": [plot]}).encode()
+    page.goto("/console/run/plot-traits")
+    page.get_by_label("Upload for Plots").set_input_files(file("plots.geojson", plots))
+    expect(page.locator("#input-plot_id option")).to_have_text(["Not set", "name", "block"])
+    page.get_by_text("Other files").click()
+    page.get_by_label("Upload for Field table").set_input_files(file("t.csv", b"name,yield\na,5\n"))
+    expect(page.locator("#input-field_trait option")).to_have_text(["Not set", "yield", "block"])

@@ -56,16 +56,19 @@ def across_new_year(sites: np.ndarray, dates: np.ndarray) -> np.ndarray | None:
     return rated[places[0] : places[0] + 2] if len(places) else None
 
 
-def summer_at_new_year(temperature: Series, n_sites: int) -> np.ndarray:
-    """For each site, whether it lies in the south, as far as its record shows."""
-    site, dates = site_and_date(temperature.keys)
-    month = dates.astype(np.int64) * 4800 // 146097 % 12  # from 0, and right to within two days
-    means = []
-    for days in ((month < 2) | (month == 11), (month > 2) & (month < 9)):
-        count = np.bincount(site[days], minlength=n_sites)
-        total = np.bincount(site[days], temperature.values[days], n_sites)
-        means.append(total / np.where(count < FEWEST_DAYS, np.nan, count))
-    return np.asarray(means[0] - means[1] > SOUTHERN_LEAD)
+def summer_at_new_year(temperature: Series, sites: np.ndarray, dates: np.ndarray) -> np.ndarray:
+    """Whether each rating was made in the south, going by that year's weather and the last's."""
+    totals = np.r_[0, temperature.values].cumsum()
+    new_years = site_days(sites, dates.astype("datetime64[Y]").astype("datetime64[D]"))
+    seasons, season_of = np.unique(new_years, return_inverse=True)
+
+    def mean(*spans: tuple[int, int]) -> np.ndarray:
+        first, end = np.searchsorted(temperature.keys, seasons + np.array(spans).T[..., None])
+        count, total = (end - first).sum(axis=0), (totals[end] - totals[first]).sum(axis=0)
+        return np.asarray(total / np.where(count < FEWEST_DAYS, np.nan, count))
+
+    # Days from 1 January: December to February, and April to September on either side.
+    return (mean((-31, 59)) - mean((-275, -92), (90, 273)) > SOUTHERN_LEAD)[season_of]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,20 @@
-"""Which figures a job draws, each as a task."""
+"""Which figures a job draws, and from what."""
 
-from collections.abc import Callable
 from functools import partial
 
 import polars as pl
 
+from cropline.processes.drawing import Drawing
 from cropline.processes.feature_groups.analysis import RECOMMENDED, Analysis
 from cropline.processes.feature_groups.declaration import FEATURE_GROUPS
 from cropline.processes.steps import Context
-from cropline.reports.content import Picture
 
 FIGURES = [name for name, output in FEATURE_GROUPS.outputs.items() if output.kind == "figure"]
 
 
 def drawings(
     analysis: Analysis, tables: dict[str, pl.DataFrame], context: Context
-) -> dict[str, Callable[[Context], Picture]]:
+) -> dict[str, Drawing]:
     if not context.wants(*FIGURES, "report"):
         return {}
     from cropline.reports.phenology import comparison, histograms, network  # matplotlib
@@ -23,7 +22,7 @@ def drawings(
     searched, core, bins = analysis.searched, analysis.named("core"), tables["histograms"]
     axis = f"RMSE ({searched.unit})"
     marks = dict(zip(RECOMMENDED, analysis.search_rmse, strict=False))
-    calls = {
+    calls: dict[str, Drawing] = {
         "m1_graph": partial(network.feature_network, tables["m1_nodes"], tables["m1_edges"], core),
         "m2_graph": partial(network.feature_network, tables["m2_nodes"], tables["m2_edges"], core),
         "rmse_histogram": partial(
@@ -39,10 +38,4 @@ def drawings(
             comparison.correlation_map, tables["correlations"], ranked
         )
         calls["comparison_boxes"] = partial(comparison.group_boxes, tables["comparison"], axis)
-    return {
-        name: partial(_draw, call) for name, call in calls.items() if context.wants(name, "report")
-    }
-
-
-def _draw(call: Callable[[], Picture], context: Context) -> Picture:
-    return call()
+    return calls

@@ -16,6 +16,7 @@ from cropline.methods.feature_groups.groups import Selection, select_groups
 from cropline.methods.feature_groups.ranking import SLICES, Ranking
 from cropline.methods.feature_groups.rules import mine_rules
 from cropline.methods.feature_groups.subsets import flags_of, holding, sizes_of
+from cropline.processes.drawing import draw_figures
 from cropline.processes.feature_groups import figures, searching, tables, wording
 from cropline.processes.feature_groups.analysis import Analysis, Searched
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
@@ -127,9 +128,8 @@ def _draw(analysis: Analysis, n_rescoring: int, parts: list[Any], context: Conte
         given = [_given_rmse(ranking, group) for group in analysis.groups.values()]
         analysis = replace(analysis, search_rmse=given)
     outputs = tables.small_tables(analysis, dict(parts[n_rescoring:]))
-    tasks = figures.drawings(analysis, outputs, context)
-    then = partial(_finish, analysis, outputs, list(tasks))
-    return Round(list(tasks.values()), then, "Drawing the figures", 0.99)
+    drawings = figures.drawings(analysis, outputs, context)
+    return draw_figures(drawings, partial(_finish, analysis, outputs), context)
 
 
 def _given_rmse(ranking: Ranking, group: list[int]) -> float | None:
@@ -138,13 +138,9 @@ def _given_rmse(ranking: Ranking, group: list[int]) -> float | None:
 
 
 def _finish(
-    analysis: Analysis,
-    outputs: dict[str, Any],
-    drawn: list[str],
-    pictures: list[Picture],
-    context: Context,
+    analysis: Analysis, outputs: dict[str, Any], pictures: dict[str, Picture], context: Context
 ) -> Result:
-    outputs = outputs | dict(zip(drawn, pictures, strict=True))
+    outputs = outputs | pictures
     if context.wants("subsets"):
         outputs["subsets"] = tables.subsets(analysis)
     for name, graph in analysis.graphs.items():

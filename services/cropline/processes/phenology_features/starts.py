@@ -48,14 +48,15 @@ def with_starts(
 def refuse_split_seasons(
     recipe: Recipe, weather: Records, sites: pl.Series, dates: np.ndarray
 ) -> None:
+    numbers = weather.numbers(sites)
     if (parted := across_new_year(sites.rank("dense").to_numpy(), dates)) is not None:
         raise BadInput(
             f"The ratings run across New Year, as from {parted[0]} to {parted[1]}, so sums from "
             f"1 January would start again in mid-season. {CURE}"
         )
-    southern = summer_at_new_year(weather.series[recipe.temperature], len(weather.sites))
-    if (rated := southern[weather.numbers(sites)]).any():
+    southern = summer_at_new_year(weather.series[recipe.temperature], numbers, dates)
+    if southern.any():
         raise BadInput(
-            f"By its temperatures, 1 January is midsummer at '{sites[int(rated.argmax())]}', and "
-            f"no day for sums to begin. {CURE}"
+            f"By its temperatures, 1 January is midsummer at '{sites[int(southern.argmax())]}', "
+            f"and no day for sums to begin. {CURE}"
         )

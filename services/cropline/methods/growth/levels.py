@@ -1,6 +1,10 @@
 """Split each stage into levels of one dimension, with a Gaussian mixture."""
 
+import warnings
+
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
 
 from cropline.methods.growth.model import Levels
 from cropline.methods.growth.names import MAX_LEVELS
@@ -8,8 +12,6 @@ from cropline.methods.growth.names import MAX_LEVELS
 LEAST_ROWS = 10  # in a level that BIC may choose
 FITTED_VALUES = 5000  # a larger stage is stood in for by this many of its quantiles
 VARIANCE_FLOOR = 1e-4  # of the stage's variance; added to each level's
-MAX_ROUNDS = 500
-SETTLED = 1e-6  # gain in log-likelihood per row
 
 
 def fit_levels(
@@ -43,43 +45,32 @@ def _stage_mixture(ordered: np.ndarray, count: int | None) -> np.ndarray:
 
 
 def _mixture(z: np.ndarray, count: int) -> np.ndarray:
-    """EM from equal slices: GaussianMixture's steps, without the checks that take its time."""
     if count == 1:
         return np.array([[1.0], [0.0], [1.0]])
     if len(z) > FITTED_VALUES:
         z = z[((np.arange(FITTED_VALUES) + 0.5) * len(z) / FITTED_VALUES).astype(int)]
     slices = np.array_split(z, count)
-    weights, means, variances = np.transpose(
-        [(len(part) / len(z), part.mean(), max(part.var(), VARIANCE_FLOOR)) for part in slices]
+    mixture = GaussianMixture(
+        count,
+        covariance_type="diag",
+        tol=1e-6,
+        max_iter=500,
+        reg_covar=VARIANCE_FLOOR,
+        weights_init=[len(part) / len(z) for part in slices],
+        means_init=[[part.mean()] for part in slices],
+        precisions_init=[[1 / max(part.var(), VARIANCE_FLOOR)] for part in slices],
+        random_state=0,
     )
-    powers, before = np.array([np.ones_like(z), z, z * z]), -np.inf
-    for _ in range(MAX_ROUNDS):
-        logs = _log_densities(z, weights, means, variances)
-        peak = logs.max(axis=0)
-        shares = np.exp(logs - peak)
-        total = shares.sum(axis=0)
-        sizes, sums, squares = powers @ (shares / total).T
-        sizes += 1e-15  # a level may lose every row
-        weights, means = sizes / len(z), sums / sizes
-        variances = squares / sizes - means**2 + VARIANCE_FLOOR
-        likelihood = (peak + np.log(total)).sum() / len(z)
-        if abs(likelihood - before) < SETTLED:
-            break
-        before = likelihood
-    return np.array([weights, means, variances])
-
-
-def _log_densities(
-    z: np.ndarray, weights: np.ndarray, means: np.ndarray, variances: np.ndarray
-) -> np.ndarray:
-    """Levels x values, up to a constant."""
-    heights = np.log(weights / np.sqrt(variances))
-    return heights[:, None] - (z - means[:, None]) ** 2 * (0.5 / variances)[:, None]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        mixture.fit(z[:, None])
+    return np.array([mixture.weights_, mixture.means_[:, 0], mixture.covariances_[:, 0]])
 
 
 def _bic(mixture: np.ndarray, z: np.ndarray) -> float:
     """Up to a constant. Infinite when a level is left with too few rows."""
-    count, logs = mixture.shape[1], _log_densities(z, *mixture)
+    weights, means, variances = mixture[:, :, None]
+    count = len(weights)
+    logs = np.log(weights) - (np.log(variances) + (z - means) ** 2 / variances) / 2
     if count > 1 and np.bincount(logs.argmax(axis=0), minlength=count).min() < LEAST_ROWS:
         return np.inf
     return float(-2 * np.logaddexp.reduce(logs).sum() + (3 * count - 1) * np.log(len(z)))

@@ -29,6 +29,7 @@ class Case:
     inputs: dict[str, Any]  # as for `cropline.run`; a file input is a Path, a folder for images
     peer: Rival | None = None  # what a user would otherwise run
     floor: Rival | None = None  # work that nobody can avoid, such as decoding
+    compared: tuple[str, ...] = ("table",)  # the outputs that the peer makes too
 
 
 Maker = Callable[[Path, Size], Case]

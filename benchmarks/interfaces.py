@@ -25,7 +25,8 @@ class Timing:
     cold: float  # seconds
     warm: float | None
     megabytes: float
-    job: float | None = None  # the part of `warm` between submission and the job's end
+    # A part of `warm`: in the library, the outputs that the peer makes; over HTTP, the job alone.
+    part: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,10 @@ class Trial:
 def through_library(trial: Trial) -> Timing:
     """Cold is a new interpreter's first call, with its imports."""
     call = partial(run_process, trial.process_id, trial.case.inputs)
-    seconds, megabytes = _timed(call, 1 + trial.repeats, sys.executable, trial.environment())
-    return Timing(seconds[0], min(seconds[1:], default=None), megabytes)
+    calls = [call, *[call, partial(call, trial.case.compared)] * trial.repeats]
+    seconds, megabytes = _timed(calls, sys.executable, trial.environment())
+    warm, part = (min(seconds[first::2], default=None) for first in (1, 2))
+    return Timing(seconds[0], warm, megabytes, part)
 
 
 def through_http(trial: Trial) -> Timing:
@@ -89,7 +92,7 @@ def through_cli(trial: Trial) -> Timing:
 
 def of_rival(rival: Rival, repeats: int) -> Timing:
     python = peer_python(rival.environment) if rival.environment else sys.executable
-    seconds, megabytes = _timed(rival.call, repeats, python, _as_users_have_it())
+    seconds, megabytes = _timed([rival.call] * repeats, python, _as_users_have_it())
     return Timing(seconds[0] / rival.share, min(seconds) / rival.share, megabytes)
 
 
@@ -106,13 +109,13 @@ def _service(trial: Trial) -> Deployment:
     return service
 
 
-def _timed(call, count: int, python: Path | str, environment: dict[str, str]):
+def _timed(calls: list[partial], python: Path | str, environment: dict[str, str]):
     with tempfile.NamedTemporaryFile() as file:
-        file.write(pickle.dumps(call))
+        file.write(pickle.dumps(calls))
         file.flush()
         with (
             subprocess.Popen(
-                [python, "-m", "benchmarks.timed", file.name, str(count)],
+                [python, "-m", "benchmarks.timed", file.name],
                 cwd=ROOT,
                 env=environment,
                 stdin=subprocess.PIPE,
@@ -121,7 +124,7 @@ def _timed(call, count: int, python: Path | str, environment: dict[str, str]):
             Peak(child.pid) as peak,
         ):
             seconds = [float(word) for word in child.stdout.readline().split()]
-    assert len(seconds) == count, f"{call.func.__name__} failed"
+    assert len(seconds) == len(calls), f"{calls[0].func.__name__} failed"
     return seconds, peak.megabytes
 
 

@@ -10,7 +10,6 @@ from benchmarks.plain_plant_traits import plain_traits
 
 
 def for_each(work, each):
-    cv2.setNumThreads(1)
     return [work(*paths) for paths in each]
 
 

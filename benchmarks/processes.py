@@ -31,7 +31,7 @@ def makers() -> dict[str, Maker]:
 
 
 def table(only: Collection[str], sizes: Collection[str], through: Collection[str]) -> Iterator[str]:
-    """Lines of Markdown. A cell is seconds cold and warm (the job alone), and peak megabytes."""
+    """Lines of Markdown. A cell is seconds cold and warm (a part of that), and peak megabytes."""
     heads = ["Process", "Input", *through, "Peer", "Floor"]
     yield f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|"
     known = makers()
@@ -60,8 +60,8 @@ def _cells(
 
 def _shown(timing: Timing) -> str:
     seconds = (_rounded(each) for each in (timing.cold, timing.warm) if each is not None)
-    job = "" if timing.job is None else f" ({_rounded(timing.job)})"
-    return f"{', '.join(seconds)}{job} s, {timing.megabytes:,.0f} MB"
+    part = "" if timing.part is None else f" ({_rounded(timing.part)})"
+    return f"{', '.join(seconds)}{part} s, {timing.megabytes:,.0f} MB"
 
 
 def _rival(rival: Rival | None, repeats: int, ours: Timing) -> str:
@@ -70,7 +70,7 @@ def _rival(rival: Rival | None, repeats: int, ours: Timing) -> str:
     # A projected time is a long one, in which the first call's extra cost is lost anyway.
     theirs = interfaces.of_rival(rival, repeats if rival.share == 1 else 1)
     name = rival.name if rival.share == 1 else f"{rival.name}, projected"
-    ratio = _rounded(theirs.warm / ours.warm)
+    ratio = _rounded(theirs.warm / (ours.part or ours.warm))
     return f"{name}: {_rounded(theirs.warm)} s ({ratio}x), {theirs.megabytes:,.0f} MB"
 
 

@@ -40,7 +40,9 @@ def local_biplot(folder: Path, size: Size) -> Case:
     trees = {"small": 100, "usual": 30, "large": 4}[size]
     call = partial(peers.grid_forests, path, list(traits), "score", "flight", trees)
     peer = Rival("scikit-learn's forests alone", call, share=trees / peers.GRID_TREES)
-    return Case(f"{rows:,} × 20", {"dataset": path, **inputs}, peer)
+    return Case(
+        f"{rows:,} × 20", {"dataset": path, **inputs}, peer, compared=("table", "regression")
+    )
 
 
 def trait_structure(folder: Path, size: Size) -> Case:
@@ -50,8 +52,9 @@ def trait_structure(folder: Path, size: Size) -> Case:
     ids = {"plant": plant, "treatment": np.array(["control", "drought", "heat"])[plant % 3]}
     path = _saved(folder, ids | (traits := _traits(rng, causes, count)))
     call = partial(peers.structure_from_file, path, list(traits))
-    peer = Rival("pandas, SciPy and statsmodels, no figures", call)
-    return Case(f"{rows:,} × {count}", {"dataset": path, "features": ["trait_*"]}, peer)
+    peer = Rival("SciPy and statsmodels", call)
+    inputs = {"dataset": path, "features": ["trait_*"]}
+    return Case(f"{rows:,} × {count}", inputs, peer, compared=("table", "correlations"))
 
 
 def growth_model(folder: Path, size: Size) -> Case:
@@ -73,8 +76,9 @@ def growth_model(folder: Path, size: Size) -> Case:
     weight = trait(45, 1.1, 0.1) * np.array([1, 1.3, 1.5])[stage]
     path = _saved(folder, ids | traits | {"weight": weight})
     call = partial(peers.growth_fold, path, [*SIZES, *RATIOS], list(DIMENSIONS))
-    peer = Rival("scikit-learn and statsmodels, no figures", call, share=0.1)
-    return Case(f"{rows:,} plants", {"dataset": path, "target": "weight", "stage": "stage"}, peer)
+    peer = Rival("scikit-learn and statsmodels", call, share=0.1)
+    inputs = {"dataset": path, "target": "weight", "stage": "stage"}
+    return Case(f"{rows:,} plants", inputs, peer, compared=("table", "classifiers", "model"))
 
 
 CASES: dict[str, Maker] = {

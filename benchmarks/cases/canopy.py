@@ -92,9 +92,8 @@ def canopy_texture(folder: Path, size: Size) -> Case:
 def segment(folder: Path, size: Size) -> Case:
     about, images, masks = batch(folder, size, (4, 40), partial(field, shape=(960, 1280)), ".png")
     inputs = {"images": folder / "images", "reference_masks": folder / "masks"}
-    return Case(
-        about, inputs, for_each("OpenCV", peers.iou_of, images, masks), decoding(images, masks)
-    )
+    peer = for_each("OpenCV", peers.iou_of, images, masks)
+    return Case(about, inputs, peer, decoding(images, masks), ("table", "masks"))
 
 
 def plant_traits(folder: Path, size: Size) -> Case:
@@ -121,7 +120,8 @@ def segmenter_model(folder: Path, size: Size) -> Case:
     inputs = {"images": folder / "images", "reference_masks": folder / "masks"}
     trainings = min(len(images), 5) + 1
     call = partial(peers.train_fold, images, masks, len(images) // trainings or 1)
-    return Case(about, inputs, Rival("scikit-image and boosted trees", call, share=1 / trainings))
+    peer = Rival("scikit-image and boosted trees", call, share=1 / trainings)
+    return Case(about, inputs, peer, compared=("table", "model"))
 
 
 CASES = {

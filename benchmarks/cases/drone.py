@@ -64,8 +64,8 @@ def shapely_grid(path, corners, crs, rows, columns, plot_width, plot_length):
 def plot_grid(folder, size):
     rows, columns = GRIDS[size]
     inputs = trial_on(300 * rows, rows, columns)
-    peer = Rival("Shapely, no figure", partial(shapely_grid, folder / "peer.geojson", **inputs))
-    return Case(f"{rows * columns:,} plots", inputs, peer)
+    peer = Rival("Shapely", partial(shapely_grid, folder / "peer.geojson", **inputs))
+    return Case(f"{rows * columns:,} plots", inputs, peer, compared=("table", "plots"))
 
 
 CASES = {"plot-traits": plot_traits, "plot-grid": plot_grid}

@@ -101,6 +101,7 @@ def model_case(folder: Path, size: Size) -> Case:
         f"{made['table'].height:,} ratings",
         files | {"target": "bbch", "features": FEATURES},
         Rival("scikit-learn", peer, share=share),
+        compared=("table", "model"),
     )
 
 

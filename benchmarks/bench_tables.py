@@ -3,6 +3,7 @@
 import io
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -38,6 +39,7 @@ def compare(quick: bool) -> Iterator[Comparison]:
         frame = trial(rows)
         dated = {"parse_dates": ["date"]}
         yield _reading("CSV", frame, frame.write_csv().encode(), pd.read_csv, **dated)
+        yield _floor(frame)
         german = frame.write_csv(
             separator=";", decimal_comma=True, date_format="%d.%m.%Y", line_terminator="\r\n"
         )
@@ -68,6 +70,19 @@ def _reading(
         lambda: read_table(file, options),
         lambda: peer(io.BytesIO(content), **dialect),
     )
+
+
+def _floor(frame: pl.DataFrame) -> Comparison:
+    """The parser that we call, told every type and checking nothing."""
+    file = MemoryFile("trial", frame.write_csv().encode())
+    timed = _timed(
+        "Read CSV",
+        frame,
+        "polars.read_csv alone",
+        lambda: read_table(file, TableOptions()),
+        lambda: pl.read_csv(file.content, schema=frame.schema),
+    )
+    return replace(timed, target=None)
 
 
 def _writing(kind, frame: pl.DataFrame, peer: Callable[[pd.DataFrame], object]) -> Comparison:

@@ -206,6 +206,7 @@ def test_json_values(read):
         ("[1, 2, 3]", "not a table"),
         ('{"type": "FeatureCollection", "features": []}', "GeoJSON"),
         ('[{"a": "\\ud800"}]', "half of a character"),
+        ('[{"\\ud800": 1}]', "half of a character"),
         pytest.param("[" * 100_000, "Nesting", id="deep"),
     ],
 )

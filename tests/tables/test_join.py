@@ -184,3 +184,9 @@ def test_near_misses_are_pointed_out():
 def test_refusals(inputs, cause):
     with pytest.raises(BadInput, match=cause):
         join({"plot": [1], "a": [2], "date": may(1)}, b"plot,date\n1,01/02/2024\n", **inputs)
+
+
+def test_names_that_differ_only_in_case_are_told_apart():
+    left, right = b"plot,yield\n1,5\n", b"PLOT,Yield,YIELD_right\n1,6,7\n"
+    table = cropline.run("join-tables", left=left, right=right, on="plot")["table"]
+    assert table.to_dicts() == [{"plot": 1, "yield": 5, "Yield_right_right": 6, "YIELD_right": 7}]

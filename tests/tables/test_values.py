@@ -1,12 +1,14 @@
 """Cells become numbers, dates or text, and doubt becomes a message."""
 
+import re
+import unicodedata
 from datetime import date, datetime
 
 import polars as pl
 import pytest
 
 from cropline.errors import BadInput
-from cropline.formats.tables.keys import id_keys
+from cropline.formats.tables.keys import RARE_CHARACTER, id_keys
 from cropline.processes.columns import find_column
 
 
@@ -180,3 +182,10 @@ def test_id_keys(ids):
 def test_distinct_ids_keep_distinct_keys():
     ids = ["7", "007", "1.1", "1.10", "a", "A"]
     assert id_keys(pl.Series(ids)).to_list() == ids
+
+
+def test_text_that_is_not_tidied_needs_no_tidying():
+    letters = "".join(map(chr, range(0x21, 0xD800)))
+    common = re.sub(RARE_CHARACTER, "", letters)
+    assert unicodedata.is_normalized("NFC", common)
+    assert not any(letter.isspace() or unicodedata.combining(letter) for letter in common)

@@ -87,8 +87,9 @@ def find_header(name: str, top: list[Row], header_row: int | None) -> Row | None
             break
     only_values = all(map(is_value, top[at].filled)) and top[at].cells[0]
     if only_values or _holds_measurements(top[at]):
+        holds = "only values" if only_values else "mostly numbers"
         raise BadInput(
-            f"'{name}' has no column names: row {top[at]} holds values. Add a header, or "
+            f"'{name}' has no column names: row {top[at]} holds {holds}. Add a header, or "
             f"send header_row=0 to number the columns, or header_row={top[at].index + 1} if these "
             "are their names."
         )

@@ -2,12 +2,20 @@
 
 import polars as pl
 
+# Anything but the commonest characters, which are no spaces and are already normalised.
+RARE_CHARACTER = "[^ -~\\u00a1-\\u024f\\u0400-\\u0482\\u4e00-\\u9fff]"
+UNTIDY = rf"^$|^ | $|{RARE_CHARACTER}|\.0+$"
+
 
 def id_keys(ids: pl.Series) -> pl.Series:
     """Trimmed text, so that 101, 101.0, "101.0" and " 101" are all "101". Blank ids are null.
 
     Case and leading zeros count: "007" is not "7". Nor is "1.10" (row 1, column 10) "1.1".
     """
+    if ids.dtype.is_integer():
+        return ids.cast(pl.String)
+    if ids.dtype == pl.String and not ids.alias("").str.contains(UNTIDY).any():
+        return ids.clone()
     cells = pl.first().fill_nan(None) if ids.dtype.is_float() else pl.first()
     keys = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
     keys = keys.str.replace(r"^(-?[0-9]+)\.0+$", "$1").replace("", None)

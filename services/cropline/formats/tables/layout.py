@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import polars as pl
 
@@ -37,7 +38,7 @@ SUMMARY = re.compile(
     r"|min(?:imum)?|max(?:imum)?|median|range|count|n|[pf](?:[- ]?values?)?)"
     r"\.?(?:[ _]?[(\[]?(?:p ?[=<≤] ?)?(?:0?[.,]\d+|\d* ?%)[)\]]?)?\s*:?"
 )
-SUMMARY_ROWS = 10
+SUMMARY_ROWS, SUMMED_COLUMNS = 10, 20  # the most that are looked at
 
 
 def table_in_grid(
@@ -159,18 +160,14 @@ def _stand_apart(total: Row, last: Row, above: pl.DataFrame, file_rows: pl.Serie
 
 
 def _sums_up(total: Row, above: pl.DataFrame) -> bool:
-    for cells, cell in zip(above.iter_columns(), total.cells, strict=True):
-        if NUMBER.fullmatch(cell):
-            for mark in OTHER:
-                values = plainly(cells.str.strip_chars(), mark).cast(pl.Float64, strict=False)
-                claim = plainly(pl.Series([cell]), mark).cast(pl.Float64, strict=False)[0]
-                # Totals are often rounded, to the last digit that they show.
-                slack = 0.51 * 10.0 ** -len(cell.partition(mark)[2])
-                if claim is not None and values.count() > 1:
-                    total_above = float(values.sum())
-                    if any(
-                        math.isclose(claim, amount, rel_tol=1e-6, abs_tol=slack)
-                        for amount in (total_above, total_above / values.count())
-                    ):
-                        return True
+    numbers = [(n, cell) for n, cell in enumerate(total.cells) if NUMBER.fullmatch(cell)]
+    for (n, cell), mark in product(numbers[:SUMMED_COLUMNS], OTHER):
+        claim = plainly(pl.Series([cell]), mark).cast(pl.Float64, strict=False)[0]
+        values = plainly(above.to_series(n).str.strip_chars(), mark).cast(pl.Float64, strict=False)
+        if claim is not None and values.count() > 1:
+            # Totals are often rounded, to the last digit that they show.
+            slack = 0.51 * 10.0 ** -len(cell.partition(mark)[2])
+            amounts = (float(values.sum()), float(values.sum()) / values.count())
+            if any(math.isclose(claim, each, rel_tol=1e-6, abs_tol=slack) for each in amounts):
+                return True
     return False

@@ -39,6 +39,9 @@ def read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableSc
     check_limit("max_dataset_bytes", file.size, f"Bytes in '{file.name}'")
     try:
         table = _raw_table(file.name, file.read(), options)
+        "".join(table.names.values()).encode()  # JSON can spell names that are no text
+    except UnicodeEncodeError:
+        raise BadInput(f"'{file.name}' has a \\u escape that is half of a character.") from None
     except BaseException as error:
         # Each Rust library has a class of its own for a panic, and none is an Exception.
         if type(error).__name__ != "PanicException":
@@ -83,12 +86,8 @@ def _raw_table(name: str, content: bytes, options: TableOptions) -> RawTable:
             raise BadInput(f"'{name}' is {kind}, not a table that can be read. {FORMATS}")
 
     content, encoding = _as_utf8(name, content, options.encoding)
-    try:
-        table = (read_json if JSON_START.match(content[:10_000]) else read_delimited)(
-            name, content, options
-        )
-    except UnicodeEncodeError:
-        raise BadInput(f"'{name}' has a \\u escape that is half of a character.") from None
+    reader = read_json if JSON_START.match(content[:10_000]) else read_delimited
+    table = reader(name, content, options)
     table.read_as["encoding"] = encoding
     if not options.encoding and not encoding.startswith("utf"):
         table.warnings.append(

@@ -8,17 +8,18 @@ import numpy as np
 import polars as pl
 
 from cropline.formats.tables.cells import RawTable, ReadAs
-from cropline.formats.tables.header import NUMBER, Heading, Row
+from cropline.formats.tables.header import Heading, Row
 from cropline.formats.tables.layout import is_all_data
 from cropline.formats.tables.numbers import DOUBT, ID_NAME
 from cropline.formats.tables.options import Mark
 from cropline.formats.tables.scanning import count_byte, find_byte
 
 NEWLINE, RETURN, QUOTE = b'\n\r"'
-GAP_MARKERS = ("NA", "NaN", "nan", "N/A", "#N/A", "n/a", "NULL", "null", ".", "-")
+GAPS = {"NA", "NaN", "nan", "N/A", "#N/A", "n/a", "NULL", "null", ".", "-"}
 SURE_DECIMAL = {
-    mark: re.compile(rf"(?!{doubt})-?[0-9]+[{mark}][0-9]+") for mark, doubt in DOUBT.items()
+    mark: re.compile(rf"(?m)^(?!{doubt})-?[0-9]+[{mark}][0-9]+$") for mark, doubt in DOUBT.items()
 }
+WORD = re.compile(r"[^-+.,0-9eE\n]")
 
 
 def is_regular(content: bytes, separator: str) -> bool:
@@ -94,22 +95,19 @@ def _decimal_columns(heading: Heading, declared: Mark | None) -> tuple[set[str],
     marks: list[Mark] = [declared] if declared else [".", ","]
     width = len(heading.names)
     full_rows = (row.cells for row in heading.first_rows if len(row.cells) == width)
-    decimals, seen = set(), set[str]()
-    for n, (name, cells) in enumerate(
-        zip(heading.names, zip(*full_rows, strict=True), strict=False)
-    ):
-        # The first column shows what each row is.
-        if not n or ID_NAME.fullmatch(" ".join(name.split())):
-            continue
-        for cell in cells:
-            if proven := [mark for mark in marks if SURE_DECIMAL[mark].fullmatch(cell)]:
-                marks = proven
-                decimals.add(str(n))
-                seen.update(cells)
-                break
-            if cell and cell not in GAP_MARKERS and not NUMBER.fullmatch(cell):
-                break
-    return decimals, marks[0], next((gap for gap in GAP_MARKERS if gap in seen), "NA")
+    columns = zip(heading.names, zip(*full_rows, strict=True), strict=False)
+    decimals, gaps = set(), set[str]()
+    for n, (name, cells) in enumerate(columns):
+        distinct = set(cells)
+        text = "\n".join(distinct - GAPS)
+        proven = [mark for mark in marks if mark in text and SURE_DECIMAL[mark].search(text)]
+        is_id = ID_NAME.fullmatch(" ".join(name.split()))
+        # The first column stays text, since it shows what each row is.
+        if n and proven and not is_id and not WORD.search(text):
+            marks = proven[:1]
+            decimals.add(str(n))
+            gaps |= distinct & GAPS
+    return decimals, marks[0], max(gaps, default="NA")
 
 
 def _read(

@@ -8,6 +8,7 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.formats.tables import dates, numbers
 from cropline.formats.tables.cells import RawTable, Reading, blanked, shown
+from cropline.formats.tables.keys import RARE_CHARACTER
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.spellings import (
@@ -23,7 +24,7 @@ ABSENT = NO_VALUE | FAILED_VALUE
 BOOLEANS = ("true", "false")
 # What R and Python write for no value. In a text column they are kept, and the sender is told.
 MAYBE_MISSING = r"^(?:NA|#?N/A|NaN|nan|NULL|null)$"
-UNTIDY = r"^$|^[ '=]| $|[^ -~]"
+UNTIDY = f"^$|^[ '=]| $|{RARE_CHARACTER}"
 
 
 def read_values(table: RawTable, options: TableOptions) -> list[Reading]:

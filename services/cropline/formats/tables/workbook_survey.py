@@ -117,8 +117,8 @@ class Surveyor:
                 sheets.append(
                     Sheet(node.attrib["name"], part, node.get("state") in (None, "visible"))
                 )
-        if not sheets or len({sheet.name for sheet in sheets}) < len(sheets):
-            raise ValueError("no sheets, or two with the same name")
+        if not 0 < len(sheets) == len({s.name for s in sheets}) == len({s.part for s in sheets}):
+            raise ValueError("no sheets, or the same one twice")
         return sheets
 
     def _tree(self, part: str) -> ElementTree.Element:
@@ -148,6 +148,8 @@ class Surveyor:
                 for claim in _found(xml, r"""uniqueCount\s*=\s*["'][0-9]+""").head(5):
                     count = int(re.split("[\"']", claim)[1])
                     check_limit("max_table_cells", count, f"Text cells in '{self.name}'")
+                    if count > self.parts[STRINGS].file_size:
+                        raise ValueError("it claims more text cells than it has")
                 items = _found(xml, r"(?s)<(?:\w+:)?si(?:\s*/>|[\s>].*?</(?:\w+:)?si\s*>)")
                 sizes.append(items.str.len_chars().cast(pl.Int64))
                 doubts += typed_doubts(xml, ">", TEXT_END)

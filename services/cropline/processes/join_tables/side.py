@@ -31,6 +31,11 @@ class Side:
             compared.append(self._days(self.key_names[-1]))
         self.keys = pl.DataFrame({str(n): cells for n, cells in enumerate(compared)})
 
+    def gathered(self, rows: pl.Series) -> dict[str, pl.Series]:
+        frame = pl.DataFrame([c.alias(str(n)) for n, c in enumerate(self.columns.values())])
+        cells = frame.select(pl.all().gather(rows)).get_columns()
+        return dict(zip(self.columns, cells, strict=True))
+
     def key_texts(self, rows: pl.Series | bool = True) -> pl.Series:
         """The keys of the marked rows, as messages show them."""
         parts = pl.all().cast(pl.String).fill_null("(blank)")

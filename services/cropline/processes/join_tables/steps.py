@@ -1,17 +1,23 @@
 import polars as pl
 
-from cropline.errors import BadInput, quoted
-from cropline.formats.tables.cells import check_size, shown
+from cropline.errors import quoted
+from cropline.formats.tables.cells import check_size
 from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.joining import partner_rows
 from cropline.processes.join_tables.declaration import JoinInputs, holds_dates
+from cropline.processes.join_tables.mismatches import (
+    near_misses,
+    no_match,
+    refuse_repeats,
+    refuse_unseen_only,
+    sample_keys,
+)
 from cropline.processes.join_tables.side import Side
 from cropline.processes.steps import Context, Result
 from cropline.reports.content import Report
 
 SUMMARY_KEYS = 1000
-SAMPLE_KEYS = 5
 
 
 def start(inputs: JoinInputs, context: Context) -> Result:
@@ -24,9 +30,9 @@ def start(inputs: JoinInputs, context: Context) -> Result:
     partners = partner_rows(left.keys, right.keys, inputs.max_days)
     used = pl.repeat(False, right.keys.height, eager=True).scatter(partners.drop_nulls(), True)
     if not used.any():
-        raise _no_match(left, right, holds_dates(pairs[-1]))
-    _refuse_unseen_only(left, right, partners.is_not_null(), used)
-    _refuse_repeats(right, used)
+        raise no_match(left, right, holds_dates(pairs[-1]))
+    refuse_unseen_only(left, right, partners.is_not_null(), used)
+    refuse_repeats(right, used)
     cleared, warnings = _clear_codes(inputs, left, right)
     table, renamed = _joined(inputs, left, right, partners, used)
 
@@ -37,9 +43,9 @@ def start(inputs: JoinInputs, context: Context) -> Result:
             fate = "kept" if inputs.how in (side.label, "full") else "left out"
             warnings.append(
                 f"Rows of the {side.label} table without a partner: {len(lonely[side]):,}, which "
-                f"were {fate}. Their keys include {_sample(keys['key'])}."
+                f"were {fate}. Their keys include {sample_keys(keys['key'])}."
             )
-    if hint := _near_misses(lonely[left], lonely[right]):
+    if hint := near_misses(lonely[left], lonely[right]):
         warnings.append(hint)
     warnings += [
         f"Both tables have '{old}', so the right one's is called '{new}'."
@@ -86,8 +92,8 @@ def _joined(
     if inputs.how in ("right", "full"):
         rows = pl.concat([rows, (~used).arg_true().to_frame("right")], how="diagonal")
     check_size("the joined table", rows.height, len(left.columns) + len(right.columns))
-    columns = {name: cells.gather(rows["left"]) for name, cells in left.columns.items()}
-    added = {name: cells.gather(rows["right"]) for name, cells in right.columns.items()}
+    columns = dict(left.columns) if inputs.how == "left" else left.gathered(rows["left"])
+    added = right.gathered(rows["right"])
 
     key_pairs = list(zip(left.key_names, right.key_names, strict=True))
     if rows["left"].has_nulls():
@@ -104,8 +110,10 @@ def _joined(
         if name_key(ours) == name_key(theirs):
             del added[theirs]
 
-    taken = {*columns, *added}
-    renamed = {name: _free_name(name, taken) for name in added if name in columns}
+    # Parameters name columns in any case, so "Yield" beside "yield" would be a trap.
+    ours_taken = set(map(name_key, columns))
+    taken = ours_taken | set(map(name_key, added))
+    renamed = {name: _free_name(name, taken) for name in added if name_key(name) in ours_taken}
     columns |= {renamed.get(name, name): cells for name, cells in added.items()}
     if inputs.max_days:
         gap = right.keys[:, -1].gather(rows["right"]) - left.keys[:, -1].gather(rows["left"])
@@ -114,9 +122,9 @@ def _joined(
 
 
 def _free_name(name: str, taken: set[str]) -> str:
-    while name in taken:
+    while name_key(name) in taken:
         name += "_right"
-    taken.add(name)
+    taken.add(name_key(name))
     return name
 
 
@@ -142,69 +150,3 @@ def _clear_codes(
 def _counted(side: Side, keys: pl.Series) -> pl.DataFrame:
     counts = keys.to_frame().group_by("key", maintain_order=True).len("rows")
     return counts.select(pl.lit(side.label).alias("table"), "key", pl.col("rows").cast(pl.Int64))
-
-
-def _sample(keys: pl.Series) -> str:
-    return ", ".join(map(shown, keys.unique(maintain_order=True).head(SAMPLE_KEYS))) or "no rows"
-
-
-def _no_match(left: Side, right: Side, dated: bool) -> BadInput:
-    ours, theirs = (side.key_texts() for side in (left, right))
-    cure = _near_misses(ours, theirs) or "Check that both are from the same trial."
-    if (
-        dated
-        and left.keys.width > 1
-        and partner_rows(left.keys[:, :-1], right.keys[:, :-1]).count()
-    ):
-        cure = (
-            "The ids match, but the dates do not. Raise 'max_days' to take the nearest date, or "
-            "join by id alone with match_dates=false."
-        )
-    return BadInput(
-        f"No row matches. The left table's {quoted(left.key_names)} has {_sample(ours)}; the "
-        f"right table's {quoted(right.key_names)} has {_sample(theirs)}. {cure}"
-    )
-
-
-def _refuse_unseen_only(left: Side, right: Side, matched: pl.Series, used: pl.Series) -> None:
-    """Boundaries may reach past a mosaic, and so share ids with the notes of the next trial."""
-    for side, other, marked in ((left, right, matched), (right, left, used)):
-        pixels = side.columns.get("n_valid")
-        if pixels is not None and pixels.dtype.is_numeric():
-            seen = (pixels > 0).fill_null(False)
-            if seen.any() and not (seen & marked).any():
-                raise BadInput(
-                    "No row matches, except for plots that no image shows (their 'n_valid' is 0). "
-                    f"The {side.label} table's imaged plots are {_sample(side.key_texts(seen))}; "
-                    f"the {other.label} table has {_sample(other.key_texts())}. Check that both "
-                    "are from the same trial."
-                )
-
-
-def _near_misses(ours: pl.Series, theirs: pl.Series) -> str:
-    loose = pl.col("key").str.to_lowercase().str.replace_all(r"(^|[^0-9])0+([0-9])", "$1$2")
-    left, right = (
-        keys.to_frame().with_columns(loose=loose).unique("loose", maintain_order=True)
-        for keys in (ours, theirs)
-    )
-    alike = left.join(right, on="loose", maintain_order="left")
-    alike = alike.filter(pl.col("key") != pl.col("key_right"))
-    if not alike.height:
-        return ""
-    return (
-        f"{shown(alike['key'][0])} and {shown(alike['key_right'][0])} differ only in case or "
-        "leading zeros, and were not matched. If they are the same, spell them alike."
-    )
-
-
-def _refuse_repeats(right: Side, used: pl.Series) -> None:
-    repeated = right.keys.is_duplicated() & used
-    if repeated.any():
-        firsts = partner_rows(right.keys, right.keys)
-        rows = (firsts == repeated.arg_true()[0]).arg_true() + 1
-        raise BadInput(
-            f"The right table repeats keys, which would multiply rows: {quoted(right.key_names)} "
-            f"has {_sample(right.key_texts(repeated))} more than once (the first in rows "
-            f"{rows[0]} and {rows[1]}). Add a key that tells them apart, such as the date, or "
-            "remove the repeats, or swap 'left' and 'right'."
-        )

@@ -1,0 +1,78 @@
+"""Joins that must not be made, and what to tell the sender about keys without a partner."""
+
+import polars as pl
+
+from cropline.errors import BadInput, quoted
+from cropline.formats.tables.cells import shown
+from cropline.methods.joining import partner_rows
+from cropline.processes.join_tables.side import Side
+
+SAMPLE_KEYS = 5
+
+
+def sample_keys(keys: pl.Series) -> str:
+    return ", ".join(map(shown, keys.unique(maintain_order=True).head(SAMPLE_KEYS))) or "no rows"
+
+
+def no_match(left: Side, right: Side, dated: bool) -> BadInput:
+    ours, theirs = (side.key_texts() for side in (left, right))
+    cure = near_misses(ours, theirs) or "Check that both are from the same trial."
+    if (
+        dated
+        and left.keys.width > 1
+        and partner_rows(left.keys[:, :-1], right.keys[:, :-1]).count()
+    ):
+        cure = (
+            "The ids match, but the dates do not. Raise 'max_days' to take the nearest date, or "
+            "join by id alone with match_dates=false."
+        )
+    return BadInput(
+        f"No row matches. The left table's {quoted(left.key_names)} has {sample_keys(ours)}; the "
+        f"right table's {quoted(right.key_names)} has {sample_keys(theirs)}. {cure}"
+    )
+
+
+def refuse_unseen_only(left: Side, right: Side, matched: pl.Series, used: pl.Series) -> None:
+    """Boundaries may reach past a mosaic, and so share ids with the notes of the next trial."""
+    for side, other, marked in ((left, right, matched), (right, left, used)):
+        pixels = side.columns.get("n_valid")
+        if pixels is not None and pixels.dtype.is_numeric():
+            seen = (pixels > 0).fill_null(False)
+            if seen.any() and not (seen & marked).any():
+                raise BadInput(
+                    "No row matches, except for plots that no image shows (their 'n_valid' is 0). "
+                    f"The {side.label} table's imaged plots are "
+                    f"{sample_keys(side.key_texts(seen))}; the {other.label} table has "
+                    f"{sample_keys(other.key_texts())}. Check that both are from the same trial."
+                )
+
+
+def near_misses(ours: pl.Series, theirs: pl.Series) -> str:
+    if not len(ours) or not len(theirs):
+        return ""
+    loose = pl.col("key").str.to_lowercase().str.replace_all(r"(^|[^0-9])0+([0-9])", "$1$2")
+    left, right = (
+        keys.to_frame().with_columns(loose=loose).unique("loose", maintain_order=True)
+        for keys in (ours, theirs)
+    )
+    alike = left.join(right, on="loose", maintain_order="left")
+    alike = alike.filter(pl.col("key") != pl.col("key_right"))
+    if not alike.height:
+        return ""
+    return (
+        f"{shown(alike['key'][0])} and {shown(alike['key_right'][0])} differ only in case or "
+        "leading zeros, and were not matched. If they are the same, spell them alike."
+    )
+
+
+def refuse_repeats(right: Side, used: pl.Series) -> None:
+    repeated = right.keys.is_duplicated() & used
+    if repeated.any():
+        firsts = partner_rows(right.keys, right.keys)
+        rows = (firsts == repeated.arg_true()[0]).arg_true() + 1
+        raise BadInput(
+            f"The right table repeats keys, which would multiply rows: {quoted(right.key_names)} "
+            f"has {sample_keys(right.key_texts(repeated))} more than once (the first in rows "
+            f"{rows[0]} and {rows[1]}). Add a key that tells them apart, such as the date, or "
+            "remove the repeats, or swap 'left' and 'right'."
+        )

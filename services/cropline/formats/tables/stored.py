@@ -1,17 +1,14 @@
 """Tables that Cropline keeps for itself, as Parquet."""
 
-import hashlib
-import io
 from functools import cached_property
-from typing import BinaryIO
 
 import polars as pl
 
-from cropline.files import File
+from cropline.files import File, MemoryFile
 from cropline.formats.tables.writing import write_table
 
 
-class TableFile(File):
+class TableFile(MemoryFile):
     """A table that becomes Parquet only if its bytes are asked for."""
 
     def __init__(self, name: str, frame: pl.DataFrame) -> None:
@@ -19,19 +16,12 @@ class TableFile(File):
         self.frame = frame
 
     @cached_property
-    def content(self) -> bytes:
+    def content(self) -> bytes:  # type: ignore[override]
         return write_table(self.frame, "parquet")
 
     @cached_property
     def size(self) -> int:  # type: ignore[override]
         return len(self.content)
-
-    @cached_property
-    def sha256(self) -> str:  # type: ignore[override]
-        return hashlib.sha256(self.content).hexdigest()
-
-    def open(self) -> BinaryIO:
-        return io.BytesIO(self.content)
 
 
 def scan_stored(file: File) -> pl.LazyFrame:

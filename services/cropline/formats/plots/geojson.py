@@ -14,11 +14,15 @@ from shapely.geometry import shape
 from cropline.errors import BadInput
 from cropline.formats.plots.features import plots_from
 from cropline.formats.tables.keys import id_keys
+from cropline.limits import check_limit
 from cropline.methods.plots.coordinates import AS_IMAGE, LONGITUDE_LATITUDE, PIXELS, find_crs, moved
 from cropline.methods.plots.placing import Plots, finite
 
 
 def read_geojson(content: bytes, name: str) -> Plots:
+    # Before parsing, which takes many times the file's size. Every feature has both words.
+    count = min(content.count(b'"Feature"'), content.count(b'"geometry"'))
+    check_limit("max_plots", count, f"Plots in '{name}'")
     try:
         document = json.loads(content)
     except RecursionError:

@@ -9,6 +9,7 @@ import shapely
 
 from cropline.errors import BadInput
 from cropline.formats.plots.features import plots_from
+from cropline.limits import check_limit, limits
 from cropline.methods.plots.coordinates import LONGITUDE_LATITUDE
 from cropline.methods.plots.placing import Plots
 
@@ -19,6 +20,8 @@ NUMBER_FIELDS: dict[str, type] = dict.fromkeys(("int", "uint", "short", "ushort"
 
 
 def read_kml(content: bytes, name: str) -> Plots:
+    count = min(content.count(b"</Placemark>"), content.count(b"</Polygon>"))
+    check_limit("max_plots", count, f"Plots in '{name}'")  # before the slow part
     shapes, records, types = [], [], {}
     try:
         for _, element in ElementTree.iterparse(io.BytesIO(content)):
@@ -31,6 +34,8 @@ def read_kml(content: bytes, name: str) -> Plots:
                     shapes.append(_shape(polygons))
                     records.append(_record(element, types))
                 element.clear()
+                if len(shapes) > limits().max_plots:  # tags with a prefix were not counted
+                    break
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise BadInput(f"'{name}' is not valid KML ({error}). Export it again.") from None
     return plots_from(name, shapes, records, LONGITUDE_LATITUDE, crs_assumed=True)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cropline.processes.drawing import draw_figures
 from cropline.processes.plot_traits.table import Trial
-from cropline.processes.steps import Context, Result, Round, Step
+from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Picture
 
 CLOSE_UP_FLIGHTS = 4
@@ -71,15 +72,14 @@ def with_figures(
         if groups is not None:
             of_plots = groups[: len(trial.job.ids)].cast(pl.String).fill_null("(none)").to_numpy()
         arguments["time_course"] = dates, courses, trial.job.inputs.group or "plot", of_plots
-    wanted = {name: given for name, given in arguments.items() if context.wants(name, "report")}
-    tasks = [partial(_draw, name, given) for name, given in wanted.items()]
-    return Round(tasks, partial(_add, result), "Drawing figures", 0.98) if tasks else result
+    drawings = {name: partial(_draw, name, given) for name, given in arguments.items()}
+    return draw_figures(drawings, partial(_add, result), context)
 
 
-def _draw(name: str, arguments: tuple[Any, ...], context: Context) -> tuple[str, Picture]:
+def _draw(name: str, arguments: tuple[Any, ...]) -> Picture:
     # By name, so that a job that wants only the table never loads matplotlib.
-    return name, resolve_name(f"cropline.reports.plots.{NAMES[name]}")(*arguments)
+    return resolve_name(f"cropline.reports.plots.{NAMES[name]}")(*arguments)
 
 
-def _add(result: Result, figures: list[tuple[str, Picture]], context: Context) -> Result:
-    return replace(result, outputs=result.outputs | dict(figures))
+def _add(result: Result, figures: dict[str, Picture], context: Context) -> Result:
+    return replace(result, outputs=result.outputs | figures)

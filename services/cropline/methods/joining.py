@@ -1,10 +1,9 @@
 """Pair the rows of two tables by their keys, and by the nearest day."""
 
-from typing import Literal
-
+import numpy as np
 import polars as pl
 
-DIRECTIONS: tuple[Literal["backward", "forward"], ...] = ("backward", "forward")
+DAYS_PER_ID = 2**33  # more than any two dates are apart
 
 
 def partner_rows(left: pl.DataFrame, right: pl.DataFrame, max_days: int = 0) -> pl.Series:
@@ -18,24 +17,26 @@ def partner_rows(left: pl.DataFrame, right: pl.DataFrame, max_days: int = 0) -> 
     wanted, offered = (
         pl.DataFrame(dict(zip(names, keys.get_columns(), strict=True))) for keys in (left, right)
     )
+    if max_days:
+        return _nearest(wanted, offered, max_days)
     offered = offered.with_row_index("partner").drop_nulls().unique(names, keep="first")
-    if not max_days:
-        return wanted.join(offered, on=names, how="left", maintain_order="left")["partner"]
+    return wanted.join(offered, on=names, how="left", maintain_order="left")["partner"]
 
-    *ids, day = names
-    offered = offered.with_columns(found=pl.col(day)).sort(day)
-    asking = wanted.with_row_index("row").drop_nulls().sort(day)
-    earlier, later = (
-        asking.join_asof(
-            offered,
-            on=day,
-            by=ids or None,
-            strategy=direction,
-            tolerance=f"{max_days}d",
-            check_sortedness=False,
-        ).select("partner", gap=(pl.col(day) - pl.col("found")).abs())
-        for direction in DIRECTIONS
-    )
-    later_wins = (later["gap"] < earlier["gap"]).fill_null(False) | earlier["gap"].is_null()
-    nearest = later["partner"].zip_with(later_wins, earlier["partner"])
-    return nearest.clear(left.height).scatter(asking["row"], nearest)
+
+def _nearest(wanted: pl.DataFrame, offered: pl.DataFrame, max_days: int) -> pl.Series:
+    """Each id gets its own stretch of one time line, so that a single search finds all."""
+    both = pl.concat([wanted, offered])
+    ids = partner_rows(both[:, :-1], offered[:, :-1]).cast(pl.Int64) if both.width > 1 else 0
+    line = both.to_series(-1).cast(pl.Int64) + ids * DAYS_PER_ID
+    asked, given = line[: wanted.height], line[wanted.height :]
+    partners = pl.Series("partner", dtype=pl.UInt32).clear(wanted.height)
+    if not given.count():
+        return partners
+    points, firsts = np.unique(given.drop_nulls().to_numpy(), return_index=True)
+    at = asked.drop_nulls().to_numpy()
+    later = np.searchsorted(points, at).clip(max=len(points) - 1)
+    earlier = (later - 1).clip(min=0)
+    nearest = np.where(abs(points[later] - at) < abs(points[earlier] - at), later, earlier)
+    near = abs(points[nearest] - at) <= max_days
+    rows = given.is_not_null().arg_true().gather(firsts[nearest[near]])
+    return partners.scatter(asked.is_not_null().arg_true().filter(near), rows)

@@ -1,12 +1,8 @@
 """Moments and exact order statistics of rows of pixel values, NaN left out."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
+from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 # Sums may be taken in any order, which lets them be vectorised; NaN keeps its meaning.
 ANY_ORDER = {"reassoc", "nsz"}
@@ -28,42 +24,19 @@ def _moments(values: np.ndarray) -> tuple[int, float, float]:
     return count, mean, squares
 
 
-@intrinsic
-def _compare_64(_: Any, values: Any, start: Any, low: Any, high: Any) -> Any:
-    """Of 64 contiguous values: how many are below `low`; which and how many reach up to `high`."""
-
-    if values.layout != "C" or values.dtype != types.float64:
-        return None
-
-    # As LLVM's vectors, which suit any processor. The same as a loop takes twice as long.
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        vector, word = ir.VectorType(ir.DoubleType(), 64), ir.IntType(64)
-        address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
-        loaded = builder.load(address, align=8)
-        zeros = ir.Constant(ir.VectorType(ir.IntType(32), 64), None)
-
-        def bits(sign: str, limit: Any) -> Any:
-            first = builder.insert_element(ir.Constant(vector, None), limit, word(0))
-            limits = builder.shuffle_vector(first, first, zeros)
-            return builder.bitcast(builder.fcmp_ordered(sign, loaded, limits), word)
-
-        below = bits("<", arguments[2])
-        between = builder.and_(bits("<=", arguments[3]), builder.not_(below))
-        found = builder.ctpop(below), between, builder.ctpop(between)
-        return context.make_tuple(builder, signature.return_type, found)
-
-    return types.UniTuple(types.uint64, 3)(values, start, types.float64, types.float64), build
-
-
 @njit(cache=True)
 def keep_between(values: np.ndarray, low: float, high: float, kept: np.ndarray) -> tuple[int, int]:
     """Count the values below `low`, and those from there to `high`, which go to `kept`."""
     below, count, one, word = np.uint64(0), np.uint64(0), np.uint64(1), np.uint64(64)
     whole = np.uint64(values.size) // word * word
     for start in range(np.uint64(0), whole, word):
-        under, bits, found = _compare_64(values, start, low, high)  # type: ignore
-        at = count
+        # Tests are gathered as bits, since the processor could not foresee a branch on each.
+        bits, found, at = np.uint64(0), np.uint64(0), count
+        for j in range(word):
+            inside = np.uint64((values[start + j] >= low) & (values[start + j] <= high))
+            below += np.uint64(values[start + j] < low)
+            bits |= inside << j
+            found += inside
         while True:
             # Eight at a time, wanted or not, since the processor could not foresee how many are.
             for _ in range(8):
@@ -72,7 +45,6 @@ def keep_between(values: np.ndarray, low: float, high: float, kept: np.ndarray) 
                 bits &= bits - one
             if not bits:
                 break
-        below += under
         count += found
     for value in values[whole:]:
         below += np.uint64(value < low)

@@ -63,8 +63,18 @@ def test_other_sensors_have_borders_too(tmp_path, bands, dtype, inputs, column, 
 
 
 def test_the_background_of_a_photograph_is_no_border(tmp_path):
-    image = write_raster(tmp_path / "a.tif", colours(LEAF, (255, 255, 255)), crs=None)
+    pixels = colours(LEAF, (255, 255, 255)).repeat(4, axis=1)
+    image = write_raster(tmp_path / "a.tif", pixels, crs=None)
     assert rows(image)[0]["cover"] == 0.5
+    assert rows(image, plain_border=True)[0]["cover"] == 1
+
+
+@pytest.mark.parametrize(
+    ("height", "plain_border", "cover"), [(4, None, 1), (4, False, 0.5), (1, None, 0.5)]
+)
+def test_a_border_can_be_kept_and_a_short_one_is_none(tmp_path, height, plain_border, cover):
+    image = write_raster(tmp_path / "a.tif", colours(LEAF, (0, 0, 0)).repeat(height, axis=1))
+    assert rows(image, plain_border=plain_border)[0]["cover"] == cover
 
 
 @given(st.integers(0, 999), st.booleans(), st.sampled_from([1, 3]))

@@ -95,8 +95,7 @@ class Border:
         )
         for side, rim in enumerate(self._rims(cell)):
             if cell[side] == self._image[side]:
-                along = min(ALONG, self._image.shape[1 - side % 2])
-                runs = rim[: rim.size - rim.size % along].reshape(-1, along)
+                runs = rim[: rim.size - rim.size % ALONG].reshape(-1, ALONG)
                 self._known |= {(cell, area): True for area in runs[runs.all(axis=1), 0].tolist()}
             for other in self._cells(beyond[side]) if rim.any() else ():
                 pairs = np.column_stack([rim, self._rims(other)[side - 2]])

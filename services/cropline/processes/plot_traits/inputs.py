@@ -84,6 +84,11 @@ class PlotTraitsInputs(IndexChoice):
     offset: float | None = Field(
         default=None, ge=-1e9, le=1e9, description="Added after `scale`. By default the file's."
     )
+    plain_border: bool | None = Field(
+        default=None,
+        description="Leave out pure black or white that is joined to the image's edge. By default "
+        "this is done for georeferenced images, since a photograph's background is part of it.",
+    )
     unit: Unit | None = Field(default=None, description="Of a thermal band.")
     aligned: bool = Field(
         default=False,

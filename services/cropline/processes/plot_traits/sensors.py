@@ -117,8 +117,7 @@ def open_sensor(
             given = entry.bands or ("thermal" if alone and entry.stated.unit else None)
             roles, noted = assign_roles(raster.header, given, stored[-1])
             warnings += noted
-        # A photograph has no border: its plain background is part of what it shows.
-        mosaic = bool(grid.crs or plots)
+        mosaic = bool(grid.crs) if inputs.plain_border is None else inputs.plain_border
         bordered = tuple(n for n, role in enumerate(roles) if mosaic and role in BORDERED)
         layers.append(Layer(entry.file, raster.header, roles, bordered))
         samples.append(stored)

@@ -40,7 +40,7 @@ def keep_between(values: np.ndarray, low: float, high: float, kept: np.ndarray) 
         while True:
             # Eight at a time, wanted or not, since the processor could not foresee how many are.
             for _ in range(8):
-                kept[at] = values[start + trailing_zeros(bits) % word]
+                kept[at] = values[start + trailing_zeros(bits) % word]  # type: ignore[call-arg]
                 at += one
                 bits &= bits - one
             if not bits:

@@ -71,6 +71,14 @@ def test_a_tree_that_loops_is_refused():
         run_kept(folder, model)
 
 
+def test_a_feature_with_no_name_is_a_missing_column():
+    folder = KEPT / VERSION / "phenology-weather"
+    model = model_in(folder)
+    model.meta["features"][-1] = ""
+    with pytest.raises(BadInput, match="Column '' is missing"):
+        run_kept(folder, model)
+
+
 def spoil_meta(node, rng):
     key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
     if node[key] and isinstance(node[key], dict | list) and rng.random() < 0.7:

@@ -37,7 +37,7 @@ def needed_column(table: TableInput, role: str, *names: str | None, numeric: boo
     """The first of these that the table has. `role` is the table's input, for the message."""
     try:
         return usual_column(table.schema, *names, numeric=numeric) or find_column(
-            table.schema, next(filter(None, names))
+            table.schema, next(filter(None, names), "")
         )
     except BadInput as error:
         raise BadInput(f"'{role}': {error}") from None

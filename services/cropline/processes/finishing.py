@@ -1,5 +1,6 @@
 """From a process's result to its outputs, the common ones included, and to files."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -116,9 +117,11 @@ def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
 
 
 def _undefined_as_null(frame: pl.DataFrame) -> pl.DataFrame:
-    if not any(dtype.is_float() for dtype in frame.dtypes):
+    # A sum is far quicker than a test of each value, and is finite only if they all are.
+    names = [c.name for c in frame if c.dtype.is_float() and not math.isfinite(c.sum())]
+    if not names:
         return frame
-    floats = pl.selectors.float()
+    floats = pl.selectors.by_name(names)
     return frame.with_columns(pl.when(floats.is_finite()).then(floats))
 
 

@@ -105,6 +105,11 @@ def test_repeated_keys_are_refused_only_where_they_would_multiply_rows():
         join({"plot": [1, 2]}, right, on="plot")
 
 
+def test_a_no_break_space_inside_an_id_is_a_space():
+    table = join({"plot": ["Süd 4"]}, {"plot": ["Süd\u00a04"], "b": [7]}, on="plot")["table"]
+    assert table.rows() == [("Süd 4", 7)]
+
+
 def test_dates_are_a_key_when_both_tables_have_them():
     left = {"plot": 1, "date": may(1, 8)}
     for days in (may(8, 1), [20240508, 20240501], [datetime(2024, 5, d, 9) for d in (8, 1)]):

@@ -18,5 +18,6 @@ def id_keys(ids: pl.Series) -> pl.Series:
         return ids.clone()
     cells = pl.first().fill_nan(None) if ids.dtype.is_float() else pl.first()
     keys = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    keys = keys.str.replace_all("[\u00a0\u202f]", " ")  # no-break spaces, from pasted text
     keys = keys.str.replace(r"^(-?[0-9]+)\.0+$", "$1").replace("", None)
     return ids.to_frame().select(keys).to_series()

@@ -1,8 +1,11 @@
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput, quoted
 from cropline.methods.indices.bands import Band
+from cropline.methods.indices.catalogue import Index
 from cropline.methods.indices.choosing import Units, by_reason
 from cropline.methods.indices.program import compile_formulas
 from cropline.processes.steps import Context, Result
@@ -22,17 +25,6 @@ def start(inputs: TableIndicesInputs, context: Context) -> Result:
         pl.Series(index.name + inputs.suffix, row, nan_to_null=True)
         for index, row in zip(indices, values, strict=True)
     ]
-    described = pl.DataFrame(
-        {
-            "column": [column.name for column in new],
-            "formula": [index.formula for index in indices],
-            "n": [column.count() for column in new],
-            **{
-                name: pl.Series([getattr(column, name)() for column in new], dtype=pl.Float64)
-                for name in ("min", "median", "max")
-            },
-        }
-    )
     gaps = [column.name for column in new if column.null_count()]
     findings = [
         f"The table gained {counted(len(new), 'index', 'indices')} for its "
@@ -49,10 +41,26 @@ def start(inputs: TableIndicesInputs, context: Context) -> Result:
             "not_computed": by_reason(left_out),
         },
         table=frame.hstack(new),
-        outputs={"indices": described},
+        outputs={
+            "indices": _described(new, indices) if context.wants("indices", "report") else None
+        },
         report=Report(findings, show=["indices", "table"]),
         warnings=warnings,
         resolved={"scale": scale, "formulas": {index.name: index.formula for index in indices}},
+    )
+
+
+def _described(columns: list[pl.Series], indices: Sequence[Index]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "column": [column.name for column in columns],
+            "formula": [index.formula for index in indices],
+            "n": [column.count() for column in columns],
+            **{
+                name: pl.Series([getattr(column, name)() for column in columns], dtype=pl.Float64)
+                for name in ("min", "median", "max")
+            },
+        }
     )
 
 
@@ -61,20 +69,19 @@ def _judge_units(inputs: TableIndicesInputs, stored: np.ndarray) -> tuple[float,
     scale, known = inputs.scale or 1.0, stored[np.isfinite(stored)]
     if not known.size:
         raise BadInput("The band columns are empty.")
-    typical, top = np.median(known) * scale, known.max() * scale
-    if codes := sorted(set(known[np.isin(known, (-99, -999, -9999, -10000, -32767))].tolist())):
+    if codes := np.intersect1d(known[known < 0], (-99, -999, -9999, -10000, -32767)).tolist():
         raise BadInput(
             f"The band columns hold {codes[0]:g}, which looks like a code for a missing value. "
             "Empty those cells, or upload the table with that code in 'missing'."
         )
     if inputs.units == "reflectance":
-        if typical <= 1.5:
+        if (typical := np.median(known) * scale) <= 1.5:
             return scale, "reflectance", []
         cause = f"The bands' median is {typical:.4g}, which is not a reflectance from 0 to 1"
         if inputs.scale:
             return scale, "reflectance", [f"{cause}. Check 'scale'."]
         return scale, "unscaled", [f"{cause}, so only ratios are given. State 'scale' for more."]
-    if 1.5 < top <= 256 or inputs.scale:
+    if 1.5 < (top := known.max() * scale) <= 256 or inputs.scale:
         return scale, "colour", []
     return (
         scale,

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
+from cropline.fetching import ahead, at_hand
 from cropline.files import File, chunks_of, set_checksum
 from cropline_api.replies import unchanged, validators
 
@@ -89,7 +90,7 @@ def _zipped(files: Sequence[File]) -> Iterator[bytes]:
     sink = _Sink()
     # Images are compressed already.
     with zipfile.ZipFile(sink, "w") as archive:
-        for file in files:
+        for file in ahead(at_hand, files):
             member = zipfile.ZipInfo(file.name)
             member.file_size = file.size
             with archive.open(member, "w") as packed:

@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 Watch = Callable[[dict[str, Any]], object]
+
+DOWNLOADS_AT_ONCE = 4
 
 
 class JobFailed(CroplineError):
@@ -79,14 +82,17 @@ class Job:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         formats = {"text/csv": tables, "image/png": figures}
-        saved = []
-        for name, result in self.results().items():
+
+        def save_one(name: str, result: dict[str, Any]) -> Path:
             if "href" in result:
-                saved.append(self._download(name, formats.get(result["type"]), folder))
-            else:
-                saved.append(folder / Path(f"{name}.json").name)
-                saved[-1].write_text(json.dumps(result, indent=2, ensure_ascii=False), "utf-8")
-        return saved
+                return self._download(name, formats.get(result["type"]), folder)
+            path = folder / Path(f"{name}.json").name
+            path.write_text(json.dumps(result, indent=2, ensure_ascii=False), "utf-8")
+            return path
+
+        results = self.results()
+        with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
+            return list(pool.map(save_one, results, results.values()))
 
     def delete(self) -> None:
         """Stop the job, and remove its results."""

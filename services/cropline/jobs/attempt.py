@@ -1,5 +1,6 @@
 """One try at one task: run the process's step, and store what it made."""
 
+import io
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,7 +10,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from cropline.files import File, chunks_of
+from cropline.fetching import ahead
+from cropline.files import File
 from cropline.jobs import claims, parcels
 from cropline.jobs.backend import Backend
 from cropline.jobs.references import References
@@ -20,8 +22,9 @@ from cropline.processes.declaration import Model
 from cropline.processes.finishing import artifacts, finish
 from cropline.processes.registry import find_process
 from cropline.store import layout
+from cropline.store.arrivals import Arrivals, Arriving
 from cropline.store.catalogue import Entry
-from cropline.store.objects import CHUNK, StoredFile
+from cropline.store.objects import StoredFile
 from cropline.store.schema import needs, plans, tasks
 from cropline.version import VERSION
 
@@ -46,6 +49,7 @@ class Attempt:
         self.job = claims.job_of(backend, task)
         self.process = find_process(self.job.process_id)
         self.progress = Reporter(backend, task, self.job.progress)
+        self._results = Arrivals(backend.storage, partial(self._key, "results"))
         self.context = steps.Context(self.progress, self._keep, self.job.outputs)
 
     def run(self) -> Outcome:
@@ -86,7 +90,7 @@ class Attempt:
         done = select(tasks.c.parcel).filter_by(job_id=self.job.id, state="done")
         with self.backend.database.connect() as connection:
             packed = connection.scalars(done.order_by(tasks.c.number)).all()
-        return [parcels.unpack(parcel, self.backend.storage) for parcel in packed]
+        return list(ahead(partial(parcels.unpack, storage=self.backend.storage), packed))
 
     def _run_shard(self, plan: Plan) -> Outcome:
         count = len(plan.round.tasks)
@@ -108,17 +112,19 @@ class Attempt:
             shape = (len(step.tasks), step.long, step.message)
             return partial(claims.begin_round, self.backend, self.task, parcel, *shape)
         outputs = finish(self.process, inputs, step, self.job.outputs)
+        made = [(a, self._store(a.file)) for a in artifacts(self.process, outputs)]
         results = [
-            Entry(a.output, self._store(a.file), a.info) for a in artifacts(self.process, outputs)
+            Entry(a.output, file.stored() if isinstance(file, Arriving) else file, a.info)
+            for a, file in made
         ]
         return partial(claims.finish_job, self.backend, self.task, results)
 
     def _keep(self, name: str, content: bytes | Path) -> File:
-        chunks = [content] if isinstance(content, bytes) else chunks_of(content.open("rb"), CHUNK)
-        return self.backend.storage.put(self._key("results"), name, chunks)
+        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
+            return self._results.add(name, stream)
 
     def _store(self, file: File) -> File:
-        if isinstance(file, StoredFile) or file.size <= INLINE_BYTES:
+        if isinstance(file, StoredFile | Arriving) or file.size <= INLINE_BYTES:
             return file
         return self._keep(file.name, file.read())
 

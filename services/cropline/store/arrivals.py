@@ -1,4 +1,4 @@
-"""An upload's files on their way into the object store.
+"""An upload's or a task's files on their way into the object store.
 
 Small ones are written while the next arrive: a flight of thousands would otherwise wait for the
 disk, or for S3, once a file.
@@ -8,15 +8,31 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import chain
-from typing import IO
+from typing import IO, Any, BinaryIO
 
-from cropline.files import chunks_of
+from cropline.files import File, chunks_of
 from cropline.store.objects import CHUNK, Storage, StoredFile
 
-FILES_IN_FLIGHT = 4
+FILES_IN_FLIGHT = 8
 HEAD_BYTES = 8  # enough to tell a format by
 
 _writers = ThreadPoolExecutor(32, "writer")
+
+
+class Arriving(File):
+    """A file that is being written. Whatever needs more than its name waits for that."""
+
+    def __init__(self, name: str, written: Future[StoredFile]) -> None:
+        self.name, self.stored = name, written.result
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(self.stored(), attribute)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredFile, tuple(vars(self.stored()).values())
+
+    def open(self) -> BinaryIO:
+        return self.stored().open()
 
 
 class Arrivals:
@@ -28,13 +44,14 @@ class Arrivals:
     def __len__(self) -> int:
         return len(self._keys)
 
-    def add(self, name: str, stream: IO[bytes]) -> None:
+    def add(self, name: str, stream: IO[bytes]) -> Arriving:
         start = stream.read(CHUNK)
         if len(start) == CHUNK:
             chunks = chain([start], chunks_of(stream, CHUNK))
             self._note(self._storage.put(self._key(), name, chunks), start)
         elif oldest := self._write_behind(name, start):
             oldest.result()
+        return Arriving(name, self._files[-1][0])
 
     async def add_stream(self, name: str, chunks: AsyncIterator[bytes]) -> None:
         """As `add`, holding no thread while the sender is slow."""

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,10 +22,10 @@ from obstore.store import LocalStore, ObjectStore, from_url
 
 from cropline.errors import Outage
 from cropline.files import File
+from cropline.store.ranges import Ranges
 
 CHUNK = 8 * 2**20  # S3 takes 10,000 parts, so objects reach 80 GB
 PARTS_IN_FLIGHT = 3
-READ_AHEAD = 256 * 2**10
 # Brief, because jobs are retried from the database, and a request should get its 503 soon.
 RETRIES: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
 
@@ -137,7 +138,7 @@ class StoredFile(File):
     def open(self) -> BinaryIO:
         if path := self.local_path():
             return path.open("rb")
-        return io.BufferedReader(_Ranges(self), READ_AHEAD)
+        return io.BufferedReader(Ranges(partial(self.storage.get_range, self.key), self.size))
 
     def local_path(self) -> Path | None:
         return self.storage.folder and self.storage.folder / self.key
@@ -152,40 +153,3 @@ class _Tally:
         self.size += len(chunk)
         self.digest.update(chunk)
         return chunk
-
-
-class _Ranges(io.RawIOBase):
-    """A standard stream over ranged reads, whose failures are outages."""
-
-    def __init__(self, file: StoredFile) -> None:
-        self._file = file
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._file.size)[whence]
-        if position < 0:
-            raise OSError("cannot seek before the start of the file")
-        self._position = position
-        return position
-
-    def readinto(self, buffer: Any) -> int:
-        content = self._take(len(buffer))
-        buffer[: len(content)] = content
-        return len(content)
-
-    def readall(self) -> bytes:
-        return bytes(self._take(self._file.size))
-
-    def _take(self, length: int) -> memoryview:
-        start, end = self._position, min(self._position + length, self._file.size)
-        if start >= end:
-            return memoryview(b"")
-        content = self._file.storage.get_range(self._file.key, start, end)
-        self._position = end
-        return content

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from cropline.errors import BadInput, quoted
+from cropline.fetching import ahead
 from cropline.files import File
 from cropline.formats.image_headers import read_header
 from cropline.processes.columns import renamed_apart
@@ -121,7 +122,7 @@ def _run_shard(
     context: Context,
 ) -> list[Row]:
     rows = []
-    for done, item in enumerate(items, 1):
+    for done, item in enumerate(ahead(Item.at_hand, items), 1):
         try:
             made = _rows_of(read_scene(item, inputs), work, context)
         except Flagged as problem:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cropline.errors import BadInput
+from cropline.fetching import at_hand
 from cropline.files import File
 from cropline.formats.images import read_image, read_mask
 from cropline.methods.segmentation.masks import Window
@@ -41,6 +42,9 @@ class Item:
     file: File
     mask: File | None
     stem: str  # of its output files
+
+    def at_hand(self) -> "Item":
+        return replace(self, file=at_hand(self.file), mask=self.mask and at_hand(self.mask))
 
 
 def items_of(inputs: ReadingInputs) -> list[Item]:

@@ -55,13 +55,13 @@ def through_library(trial: Trial) -> Timing:
 
 
 def through_http(trial: Trial) -> Timing:
-    """Upload, job and downloads. Cold is a new service's first job."""
+    """Upload, job and downloads, with tables as Parquet. Cold is a new service's first job."""
     with _service(trial) as service:
 
         def run() -> tuple[float, float]:
             began = time.perf_counter()
             job = service.client.run(trial.process_id, inputs=trial.case.inputs)
-            job.save(service.folder / "out")
+            job.save(service.folder / "out", tables="parquet")
             ends = [datetime.fromisoformat(job.document[end]) for end in ("created", "finished")]
             return time.perf_counter() - began, (ends[1] - ends[0]).total_seconds()
 
@@ -73,7 +73,7 @@ def through_http(trial: Trial) -> Timing:
 
 
 def through_cli(trial: Trial) -> Timing:
-    """Cold starts a service of its own. Warm has `--url`, to one that has done such a job."""
+    """Tables are saved as CSV. Cold starts a service of its own. Warm has `--url`."""
     words = ["run", trial.process_id, f"--out={trial.folder / 'out'}"]
     for name, value in trial.case.inputs.items():
         words.append(f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}")

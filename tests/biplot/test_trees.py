@@ -24,6 +24,12 @@ def test_forests_predict_as_scikit_learn_does(kind):
     np.testing.assert_allclose(trees.predict(NEW)[:, 0], model.predict(NEW), atol=1e-12)
 
 
+@pytest.mark.parametrize("count", [0, 1, 2, 70_000])
+def test_any_number_of_rows_is_predicted_alike(forest, count):
+    picks = np.random.default_rng(count).integers(len(NEW), size=count)
+    np.testing.assert_array_equal(forest.predict(NEW[picks]), forest.predict(NEW)[picks])
+
+
 def test_classifiers_give_probabilities_and_logits():
     tree = DecisionTreeClassifier(max_depth=4).fit(X, CLASSES)
     np.testing.assert_allclose(from_sklearn_forest(tree).predict(NEW), tree.predict_proba(NEW))

@@ -8,8 +8,7 @@ import numba
 import numpy as np
 
 LEAF = -1
-BLOCK = 2048  # rows that stay in the cache while every tree passes over them
-ABREAST = 16  # rows that walk a tree together, so that their loads need not wait for each other
+BLOCK_ROWS, BLOCK_CELLS = 2**15, 2**22  # the most that go down the trees together
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,14 @@ class Trees:
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """Rows x outputs. A row with a missing or infinite feature gets NaN."""
-        rows = np.require(rows, np.float32 if rows.dtype == np.float32 else float, ["C", "W"])
         if rows.ndim != 2 or rows.shape[1] != self.n_features:
             raise ValueError(f"expected {self.n_features} features, got shape {rows.shape}")
         total = np.tile(self.base, (len(rows), 1))
-        _add_leaves(
-            rows, self.sizes, self.feature, self.threshold, self.children, self.value, total
-        )
+        nodes = self.sizes, self.feature, self.threshold, self.children, self.value
+        step = min(BLOCK_ROWS, BLOCK_CELLS // self.n_features + 1)
+        for first in range(0, len(rows), step):
+            block = slice(first, first + step)
+            _add_leaves(np.array(rows[block].T, float, order="C"), *nodes, total[block])
         total[~np.isfinite(rows).all(axis=1)] = np.nan
         return total
 
@@ -135,7 +135,7 @@ def _as_if_single_precision(threshold: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def _add_leaves(
-    rows: np.ndarray,
+    columns: np.ndarray,
     sizes: np.ndarray,
     feature: np.ndarray,
     threshold: np.ndarray,
@@ -143,24 +143,36 @@ def _add_leaves(
     value: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    at, index = np.empty(ABREAST, np.uint32), np.uintp  # unsigned indices need no check
-    for first in range(0, len(rows), BLOCK):
-        root = 0
-        for size in sizes:
-            for start in range(first, min(first + BLOCK, len(rows)), ABREAST):
-                count, moving = min(ABREAST, len(rows) - start), True
-                at[:] = root
-                while moving:
-                    moving = False
-                    for k in range(count):
-                        # A row at its leaf takes the step too, and drops it: a branch costs more.
-                        node = at[k]
-                        cell = rows[index(start + k), index(max(feature[node], 0))]
-                        child = root + children[node, index(cell > threshold[node])]
-                        inner = feature[node] != LEAF
-                        at[k] = child if inner else node
-                        moving |= inner
-                for k in range(count):
-                    for output in range(total.shape[1]):
-                        total[index(start + k), output] += value[at[k], output]
-            root += size
+    """All rows go down a tree together: each node parts its rows in one loop with no branch."""
+    count, one, root = np.uint64(len(total)), np.uint64(1), 0
+    # A node's rows are a stretch of one of these lists, and its children's the same of the other.
+    lists = np.empty((2, len(total)), np.uint16)
+    waiting = np.empty((len(total) + 1, 4), np.uint64)  # node, list, start, end; none is empty
+    for size in sizes:
+        lists[0] = np.arange(len(total))
+        waiting[0], top = (np.uint64(root), np.uint64(0), np.uint64(0), count), 1
+        while top:
+            top -= 1
+            node, side, start, end = (
+                waiting[top, 0],
+                waiting[top, 1],
+                waiting[top, 2],
+                waiting[top, 3],
+            )
+            if feature[node] == LEAF:
+                for output in range(total.shape[1]):
+                    for i in range(start, end):
+                        total[lists[side, i], output] += value[node, output]
+                continue
+            column, cut, other = np.uint64(feature[node]), threshold[node], one - side
+            left, right = start, end - one
+            for i in range(start, end):
+                row = lists[side, i]
+                above = np.uint64(columns[column, row] > cut)
+                lists[other, left] = lists[other, right] = row
+                left += one - above
+                right -= above
+            for child, first, last in ((0, start, left), (1, left, end)):
+                waiting[top] = (np.uint64(root + children[node, child]), other, first, last)
+                top += last > first
+        root += size

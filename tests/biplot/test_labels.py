@@ -8,7 +8,10 @@ from cropline.processes.labels import one_spelling
     ("typed", "meant"),
     [
         (["dry.", "Dry", " Dry", "ＤＲＹ", " ", "wet"], ["Dry", "Dry", "Dry", "Dry", None, "wet"]),
-        (["WW", "ww", "WW"], ["WW", "WW", "WW"]),
+        (["WW", "ww", "WW", "DS"], ["WW", "WW", "WW", "DS"]),
+        (["Control", "control", "Control"], ["Control"] * 3),
+        (["AA", "aa", "AA"], ["AA", "aa", "AA"]),
+        (["NP", "Np", "nP", "np"], ["NP", "Np", "nP", "np"]),
         (["AA", "Aa", "aa", "AaBb", "aabb"], ["AA", "Aa", "aa", "AaBb", "aabb"]),
         ([1.0, 1.5, None], ["1", "1.5", None]),
     ],

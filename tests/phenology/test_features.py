@@ -328,3 +328,9 @@ def test_a_station_s_number_is_no_weather():
     daily = weather(tmean=5.0, station_id=7, STATION=7, id=7, humid=60.0)
     made = features(visits("2023-01-03"), daily)
     assert made["summary"]["features"] == ["doy", "gdd", "tmean", "humid", "humid_cum"]
+
+
+@pytest.mark.parametrize("column", [{"planting_date": date(2005, 3, 1)}, {"planted": 2005}])
+def test_an_orchard_s_planting_is_no_season_start(column):
+    made = features(visits("2023-01-10", **column), weather())
+    assert made["table"]["gdd"].to_list() == [100]

@@ -173,8 +173,30 @@ def test_header_row_option(read):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        "plot,475,560,668,840,717\nP1,0.04,0.09,0.05,0.51,0.22\nP2,0.05,0.08,0.06,0.49,0.21\n",
+        "date,101,102,202,201\n2024-05-01,12,14,11,15\n2024-05-08,22,25,21,24\n",
+        "input,yield\nMin,4.1\nMin,4.3\nAverage,5.5\nAverage,5.9\nMax,7.1\nMax,7.4\n",
+        "input,year,yield\nControl,2024,3.1\nMin,2024,4.2\nAverage,2024,5.5\nMax,2024,6.1\n",
+        "part,mass\nleaf,1.1\nleaf,1.3\n\nstem,2.1\nstem,2.4\n\ntotal,3.2\ntotal,3.7\n",
+    ],
+)
+def test_tables_that_only_resemble_a_fault_are_read_whole(read, content):
+    header, *rows = content.split()
+    frame, _ = read(content)
+    assert (frame.columns, frame.height) == (header.split(","), len(rows))
+
+
+def test_monthly_dates_in_a_leap_year(read):
+    frame, _ = read("date;n\n15.02.24;1\n15.03.24;2\n15.04.24;3\n")
+    assert str(frame["date"][0]) == "2024-02-15"
+
+
+@pytest.mark.parametrize(
     ("content", "cause"),
     [
+        (b"A,5,3,80\nB,6,2,75\n", "no column names"),
         (b"", "is empty"),
         (b" \r\n\r\n", "is empty"),
         (b",,\n,,\n", "is empty"),

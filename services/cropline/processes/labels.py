@@ -8,12 +8,14 @@ import polars as pl
 from cropline.formats.tables.keys import id_keys
 
 ALLELES = re.compile(r"(?:([a-z])\1)+")
+CODE = re.compile(r"[A-Za-z]{1,4}")
 
 
 def one_spelling(cells: pl.Series, *, genotypes: bool = True) -> pl.Series:
     """As text, with 'Control' and 'control.' both in their commonest spelling. Blanks are null.
 
-    With `genotypes`, case still counts in a set such as AA, Aa and aa.
+    With `genotypes`, case still counts in a set such as AA, Aa and aa, and between short codes
+    that are all a column holds, such as NP, Np, nP and np.
     """
     text = id_keys(cells.alias("label"))  # polars would read a name such as "^a$" as a pattern
     counts = text.drop_nulls().value_counts().sort("count", "label", descending=[True, False])
@@ -21,6 +23,8 @@ def one_spelling(cells: pl.Series, *, genotypes: bool = True) -> pl.Series:
     for label in counts["label"]:
         key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
         alike.setdefault(key, []).append(label)
+    if genotypes and len(alike) == 1 and all(map(CODE.fullmatch, counts["label"])):
+        return text.alias(cells.name)
     usual = {
         other: spellings[0]
         for key, spellings in alike.items()

@@ -87,7 +87,8 @@ def read_dates(
         )
     if not declared and (short := cells.str.contains(SHORT_YEAR)).any():
         year_first = _parse(text, "ymd")["moment"]
-        if not year_first.has_nulls() and _span(year_first) < _span(values):
+        # A leap day alone makes monthly dates span a little more one way than the other.
+        if not year_first.has_nulls() and 2 * _span(year_first) < _span(values):
             problem = (
                 f"It has {table.point_at(cells, short, 1)}, which could have the year first or "
                 f"last. Send the table with the option date_order=ymd or date_order={best[0]}."

@@ -86,7 +86,7 @@ def find_header(name: str, top: list[Row], header_row: int | None) -> Row | None
         elif widths[below] > 2 and widths[below] >= widths[at]:
             break
     only_values = all(map(is_value, top[at].filled)) and top[at].cells[0]
-    if only_values or _holds_measurements(top[at]):
+    if only_values or (_holds_measurements(top[at]) and not _is_unlike(top[at], top[at + 1 :])):
         holds = "only values" if only_values else "mostly numbers"
         raise BadInput(
             f"'{name}' has no column names: row {top[at]} holds {holds}. Add a header, or "
@@ -130,6 +130,18 @@ def _holds_measurements(row: Row) -> bool:
     # One series may be repeated for several traits.
     series = list(dict.fromkeys(values))
     return series not in (sorted(series), sorted(series, reverse=True))
+
+
+def _is_unlike(row: Row, below: list[Row]) -> bool:
+    """Whether whole numbers, as of bands or plots, head decimals or stand beside a "date"."""
+    if not below or not all(cell.isdigit() for cell in row.filled if is_value(cell)):
+        return False
+    pairs = [pair for other in below for pair in zip(row.cells, other.cells, strict=False)]
+    numbers = [cell for name, cell in pairs if name.isdigit() and is_value(cell)]
+    if 2 * sum(cell.lstrip("-").isdigit() for cell in numbers) < len(numbers):
+        return True
+    first = Row(row.index, row.cells[:1])
+    return is_words(first) and all(heads_values(first, other) for other in below)
 
 
 def _is_better_header(top: list[Row], widths: list[int], at: int, below: int) -> bool:

@@ -32,9 +32,10 @@ TOTAL = re.compile(
     r"(?i)(?:grand |overall )?(?:totals?|totaa?le?|sum|summe|somme|suma|gesamt|mean|average"
     r"|mittelwert|moyenne)\s*:?"
 )
-# What trial reports print beside their means.
+# What trial reports print beside their means. Unlike "Max" or "N", a spread is never a treatment.
+SPREAD = r"l\.?s\.?d|hsd|gd|c\.?v|s\.?[de][dm]?|st(?:d|andard)?\.? ?(?:dev|err)\w*"
 SUMMARY = re.compile(
-    rf"{TOTAL.pattern}|(?:l\.?s\.?d|hsd|gd|c\.?v|s\.?[de][dm]?|st(?:d|andard)?\.? ?(?:dev|err)\w*"
+    rf"{TOTAL.pattern}|(?:{SPREAD}"
     r"|min(?:imum)?|max(?:imum)?|median|range|count|n|[pf](?:[- ]?values?)?)"
     r"\.?(?:[ _]?[(\[]?(?:p ?[=<≤] ?)?(?:0?[.,]\d+|\d* ?%)[)\]]?)?\s*:?"
 )
@@ -133,9 +134,8 @@ def _end_of_data(body: pl.DataFrame, file_rows: pl.Series, width: int, warnings:
     # "N" just above "Mean" is a treatment, unless the mean is of the rows above it.
     starts = range(totals[0], first - 1, -1)
     start = next((n for n in starts if all(_sums_up(row(t), body.head(n)) for t in totals)), None)
-    if start is None and _stand_apart(
-        row(totals[0]), row(end - 1), body.head(totals[0]), file_rows
-    ):
+    rest = [row(index) for index in range(totals[0], end)]
+    if start is None and _stand_apart(rest, body.head(totals[0]), file_rows):
         start = totals[0]
     if start is None:
         warnings.extend(
@@ -150,13 +150,15 @@ def _end_of_data(body: pl.DataFrame, file_rows: pl.Series, width: int, warnings:
     return start
 
 
-def _stand_apart(total: Row, last: Row, above: pl.DataFrame, file_rows: pl.Series) -> bool:
+def _stand_apart(rows: list[Row], above: pl.DataFrame, file_rows: pl.Series) -> bool:
     """Whether these are plainly no observations, though a model may have adjusted the means."""
-    label = total.filled[0]
-    labels = above.to_series(total.cells.index(label))
-    if labels.str.strip_chars(SPACES).str.to_lowercase().eq(label.lower()).any():
+    total, (label, *below) = rows[0], (row.filled[0].lower() for row in rows)
+    labels = above.to_series(total.cells.index(total.filled[0]))
+    if labels.str.strip_chars(SPACES).str.to_lowercase().eq(label).any():
         return False  # a class, as in leaf, stem, total
-    return total.index > file_rows[above.height - 1] or not TOTAL.fullmatch(last.filled[0])
+    if any(re.match(SPREAD, other) and not TOTAL.fullmatch(other) for other in below):
+        return True
+    return bool(total.index > file_rows[above.height - 1]) and label not in below
 
 
 def _sums_up(total: Row, above: pl.DataFrame) -> bool:
@@ -164,7 +166,8 @@ def _sums_up(total: Row, above: pl.DataFrame) -> bool:
     for (n, cell), mark in product(numbers[:SUMMED_COLUMNS], OTHER):
         claim = plainly(pl.Series([cell]), mark).cast(pl.Float64, strict=False)[0]
         values = plainly(above.to_series(n).str.strip_chars(), mark).cast(pl.Float64, strict=False)
-        if claim is not None and values.count() > 1:
+        # Any row of a table of one year holds the mean year.
+        if claim is not None and values.count() > 1 and not (values == claim).all():
             # Totals are often rounded, to the last digit that they show.
             slack = 0.51 * 10.0 ** -len(cell.partition(mark)[2])
             amounts = (float(values.sum()), float(values.sum()) / values.count())

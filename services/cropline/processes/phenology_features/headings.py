@@ -21,6 +21,7 @@ STARTS = (
     "seasonstart",
     "sown(on)?|(dateof)?(sowing|planting)|(sow|sowing|plant|planting|seeding|drilling)date|planted",
 )
+COUNTED = ("planted", "sown")  # whole numbers here are seeds, or an orchard's year
 AIR = "(t|(air)?temp(erature)?)(2m)?"
 MEAN, LOWEST, HIGHEST = (f"{AIR}({s})|({s}){AIR}" for s in ("mean|avg", "min", "max"))
 PLAIN_TEMPERATURE = "t2m|(air)?temp(erature)?"
@@ -51,6 +52,8 @@ def site_column(table: TableInput, role: str, *names: str | None) -> str | None:
 def start_column(table: TableInput, role: str, otherwise: str = "") -> str | None:
     name = _headed(table, role, *STARTS)
     for column in table.schema.columns:
+        if column.name == name and column.type == "integer" and name_key(name) in COUNTED:
+            return None
         if column.name == name and column.type not in ("date", "datetime"):
             raise BadInput(
                 f"'{role}': Column '{name}' seems to be the season's start, but does not hold "

@@ -22,6 +22,14 @@ CURE = (
 )
 
 
+def is_perennial(recipe: Recipe, visits: pl.DataFrame, dates: np.ndarray) -> bool:
+    """Whether the column of starts says when trees or vines were planted, years before."""
+    if not recipe.start_column or "plant" not in recipe.start_column.lower():
+        return False
+    planted = dates_in(visits.get_column(recipe.start_column), ROLE)
+    return bool(((dates - planted).astype(np.int64) > LONGEST_SEASON).all())
+
+
 def with_starts(
     recipe: Recipe, visits: pl.DataFrame, dates: np.ndarray
 ) -> tuple[Recipe, np.ndarray]:

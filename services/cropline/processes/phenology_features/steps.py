@@ -3,13 +3,19 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.formats.phenology_models import Recipe, store_recipe
 from cropline.methods.phenology.features import GDD, SITE_SEASON
+from cropline.methods.phenology.seasons import NEW_YEAR
 from cropline.processes.columns import renamed_apart
 from cropline.processes.phenology_features import signatures
 from cropline.processes.phenology_features.building import Built, build_features
 from cropline.processes.phenology_features.cells import dates_of
 from cropline.processes.phenology_features.declaration import PhenologyFeaturesInputs
 from cropline.processes.phenology_features.records import find_sources, read_records
-from cropline.processes.phenology_features.starts import ROLE, refuse_split_seasons, with_starts
+from cropline.processes.phenology_features.starts import (
+    ROLE,
+    is_perennial,
+    refuse_split_seasons,
+    with_starts,
+)
 from cropline.processes.steps import Context, Result
 from cropline.reports.content import Report, counted
 
@@ -19,6 +25,8 @@ def start(inputs: PhenologyFeaturesInputs, context: Context) -> Result:
     if not visits.height:
         raise BadInput(f"'{ROLE}' has no rows.")
     dates = dates_of(visits, inputs.date_columns(), ROLE)
+    if not inputs.season_start and is_perennial(recipe, visits, dates):
+        recipe = inputs.model_copy(update={"season_start": NEW_YEAR}).recipe()
     recipe, starts = with_starts(recipe, visits, dates)
     context.progress(0.1, "Reading the weather")
     sources = find_sources(recipe, inputs.weather, inputs.satellite, recipe.formulas)

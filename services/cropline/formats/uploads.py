@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import polars as pl
-
 from cropline.errors import BadInput
 from cropline.files import File, MemoryFile
 from cropline.formats import archives
@@ -43,17 +41,6 @@ def inspect_dataset(
     frame, schema = read_table(file, options)
     info = schema.model_dump() | {"options": options.model_dump(exclude_defaults=True)}
     return Inspected("table", info, TableFile("table.parquet", frame))
-
-
-def table_as_geojson(
-    table: pl.DataFrame, plots: File, plot_id: str | None, crs: str | None = None
-) -> bytes:
-    """The table's rows, each with the boundary that its `plot` names, in longitude and latitude."""
-    from cropline.formats.plots.geojson import write_with_boundaries
-    from cropline.formats.plots.reading import plot_ids, read_plots
-
-    boundaries = read_plots(plots, crs)
-    return write_with_boundaries(table, boundaries, plot_ids(boundaries, plot_id))
 
 
 def _recognise(file: File) -> DatasetKind:

@@ -36,4 +36,5 @@ def _coded(values: np.ndarray) -> np.ndarray:
         return rows[:0]
     low, high, codes = others.min(), others.max(), values[rows]
     far = (np.maximum(low - codes, codes - high) > FAR * (high - low)) & (high > low)
+    far &= (codes < 0) | (codes > 2 * high)  # air pressure may well be 999 among 1010 to 1013
     return np.asarray(rows[far | ((codes < 0) & (low >= 0))])

@@ -236,6 +236,28 @@ def test_fluorescence_that_fills_most_of_the_frame_stays_the_plant():
     assert iou(mask_of(noisy(180, 15, canopy.shape) * canopy), canopy) > 0.97
 
 
+@pytest.mark.parametrize(("ground", "glow"), [(0, 255), (6, 150), (25, 180)])
+def test_an_even_glow_at_the_edges_stays_the_plant(ground, glow):
+    rows, columns = np.mgrid[-1:1:300j, -1:1:400j]
+    canopy = cv2.resize(np.random.default_rng(0).random((6, 8)), (400, 300)) > 0.35
+    for plant in (rows**2 + columns**2 < 1.3, rows > 0.2, canopy):
+        found = mask_of(np.uint8(np.where(plant, glow, ground)))
+        assert iou(found, plant) > 0.999
+
+
+def test_a_large_even_leaf_is_found_on_grey_and_in_nearly_neutral_colour():
+    rows, columns = np.mgrid[-1:1:300j, -1:1:400j]
+    leaf = rows**2 + columns**2 < 0.4
+    assert (mask_of(np.uint8(80 + 120 * leaf)) == leaf).all()
+    assert (mask_of(np.uint8(175 * leaf[..., None] + [5, 6, 7])) == leaf).all()
+
+
+def test_a_black_silhouette_may_stand_on_the_lower_edge():
+    plant = np.zeros((300, 400), bool)
+    plant[80:, 195:205] = plant[240:, 120:280] = True
+    assert (mask_of(np.uint8(255 * ~plant)) == plant).all()
+
+
 def test_a_pot_alone_in_a_white_cabinet_is_no_plant():
     pixels = noisy(240, 0.5)
     pixels[200:, 150:250] -= 220

@@ -15,9 +15,10 @@ def auto(photo: Photo, signal: SignalName, floor: float | None, min_area: int) -
     if floor is not None or signal in ("intensity", "inverted"):
         return cfit_kmeans(photo, signal, floor, min_area, reject_noise=True)
     grid, in_colour = Grid.of(photo), photo.choose_signal(signal) == "green"
-    if photo.pixels.ndim == 3 and has_backdrop(photo, grid):
-        # A white cabinet with a seedling, or with only a pot, is nearly as neutral as a grey image.
-        found = against_backdrop(photo, grid, min_area)
-        if in_colour or found.mask.any() or not grid.neutral:
-            return found
-    return over_soil(photo, min_area) if in_colour else by_brightness(photo, grid, min_area)
+    cabinet = photo.pixels.ndim == 3 and has_backdrop(photo, grid)
+    green = against_backdrop(photo, grid, min_area) if cabinet else None
+    # A white cabinet with a seedling, or with only a pot, is nearly as neutral as a grey image.
+    if in_colour or (green and green.mask.any()):
+        return green or over_soil(photo, min_area)
+    found = by_brightness(photo, grid, min_area)
+    return green if green and found.signal == "inverted" and not grid.neutral else found

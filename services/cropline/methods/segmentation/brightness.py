@@ -10,9 +10,11 @@ from cropline.methods.segmentation.masks import reaches_edge
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
 
+BLACK = 1 / 6  # of the plant's brightness: the ground of a fluorescence image at most
 NO_DARK_GROUND = {
-    "doubtful_mask": "The image is grey and shows little black or even ground. Its brighter part "
-    "was taken as plant; if the plant is the darker part, set 'signal' to 'inverted'."
+    "doubtful_mask": "The image is grey and shows little black ground. Its brighter part was "
+    "taken as plant; if the plant is the darker part, set 'signal' to 'inverted', and cut off "
+    "any dark frame with 'roi'."
 }
 DARK_AT_THE_EDGE = {
     "doubtful_mask": "The image is grey, and its dark part, which was taken as plant, reaches the "
@@ -26,8 +28,10 @@ def by_brightness(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
     # With little or no plant in sight, the two clusters are both ground.
     distinct = dark is not None and light is not None and dark < SHADE * light
     bright = grid.light >= (found.threshold if distinct else BRIGHT * photo.full_scale / 255)
-    black_ground = 3 * (dark or 0) < (light or 0)
-    if _is_ground(bright, grid) or (not black_ground and grid.is_backdrop(bright)):
+    black_ground = dark is not None and light is not None and dark < BLACK * light
+    # A fluorescent leaf may be as even as a backdrop, so evenness alone does not turn it round.
+    backdrop = not black_ground and grid.is_backdrop(bright) and not _surrounds(~bright, grid)
+    if backdrop or _surrounds(bright, grid):
         floor = photo.full_scale - SHADE * float(np.median(grid.light[bright]))
         found = cfit_kmeans(photo, "inverted", floor, min_area, reject_noise=True)
         doubt = DARK_AT_THE_EDGE if reaches_edge(found.mask) else {}
@@ -38,10 +42,8 @@ def by_brightness(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
     return replace(found, flags=doubt | found.flags)
 
 
-def _is_ground(bright: np.ndarray, grid: Grid) -> bool:
-    """Ground reaches the rim of the frame, and is even or else surrounds what is dark."""
+def _surrounds(part: np.ndarray, grid: Grid) -> bool:
+    """Whether it holds far more of the rim than of the frame. A pot may stand on the lower edge."""
     rim = grid.rim
-    if not rim.any() or (at_rim := bright[rim].mean()) < 1 / 3:
-        return False
-    surrounds = at_rim > 0.5 and 3 * (1 - at_rim) < 1 - bright[grid.valid].mean()
-    return bool(surrounds or grid.even[bright].mean() > 0.5)
+    rim[-1] = False
+    return bool(rim.any() and 3 * (~part)[rim].mean() < (~part)[grid.valid].mean())

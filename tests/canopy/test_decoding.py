@@ -207,6 +207,14 @@ def test_the_pixel_limit_is_checked_from_the_header():
         read_image(rgb_png(b"", (20_000, 20_000)))
 
 
+def test_black_on_a_clear_layer_is_neither_empty_nor_plant():
+    layer = np.zeros((24, 40, 4), np.uint8)
+    assert not read_mask(saved(layer, "png")).any()
+    layer[5:20, 5:30, 3] = 255
+    with pytest.raises(BadInput, match="black and transparent"):
+        read_mask(saved(layer, "png"))
+
+
 def test_masks_as_people_save_them():
     mask = np.zeros((32, 48), bool)
     mask[8:24, 5:30] = True
@@ -219,7 +227,6 @@ def test_masks_as_people_save_them():
             for kind in ("png", "tiff")
         ),
         saved(ones * 255, "jpeg", quality=60),
-        saved(on_clear * np.uint8([0, 0, 0, 1]), "png"),
         saved(Image.fromarray(red).quantize(2), "png"),
         saved(ones * np.uint16(65535), "png"),
         saved(mask, "tiff", compression="group4"),

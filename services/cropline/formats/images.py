@@ -48,8 +48,12 @@ def read_mask(file: File) -> np.ndarray:
     mask = values > 127 if image.format == "jpeg" else values != 0
     if image.valid is not None:
         shown = mask & image.valid
-        # With nothing but black on a clear layer, that is the paint. A TIFF's nodata is no layer.
-        return shown if shown.any() or image.format == "tiff" else image.valid
+        if image.format == "png" and image.valid.any() and not shown.any():
+            raise BadInput(
+                f"'{file.name}' is black and transparent, so it may be empty or painted in black. "
+                "Save the mask with the plant white on black."
+            )
+        return shown
     if image.format != "jpeg" and mask.all() and values.min() != values.max():
         raise BadInput(
             f"'{file.name}' has several shades and none is black, so its background is unknown. "

@@ -88,6 +88,20 @@ def test_a_finer_mask_becomes_an_area_fraction(tmp_path, crs):
     assert across["cover"] == 2 / 4  # the fifth pixel is neither plant nor soil
 
 
+@pytest.mark.parametrize(
+    ("blank", "nodata"), [(np.uint8(255), 255), (np.float32("nan"), None), (np.int16(-9999), -9999)]
+)
+def test_nodata_is_ground_only_in_a_mask_without_zeros(tmp_path, blank, nodata):
+    write_raster(tmp_path / "photo.tif", colours(LEAF, SOIL, SOIL, SOIL))
+    mask, files = np.full((10, 40), blank), described("image,role", "photo,", "mask,mask")
+    mask[:, :10] = 1
+    for zeros, cover, flags in ((0, 0.25, None), (10, 0.5, "outside_mask")):
+        mask[:, 10 : 10 + zeros] = 0
+        write_raster(tmp_path / "mask.tif", mask, nodata=nodata)
+        (row,) = rows(tmp_path, image_table=files)
+        assert (row["cover"], row["flags"]) == (cover, flags)
+
+
 def test_several_sensors_give_one_row_and_share_the_vegetation(tmp_path):
     write_raster(tmp_path / "photo.tif", colours(LEAF, SOIL, SOIL, SOIL, rows=20), pixel=0.5)
     heat = np.full((10, 20), 31315, np.uint16)

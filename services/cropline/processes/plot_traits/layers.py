@@ -57,7 +57,7 @@ class LayerReader:
         for opaque in clear + [shown] * (shown is not None):
             share = share * opaque
         known = valid_pixels(values[None], ["mask"], header.nodata or None)[0]
-        return np.where(known, share.astype(float), np.nan)
+        return np.where(known, share.astype(float), 0 if layer.nodata_is_ground else np.nan)
 
     def _valid(self, read: Stored) -> tuple[np.ndarray, bool]:
         valid, undeclared = valid_pixels(read[0], self.layer.roles, self.layer.header.nodata)

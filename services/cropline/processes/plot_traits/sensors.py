@@ -37,6 +37,7 @@ class Layer:
     header: Header
     roles: tuple[str, ...]
     bordered: tuple[int, ...] = ()  # the bands in which to look for an unmarked border
+    nodata_is_ground: bool = False  # in a mask that has no 0 to say so
 
     @property
     def measured(self) -> list[int]:
@@ -172,7 +173,7 @@ def open_mask(entry: Entry, rasters: Rasters) -> Layer:
             f"The mask '{header.name}' has several values and none is 0, so its background is "
             "unknown. Save it with vegetation as 1 and all else as 0."
         )
-    return Layer(entry.file, header, roles)
+    return Layer(entry.file, header, roles, nodata_is_ground=0 not in shades)
 
 
 def beside(sensor: Sensor, layer: Layer) -> Layer:

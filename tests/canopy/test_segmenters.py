@@ -202,11 +202,12 @@ def test_a_closed_canopy_is_not_cut_in_two(soil):
 
 
 @pytest.mark.parametrize("turns", [0, 1])
-def test_a_rails_fringe_is_dropped_and_a_straight_seedling_is_not(turns):
+@pytest.mark.parametrize("leaf", [(60, 110, 50), (40, 250, 30)])  # the second is lit from behind
+def test_a_rails_fringe_is_dropped_and_a_straight_seedling_is_not(turns, leaf):
     frame, plant = np.full((300, 400, 3), 240, np.uint8), np.zeros((300, 400), bool)
     plant[100:200, 150:153] = plant[120:200, 220:222] = True
     frame[:, 330:350] = 20
-    frame[plant] = frame[50:150, 350] = (60, 110, 50)
+    frame[plant], frame[50:150, 350] = leaf, (60, 110, 50)
     assert (mask_of(np.rot90(frame, turns)) == np.rot90(plant, turns)).all()
 
 

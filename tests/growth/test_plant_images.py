@@ -201,3 +201,8 @@ def test_traits_measured_another_way_are_refused_or_warned_of(model, weighed, fo
             cropline.run("predict", model=having(extractor), images=four)
     made = cropline.run("predict", model=having(None), images=four, outputs=["table"])
     assert "does not record how" in made["summary"]["warnings"][0]
+
+
+def test_the_fringe_of_an_orange_frame_does_not_widen_the_plant(reference_data):
+    row = traits(reference_data / "canopy/images/cabinet_maize.jpg")["table"].row(0, named=True)
+    assert row["PW"] == pytest.approx(415, abs=2)  # as in the reference mask

@@ -48,7 +48,7 @@ def against_backdrop(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
     if mask[window].size:
         if width := max(photo.shape) // FRINGE:  # in a small image, leaves are as thin as fringes
             _drop_fringes(mask[window], rgb[window], width, min_area)
-        _drop_rails(mask, window, rgb[..., 1])
+        _drop_rails(mask, window, rgb)
     flags = {}
     if mask.any() and add_strands(mask, rgb, photo.valid, _hue(grid)):
         flags = COLOURLESS
@@ -71,10 +71,10 @@ def _drop_fringes(mask: np.ndarray, rgb: np.ndarray, width: int, min_area: int) 
     mask[:] = drop_specks(kept, min_area)
 
 
-def _drop_rails(mask: np.ndarray, window: Window, green: np.ndarray) -> None:
+def _drop_rails(mask: np.ndarray, window: Window, rgb: np.ndarray) -> None:
     """Clear, in place, the straight lines of false colour along the cabinet's own edges.
 
-    A leaf as straight as that has the brighter backdrop on both sides.
+    A leaf as straight as that has the backdrop on both sides, which is brighter or far bluer.
     """
     plant, corner = mask.view(np.uint8), (window[1].start, window[0].start)
     pieces = cv2.findContours(
@@ -83,13 +83,15 @@ def _drop_rails(mask: np.ndarray, window: Window, green: np.ndarray) -> None:
     for outline in pieces[0]:
         left, top, width, height = cv2.boundingRect(outline)
         if height >= RAIL * width:
-            across, first, end = green[top : top + height].T, left, left + width
+            across, first, end = rgb[top : top + height].swapaxes(0, 1), left, left + width
         elif width >= RAIL * height:
-            across, first, end = green[:, left : left + width], top, top + height
+            across, first, end = rgb[:, left : left + width], top, top + height
         else:
             continue
         sides = np.vstack([across[max(first - BESIDE, 0) : first], across[end : end + BESIDE]])
-        if (sides.mean(axis=1) < across[first:end].mean()).any():
+        _, green, blue = across[first:end].mean(axis=(0, 1))
+        _, greens, blues = sides.mean(axis=1).T
+        if ((greens < green) & (blues < 2 * blue)).any():
             cv2.drawContours(plant, [outline], 0, (0,), cv2.FILLED)
 
 

@@ -210,7 +210,7 @@ DAILY = weather(tmean=5.0, tmin=1.0, tmax=9.0, precip=0.0)
         ),
         ({"observations": pl.DataFrame({"year": [23], "doy": 2})}, "year in four digits"),
         ({"weather": DAILY.with_columns(precip_cum=1.0)}, "would be called 'precip_cum'"),
-        ({"observations": visits("2023-03-01", site="a")}, "no rows for 'a'.* has 'A'"),
+        ({"observations": visits("2023-03-01", site="B")}, "no rows for 'B'.* has 'A'"),
         ({"observations": visits("2023-03-01", "2023-03-02", site=["A", None])}, "empty in row 2"),
         ({"observations": visits("2025-03-01")}, "from 2025-01-01 to 2025-03-01"),
         ({"observations": pl.DataFrame({"site": "A", "date": [120]})}, "a number, not a date"),
@@ -334,3 +334,15 @@ def test_a_station_s_number_is_no_weather():
 def test_an_orchard_s_planting_is_no_season_start(column):
     made = features(visits("2023-01-10", **column), weather())
     assert made["table"]["gdd"].to_list() == [100]
+
+
+def test_a_site_in_another_case_is_that_site_unless_case_tells_two_apart():
+    warmth = {"Changins": 10.0, "ab": 5.0, "AB": 7.0}
+    daily = pl.concat(weather(site=site, tmean=tmean) for site, tmean in warmth.items())
+    days = ["2023-01-10"] * 4
+    table = features(visits(*days, site=["CHANGINS", "Changins", "ab", "AB"]), daily)["table"]
+    assert table["gdd"].to_list() == [100, 100, 50, 70]
+    assert table["site_season"].to_list() == ["Changins_2023"] * 2 + ["ab_2023", "AB_2023"]
+    with pytest.raises(BadInput, match="no rows for 'Ab'"):
+        features(visits(days[0], site="Ab"), daily)
+    assert features(visits(days[0], site="ab"), daily.filter(pl.col("tmean") < 9))["table"].height

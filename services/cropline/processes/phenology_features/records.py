@@ -50,7 +50,11 @@ class Records:
     def site_ids(self, table: pl.DataFrame, column: str | None, role: str) -> pl.Series:
         """The site of each row of ratings or fields, which need not name a record's only one."""
         if column:
-            return ids_in(table.get_column(column), role)
+            # Typed in another case, a name is still that site's, unless case tells two apart.
+            ids, lower = ids_in(table.get_column(column), role), self.sites.str.to_lowercase()
+            known = lower.filter(lower.is_unique()), self.sites.filter(lower.is_unique())
+            respelt = ids.str.to_lowercase().replace_strict(*known, default=None)
+            return ids.zip_with(respelt.is_null(), respelt.cast(pl.String))
         if len(self.sites) > 1:
             raise BadInput(
                 f"'{role}' needs a column '{self.source.site}' that says which site of "

@@ -1,7 +1,7 @@
 """Every process through every interface, cold and warm, at three sizes, beside its rivals."""
 
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -30,8 +30,8 @@ def makers() -> dict[str, Maker]:
     return {name: maker for module in modules for name, maker in module.CASES.items()}
 
 
-def table(only: Collection[str], sizes: Collection[str], through: Collection[str]) -> Iterator[str]:
-    """Lines of Markdown. A cell is seconds cold and warm (a part of that), and peak megabytes."""
+def table(only: Collection[str], sizes: Sequence[str], through: Collection[str]) -> Iterator[str]:
+    """Lines of Markdown. docs/performance.md says how to read them."""
     heads = ["Process", "Input", *through, "Peer", "Floor"]
     yield f"| {' | '.join(heads)} |\n{'|---' * len(heads)}|"
     known = makers()
@@ -40,9 +40,10 @@ def table(only: Collection[str], sizes: Collection[str], through: Collection[str
             yield f"| `{process_id}` | It has no case in benchmarks/cases |"
             continue
         for size in sizes:
+            name = f"`{process_id}`" if size == sizes[0] else ""
             with tempfile.TemporaryDirectory() as folder:
                 cells = _cells(process_id, known[process_id], size, through, Path(folder))
-                yield f"| `{process_id}` | {' | '.join(cells)} |"
+                yield f"| {name} | {' | '.join(cells)} |"
 
 
 def _cells(
@@ -52,10 +53,12 @@ def _cells(
     case = make(folder / "inputs", "small" if size == INSTALLED else size)
     trial = Trial(process_id, case, folder, REPEATS[size], empty_caches=size == INSTALLED)
     timings = [THROUGH[name](trial) for name in through]
+    rivals = case.peer, case.floor
     if size == INSTALLED:
-        return ["just installed", *map(_shown, timings), "", ""]
-    rivals = [_rival(rival, trial.repeats, timings[0]) for rival in (case.peer, case.floor)]
-    return [case.about, *map(_shown, timings), *rivals]
+        about, beside = "just installed", [rival.name if rival else "" for rival in rivals]
+    else:
+        about, beside = case.about, [_rival(rival, trial.repeats, timings[0]) for rival in rivals]
+    return [about, *map(_shown, timings), *beside]
 
 
 def _shown(timing: Timing) -> str:
@@ -69,9 +72,9 @@ def _rival(rival: Rival | None, repeats: int, ours: Timing) -> str:
         return ""
     # A projected time is a long one, in which the first call's extra cost is lost anyway.
     theirs = interfaces.of_rival(rival, repeats if rival.share == 1 else 1)
-    name = rival.name if rival.share == 1 else f"{rival.name}, projected"
+    seconds = "~" * (rival.share < 1) + _rounded(theirs.warm)
     ratio = _rounded(theirs.warm / (ours.part or ours.warm))
-    return f"{name}: {_rounded(theirs.warm)} s ({ratio}x), {theirs.megabytes:,.0f} MB"
+    return f"{seconds} s ({ratio}x), {theirs.megabytes:,.0f} MB"
 
 
 def _rounded(number: float) -> str:

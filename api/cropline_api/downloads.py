@@ -5,6 +5,7 @@ import io
 import mimetypes
 import zipfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 from urllib.parse import quote
@@ -90,7 +91,7 @@ def _zipped(files: Sequence[File]) -> Iterator[bytes]:
     sink = _Sink()
     # Images are compressed already.
     with zipfile.ZipFile(sink, "w") as archive:
-        for file in ahead(at_hand, files):
+        for file in ahead(partial(at_hand, largest=CHUNK), files):
             member = zipfile.ZipInfo(file.name)
             member.file_size = file.size
             with archive.open(member, "w") as packed:

@@ -4,20 +4,18 @@ import json
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cropline.errors import CroplineError, Outage
+from cropline.fetching import ahead
 from cropline_cli.transport import Transport
 
 if TYPE_CHECKING:
     import polars as pl
 
 Watch = Callable[[dict[str, Any]], object]
-
-DOWNLOADS_AT_ONCE = 4
 
 
 class JobFailed(CroplineError):
@@ -82,17 +80,16 @@ class Job:
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         formats = {"text/csv": tables, "image/png": figures}
+        results = self.results()
 
-        def save_one(name: str, result: dict[str, Any]) -> Path:
-            if "href" in result:
+        def save_one(name: str) -> Path:
+            if "href" in (result := results[name]):
                 return self._download(name, formats.get(result["type"]), folder)
             path = folder / Path(f"{name}.json").name
             path.write_text(json.dumps(result, indent=2, ensure_ascii=False), "utf-8")
             return path
 
-        results = self.results()
-        with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
-            return list(pool.map(save_one, results, results.values()))
+        return list(ahead(save_one, list(results)))
 
     def delete(self) -> None:
         """Stop the job, and remove its results."""

@@ -18,9 +18,8 @@ def run_process(process_id: str, words: list[str]) -> None:
         from cropline.processes.registry import find_process
 
         process = find_process(process_id)
-        flags.process_parser(
-            process_id, process.description, process.schema["properties"]
-        ).print_help()
+        schemas = process.schema["properties"]
+        flags.process_parser(process_id, process.description, schemas).print_help()
         return
     with Client(general.url, general.key) if general.url else temporary_service() as client:
         described = client.describe(process_id)

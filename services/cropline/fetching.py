@@ -28,8 +28,8 @@ def ahead(fetch: Callable[[Item], Fetched], items: Sequence[Item]) -> Iterator[F
         pool.shutdown(wait=False)  # an abandoned download may end this in the API's event loop
 
 
-def at_hand(file: File) -> File:
+def at_hand(file: File, largest: int = LARGEST_BYTES) -> File:
     """In memory, unless it is on this machine or large."""
-    if file.local_path() or file.size > LARGEST_BYTES:
+    if file.local_path() or file.size > largest:
         return file
     return MemoryFile(file.name, file.read())

@@ -5,6 +5,7 @@ A job trains a hundred nets so small that the library's checks outweigh their ar
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import ThreadpoolController
 
 from cropline.methods.growth.classifier import Net
 
@@ -12,6 +13,8 @@ HIDDEN_UNITS = 10
 ITERATIONS = 300
 
 
+# NumPy and SciPy each have BLAS threads, which take turns here and spin while they wait.
+@ThreadpoolController().wrap(limits=1)
 def train_net(x: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Net:
     """Minimise the summed log loss plus half the squared weights, from Glorot's random start."""
     random = np.random.RandomState(seed)

@@ -72,6 +72,8 @@ class Deployment:
     def __exit__(self, *_):
         for process in self.processes:
             kill(process)
+        self.client.close()
+        self.http.close()
 
     def start_api(self, *arguments, port=None):
         """For an embedded deployment, the whole service."""

@@ -60,7 +60,7 @@ def batch(folder: Path, size: Size, counts: tuple[int, int], draw, suffix: str):
         linked(folder / name, paths, count)
         for name, paths in zip(("images", "masks"), zip(*sources, strict=True), strict=True)
     )
-    return f"{count} {suffix[1:].upper()}s of {plant.shape[1]} × {plant.shape[0]}", images, masks
+    return f"{count:,} {suffix[1:].upper()}s of {plant.shape[1]} × {plant.shape[0]}", images, masks
 
 
 def for_each(name: str, work, *files: list[Path], most: int = 60) -> Rival:

@@ -1,6 +1,7 @@
 """What can go wrong, by whose move it is next. Messages name the cause and the cure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 LISTED_NAMES = 12
 
@@ -39,6 +40,16 @@ class TooBusy(CroplineError):
 
 class Outage(CroplineError):
     """The database or the object store cannot be used now. Always retried."""
+
+
+@contextmanager
+def about_input(name: str) -> Iterator[None]:
+    """Begin a refusal's message with the input that it is about."""
+    try:
+        yield
+    except (BadInput, NotFound) as error:
+        error.args = (f"'{name}': {error}",)
+        raise
 
 
 def quoted(names: Sequence[str]) -> str:

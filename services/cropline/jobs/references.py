@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from cropline.errors import BadInput, NotFound
+from cropline.errors import BadInput, about_input
 from cropline.files import set_checksum
 from cropline.jobs import queries
 from cropline.jobs.backend import Backend
@@ -35,7 +35,7 @@ class References:
     jobs: set[str] = field(default_factory=set)
 
     def __call__(self, name: str, value: Any, kind: SourceKind) -> Source | None:
-        try:
+        with about_input(name):
             with self.backend.database.connect() as connection:
                 if match := OUTPUT_LINK.search(_link(value)):
                     return self._output(connection, match[1], match[2], kind)
@@ -46,9 +46,6 @@ class References:
                 f"{value!r:.80}. No other address is fetched. "
                 f"With curl, send a file as -F {name}=@FILE."
             )
-        except (BadInput, NotFound) as error:
-            error.args = (f"'{name}': {error}",)
-            raise
 
     def _upload(self, connection: Connection, upload_id: str, kind: SourceKind) -> Source:
         if intake := self.intakes.get(upload_id):

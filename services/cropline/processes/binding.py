@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput, about_input, quoted
 from cropline.processes.columns import find_column, find_columns
 from cropline.processes.declaration import Model, Process
 from cropline.processes.sources import Source, SourceKind, TableInput
@@ -75,11 +75,9 @@ def _match_columns(process: Process, inputs: Model) -> Model:
         value, table = getattr(inputs, name), getattr(inputs, column.table)
         if value is None or column.also or not isinstance(table, TableInput):
             continue
-        try:
+        with about_input(name):
             if isinstance(value, str):
                 matched[name] = find_column(table.schema, value, numeric=column.numeric)
             else:
                 matched[name] = find_columns(table.schema, value, numeric=column.numeric)
-        except BadInput as error:
-            raise BadInput(f"'{name}': {error}") from None
     return inputs.model_copy(update=matched) if matched else inputs

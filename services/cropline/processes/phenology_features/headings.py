@@ -2,7 +2,7 @@
 
 import re
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput, about_input, quoted
 from cropline.formats.tables.schema import TableSchema, name_key
 from cropline.processes.columns import find_column
 from cropline.processes.sources import TableInput
@@ -36,12 +36,10 @@ def usual_column(schema: TableSchema, *names: str | None, numeric: bool = False)
 
 def needed_column(table: TableInput, role: str, *names: str | None, numeric: bool = False) -> str:
     """The first of these that the table has. `role` is the table's input, for the message."""
-    try:
+    with about_input(role):
         return usual_column(table.schema, *names, numeric=numeric) or find_column(
             table.schema, next(filter(None, names), "")
         )
-    except BadInput as error:
-        raise BadInput(f"'{role}': {error}") from None
 
 
 def site_column(table: TableInput, role: str, *names: str | None) -> str | None:

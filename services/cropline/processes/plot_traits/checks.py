@@ -1,6 +1,6 @@
 """What can be refused before any image is opened: the inputs against each other and the files."""
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput, about_input, quoted
 from cropline.formats.tables.schema import TableSchema
 from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.plots.roles import parse_roles
@@ -54,10 +54,8 @@ def with_fields(inputs: PlotTraitsInputs, fields: TableSchema) -> PlotTraitsInpu
     fields = TableSchema(rows=0, columns=as_meant)
 
     def find(name: str, wanted: str, schema: TableSchema, numeric: bool = False) -> None:
-        try:
+        with about_input(name):
             found[name] = find_column(schema, wanted, numeric=numeric)
-        except BadInput as error:
-            raise BadInput(f"'{name}': {error}") from None
 
     if inputs.plots and (fields.columns or inputs.plot_id):
         if not inputs.plot_id and "plot" not in [c.name.lower() for c in fields.columns]:

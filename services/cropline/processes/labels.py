@@ -11,6 +11,11 @@ ALLELES = re.compile(r"(?:([a-z])\1)+")
 CODE = re.compile(r"[A-Za-z]{1,4}")
 
 
+def spelling_key(label: str) -> str:
+    """Equal for labels that differ only in case, a final full stop or the form of a letter."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
 def one_spelling(cells: pl.Series, *, genotypes: bool = True) -> pl.Series:
     """As text, with 'Control' and 'control.' both in their commonest spelling. Blanks are null.
 
@@ -21,8 +26,7 @@ def one_spelling(cells: pl.Series, *, genotypes: bool = True) -> pl.Series:
     counts = text.drop_nulls().value_counts().sort("count", "label", descending=[True, False])
     alike: dict[str, list[str]] = {}
     for label in counts["label"]:
-        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        alike.setdefault(key, []).append(label)
+        alike.setdefault(spelling_key(label), []).append(label)
     if genotypes and len(alike) == 1 and all(map(CODE.fullmatch, counts["label"])):
         return text.alias(cells.name)
     usual = {

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -18,6 +17,7 @@ from cropline.methods.plots.units import UNIT_NAMES, Unit
 from cropline.processes.binding import explain
 from cropline.processes.declaration import Model
 from cropline.processes.imaging.image_table import image_rows
+from cropline.processes.labels import spelling_key
 from cropline.processes.sources import TableInput
 from cropline.processes.table_indices.choice import Scale
 
@@ -97,7 +97,7 @@ def _refuse_near_twins(key: str, names: Sequence[str | None]) -> None:
     """A slip of the keyboard would otherwise split one flight, or one sensor, in two."""
     spellings: dict[str, str] = {}
     for name in filter(None, names):
-        loose = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        loose = " ".join(spelling_key(name).split())
         if (first := spellings.setdefault(loose, name)) != name:
             raise BadInput(
                 f"'image_table' has the {key}s '{first}' and '{name}'. "

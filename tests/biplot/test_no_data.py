@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from cropline.methods.no_data import without_codes
+from cropline.methods.no_data import without_likely_codes
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,6 @@ from cropline.methods.no_data import without_codes
     ],
 )
 def test_a_code_must_be_no_plausible_value(others, odd, kept):
-    table, warnings = without_codes(pl.DataFrame({"x": [*others, odd]}), ["x"])
+    table, warnings = without_likely_codes(pl.DataFrame({"x": [*others, odd]}), ["x"])
     assert table["x"].to_list() == [*others, odd if kept else None]
     assert bool(warnings) != kept

@@ -12,7 +12,9 @@ FAR = 3  # times the range of the column's other values
 FEWEST_OTHERS = 5
 
 
-def without_codes(table: pl.DataFrame, names: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
+def without_likely_codes(
+    table: pl.DataFrame, names: Sequence[str]
+) -> tuple[pl.DataFrame, list[str]]:
     """The table with such cells emptied in the named number columns, and a warning if any were."""
     emptied, found = [], set[float]()
     for column in map(table.get_column, dict.fromkeys(names)):

@@ -9,7 +9,7 @@ from cropline.errors import BadInput
 from cropline.formats.tables.keys import id_keys
 from cropline.methods.feature_groups.costs import TREES
 from cropline.methods.feature_groups.samples import Samples, complete_samples
-from cropline.methods.no_data import without_codes
+from cropline.methods.no_data import without_likely_codes
 from cropline.methods.phenology.features import DOY, SITE_SEASON
 from cropline.methods.phenology.stages import Encoding
 from cropline.processes.columns import Column, NumberColumns
@@ -68,7 +68,7 @@ class StageInputs(Model):
         self, dataset: TableInput, features: Sequence[str], target: str
     ) -> tuple[Samples, list[str]]:
         table = dataset.load([*features, target, *filter(None, [self.fold_group])])
-        table, coded = without_codes(table, [*features, target])
+        table, coded = without_likely_codes(table, [*features, target])
         groups = id_keys(table.get_column(self.fold_group)) if self.fold_group else None
         samples, warnings = complete_samples(table, features, target, groups, self.target_encoding)
         if groups is None:

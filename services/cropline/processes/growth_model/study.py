@@ -11,7 +11,7 @@ from cropline.formats.growth_meta import Extractor
 from cropline.formats.tables.schema import name_key
 from cropline.methods.folds import grouped_folds, shuffled_folds
 from cropline.methods.growth.samples import Samples, Settings, prepare
-from cropline.methods.no_data import without_codes
+from cropline.methods.no_data import without_likely_codes
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
 from cropline.processes.growth_model.declaration import GrowthModelInputs
 from cropline.processes.labels import one_spelling
@@ -49,7 +49,7 @@ class Study:
         names = [column.name for column in inputs.dataset.schema.columns]
         table = inputs.dataset.load([n for n in names if n in used or name_key(n) in RELATED_ROWS])
         stages = one_spelling(table[inputs.stage], genotypes=False) if inputs.stage else None
-        table, warnings = without_codes(table, [inputs.target, *settings.columns])
+        table, warnings = without_likely_codes(table, [inputs.target, *settings.columns])
         samples, gaps = prepare(table, settings, stages)
         warnings += [_dropped(table.height, samples, gaps)] if gaps else []
         table = table[samples.rows]

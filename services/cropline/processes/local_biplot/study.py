@@ -13,7 +13,7 @@ from cropline.methods.biplot.local_pca import Settings
 from cropline.methods.biplot.samples import Samples, distinct_rows, select_samples
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.biplot.validation import N_FOLDS
-from cropline.methods.no_data import without_codes
+from cropline.methods.no_data import without_likely_codes
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
 from cropline.processes.labels import one_spelling
 from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
@@ -67,7 +67,7 @@ def read_study(inputs: LocalBiplotInputs) -> Study:
     features, carried = inputs.chosen_features(), list(dict.fromkeys(inputs.keep + inputs.roles))
     ids = _usual_ids(inputs, features)
     table = inputs.dataset.load([*features, *carried, *ids])
-    table, warnings = without_codes(table, [*features, *filter(None, [inputs.target])])
+    table, warnings = without_likely_codes(table, [*features, *filter(None, [inputs.target])])
     samples = select_samples(table, features, inputs.target, inputs.max_row_loss)
     samples.warnings[:0] = warnings
     own = pl.DataFrame([table[name][samples.rows] for name in carried])

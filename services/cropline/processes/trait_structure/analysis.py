@@ -7,7 +7,7 @@ import polars as pl
 
 from cropline.errors import BadInput, quoted
 from cropline.methods.columns import is_constant
-from cropline.methods.no_data import without_codes
+from cropline.methods.no_data import without_likely_codes
 from cropline.methods.structure.adequacy import Adequacy, adequacy
 from cropline.methods.structure.correlation import correlate, pearson
 from cropline.methods.structure.effects import rank_indicators
@@ -49,7 +49,7 @@ class Analysis:
 def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
     roles = [column for name in ("treatment", "plant") if (column := inputs.role(name))]
     given = inputs.dataset.load([*inputs.traits(), *roles])
-    given, warnings = without_codes(given, inputs.traits())
+    given, warnings = without_likely_codes(given, inputs.traits())
     frame, names, constant = _usable(given, inputs.traits(), warnings)
     values = np.column_stack([frame[name].to_numpy() for name in names]).astype(float)
     control, indicators = _rank(inputs, frame, names, values, warnings)

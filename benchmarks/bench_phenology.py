@@ -24,7 +24,7 @@ from benchmarks.harness import Comparison, best_time
 from cropline.methods.feature_groups.samples import Samples, complete_samples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, Space, spelled
-from cropline.methods.folds import splits
+from cropline.methods.preparation.folds import splits
 from cropline_cli.examples import phenology as example
 from tests.support.deployments import Deployment
 from tests.support.servers import family

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
 from cropline.errors import BadInput
-from cropline.methods.folds import grouped_folds, shuffled_folds, splits
+from cropline.methods.preparation.folds import grouped_folds, shuffled_folds, splits
 
 
 @given(st.integers(5, 200), st.integers(2, 5), st.integers(0, 2**32 - 1))

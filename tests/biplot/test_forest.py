@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from cropline.methods.biplot import forest
 from cropline.methods.biplot.regression import GRID, FoldScore, Setting, Validation, score_fold
-from cropline.methods.folds import shuffled_folds
+from cropline.methods.preparation.folds import shuffled_folds
 
 
 def problem(seed, rows=400, decimals=2):

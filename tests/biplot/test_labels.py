@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from cropline.processes.labels import one_spelling
+from cropline.methods.preparation.labels import one_spelling
 
 
 @pytest.mark.parametrize(

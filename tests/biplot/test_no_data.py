@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from cropline.methods.no_data import without_likely_codes
+from cropline.methods.preparation.no_data import without_likely_codes
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from cropline.errors import BadInput
 from cropline.files import MemoryFile
 from cropline.formats.png import encode_png
 from cropline.methods.texture.names import TRAITS
-from cropline.processes.imaging import batch
-from cropline.processes.imaging.pairing import match_rows, output_stems, pair_masks
+from cropline.processes.common.imaging import batch
+from cropline.processes.common.imaging.pairing import match_rows, output_stems, pair_masks
 from cropline_cli.examples.canopy import fluorescence
 from tests.support.reports import opens_briefly
 

@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image
 
 import cropline
-from cropline.processes.imaging.pairing import match_rows
+from cropline.processes.common.imaging.pairing import match_rows
 from cropline_cli.examples.canopy import leaves
 
 PLANT = leaves(np.random.default_rng(3), (200, 260))

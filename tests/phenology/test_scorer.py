@@ -15,7 +15,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, Space, members_of, spelled
-from cropline.methods.folds import shuffled_folds, splits
+from cropline.methods.preparation.folds import shuffled_folds, splits
 
 TREES = 30
 

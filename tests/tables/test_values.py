@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from cropline.errors import BadInput
-from cropline.formats.tables.keys import RARE_CHARACTER, id_keys
+from cropline.methods.preparation.ids import RARE_CHARACTER, id_keys
 from cropline.processes.columns import find_column
 
 

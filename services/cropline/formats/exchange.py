@@ -4,9 +4,9 @@ import polars as pl
 from pydantic_core import to_json
 
 from cropline.errors import BadInput
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.writing import flat_columns
+from cropline.methods.preparation.ids import id_keys
 
 PLOT = "plot"
 TIME, UNIT, UNIT_NAME = "observationTimeStamp", "observationUnitDbId", "observationUnitName"

@@ -94,9 +94,9 @@ class ModelInput(FileInput):
         return str(self.source.info["model"]["kind"])
 
     @property
-    def meta(self) -> dict[str, Any]:
-        """As the file has it: not yet checked by the code that owns the kind."""
-        return dict(self.source.info["model"]["meta"])
+    def described(self) -> StoredModel:
+        """The model's kind and unchecked meta, which are known without opening its file."""
+        return StoredModel(self.model_kind, dict(self.source.info["model"]["meta"]), name=self.name)
 
     def load(self) -> StoredModel:
         return read_model(self.source.files[0])

@@ -13,10 +13,10 @@ from shapely.geometry import shape
 
 from cropline.errors import BadInput
 from cropline.formats.plots.features import plots_from
-from cropline.formats.tables.keys import id_keys
 from cropline.limits import check_limit
 from cropline.methods.plots.coordinates import AS_IMAGE, LONGITUDE_LATITUDE, PIXELS, find_crs, moved
 from cropline.methods.plots.placing import Plots, finite
+from cropline.methods.preparation.ids import id_keys
 
 
 def read_geojson(content: bytes, name: str) -> Plots:

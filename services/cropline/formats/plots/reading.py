@@ -13,10 +13,10 @@ from cropline.formats.plots.geopackage import read_geopackage
 from cropline.formats.plots.kml import read_kml
 from cropline.formats.plots.recognising import boundary_members, plots_format
 from cropline.formats.plots.shapefile import read_shapefile
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import TableSchema, describe
 from cropline.methods.plots.coordinates import crs_name
 from cropline.methods.plots.placing import Plots, crs_problem
+from cropline.methods.preparation.ids import id_keys
 
 
 def read_plots(file: File, crs: str | None = None) -> Plots:

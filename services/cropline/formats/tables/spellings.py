@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from cropline.formats.tables.cells import blanked
-from cropline.formats.tables.keys import id_keys
+from cropline.methods.preparation.ids import id_keys
 
 # In lower case. They count only among numbers, dates and booleans: a treatment may be called NA.
 NO_VALUE = frozenset(

@@ -8,7 +8,6 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.formats.tables import dates, numbers
 from cropline.formats.tables.cells import RawTable, Reading, blanked, shown
-from cropline.formats.tables.keys import RARE_CHARACTER
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.spellings import (
@@ -17,6 +16,7 @@ from cropline.formats.tables.spellings import (
     NO_VALUE,
     without_codes,
 )
+from cropline.methods.preparation.ids import RARE_CHARACTER
 
 SAMPLED_CELLS = 50
 NUMBER_LIKE = re.compile(r"[-−–+<>~≈$€£ ]*[.,]?\d")

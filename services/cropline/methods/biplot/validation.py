@@ -8,7 +8,7 @@ import numpy as np
 
 from cropline.methods.biplot.regression import Algorithm, FoldScore, Setting, Validation
 from cropline.methods.columns import is_constant
-from cropline.methods.folds import grouped_folds, shuffled_folds
+from cropline.methods.preparation.folds import grouped_folds, shuffled_folds
 
 Scheme = Literal["shuffled", "grouped"]
 

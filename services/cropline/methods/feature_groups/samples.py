@@ -8,8 +8,8 @@ import polars as pl
 
 from cropline.errors import BadInput, quoted
 from cropline.methods.feature_groups.costs import FOLDS
-from cropline.methods.folds import grouped_folds, shuffled_folds
 from cropline.methods.phenology.stages import Encoding, encoded
+from cropline.methods.preparation.folds import grouped_folds, shuffled_folds
 
 FEWEST_ROWS = 10
 FEWEST_GROUPS_FOR_HOLDOUT = 10

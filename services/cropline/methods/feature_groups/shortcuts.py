@@ -8,7 +8,7 @@ import numpy as np
 from cropline.methods.feature_groups.costs import FOLDS, SHORTLIST
 from cropline.methods.feature_groups.ranking import M1_SLICE, retained_size, slice_size
 from cropline.methods.feature_groups.subsets import Space, flags_of
-from cropline.methods.folds import shuffled_folds, splits
+from cropline.methods.preparation.folds import shuffled_folds, splits
 from cropline.methods.trees import Trees, from_sklearn_boosting
 
 TOP = 0.01  # of all subsets: the least that a shortcut must find

@@ -3,9 +3,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
+from cropline.processes.common.citations import CANOPY_PAPER
+from cropline.processes.common.imaging.inputs import MASK_OUTPUTS, CommaList
+from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
-from cropline.processes.imaging.inputs import CITATION, MASK_OUTPUTS, CommaList
-from cropline.processes.imaging.segmenting_inputs import PlantImageInputs
 
 Grey = Annotated[int, Field(ge=0, le=65535)]
 
@@ -77,7 +78,7 @@ CANOPY_TEXTURE = Process(
         **MASK_OUTPUTS,
     },
     steps="cropline.processes.canopy_texture.steps",
-    citation=CITATION,
+    citation=CANOPY_PAPER,
     libraries=("opencv-python-headless", "numba"),
     example={"images": "IMAGE_SET_ID", "levels": 8},
 )

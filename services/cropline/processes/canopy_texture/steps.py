@@ -8,8 +8,8 @@ from cropline.methods.texture.canopy import canopy_counts
 from cropline.methods.texture.names import TRAIT_TITLES, TRAITS
 from cropline.methods.texture.traits import texture_traits
 from cropline.processes.canopy_texture.declaration import CanopyTextureInputs
-from cropline.processes.imaging.batch import Batch, Row
-from cropline.processes.imaging.plants import Plant, mask_outputs, measure_plants
+from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.plants import Plant, mask_outputs, measure_plants
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
 

@@ -5,12 +5,12 @@ from pydantic import Field, model_validator
 from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.associations import Weighting
 from cropline.processes.columns import NumberColumn
+from cropline.processes.common.citations import PHENOLOGY_PAPER
+from cropline.processes.common.feature_inputs import FeatureInputs
+from cropline.processes.common.stage_inputs import StageInputs
+from cropline.processes.common.weather.headings import needed_column
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
 from cropline.processes.feature_groups.planning import GROUP_SIZE, Asked, plan_search
-from cropline.processes.feature_groups.stage_inputs import StageInputs
-from cropline.processes.features import FeatureInputs
-from cropline.processes.phenology_features.declaration import CITATION
-from cropline.processes.phenology_features.headings import needed_column
 from cropline.processes.sources import TableInput
 
 Size = Annotated[int, Field(le=32)]
@@ -183,7 +183,7 @@ FEATURE_GROUPS = Process(
         "correlation_map": FigureOutput("Correlations", "Among the features and the target."),
     },
     steps="cropline.processes.feature_groups.steps",
-    citation=CITATION,
+    citation=PHENOLOGY_PAPER,
     libraries=("numba", "scikit-learn", "mlxtend", "networkx"),
     example={"dataset": "DATASET_ID", "target": "bbch", "exclude": ["plot"], "fold_group": "site"},
 )

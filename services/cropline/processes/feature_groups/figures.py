@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from cropline.processes.drawing import Drawing
+from cropline.processes.common.drawing import Drawing
 from cropline.processes.feature_groups.analysis import RECOMMENDED, Analysis
 from cropline.processes.feature_groups.declaration import FEATURE_GROUPS
 from cropline.processes.steps import Context

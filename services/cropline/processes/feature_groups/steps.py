@@ -16,7 +16,7 @@ from cropline.methods.feature_groups.groups import Selection, select_groups
 from cropline.methods.feature_groups.ranking import SLICES, Ranking
 from cropline.methods.feature_groups.rules import mine_rules
 from cropline.methods.feature_groups.subsets import flags_of, holding, sizes_of
-from cropline.processes.drawing import draw_figures
+from cropline.processes.common.drawing import draw_figures
 from cropline.processes.feature_groups import figures, searching, tables, wording
 from cropline.processes.feature_groups.analysis import Analysis, Searched
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs

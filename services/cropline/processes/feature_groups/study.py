@@ -11,9 +11,9 @@ from cropline.methods.feature_groups.ranking import Ranking
 from cropline.methods.feature_groups.samples import Samples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, SEPARATOR
+from cropline.processes.common.weather.cells import listed_rows
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 from cropline.processes.feature_groups.planning import Plan, capped_group_size, plan_search
-from cropline.processes.phenology_features.cells import listed_rows
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from cropline.processes.columns import (
     NumberColumns,
     find_columns,
 )
+from cropline.processes.common.citations import GROWTH_PAPER
 from cropline.processes.declaration import (
     FigureOutput,
     Model,
@@ -21,7 +22,6 @@ from cropline.processes.declaration import (
     Seed,
     TableOutput,
 )
-from cropline.processes.plant_traits.declaration import CITATION
 from cropline.processes.sources import TableInput
 
 PREDICTORS = ("PH_V", "SA", "G_g", "f1", "PC1", "PW")
@@ -209,7 +209,7 @@ GROWTH_MODEL = Process(
         ),
     },
     steps="cropline.processes.growth_model.steps",
-    citation=CITATION,
+    citation=GROWTH_PAPER,
     libraries=("scikit-learn", "scipy"),
     example={
         "dataset": "DATASET_ID",

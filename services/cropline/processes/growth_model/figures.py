@@ -3,7 +3,7 @@
 from functools import partial
 
 from cropline.methods.growth.model import GrowthModel
-from cropline.processes.drawing import Drawing
+from cropline.processes.common.drawing import Drawing
 from cropline.processes.growth_model.declaration import GrowthModelInputs
 from cropline.processes.growth_model.study import Study
 from cropline.processes.steps import Result

@@ -14,7 +14,7 @@ from cropline.methods.growth.names import COORDINATES
 from cropline.methods.growth.samples import Samples, Settings
 from cropline.methods.growth.training import Candidate, fit_candidate, train
 from cropline.methods.growth.validation import HeldOut, hold_out, in_row_order, pooled
-from cropline.processes.drawing import draw_figures
+from cropline.processes.common.drawing import draw_figures
 from cropline.processes.growth_model.declaration import GROWTH_MODEL, GrowthModelInputs
 from cropline.processes.growth_model.results import Described, assemble
 from cropline.processes.growth_model.study import Study

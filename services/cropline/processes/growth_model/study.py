@@ -9,13 +9,13 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import Extractor
 from cropline.formats.tables.schema import name_key
-from cropline.methods.folds import grouped_folds, shuffled_folds
 from cropline.methods.growth.samples import Samples, Settings, prepare
-from cropline.methods.no_data import without_likely_codes
+from cropline.methods.preparation.folds import grouped_folds, shuffled_folds
+from cropline.methods.preparation.labels import one_spelling
+from cropline.methods.preparation.no_data import without_likely_codes
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
+from cropline.processes.common.plants import extractor
 from cropline.processes.growth_model.declaration import GrowthModelInputs
-from cropline.processes.labels import one_spelling
-from cropline.processes.plant_traits import extractor
 
 RELATED_ROWS = ("variety", "genotype", "cultivar", *PLANT_COLUMNS, *PLOT_COLUMNS)
 FEWEST_GROUPS = 3  # for a column to set the folds without being asked

@@ -2,18 +2,18 @@ import polars as pl
 
 from cropline.errors import quoted
 from cropline.formats.tables.cells import check_size
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.joining import partner_rows
-from cropline.processes.join_tables.declaration import JoinInputs, holds_dates
-from cropline.processes.join_tables.mismatches import (
+from cropline.methods.preparation.ids import id_keys
+from cropline.processes.common.joining.mismatches import (
     near_misses,
     no_match,
     refuse_repeats,
     refuse_unseen_only,
     sample_keys,
 )
-from cropline.processes.join_tables.side import Side
+from cropline.processes.common.joining.side import Side
+from cropline.processes.join_tables.declaration import JoinInputs, holds_dates
 from cropline.processes.steps import Context, Result
 from cropline.reports.content import Report
 

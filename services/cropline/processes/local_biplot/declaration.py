@@ -6,8 +6,8 @@ from cropline.errors import BadInput, quoted
 from cropline.limits import check_limit
 from cropline.methods.biplot.samples import MAX_LOSS, MIN_ROWS
 from cropline.processes.columns import Column, Columns, NumberColumn
+from cropline.processes.common.feature_inputs import FeatureInputs
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, Seed, TableOutput
-from cropline.processes.features import FeatureInputs
 
 MAX_CLUSTERS = 50
 

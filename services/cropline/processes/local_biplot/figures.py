@@ -8,7 +8,7 @@ import numpy as np
 
 from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.methods.biplot.scaling import for_display
-from cropline.processes.drawing import Drawing
+from cropline.processes.common.drawing import Drawing
 from cropline.processes.local_biplot.outcome import ALL_GROUPS, MOST_PANELS, Outcome
 from cropline.reports.biplot import bars, heatmaps, maps
 

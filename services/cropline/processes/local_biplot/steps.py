@@ -13,7 +13,7 @@ from cropline.limits import check_limit
 from cropline.methods.biplot.analysis import analyse
 from cropline.methods.biplot.clusters import find_clusters
 from cropline.methods.biplot.embedding import Map, embed
-from cropline.processes.drawing import draw_figures
+from cropline.processes.common.drawing import draw_figures
 from cropline.processes.local_biplot import cautions, findings, tables, wording
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT, LocalBiplotInputs
 from cropline.processes.local_biplot.outcome import Outcome

@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.biplot.clusters import number_by_size
 from cropline.methods.biplot.local_pca import Settings
 from cropline.methods.biplot.samples import Samples, distinct_rows, select_samples
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.biplot.validation import N_FOLDS
-from cropline.methods.no_data import without_likely_codes
+from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.labels import one_spelling
+from cropline.methods.preparation.no_data import without_likely_codes
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
-from cropline.processes.labels import one_spelling
 from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
 
 BLANK = "(blank)"

@@ -11,8 +11,8 @@ from cropline.methods.phenology.features import sum_name
 from cropline.methods.phenology.seasons import LONGEST_SEASON, NEW_YEAR
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD
 from cropline.processes.columns import ColumnOf, find_columns
-from cropline.processes.declaration import Model, ModelOutput, Process, TableOutput
-from cropline.processes.phenology_features.headings import (
+from cropline.processes.common.citations import PHENOLOGY_PAPER
+from cropline.processes.common.weather.headings import (
     date_column,
     date_columns,
     needed_column,
@@ -20,10 +20,9 @@ from cropline.processes.phenology_features.headings import (
     start_column,
     temperature_columns,
 )
+from cropline.processes.declaration import Model, ModelOutput, Process, TableOutput
 from cropline.processes.phenology_features.variables import OUR_NAMES, rain_among, record_of
 from cropline.processes.sources import TableInput
-
-CITATION = "Azpiroz, Quartulli and Olaizola (2023), Applied Sciences 13(19), 10987."
 
 Observed = Annotated[str, ColumnOf("observations")]
 WeatherColumn = Annotated[str, ColumnOf("weather")]
@@ -218,7 +217,7 @@ PHENOLOGY_FEATURES = Process(
         "filled": TableOutput("Filled days", "Each value that 'fill_gaps' supplied."),
     },
     steps="cropline.processes.phenology_features.steps",
-    citation=CITATION,
+    citation=PHENOLOGY_PAPER,
     example={
         "observations": "DATASET_ID",
         "weather": "DATASET_ID",

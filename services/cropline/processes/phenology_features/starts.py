@@ -12,8 +12,8 @@ from cropline.methods.phenology.seasons import (
     last_occurrence,
     summer_at_new_year,
 )
-from cropline.processes.phenology_features.cells import dates_in, listed_rows
-from cropline.processes.phenology_features.records import Records
+from cropline.processes.common.weather.cells import dates_in, listed_rows
+from cropline.processes.common.weather.records import Records
 
 ROLE = "observations"
 CURE = (

@@ -5,11 +5,11 @@ from cropline.formats.phenology_models import Recipe, store_recipe
 from cropline.methods.phenology.features import GDD, SITE_SEASON
 from cropline.methods.phenology.seasons import NEW_YEAR
 from cropline.processes.columns import renamed_apart
-from cropline.processes.phenology_features import signatures
-from cropline.processes.phenology_features.building import Built, build_features
-from cropline.processes.phenology_features.cells import dates_of
+from cropline.processes.common.weather import signatures
+from cropline.processes.common.weather.building import Built, build_features
+from cropline.processes.common.weather.cells import dates_of
+from cropline.processes.common.weather.records import find_sources, read_records
 from cropline.processes.phenology_features.declaration import PhenologyFeaturesInputs
-from cropline.processes.phenology_features.records import find_sources, read_records
 from cropline.processes.phenology_features.starts import (
     ROLE,
     is_perennial,

@@ -6,7 +6,7 @@ from cropline.formats.phenology_models import Record
 from cropline.formats.tables.schema import name_key
 from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON
 from cropline.processes.columns import NUMBER_TYPES, require_numbers
-from cropline.processes.phenology_features import signatures
+from cropline.processes.common.weather import signatures
 from cropline.processes.sources import TableInput
 
 OUR_NAMES = (SITE_SEASON, DOY, DAYS, GDD, signatures.COLUMN)

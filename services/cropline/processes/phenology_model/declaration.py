@@ -6,10 +6,9 @@ from cropline.errors import BadInput
 from cropline.formats.phenology_models import RECIPE_KIND, Recipe
 from cropline.limits import check_limit
 from cropline.processes.columns import NumberColumn, NumberColumns
+from cropline.processes.common.citations import PHENOLOGY_PAPER
+from cropline.processes.common.stage_inputs import StageInputs
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
-from cropline.processes.feature_groups.stage_inputs import StageInputs
-from cropline.processes.phenology_features.declaration import CITATION
-from cropline.processes.predict.kinds import described
 from cropline.processes.sources import ModelInput, TableInput
 
 BYTES_PER_ROW_AND_TREE = 56  # a fully grown tree has up to two nodes for each row
@@ -42,7 +41,7 @@ class PhenologyModelInputs(StageInputs):
         return self.model_copy(update=settled | {"features": features})
 
     def checked_recipe(self) -> Recipe | None:
-        return described(self.recipe).checked_meta(RECIPE_KIND, Recipe) if self.recipe else None
+        return self.recipe.described.checked_meta(RECIPE_KIND, Recipe) if self.recipe else None
 
 
 PHENOLOGY_MODEL = Process(
@@ -63,7 +62,7 @@ PHENOLOGY_MODEL = Process(
         "fit": FigureOutput("Predicted against observed", "Each fold was predicted by the others."),
     },
     steps="cropline.processes.phenology_model.steps",
-    citation=CITATION,
+    citation=PHENOLOGY_PAPER,
     libraries=("numba", "scikit-learn"),
     example={
         "dataset": {"href": "/jobs/ID/results/table"},

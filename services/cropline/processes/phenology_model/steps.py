@@ -8,9 +8,9 @@ from cropline.formats.phenology_models import PhenologyMeta, Recipe, store_pheno
 from cropline.methods.feature_groups.samples import Samples
 from cropline.methods.phenology.stages import decoded, unit_of
 from cropline.methods.phenology.training import fit_forest, validate
-from cropline.processes.phenology_features import signatures
-from cropline.processes.phenology_features.building import fixed_features
-from cropline.processes.phenology_features.headings import usual_column
+from cropline.processes.common.weather import signatures
+from cropline.processes.common.weather.building import fixed_features
+from cropline.processes.common.weather.headings import usual_column
 from cropline.processes.phenology_model.declaration import PhenologyModelInputs
 from cropline.processes.steps import Context, Result
 from cropline.progress import within

@@ -5,10 +5,10 @@ from typing import Any
 import polars as pl
 
 from cropline.methods.plants.names import EXTRACTOR_VERSION
-from cropline.processes.imaging.batch import Batch, Row
-from cropline.processes.imaging.plants import mask_outputs
-from cropline.processes.plant_traits.declaration import PlantTraitsInputs
-from cropline.processes.plant_traits.measuring import measure, trait_tables
+from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.plants import mask_outputs
+from cropline.processes.common.plants.inputs import PlantTraitsInputs
+from cropline.processes.common.plants.measuring import measure, trait_tables
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
 

@@ -1,17 +1,12 @@
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from cropline.limits import check_limit
+from cropline.processes.common.crs_name import CrsName
 from cropline.processes.declaration import FigureOutput, Model, PlotsOutput, Process, TableOutput
 
-
-def _code_as_text(value: Any) -> Any:
-    return f"EPSG:{value}" if isinstance(value, int) else value
-
-
-CrsName = Annotated[str, Field(min_length=1, max_length=10_000), BeforeValidator(_code_as_text)]
 Point = Annotated[list[Annotated[float, Field(ge=-1e9, le=1e9)]], Field(min_length=2, max_length=2)]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.processes.drawing import draw_figures
+from cropline.processes.common.drawing import draw_figures
 from cropline.processes.plot_traits.table import Trial
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Picture

@@ -10,16 +10,16 @@ from pydantic import Field, ValidationError
 
 from cropline.errors import BadInput
 from cropline.files import File
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.plots.roles import parse_roles
 from cropline.methods.plots.units import UNIT_NAMES, Unit
+from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.labels import spelling_key
 from cropline.processes.binding import explain
+from cropline.processes.common.imaging.image_table import image_rows
+from cropline.processes.common.index_choice import Scale
 from cropline.processes.declaration import Model
-from cropline.processes.imaging.image_table import image_rows
-from cropline.processes.labels import spelling_key
 from cropline.processes.sources import TableInput
-from cropline.processes.table_indices.choice import Scale
 
 AIR: dict[str, Any] = {"ge": -30, "le": 60}
 LEAF: dict[str, Any] = {"ge": -30, "le": 90}

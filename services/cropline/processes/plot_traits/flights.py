@@ -12,7 +12,7 @@ from cropline.errors import BadInput, quoted
 from cropline.files import File
 from cropline.methods.plots.roles import BandMap, parse_roles
 from cropline.methods.plots.units import Stated
-from cropline.processes.imaging.pairing import output_stems
+from cropline.processes.common.imaging.pairing import output_stems
 from cropline.processes.plot_traits.file_rows import Row, Weather, date_in, read_rows
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 

@@ -13,11 +13,11 @@ from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERAT
 from cropline.methods.plots.units import Unit
 from cropline.methods.plots.vegetation import KEYWORDS
 from cropline.processes.columns import ColumnOf
-from cropline.processes.imaging.inputs import CommaList
-from cropline.processes.plot_grid.declaration import CrsName
+from cropline.processes.common.crs_name import CrsName
+from cropline.processes.common.imaging.inputs import CommaList
+from cropline.processes.common.index_choice import IndexChoice, Scale
 from cropline.processes.plot_traits.file_rows import AIR, HUMIDITY, LEAF
 from cropline.processes.sources import ImagesInput, PlotsInput, TableInput
-from cropline.processes.table_indices.choice import IndexChoice, Scale
 
 HEIGHT = Index("height", "surface - terrain", "Height above the terrain")
 VALUE = Index("value", "value", "The band's value")

@@ -11,10 +11,10 @@ from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
 from cropline.methods.plants.names import TRAITS
 from cropline.processes.binding import explain
 from cropline.processes.columns import NUMBER_TYPES, find_column
+from cropline.processes.common.imaging.inputs import MASK_OUTPUTS
+from cropline.processes.common.plants import extractor
+from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.declaration import Model, Process, TableOutput
-from cropline.processes.imaging.inputs import MASK_OUTPUTS
-from cropline.processes.plant_traits import extractor
-from cropline.processes.plant_traits.declaration import PlantTraitsInputs
 from cropline.processes.predict.kinds import Feature, Needs, kind_of
 from cropline.processes.predict.season_inputs import SEASON_OUTPUTS, SeasonInputs
 from cropline.processes.sources import ImagesInput, ModelInput, TableInput

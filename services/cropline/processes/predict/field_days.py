@@ -10,9 +10,9 @@ from cropline.errors import BadInput, quoted
 from cropline.limits import check_limit
 from cropline.methods.phenology.seasons import last_occurrence
 from cropline.methods.phenology.series import last_days
-from cropline.processes.phenology_features.building import Built, build_features
-from cropline.processes.phenology_features.cells import dates_in, ids_in, numbers_in
-from cropline.processes.phenology_features.records import Records, read_records
+from cropline.processes.common.weather.building import Built, build_features
+from cropline.processes.common.weather.cells import dates_in, ids_in, numbers_in
+from cropline.processes.common.weather.records import Records, read_records
 from cropline.processes.predict.season_inputs import Season
 
 ROLE = "fields"

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from cropline.processes.phenology_features.cells import listed_rows
+from cropline.processes.common.weather.cells import listed_rows
 from cropline.processes.predict.kinds import Feature, Flag
 
 LISTED_FLAGS = 12

@@ -9,11 +9,11 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.formats.growth_meta import KIND, GrowthMeta
 from cropline.formats.models import StoredModel
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.schema import name_key
 from cropline.methods.growth.names import HEADLINE, MAX_LEVELS
+from cropline.methods.preparation.ids import id_keys
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Flag, Needs, Predicted, described
+from cropline.processes.predict.kinds import Feature, Flag, Needs, Predicted
 
 if TYPE_CHECKING:
     from cropline.methods.growth.model import GrowthModel
@@ -22,7 +22,7 @@ UNSEEN = "No training plant had this stage and level, so the interval is wider."
 
 
 def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
-    meta = described(inputs.model).checked_meta(KIND, GrowthMeta)
+    meta = inputs.model.described.checked_meta(KIND, GrowthMeta)
     classifies = _stage_column(inputs, meta, columns) is None
     features = [
         Feature(c.name, c.low, c.high, c.logged, required=classifies or c.name in meta.predictors)

@@ -86,11 +86,6 @@ def kind_of(model: ModelInput) -> Kind:
     return cast(Kind, import_module(KINDS[model.model_kind]))
 
 
-def described(model: ModelInput) -> StoredModel:
-    """The model's kind and meta, which are known without opening its file."""
-    return StoredModel(model.model_kind, model.meta, name=model.name)
-
-
 _loaded: dict[str, Any] = {}
 
 

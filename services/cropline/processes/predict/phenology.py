@@ -10,9 +10,9 @@ from cropline.errors import BadInput
 from cropline.formats.models import StoredModel
 from cropline.formats.phenology_models import KIND, PhenologyMeta, load_phenology
 from cropline.methods.phenology.stages import decoded, nearest_codes
-from cropline.processes.phenology_features import signatures
+from cropline.processes.common.weather import signatures
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Needs, Predicted, described
+from cropline.processes.predict.kinds import Feature, Needs, Predicted
 
 if TYPE_CHECKING:
     from cropline.methods.trees import Trees
@@ -21,7 +21,7 @@ Loaded = tuple[PhenologyMeta, "Trees", np.ndarray]
 
 
 def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
-    meta = described(inputs.model).checked_meta(KIND, PhenologyMeta)
+    meta = inputs.model.described.checked_meta(KIND, PhenologyMeta)
     ranges = zip(meta.features, meta.ranges, strict=True)
     return Needs(meta.target, [Feature(name, *ends) for name, ends in ranges])
 

@@ -9,11 +9,11 @@ from cropline.formats.models import StoredModel
 from cropline.formats.regression_models import KIND, RegressionMeta, load_regression
 from cropline.methods.biplot.predictor import Predictor
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Needs, Predicted, described
+from cropline.processes.predict.kinds import Feature, Needs, Predicted
 
 
 def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
-    meta = described(inputs.model).checked_meta(KIND, RegressionMeta)
+    meta = inputs.model.described.checked_meta(KIND, RegressionMeta)
     ranges = zip(meta.features, meta.ranges, strict=True)
     return Needs(meta.target, [Feature(name, *ends) for name, ends in ranges])
 

@@ -9,17 +9,16 @@ from pydantic import Field
 from cropline.errors import BadInput, quoted
 from cropline.formats.phenology_models import KIND, PhenologyMeta, Recipe
 from cropline.processes.columns import ColumnOf
-from cropline.processes.declaration import FigureOutput, Model, TableOutput
-from cropline.processes.phenology_features.building import fixed_features
-from cropline.processes.phenology_features.headings import (
+from cropline.processes.common.weather.building import fixed_features
+from cropline.processes.common.weather.headings import (
     date_column,
     needed_column,
     site_column,
     start_column,
     usual_column,
 )
-from cropline.processes.phenology_features.records import Source, find_sources
-from cropline.processes.predict.kinds import described
+from cropline.processes.common.weather.records import Source, find_sources
+from cropline.processes.declaration import FigureOutput, Model, TableOutput
 from cropline.processes.sources import ModelInput, TableInput
 
 ID_NAMES = ("field", "field_id", "parcel", "plot", "id")
@@ -79,7 +78,7 @@ class SeasonInputs(Model):
             raise BadInput(f"{quoted(stray)} would need 'weather'.")
 
     def season(self, model: ModelInput) -> Season:
-        meta = described(model).checked_meta(KIND, PhenologyMeta)
+        meta = model.described.checked_meta(KIND, PhenologyMeta)
         recipe, fields = meta.recipe, self.fields
         if recipe is None:
             raise BadInput(

@@ -8,7 +8,7 @@ import polars as pl
 from cropline.formats.phenology_models import PhenologyMeta, Recipe
 from cropline.methods.phenology.stages import forward_stages
 from cropline.processes.columns import renamed_apart
-from cropline.processes.phenology_features.building import rising_features
+from cropline.processes.common.weather.building import rising_features
 from cropline.processes.predict import phenology
 from cropline.processes.predict.declaration import PredictInputs
 from cropline.processes.predict.field_days import FieldDays, field_days

@@ -10,8 +10,8 @@ import polars as pl
 
 from cropline.formats.tables.schema import TableSchema, describe
 from cropline.processes.columns import renamed_apart
-from cropline.processes.plant_traits import extractor
-from cropline.processes.plant_traits.declaration import PlantTraitsInputs
+from cropline.processes.common.plants import extractor
+from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.predict.declaration import PredictInputs, find_features
 from cropline.processes.predict.flags import flag_columns, flag_warnings, value_flags
 from cropline.processes.predict.kinds import Needs, kind_of, loaded
@@ -19,7 +19,7 @@ from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
 
 if TYPE_CHECKING:
-    from cropline.processes.imaging.batch import Batch
+    from cropline.processes.common.imaging.batch import Batch
 
 EARLIER_FLAGS = ("flags", "reason")
 
@@ -30,7 +30,7 @@ def start(inputs: PredictInputs, context: Context) -> Step:
 
         return predict_seasons(inputs, context)
     if inputs.dataset is None:
-        from cropline.processes.plant_traits.measuring import measure  # numba and OpenCV
+        from cropline.processes.common.plants.measuring import measure  # numba and OpenCV
 
         loaded(inputs.model)  # a damaged model is refused before any image is read
         measuring, warnings = inputs.measuring()
@@ -51,8 +51,8 @@ def _from_images(
     batch: "Batch",
     context: Context,
 ) -> Result:
-    from cropline.processes.imaging.plants import mask_outputs
-    from cropline.processes.plant_traits.measuring import trait_tables
+    from cropline.processes.common.imaging.plants import mask_outputs
+    from cropline.processes.common.plants.measuring import trait_tables
 
     images, plants, more = trait_tables(measuring, batch)
     table = images if plants is None else plants

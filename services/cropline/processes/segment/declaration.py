@@ -3,9 +3,10 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from cropline.methods.segmentation.names import MethodName
+from cropline.processes.common.citations import CANOPY_PAPER
+from cropline.processes.common.imaging.inputs import MASK_OUTPUTS, CommaList
+from cropline.processes.common.imaging.segmenting_inputs import METHOD_HELP, SegmentingInputs
 from cropline.processes.declaration import FigureOutput, ImagesOutput, Process, TableOutput
-from cropline.processes.imaging.inputs import CITATION, MASK_OUTPUTS, CommaList
-from cropline.processes.imaging.segmenting_inputs import METHOD_HELP, SegmentingInputs
 from cropline.processes.sources import ImagesInput
 
 
@@ -58,7 +59,7 @@ SEGMENT = Process(
         ),
     },
     steps="cropline.processes.segment.steps",
-    citation=CITATION,
+    citation=CANOPY_PAPER,
     libraries=("opencv-python-headless", "numba"),
     example={"images": "IMAGE_SET_ID", "method": ["auto", "otsu"]},
 )

@@ -6,10 +6,15 @@ import polars as pl
 
 from cropline.formats.png import encode_png
 from cropline.methods.segmentation.names import MethodName
-from cropline.processes.imaging import finder, pictures
-from cropline.processes.imaging.batch import Batch, Row, for_each_image
-from cropline.processes.imaging.scenes import Flagged, Scene, items_of
-from cropline.processes.imaging.scores import SCORES, add_scores, score_methods, score_outputs
+from cropline.processes.common.imaging import finder, pictures
+from cropline.processes.common.imaging.batch import Batch, Row, for_each_image
+from cropline.processes.common.imaging.scenes import Flagged, Scene, items_of
+from cropline.processes.common.imaging.scores import (
+    SCORES,
+    add_scores,
+    score_methods,
+    score_outputs,
+)
 from cropline.processes.segment.declaration import SegmentInputs
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report

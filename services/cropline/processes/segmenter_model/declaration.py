@@ -4,12 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from cropline.errors import BadInput
-from cropline.methods.folds import grouped_folds, shuffled_folds
+from cropline.methods.preparation.folds import grouped_folds, shuffled_folds
 from cropline.processes.columns import ColumnOf
+from cropline.processes.common.imaging.image_table import image_rows, take_rows
+from cropline.processes.common.imaging.inputs import IMAGES_HELP, ReadingInputs
+from cropline.processes.common.imaging.pairing import pair_masks
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, Seed, TableOutput
-from cropline.processes.imaging.image_table import image_rows, take_rows
-from cropline.processes.imaging.inputs import IMAGES_HELP, ReadingInputs
-from cropline.processes.imaging.pairing import pair_masks
 from cropline.processes.sources import ImagesInput
 
 

@@ -12,10 +12,15 @@ from cropline.methods.segmentation import training
 from cropline.methods.segmentation.learned import Segmenter
 from cropline.methods.segmentation.names import MethodName
 from cropline.methods.segmentation.segment import segment
-from cropline.processes.imaging import finder, pictures
-from cropline.processes.imaging.batch import Batch, Row, for_each_image
-from cropline.processes.imaging.scenes import Flagged, Scene, flagged_as, items_of
-from cropline.processes.imaging.scores import SCORES, add_scores, score_methods, score_outputs
+from cropline.processes.common.imaging import finder, pictures
+from cropline.processes.common.imaging.batch import Batch, Row, for_each_image
+from cropline.processes.common.imaging.scenes import Flagged, Scene, flagged_as, items_of
+from cropline.processes.common.imaging.scores import (
+    SCORES,
+    add_scores,
+    score_methods,
+    score_outputs,
+)
 from cropline.processes.segmenter_model.declaration import SegmenterModelInputs
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Report

@@ -7,9 +7,9 @@ from cropline.formats.tables.schema import name_key
 from cropline.methods.indices.catalogue import BANDS, Index
 from cropline.methods.indices.choosing import Offer, Units, choose, require_named
 from cropline.processes.columns import NUMBER_TYPES, find_column
+from cropline.processes.common.index_choice import IndexChoice, Scale
 from cropline.processes.declaration import Process, TableOutput
 from cropline.processes.sources import TableInput
-from cropline.processes.table_indices.choice import IndexChoice, Scale
 
 Role = Literal["blue", "green", "red", "red_edge", "nir"]
 

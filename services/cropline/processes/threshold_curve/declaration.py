@@ -5,8 +5,9 @@ from pydantic import Field, model_validator
 from cropline.errors import BadInput
 from cropline.methods.segmentation.curve import MAX_DEGREE, check_points
 from cropline.processes.columns import ColumnOf, NumberColumn, find_column
+from cropline.processes.common.citations import CANOPY_PAPER
+from cropline.processes.common.imaging.inputs import ReadingInputs, Signal
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
-from cropline.processes.imaging.inputs import CITATION, ReadingInputs, Signal
 from cropline.processes.sources import ImagesInput, TableInput
 
 
@@ -69,7 +70,7 @@ THRESHOLD_CURVE = Process(
         "model": ModelOutput("Model", "The curve, for the input `model` of image processes."),
     },
     steps="cropline.processes.threshold_curve.steps",
-    citation=CITATION,
+    citation=CANOPY_PAPER,
     libraries=("statsmodels",),
     example={"dataset": "DATASET_ID", "position": "day", "threshold": "threshold"},
 )

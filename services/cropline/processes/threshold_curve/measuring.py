@@ -2,8 +2,8 @@
 
 from cropline.methods.segmentation.curve import best_threshold
 from cropline.methods.segmentation.histograms import automatic_floor, histogram
-from cropline.processes.imaging.batch import Row
-from cropline.processes.imaging.scenes import Flagged, Scene, flagged_as
+from cropline.processes.common.imaging.batch import Row
+from cropline.processes.common.imaging.scenes import Flagged, Scene, flagged_as
 from cropline.processes.steps import Context
 from cropline.processes.threshold_curve.declaration import ThresholdCurveInputs
 

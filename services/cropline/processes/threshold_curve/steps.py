@@ -8,8 +8,8 @@ from cropline.errors import BadInput
 from cropline.formats.models import StoredModel
 from cropline.methods.segmentation.curve import CurveFit, fit_curve
 from cropline.methods.segmentation.names import CURVE_KIND
-from cropline.processes.imaging.batch import Batch, for_each_image
-from cropline.processes.imaging.scenes import items_of
+from cropline.processes.common.imaging.batch import Batch, for_each_image
+from cropline.processes.common.imaging.scenes import items_of
 from cropline.processes.steps import Context, Result, Step
 from cropline.processes.threshold_curve.declaration import ThresholdCurveInputs
 from cropline.processes.threshold_curve.measuring import measure

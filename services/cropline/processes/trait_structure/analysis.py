@@ -7,7 +7,7 @@ import polars as pl
 
 from cropline.errors import BadInput, quoted
 from cropline.methods.columns import is_constant
-from cropline.methods.no_data import without_likely_codes
+from cropline.methods.preparation.no_data import without_likely_codes
 from cropline.methods.structure.adequacy import Adequacy, adequacy
 from cropline.methods.structure.correlation import correlate, pearson
 from cropline.methods.structure.effects import rank_indicators

@@ -14,9 +14,9 @@ from cropline.methods.structure.names import (
 )
 from cropline.methods.texture.names import TRAITS
 from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS, Column, find_columns
+from cropline.processes.common.citations import CANOPY_PAPER
+from cropline.processes.common.feature_inputs import FeatureInputs
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
-from cropline.processes.features import FeatureInputs
-from cropline.processes.imaging.inputs import CITATION
 from cropline.processes.trait_structure.treatments import control_level
 
 MIN_ROWS = 3
@@ -152,7 +152,7 @@ TRAIT_STRUCTURE = Process(
         "loadings": FigureOutput("Loadings", "How each trait goes with each factor."),
     },
     steps="cropline.processes.trait_structure.steps",
-    citation=CITATION,
+    citation=CANOPY_PAPER,
     libraries=("scipy",),
     example={"dataset": "DATASET_ID", "features": ["autoc..idmnc"], "treatment": "treatment"},
 )

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from cropline.processes.drawing import Drawing
+from cropline.processes.common.drawing import Drawing
 from cropline.processes.trait_structure.analysis import Analysis
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
 from cropline.processes.trait_structure.results import SIGNIFICANT

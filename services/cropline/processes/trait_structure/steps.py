@@ -1,6 +1,6 @@
 from functools import partial
 
-from cropline.processes.drawing import draw_figures
+from cropline.processes.common.drawing import draw_figures
 from cropline.processes.steps import Context, Round, Step
 from cropline.processes.trait_structure.analysis import Analysis, analyse
 from cropline.processes.trait_structure.declaration import TRAIT_STRUCTURE, TraitStructureInputs

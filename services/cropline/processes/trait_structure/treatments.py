@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput, quoted
-from cropline.formats.tables.keys import id_keys
-from cropline.processes.labels import one_spelling
+from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.labels import one_spelling
 
 # Patterns for whole names, less their spaces. The surest comes first: "irrigated" beside "control"
 # is a treatment.

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import Extractor
 from cropline.methods.plants.names import EXTRACTOR_VERSION
-from cropline.processes.plant_traits.declaration import PlantTraitsInputs
+from cropline.processes.common.plants.inputs import PlantTraitsInputs
 
 COLUMN = "extractor"
 SEGMENTING = {"method", "signal", "floor", "threshold", "min_area", "min_share", "edge_operator"}

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput, quoted
-from cropline.formats.tables.keys import id_keys
+from cropline.methods.preparation.ids import id_keys
 
 LISTED_ROWS = 5
 ONLY_SITE = "site"  # its name, in a table that has no column of them

@@ -17,7 +17,7 @@ from cropline.methods.segmentation.names import (
     MethodName,
 )
 from cropline.processes.columns import ColumnOf
-from cropline.processes.imaging.inputs import IMAGES_HELP, ReadingInputs, Signal
+from cropline.processes.common.imaging.inputs import IMAGES_HELP, ReadingInputs, Signal
 from cropline.processes.sources import ImagesInput, ModelInput
 
 OVERLAYS_BY_DEFAULT = 100
@@ -77,7 +77,7 @@ class SegmentingInputs(ReadingInputs):
         model = self.mask_model
         if not model or model.model_kind != CURVE_KIND:
             return None
-        stored = StoredModel(CURVE_KIND, model.meta, name=model.name)
+        stored = StoredModel(CURVE_KIND, model.described.meta, name=model.name)
         return stored.checked_meta(CURVE_KIND, Curve)
 
     @property

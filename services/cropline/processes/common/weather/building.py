@@ -10,7 +10,7 @@ from cropline.errors import BadInput
 from cropline.formats.phenology_models import Recipe
 from cropline.methods.phenology.features import DAYS, DOY, Features, runs, visit_features
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD, site_and_date
-from cropline.processes.phenology_features.records import Records
+from cropline.processes.common.weather.records import Records
 
 LISTED_GAPS = 10
 FILLED = {"site": pl.String, "variable": pl.String, "date": pl.Date, "value": pl.Float64}

@@ -5,7 +5,7 @@ import unicodedata
 
 import polars as pl
 
-from cropline.formats.tables.keys import id_keys
+from cropline.methods.preparation.ids import id_keys
 
 ALLELES = re.compile(r"(?:([a-z])\1)+")
 CODE = re.compile(r"[A-Za-z]{1,4}")

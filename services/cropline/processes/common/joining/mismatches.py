@@ -5,7 +5,7 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.formats.tables.cells import shown
 from cropline.methods.joining import partner_rows
-from cropline.processes.join_tables.side import Side
+from cropline.processes.common.joining.side import Side
 
 SAMPLE_KEYS = 5
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.segmentation.masks import PASS_IOU, overlap
-from cropline.processes.imaging.batch import Row
+from cropline.processes.common.imaging.batch import Row
 from cropline.processes.steps import Context
 
 SCORES = {"iou": pl.Float64, "dice": pl.Float64}

@@ -10,8 +10,8 @@ from cropline.errors import BadInput, quoted
 from cropline.formats.phenology_models import Recipe, Record
 from cropline.methods.phenology.features import Formula
 from cropline.methods.phenology.series import Kind, Series, site_days
-from cropline.processes.phenology_features.cells import dates_of, ids_in, numbered_ids, sites_of
-from cropline.processes.phenology_features.headings import (
+from cropline.processes.common.weather.cells import dates_of, ids_in, numbered_ids, sites_of
+from cropline.processes.common.weather.headings import (
     date_columns,
     needed_column,
     site_column,

@@ -7,7 +7,7 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.files import File
 from cropline.processes.columns import find_column
-from cropline.processes.imaging.pairing import match_rows
+from cropline.processes.common.imaging.pairing import match_rows
 from cropline.processes.sources import TableInput
 
 

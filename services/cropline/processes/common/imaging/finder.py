@@ -11,9 +11,9 @@ from cropline.methods.segmentation.masks import drop_strays
 from cropline.methods.segmentation.names import MethodName
 from cropline.methods.segmentation.result import Segmentation
 from cropline.methods.segmentation.segment import segment
-from cropline.processes.imaging.batch import Row
-from cropline.processes.imaging.scenes import Flagged, Scene, flagged_as
-from cropline.processes.imaging.segmenting_inputs import SegmentingInputs
+from cropline.processes.common.imaging.batch import Row
+from cropline.processes.common.imaging.scenes import Flagged, Scene, flagged_as
+from cropline.processes.common.imaging.segmenting_inputs import SegmentingInputs
 
 if TYPE_CHECKING:
     from cropline.methods.segmentation.learned import Segmenter

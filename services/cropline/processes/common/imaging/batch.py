@@ -14,9 +14,9 @@ from cropline.fetching import ahead
 from cropline.files import File
 from cropline.formats.image_headers import read_header
 from cropline.processes.columns import renamed_apart
-from cropline.processes.imaging.image_table import image_rows, take_rows
-from cropline.processes.imaging.inputs import ReadingInputs
-from cropline.processes.imaging.scenes import Flagged, Item, Scene, read_scene
+from cropline.processes.common.imaging.image_table import image_rows, take_rows
+from cropline.processes.common.imaging.inputs import ReadingInputs
+from cropline.processes.common.imaging.scenes import Flagged, Item, Scene, read_scene
 from cropline.processes.steps import Context, Round, Step
 
 SHARD_SECONDS = 2.0

@@ -12,8 +12,8 @@ from cropline.files import File
 from cropline.formats.images import read_image, read_mask
 from cropline.methods.segmentation.masks import Window
 from cropline.methods.segmentation.photo import Photo
-from cropline.processes.imaging.inputs import ReadingInputs
-from cropline.processes.imaging.pairing import output_stems, pair_masks
+from cropline.processes.common.imaging.inputs import ReadingInputs
+from cropline.processes.common.imaging.pairing import output_stems, pair_masks
 
 MORE_PAGES = {
     "more_pages": "The file is a stack, of which only the first image was used. Save each as a "

@@ -6,15 +6,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from cropline.errors import BadInput
-from cropline.formats.tables.keys import id_keys
 from cropline.methods.feature_groups.costs import TREES
 from cropline.methods.feature_groups.samples import Samples, complete_samples
-from cropline.methods.no_data import without_likely_codes
 from cropline.methods.phenology.features import DOY, SITE_SEASON
 from cropline.methods.phenology.stages import Encoding
+from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.no_data import without_likely_codes
 from cropline.processes.columns import Column, NumberColumns
+from cropline.processes.common.weather.headings import usual_column
 from cropline.processes.declaration import Model, Seed
-from cropline.processes.phenology_features.headings import usual_column
 from cropline.processes.sources import TableInput
 
 

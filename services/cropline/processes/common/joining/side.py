@@ -6,11 +6,11 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables.cells import named_table, shown
-from cropline.formats.tables.keys import id_keys
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import ColumnSchema
 from cropline.formats.tables.spellings import without_codes
 from cropline.formats.tables.values import read_values
+from cropline.methods.preparation.ids import id_keys
 from cropline.processes.sources import TableInput
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
-from cropline.processes.imaging import finder, pictures
-from cropline.processes.imaging.batch import Batch, Row, for_each_image
-from cropline.processes.imaging.scenes import Scene, items_of
-from cropline.processes.imaging.segmenting_inputs import PlantImageInputs
+from cropline.processes.common.imaging import finder, pictures
+from cropline.processes.common.imaging.batch import Batch, Row, for_each_image
+from cropline.processes.common.imaging.scenes import Scene, items_of
+from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
 from cropline.processes.steps import Context, Round, Step
 
 

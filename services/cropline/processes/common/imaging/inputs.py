@@ -11,16 +11,10 @@ from cropline.methods.segmentation.names import (
     SignalName,
 )
 from cropline.processes.columns import find_column
+from cropline.processes.common.imaging.image_table import image_rows
+from cropline.processes.common.imaging.pairing import pair_masks
 from cropline.processes.declaration import FigureOutput, ImagesOutput, Model
-from cropline.processes.imaging.image_table import image_rows
-from cropline.processes.imaging.pairing import pair_masks
 from cropline.processes.sources import ImagesInput, TableInput
-
-CITATION = (
-    "Gupta, Kaur and Kaur (2022). Inferring agronomical insights for wheat canopy using "
-    "image-based curve fit K-means segmentation algorithm and statistical analysis. "
-    "Article 1875013."
-)
 
 
 def _split_commas(value: Any) -> Any:

@@ -9,7 +9,7 @@ import polars as pl
 from cropline.errors import BadInput, quoted
 from cropline.files import File
 from cropline.formats.image_sets import SUFFIXES
-from cropline.formats.tables.keys import id_keys
+from cropline.methods.preparation.ids import id_keys
 
 Spelling = Callable[[str], str]
 

@@ -5,9 +5,12 @@ import numpy as np
 from cropline.files import File
 from cropline.formats.images import encode_jpeg
 from cropline.formats.png import encode_png
-from cropline.processes.imaging.batch import Batch, Row
-from cropline.processes.imaging.scenes import Scene
-from cropline.processes.imaging.segmenting_inputs import OVERLAYS_BY_DEFAULT, SegmentingInputs
+from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.scenes import Scene
+from cropline.processes.common.imaging.segmenting_inputs import (
+    OVERLAYS_BY_DEFAULT,
+    SegmentingInputs,
+)
 from cropline.processes.steps import Context
 from cropline.reports.canopy.overlays import overlay
 from cropline.reports.content import Picture

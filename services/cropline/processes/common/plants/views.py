@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from cropline.errors import BadInput, quoted
-from cropline.formats.tables.keys import id_keys
 from cropline.methods.plants.names import TRAITS
+from cropline.methods.preparation.ids import id_keys
 from cropline.processes.columns import renamed_apart
-from cropline.processes.imaging.image_table import image_rows
+from cropline.processes.common.imaging.image_table import image_rows
 
 if TYPE_CHECKING:
-    from cropline.processes.plant_traits.declaration import PlantTraitsInputs
+    from cropline.processes.common.plants.inputs import PlantTraitsInputs
 
 PER_VIEW = ("image", "rule")
 

@@ -12,11 +12,11 @@ from cropline.methods.plants.names import TRAITS
 from cropline.methods.plants.shape import shape_traits
 from cropline.methods.plants.silhouette import Silhouette
 from cropline.processes.columns import renamed_apart
-from cropline.processes.imaging.batch import Batch, Row
-from cropline.processes.imaging.plants import Plant, measure_plants
-from cropline.processes.plant_traits import extractor
-from cropline.processes.plant_traits.declaration import PlantTraitsInputs
-from cropline.processes.plant_traits.views import mean_of_views, plant_keys
+from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.plants import Plant, measure_plants
+from cropline.processes.common.plants import extractor
+from cropline.processes.common.plants.inputs import PlantTraitsInputs
+from cropline.processes.common.plants.views import mean_of_views, plant_keys
 from cropline.processes.steps import Context, Step
 
 SCHEMA = {

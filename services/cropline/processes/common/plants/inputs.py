@@ -1,0 +1,64 @@
+"""The inputs that say how side-view images are measured, in training and in prediction."""
+
+from typing import Annotated, Self
+
+import polars as pl
+from pydantic import Field, field_validator
+
+from cropline.errors import BadInput
+from cropline.methods.plants.names import Dimension
+from cropline.processes.columns import ColumnOf
+from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
+from cropline.processes.common.plants.views import plant_keys
+
+Scales = Annotated[list[Annotated[int, Field(ge=1, le=10**5)]], Field(min_length=3, max_length=50)]
+
+
+class PlantTraitsInputs(PlantImageInputs):
+    min_share: float = Field(
+        default=0.01,
+        ge=0,
+        le=1,
+        description="Segmented pieces under this share of the largest are dropped unless they lie "
+        "beside the plant, since one far speck would set its height.",
+    )
+    mm_per_pixel: float | None = Field(
+        default=None,
+        ge=1e-6,
+        le=1e6,
+        description="The scale at the plant. With it, PW, PH_V and PH are in mm and SA is in mm².",
+    )
+    plant_id: Annotated[list[str], ColumnOf("image_table")] | None = Field(
+        default=None,
+        min_length=1,
+        description="Columns of `image_table` that together name one plant on one occasion, such "
+        "as plant and date. Its views are averaged.",
+    )
+    plant_from_name: str | None = Field(
+        default=None,
+        max_length=200,
+        description="Or a regular expression whose first group takes the plant from a file's "
+        "name: `^(.+)_view` reads `A7` from `A7_view3.png`.",
+    )
+    scales: dict[Dimension, Scales] | None = Field(
+        default=None,
+        description='Scales in pixels to use instead of the default ones: `{"DBCB": [3, 9, 27]}`.',
+    )
+
+    @field_validator("plant_from_name")
+    @classmethod
+    def _has_a_group(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is None or pl.Series([""]).str.extract_groups(pattern).struct.fields:
+                return pattern
+        except pl.exceptions.PolarsError:
+            pass
+        raise ValueError("Give a regular expression with a group in brackets, like '^(.+)_view'.")
+
+    def checked(self) -> Self:
+        if self.plant_id and self.plant_from_name:
+            raise BadInput("Give 'plant_id' or 'plant_from_name', not both.")
+        if self.plant_id and not self.image_table:
+            raise BadInput("'plant_id' names columns of 'image_table'. Give that table too.")
+        plant_keys(self)
+        return super().checked()

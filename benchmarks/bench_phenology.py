@@ -21,10 +21,12 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 import cropline
 from benchmarks.harness import Comparison, best_time
-from cropline.methods.feature_groups.samples import Samples, complete_samples
+from cropline.methods.feature_groups.samples import Samples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, Space, spelled
+from cropline.methods.preparation.complete_rows import complete_rows
 from cropline.methods.preparation.folds import splits
+from cropline.methods.preparation.table import PreparedTable
 from cropline_cli.examples import phenology as example
 from tests.support.deployments import Deployment
 from tests.support.servers import family
@@ -71,7 +73,9 @@ def candidates() -> list[str]:
 def prepared(groves: int = 25) -> tuple[Samples, Scorer]:
     table = ratings(groves)
     features = ["doy", *candidates()]
-    samples, _ = complete_samples(table, features, "bbch", table["site_season"], "ordinal")
+    prepared = PreparedTable("dataset", table)
+    found = complete_rows(prepared, features, "bbch")
+    samples = Samples.of(found, prepared.labels("site_season").take(found.rows), "ordinal")
     return samples, Scorer.of(*np.hsplit(samples.features, [1]), samples.target, samples.folds(0))
 
 

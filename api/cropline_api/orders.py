@@ -7,10 +7,11 @@ from typing import Any
 from fastapi import Request
 from pydantic import ValidationError
 
-from cropline.errors import BadInput
+from cropline.errors import BadInput, reading_table
 from cropline.jobs.submission import Order
 from cropline.processes.binding import explain
 from cropline.processes.declaration import Process, inline_references
+from cropline.processes.table_options import options_by_table
 from cropline.processes.typed_text import from_texts
 from cropline_api.bodies import Form
 from cropline_api.schemas import Execution, Subscriber
@@ -53,23 +54,20 @@ async def body_of_form(request: Request, process: Process, form: Form) -> dict[s
     properties = process.schema["properties"]
     body: dict[str, Any] = {}
     inputs: dict[str, Any] = {}
-    options: dict[str, dict[str, list[str]]] = {name: {} for name in form.intakes}
+    options: dict[str, list[str]] = {}
     for name, texts in form.texts.items():
-        # `sheet` is for every table in the request, and `left.sheet` for one.
-        owner, _, option = name.rpartition(".")
-        owners = [each for each in options if owner in ("", each)]
         if name in form.intakes:
             raise BadInput(f"'{name}' came both as a file and as text. Send one of them.")
-        if name not in properties and option in OPTIONS and owners:
-            for each in owners:
-                if owner or option not in options[each]:
-                    options[each][option] = texts
+        if name not in properties and name.rpartition(".")[2] in OPTIONS:
+            options[name] = texts
         elif name not in properties and name in ENVELOPE:
             body[name] = _envelope_part(name, texts)
         else:
             inputs[name] = from_texts(name, texts, properties.get(name, {"type": "array"}))
+    by_table = options_by_table(options, form.intakes)
     for name, intake in form.intakes.items():
-        await service_of(request).heavy(intake.check, table_options(options[name]))
+        with reading_table(name):
+            await service_of(request).heavy(intake.check, table_options(by_table[name]))
     given = body.get("inputs", {})
     return body | {"inputs": given | inputs if isinstance(given, dict) else given}
 

@@ -2,7 +2,8 @@
 
 from fastapi import Request
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
+from cropline.phrases import quoted
 
 # A signed link's, OGC clients' `f=json`, and the one that scripts add to get past caches.
 ANYWHERE = {"signer", "expires", "signature", "f", "_"}

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from cropline.errors import Question
 from cropline.formats.tables.schema import ColumnSchema
 from cropline.jobs.queries import Status
+from cropline.processes.declaration import inline_references
 from cropline_api.failures import MEDIA_TYPE
 
 Label = Annotated[str, Field(max_length=200)]
@@ -50,6 +52,9 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str = Field(description="The cause and the cure.")
+    question: Question | None = Field(
+        None, description="Where the data has two readings: the cells, and a choice for each."
+    )
 
 
 class JobStatus(BaseModel):
@@ -107,7 +112,7 @@ class ImageSetList(BaseModel):
     links: list[Link]
 
 
-_PROBLEM = {"content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+_PROBLEM = {"content": {MEDIA_TYPE: {"schema": inline_references(Problem.model_json_schema())}}}
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "The request cannot be met as it is.", **_PROBLEM},
     "5XX": {"description": "An outage (503, with Retry-After), or a job that crashed.", **_PROBLEM},

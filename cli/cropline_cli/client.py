@@ -15,7 +15,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cropline.errors import BadInput
+from cropline.errors import BadInput, reading_table
+from cropline.processes.table_options import options_by_table, take_options
 from cropline.progress import Progress, silent
 from cropline_cli.job import Job, JobFailed
 from cropline_cli.local_files import named_images
@@ -72,16 +73,22 @@ class Client:
         subscriber: Mapping[str, str] | None = None,
         idempotency_key: str | None = None,
         inputs: Mapping[str, Any] | None = None,
+        table_options: Mapping[str, Any] | None = None,
         **named: Any,
     ) -> Job:
         """A file input is a path, a data frame, an upload's id, or another job's `output(...)`.
 
-        Inputs are keywords, or a mapping in `inputs`.
+        Inputs are keywords, or a mapping in `inputs`. `table_options` are for every table that is
+        uploaded here, or go under the name of one: `{"left": {"sheet": "Yield"}}`.
         """
         inputs = {**(inputs or {}), **named}
         kinds = self.file_inputs(process_id) if inputs else {}
-        for name in kinds.keys() & inputs.keys():
-            inputs[name] = self.reference(inputs[name], kinds[name])
+        given = [name for name in kinds if name in inputs]
+        tables = [name for name in given if kinds[name] == "table" and _is_local(inputs[name])]
+        options = options_by_table(take_options(inputs, table_options or {}), tables)
+        for name in given:
+            with reading_table(name):
+                inputs[name] = self.reference(inputs[name], kinds[name], **options.get(name, {}))
         body = {"inputs": inputs, "outputs": outputs, "labels": labels, "subscriber": subscriber}
         # With a key, a request whose reply was lost can be sent again without making a second job.
         key = idempotency_key or uuid.uuid4().hex
@@ -144,19 +151,23 @@ class Client:
         }
         return {name: kind for name, kind in kinds.items() if kind}
 
-    def reference(self, value: Any, kind: str) -> Any:
+    def reference(self, value: Any, kind: str, **options: Any) -> Any:
         """Upload `value`, unless it names something that the service already has."""
         if isinstance(value, Mapping):  # a link, or what an upload returned
             return value.get("id", value)
-        if value is None or is_reference(value):
+        if not _is_local(value):
             return value
         if kind != "images":
-            return self.upload_dataset(value)["id"]
+            return self.upload_dataset(value, **options)["id"]
         return self.upload_images(*([value] if isinstance(value, Path | str) else value))["id"]
 
 
 def is_reference(value: object) -> bool:
     return isinstance(value, str) and bool(REFERENCE.fullmatch(value))
+
+
+def _is_local(value: object) -> bool:
+    return not (value is None or isinstance(value, Mapping) or is_reference(value))
 
 
 def file_kind(schema: Mapping[str, Any]) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -42,11 +43,15 @@ def process_parser(process_id: str, about: str, inputs: dict[str, Any]) -> Argum
         allow_abbrev=False,
         conflict_handler="resolve",
     )
-    if any(file_kind(schema) == "table" for schema in inputs.values()):
+    if tables := [name for name, schema in inputs.items() if file_kind(schema) == "table"]:
         from cropline.formats.tables.options import TableOptions  # loads pydantic
 
         options = TableOptions.model_json_schema()["properties"]
-        _add_flags(parser.add_argument_group("how to read tables"), TABLE_OPTION, options)
+        for_one = f"Each is for every table, or for one: --{_dashed(tables[-1])}.sheet Yield."
+        group = parser.add_argument_group("how to read tables", for_one)
+        _add_flags(group, TABLE_OPTION, options)
+        own = {f"{table}.{name}": schema for table in tables for name, schema in options.items()}
+        _add_flags(group, TABLE_OPTION, own, hidden=True)
     _add_flags(parser.add_argument_group("inputs"), INPUT, inputs)
     return parser
 
@@ -59,7 +64,21 @@ def texts_of(arguments: dict[str, Any], prefix: str) -> dict[str, list[str]]:
     }
 
 
-def _add_flags(group: Any, prefix: str, schemas: dict[str, Any]) -> None:
+def as_flags(inputs: dict[str, Any]) -> str:
+    """What to add to a command, to give these inputs."""
+    words = []
+    for name, value in inputs.items():
+        values = value if isinstance(value, list) else [value]
+        texts = (v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values)
+        words += [f"--{_dashed(name)}", *texts]
+    return shlex.join(words)
+
+
+def _dashed(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def _add_flags(group: Any, prefix: str, schemas: dict[str, Any], hidden: bool = False) -> None:
     for name, schema in schemas.items():
         forms = choices(schema)
         words = [str(word) for form in forms for word in form.get("items", form).get("enum", ())]
@@ -75,7 +94,7 @@ def _add_flags(group: Any, prefix: str, schemas: dict[str, Any]) -> None:
             "default": SUPPRESS,
         }
         metavar = "PATH" if file_kind(schema) else "true|false" if types == {"boolean"} else "VALUE"
-        help_text = " ".join(filter(None, notes)).replace("%", "%%")
-        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=help_text, **shared)
+        help_text = SUPPRESS if hidden else " ".join(filter(None, notes)).replace("%", "%%")
+        group.add_argument(f"--{_dashed(name)}", metavar=metavar, help=help_text, **shared)
         if "_" in name:  # as the API spells it
             group.add_argument(f"--{name}", help=SUPPRESS, **shared)

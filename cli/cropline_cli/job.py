@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cropline.errors import CroplineError, Outage
+from cropline.errors import CroplineError, Outage, Question
 from cropline.fetching import ahead
 from cropline_cli.transport import Transport
 
@@ -20,6 +20,8 @@ Watch = Callable[[dict[str, Any]], object]
 
 class JobFailed(CroplineError):
     """The job failed or was deleted; the message says why."""
+
+    question: Question | None = None  # if the job found that its data has two readings
 
 
 class Job:
@@ -50,7 +52,10 @@ class Job:
                 self._follow(watch, deadline)
             self.refresh(0 if watch else math.ceil(min(left, 30)))
         if self.document["status"] != "successful":
-            raise JobFailed(self.document["message"])
+            failure = JobFailed(self.document["message"])
+            if question := self.document.get("problem", {}).get("question"):
+                failure.question = Question.from_document(question)
+            raise failure
         return self
 
     def output(self, name: str = "table") -> dict[str, str]:

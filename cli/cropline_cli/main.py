@@ -35,4 +35,10 @@ def main() -> None:
         app(prog_name="cropline")
     except CroplineError as error:
         print(f"Error: {error}", file=sys.stderr)
+        if question := getattr(error, "question", None):
+            from cropline_cli.flags import as_flags
+
+            print("Run the command again with one of these:", file=sys.stderr)
+            for choice in question.choices:
+                print(f"  {as_flags(choice.inputs)}\n      {choice.label}", file=sys.stderr)
         sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(error, kind)), 1))

@@ -42,13 +42,13 @@ def list_processes() -> None:
 def _run(client: Client, process_id: str, schemas: dict[str, Any], arguments: Namespace) -> None:
     options = flags.texts_of(vars(arguments), flags.TABLE_OPTION)
     inputs = {
-        name: _upload(client, name, texts, kind, options)
+        name: _file_input(client, name, texts, kind)
         if (kind := file_kind(schemas[name]))
         else from_texts(name, texts, schemas[name])
         for name, texts in flags.texts_of(vars(arguments), flags.INPUT).items()
     }
     outputs = [name for word in arguments.outputs for name in word.split(",")]
-    job = client.submit(process_id, outputs=outputs, inputs=inputs)
+    job = client.submit(process_id, outputs=outputs, inputs=inputs, table_options=options)
     try:
         follow(job)
     except KeyboardInterrupt:
@@ -65,15 +65,12 @@ def _run(client: Client, process_id: str, schemas: dict[str, Any], arguments: Na
         print(f"Report: {report}")
 
 
-def _upload(
-    client: Client, name: str, texts: list[str], kind: str, options: dict[str, list[str]]
-) -> str:
+def _file_input(client: Client, name: str, texts: list[str], kind: str) -> str:
+    """A path or an id. Images go up here, to show their progress; the client sends the rest."""
     if len(texts) > 1 and kind != "images":
         raise BadInput(f"--{name} takes one file, and was given {len(texts)}.")
-    if len(texts) == 1 and is_reference(texts[0]):
+    if kind != "images" or (len(texts) == 1 and is_reference(texts[0])):
         return texts[0]
-    if kind != "images":
-        return str(client.upload_dataset(texts[0], **options)["id"])  # the job repeats its warnings
     with progress_bar(f"upload {name}") as progress:
         upload = client.upload_images(*texts, progress=progress)
     warn(upload["warnings"])

@@ -82,9 +82,8 @@ def is_local(url: str) -> bool:
 def _error_of(response: httpx.Response) -> errors.CroplineError:
     response.read()
     is_problem = response.headers.get("content-type") == "application/problem+json"
-    detail = (
-        response.json()["detail"]
-        if is_problem
-        else f"{response.url} answered {response.status_code}."
-    )
+    problem = response.json() if is_problem else {}
+    detail = problem.get("detail", f"{response.url} answered {response.status_code}.")
+    if question := problem.get("question"):
+        return errors.AmbiguousInput(detail, errors.Question.from_document(question))
     return ERRORS.get(response.status_code, errors.CroplineError)(detail)

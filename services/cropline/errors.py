@@ -1,9 +1,11 @@
 """What can go wrong, by whose move it is next. Messages name the cause and the cure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
-LISTED_NAMES = 12
+NAMED_CELLS = 20  # in one question
 
 
 class CroplineError(Exception):
@@ -16,6 +18,65 @@ class BadInput(CroplineError, ValueError):
 
 class TooLarge(BadInput):
     """The input is past a stated limit."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    column: str
+    row: int  # of the data, from 1
+    value: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer: words for a button, and what to add to the request."""
+
+    label: str
+    inputs: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    input: str  # the one that settles it
+    choices: list[Choice]
+    cells: list[Cell] = field(default_factory=list)
+    table: str | None = None  # the input that holds the cells
+    with_file: bool = False  # the answer is a table option, so the file must be sent again
+
+    def about_table(self, name: str) -> "Question":
+        """As asked by a job, whose request names a table's option as `name.option`."""
+        if self.table or not self.with_file:
+            return self
+        choices = [
+            Choice(choice.label, {f"{name}.{key}": value for key, value in choice.inputs.items()})
+            for choice in self.choices
+        ]
+        return replace(self, input=f"{name}.{self.input}", choices=choices, table=name)
+
+    def document(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any]) -> "Question":
+        return cls(
+            document["input"],
+            [Choice(choice["label"], choice["inputs"]) for choice in document["choices"]],
+            [Cell(cell["column"], cell["row"], cell["value"]) for cell in document["cells"]],
+            document["table"],
+            document["with_file"],
+        )
+
+
+class AmbiguousInput(BadInput):
+    """The data has two readings that give different numbers, and the sender must choose."""
+
+    def __init__(self, message: str, question: Question) -> None:
+        super().__init__(message)
+        self.question = question
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # So that it can cross from a user's own worker processes.
+        return type(self), (str(self), self.question)
 
 
 class NumericalFailure(CroplineError):
@@ -43,6 +104,16 @@ class Outage(CroplineError):
 
 
 @contextmanager
+def reading_table(name: str) -> Iterator[None]:
+    """Make a question's answers options of this input alone, and not of every table."""
+    try:
+        yield
+    except AmbiguousInput as error:
+        error.question = error.question.about_table(name)
+        raise
+
+
+@contextmanager
 def about_input(name: str) -> Iterator[None]:
     """Begin a refusal's message with the input that it is about."""
     try:
@@ -50,9 +121,3 @@ def about_input(name: str) -> Iterator[None]:
     except (BadInput, NotFound) as error:
         error.args = (f"'{name}': {error}",)
         raise
-
-
-def quoted(names: Sequence[str]) -> str:
-    """Names for a message, cut short when there are many."""
-    listed = ", ".join(f"'{name}'" for name in names[:LISTED_NAMES])
-    return listed + (f" and {len(names) - LISTED_NAMES} more" if len(names) > LISTED_NAMES else "")

@@ -48,13 +48,23 @@ def test_rows_clusters_and_scores(result):
     assert not result["importances"].filter(model="linear")["reliable"].any()
 
 
-def test_unseen_dates_choose_the_model(result, complete):
+def test_unseen_dates_choose_the_model(complete):
+    without_ids = complete.drop("FamKloon", "Rkap", "Code")
+    outputs = ["regression", "model"]
+    result = cropline.run(
+        "local-biplot", dataset=without_ids, time="Date", outputs=outputs, **INPUTS
+    )
     linear, forest = result["regression"].filter(subset="all")["grouped_r2_mean"]
     assert linear == pytest.approx(-22, abs=0.5)
     best = result["summary"]["best_model"]
     assert (best["model"], best["held_out"], best["r2_mean"]) == ("forest", "Date", forest)
     assert 1 - best["rmse"] ** 2 / complete["Score"].var() == pytest.approx(0.59, abs=0.03)
     assert result["model"].meta["algorithm"] == "forest"
+
+
+def test_plants_are_held_out_too_although_no_input_names_them(result):
+    best = result["summary"]["best_model"]
+    assert (best["held_out"], best["also_held_out"], best["beats_mean"]) == ("Code", "Date", True)
 
 
 def test_the_map_keeps_neighbours_as_well_as_the_authors_map(result, complete, path):
@@ -74,7 +84,7 @@ def test_the_reference_partition(path, complete):
     labels = pl.read_csv(path.with_name("forage_reference_embedding.csv"))["cluster"]
     result = cropline.run(
         "local-biplot",
-        dataset=complete.with_columns(labels),
+        dataset=complete.with_columns(labels).drop("FamKloon", "Rkap", "Code"),
         labels="cluster",
         n_epochs=20,
         outputs=["relevance", "regression"],
@@ -84,6 +94,11 @@ def test_the_reference_partition(path, complete):
     for number in "1234":
         found = result["relevance"].filter(subset=number).sort("feature")
         np.testing.assert_allclose(found["relevance"], expected[f"cluster_{number}"], atol=1e-12)
+    # Rows are dealt into folds in the order of their values.
+    complete = complete.with_columns(labels).sort(
+        "Score", *complete.columns[5:42], maintain_order=True
+    )
+    labels = complete["cluster"]
     rows, target = minmax(complete[:, 5:42].to_numpy()), complete["Score"].to_numpy()
     folds, scores, predicted = KFold(5, shuffle=True, random_state=42), [], np.empty(len(target))
     for members in (labels.to_numpy() == number for number in (1, 2, 3, 4)):
@@ -95,7 +110,9 @@ def test_the_reference_partition(path, complete):
         scores
     )
     pooled = result["summary"]["pooled_r2"]
-    assert pooled["one_model"]["linear"] == pytest.approx(0.744, abs=0.001)
+    search = GridSearchCV(LinearRegression(), {"fit_intercept": [True, False]}, cv=folds)
+    whole = cross_val_predict(search.fit(rows, target).best_estimator_, rows, target, cv=folds)
+    assert pooled["one_model"]["linear"] == pytest.approx(r2_score(target, whole), abs=1e-4)
     assert pooled["cluster_models"]["linear"] == pytest.approx(r2_score(target, predicted))
 
 

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from cropline.methods.biplot import forest
 from cropline.methods.biplot.regression import GRID, FoldScore, Setting, Validation, score_fold
-from cropline.methods.preparation.folds import shuffled_folds
+from cropline.methods.preparation.folds import shuffled_folds, splits
 
 
 def problem(seed, rows=400, decimals=2):
@@ -73,7 +73,7 @@ def test_linear_scores_are_scikit_learns(intercept):
     x, y = problem(0, 100)
     x = np.c_[x, x[:, 0] - x[:, 1]]
     folds = shuffled_folds(100, 5, 3)
-    ours = Validation([score_fold(x, y, folds == k, [k]) for k in range(5)])
+    ours = Validation([score_fold(x, y, [split], [k]) for k, split in enumerate(splits(folds))])
     splitter = KFold(5, shuffle=True, random_state=3)
     theirs = cross_val_score(LinearRegression(fit_intercept=intercept), x, y, cv=splitter)
     setting = Setting("linear", intercept=intercept)
@@ -81,8 +81,11 @@ def test_linear_scores_are_scikit_learns(intercept):
 
 
 def test_ties_go_to_the_simplest_and_folds_without_spread_are_not_averaged():
+    def fold(errors, spread):
+        return FoldScore(errors, spread, np.arange(2), np.zeros((len(GRID), 2)), np.zeros(2))
+
     errors = np.ones(len(GRID))
     simplest = Setting("forest", trees=5, max_depth=5)
-    mixed = Validation([FoldScore(errors, 4.0), FoldScore(errors, np.nan)])
+    mixed = Validation([fold(errors, 4.0), fold(errors, np.nan)])
     assert (mixed.best("forest"), mixed.mean(simplest)) == (simplest, 0.75)
-    assert Validation([FoldScore(np.arange(len(GRID), 0, -1), np.nan)]).best() == GRID[-1]
+    assert Validation([fold(np.arange(len(GRID), 0, -1), np.nan)]).best() == GRID[-1]

@@ -47,7 +47,7 @@ def test_planted_clouds_are_recovered_each_with_its_own_pair():
     frame = pl.DataFrame(np.vstack(clouds), schema=[f"f{k}" for k in range(5)])
     result = run(frame, target=None, n_clusters=3)
     assert adjusted_rand_score(np.repeat([0, 1, 2], 500), result["table"]["cluster"]) == 1
-    for number, (first, second) in enumerate(pairs, 1):
+    for number, (first, second) in zip(result["table"]["cluster"][::500], pairs, strict=True):
         found = result["correlations"].filter(subset=str(number))
         strongest = found.sort(pl.col("pearson").abs()).row(-1, named=True)
         assert (strongest["feature_a"], strongest["feature_b"]) == (f"f{first}", f"f{second}")
@@ -62,7 +62,7 @@ def test_the_example_gives_every_output_and_tells_its_story(tmp_path):
         progress=lambda fraction, message="": reports.append(fraction),
         **trial.INPUTS,
     )
-    assert list(result) == list(LOCAL_BIPLOT.all_outputs)
+    assert list(result) == [name for name in LOCAL_BIPLOT.all_outputs if name != "adjustments"]
     assert next(iter(result["summary"]["closest_to_target"])) == "CWSI"
     assert result["summary"]["best_model"]["held_out"] == "plot"
     assert result["report"].count("<img") == 5
@@ -153,9 +153,9 @@ def test_dropped_rows_keep_their_numbers():
 def test_codes_for_no_data_count_as_empty_cells():
     frame = table().with_columns(f2=(pl.col("f2") * 100 + 900).round(), f3=pl.col("f3").abs() * 99)
     frame[2, "score"], frame[5, "f1"], frame[7, "f2"], frame[9, "f3"] = 9999, -9999, 999, -99
-    result = run(frame)
+    result = run(frame, suspect_values={"score": "missing"})
     assert result["dropped"]["input_row"].to_list() == [3, 6, 10]  # 999 is an ordinary f2
-    assert warned(result, "-9999 or -99 or 9999 in 'f1', 'f3', 'score'")
+    assert warned(result, "-9999 in 'f1' (row 6); -99 in 'f3' (row 10); 9999 in 'score' (row 3)")
 
 
 GAPS = table().with_columns(f2=pl.when(pl.col("f0") > 0).then("f2"))
@@ -212,7 +212,9 @@ def test_a_users_partition_replaces_k_means(labels, numbers):
 def test_groups_get_their_own_correlations():
     frame = HALF.with_columns(score=pl.col("f1") * pl.col("f0").sign())
     frame[int(frame["site"].is_not_null().arg_max()), "site"] = "North."
-    found = run(frame, group="site")["feature_target"].filter(subset="all", feature="f1")
+    found = run(frame, group="site", label_case="ignore")["feature_target"].filter(
+        subset="all", feature="f1"
+    )
     assert found["group"].to_list() == ["(all)", "north", "(blank)"]
     assert found["n"].to_list() == [60, HALF["site"].count(), HALF["site"].null_count()]
     expected = [np.corrcoef(frame["f1"], frame["score"])[0, 1], 1, -1]

@@ -325,7 +325,7 @@ def test_a_table_too_large_is_refused_before_any_plot_is_measured(season, monkey
 
 def test_a_flight_spelt_two_ways_is_not_split(season):
     files = described("image,flight,sensor", "z_2024-06-01,June,a", "x_2024_07_01,june,b")
-    with pytest.raises(BadInput, match="the flights 'june' and 'June'"):
+    with pytest.raises(BadInput, match="only in letter case: 'June'"):
         traits(season, TWO, image_table=files)
 
 

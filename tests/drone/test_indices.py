@@ -207,9 +207,8 @@ def test_bands_of_an_unknown_scale_give_only_ratios():
         ({"formulas": {"one": "1"}}, "uses no band"),
         ({"bands": {"red": "name"}}, "must hold numbers"),
         ({"bands": {"red": "rouge"}}, "'rouge' is missing"),
-        ({"bands": {"nir": "coded", "green": "G"}}, "code for a missing value"),
     ],
 )
 def test_tables_that_are_refused(inputs, cause):
     with pytest.raises(BadInput, match=cause):
-        table_indices({"name": ["a"], "R": [1], "G": [20], "B": [3], "coded": [-9999]}, **inputs)
+        table_indices({"name": ["a"], "R": [1], "G": [20], "B": [3]}, **inputs)

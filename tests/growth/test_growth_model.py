@@ -59,7 +59,7 @@ def test_every_output_with_awkward_names(trial, grow):
         outputs=None,
     )
     assert opens_briefly(made) and opens_briefly(grow(stage=None))
-    assert made.keys() == GROWTH_MODEL.all_outputs.keys()
+    assert made.keys() == GROWTH_MODEL.all_outputs.keys() - {"adjustments"}
     assert "<script>" not in made["report"] and "<b>$" not in made["report"]
     assert made["summary"]["stages"] == ["_=1+1", "middle", "<b>$抽穗"]  # by size
     assert made["predictions"]["fold_input"].equals(trial["line"])
@@ -150,14 +150,15 @@ def test_repeated_dimensions_leave_lle_out_unless_it_was_asked_for(trial, grow):
 def test_missing_values_count_only_in_used_columns(trial, grow, with_cell):
     holed = with_cell(with_cell(trial, "d3", 2, None), "area", 7, None)
     made = grow(with_cell(holed, "stage", 9, " "))
-    assert made["summary"]["n_dropped"] == 2 and warned(made, "'area' in row 7; 'stage' in row 9")
+    assert made["summary"]["n_dropped"] == 2
+    assert warned(made, "2 (rows 7, 9), in 'area' (1), 'stage' (1)")
     assert made["predictions"]["input_row"][:8].to_list() == [1, 2, 3, 4, 5, 6, 8, 10]
 
 
 def test_a_file_as_people_save_it_gives_the_same_model(trial, grow, with_cell):
     typed = with_cell(trial, "stage", 1, " YOUNG ").rename({"d3": "Fläche (cm²)"})
     csv = typed.write_csv(line_terminator="\r").encode()
-    assert write_model(grow(csv)["model"]) == write_model(grow()["model"])
+    assert write_model(grow(csv, label_case="ignore")["model"]) == write_model(grow()["model"])
 
 
 def test_a_zero_is_refused_by_row_and_column_unless_unlogged(trial, grow, with_cell):
@@ -194,7 +195,9 @@ def test_a_constant_dimension_that_is_only_compared_does_not_stop_the_job(trial,
 
 
 def test_a_code_for_no_data_drops_its_row(trial, grow, with_cell):
-    made = grow(with_cell(with_cell(trial, "weight", 3, -9999), "d1", 5, 999))
+    made = grow(
+        with_cell(with_cell(trial, "weight", 3, -9999), "d1", 5, 999), suspect_values="missing"
+    )
     assert made["summary"]["n_dropped"] == 2 and warned(made, "codes for no data")
 
 
@@ -202,7 +205,7 @@ def test_rows_of_one_plant_share_a_fold_without_being_asked(trial, grow):
     made = grow(trial.rename({"line": "Genotype"}), fold_group=None, keep=["Genotype"])
     assert made["summary"]["fold_group"] == "Genotype"
     assert made["predictions"].n_unique(["Genotype", "fold"]) == 20
-    assert warned(grow(fold_group=None), "Rows were shuffled")
+    assert warned(grow(trial.drop("line"), fold_group=None), "rows were shuffled")
 
 
 def test_a_blank_genotype_does_not_split_the_others(trial, grow, with_cell):
@@ -246,5 +249,5 @@ def test_tables_that_cannot_be_validated(trial, grow, with_cell):
         grow(trial.head(12).with_columns(line=pl.int_range(12) % 2), seed=1)
     with pytest.raises(BadInput, match="'line' is empty in row 4"):
         grow(with_cell(trial, "line", 4, None))
-    with pytest.raises(BadInput, match="'d1' is the emptiest"):
+    with pytest.raises(BadInput, match="They are in 'd1'"):
         grow(trial.with_columns(d1=pl.lit(None, pl.Float64)))

@@ -12,8 +12,10 @@ from cropline.files import MemoryFile
 from cropline.formats.growth_models import load_growth_model
 from cropline.formats.models import StoredModel, write_model
 from cropline.methods.growth.names import CLASSIFIERS
-from cropline.methods.growth.samples import Settings, prepare
+from cropline.methods.growth.samples import Settings, growth_samples
 from cropline.methods.growth.training import train
+from cropline.methods.preparation.complete_rows import complete_rows
+from cropline.methods.preparation.table import PreparedTable
 
 ENDS = ["prediction", "lower", "upper", "mean"]
 
@@ -36,8 +38,11 @@ def test_a_stored_model_predicts_as_the_trained_one(trial, grow, classifier, red
     settings = Settings(
         "weight", ["area", "height"], dimensions, None, trial.columns[3:], **options
     )
-    samples, _ = prepare(trial, settings, trial["stage"])
+    table = PreparedTable("dataset", trial)
+    found = complete_rows(table, settings.columns, settings.target)
+    samples = growth_samples(found, settings, table.labels("stage").take(found.rows))
     due = train(samples, settings)[0].predict(samples.values)
+    trial = trial[samples.rows]
     table = predict(write_model(stored), trial.drop("stage"))["table"]
     np.testing.assert_allclose(table["prediction"], due.estimate.median)
     np.testing.assert_allclose(table.select("p_young", "p_middle", "p_old"), due.probabilities)

@@ -196,24 +196,24 @@ DAILY = weather(tmean=5.0, tmin=1.0, tmax=9.0, precip=0.0)
         ({"weather": pl.concat([DAILY, DAILY[40]])}, "'A' on 2023-02-10, in row 732, has a second"),
         ({"weather": changed(DAILY, "2023-01-02", tmin=9.5)}, "2023-01-02.*'tmin' above 'tmax'"),
         ({"weather": changed(DAILY, "2023-01-02", tmean=278.0)}, "in °C"),
-        ({"weather": changed(DAILY, "2023-01-02", precip=-999.0)}, "code for no value in 'precip'"),
+        ({"weather": changed(DAILY, "2023-01-02", precip=-999.0)}, "-999 in 'precip'"),
         ({"weather": changed(DAILY, "2023-01-02", precip=-1.0)}, "negative 'precip'"),
         ({"weather": changed(DAILY, "2023-01-02", precip=np.inf)}, "'precip'"),
         ({"weather": DAILY.drop("tmean", "tmax")}, "need the weather's 'tmean'"),
-        ({"weather": changed(DAILY, "2023-01-02", precip=999.9)}, "code for no value in 'precip'"),
+        ({"weather": changed(DAILY, "2023-01-02", precip=999.9)}, "'precip' has 999.9"),
         ({"weather": pl.concat([DAILY, DAILY]).drop("site")}, "head their column 'site'"),
         ({"weather": DAILY.drop("date")}, "'weather': Column 'date' is missing"),
         ({"observations": visits("2023-03-01", sowing="early")}, "'sowing' seems to be.*01-01"),
         (
             {"observations": pl.DataFrame({"year": [2023], "month": 2, "day": 29})},
-            "no date in row 1",
+            "make no date.* in row 1",
         ),
-        ({"observations": pl.DataFrame({"year": [23], "doy": 2})}, "year in four digits"),
+        ({"observations": pl.DataFrame({"year": [23], "doy": 2})}, "year needs four digits"),
         ({"weather": DAILY.with_columns(precip_cum=1.0)}, "would be called 'precip_cum'"),
         ({"observations": visits("2023-03-01", site="B")}, "no rows for 'B'.* has 'A'"),
         ({"observations": visits("2023-03-01", "2023-03-02", site=["A", None])}, "empty in row 2"),
         ({"observations": visits("2025-03-01")}, "from 2025-01-01 to 2025-03-01"),
-        ({"observations": pl.DataFrame({"site": "A", "date": [120]})}, "a number, not a date"),
+        ({"observations": pl.DataFrame({"site": "A", "date": [120]})}, "holds no date"),
         ({"season_start": "02-29"}, "that every year has"),
         ({"season_start": "2023-01-01"}, "write 1 July as 07-01"),
         ({"season_start": "sowing"}, "Column 'sowing' is missing"),
@@ -318,7 +318,7 @@ def test_weather_that_begins_at_sowing_points_to_the_season_s_start():
 @pytest.mark.parametrize("code", [-99.0, -99.9])
 def test_a_short_code_for_no_value_is_never_summed(code):
     daily = changed(weather(tmean=5.0, flux=12.0), "2023-01-02", flux=code)
-    with pytest.raises(BadInput, match="code for no value in 'flux'"):
+    with pytest.raises(BadInput, match=f"Days are missing.*no data: {code:g} in 'flux'"):
         features(visits("2023-01-03"), daily)
     real = features(visits("2023-01-03"), changed(daily, "2023-01-03", flux=-80.0))["table"]
     assert real["flux_cum"].item() == pytest.approx(12 + code - 80)

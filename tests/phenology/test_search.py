@@ -55,7 +55,7 @@ def test_planted_features_make_the_core(story):
     assert summary["rmse"]["G1"] < 0.7 * summary["rmse"]["baseline"]
     assert summary["unit"] == "steps between bbch codes"
     assert story["table"]["group"].to_list() == ["G1", "G2", "G3", "G4", "G5"]
-    assert story.keys() == FEATURE_GROUPS.all_outputs.keys()
+    assert story.keys() == FEATURE_GROUPS.all_outputs.keys() - {"adjustments"}
     assert story["report"].count("data:image/png") == 7
 
 
@@ -90,7 +90,7 @@ def test_the_default_core_is_one_that_good_subsets_hold(wheat):
     summary = search(table, **inputs)["summary"]
     assert summary["n_with_core"] > 0
     assert {len(summary[f"G{k}"]) for k in range(1, 6)} == {summary["group_size"]}
-    forced = search(table, ["groups_histogram"], **inputs, group_size=6)
+    forced = search(table, ["groups_histogram"], **inputs, group_size=6, seed=1)
     assert (len(forced["summary"]["G1"]), forced["summary"]["n_with_core"]) == (6, 0)
     assert b"None holds the core" in forced["groups_histogram"].svg
 
@@ -156,7 +156,7 @@ def test_the_surrogate_widens_when_it_cannot_tell_and_says_when_it_may_not():
 
 @pytest.mark.parametrize("method", ["halving", "surrogate"])
 def test_subsets_that_all_tie_do_not_break_the_budget(method):
-    table = planted(40, columns=12).with_columns(doy=pl.col("site") % 2, y=pl.col("site") % 2)
+    table = planted(40, columns=12).with_columns(doy=pl.col("site") % 2 + 1, y=pl.col("site") % 2)
     inputs = PLAIN | {"search": method, "sample_size": 300, "n_trees": 1}
     summary = search(table, **inputs, max_minutes=0.00033)["summary"]
     assert summary["best_search_rmse"] == 0
@@ -190,8 +190,8 @@ def test_gaps_constants_and_odd_names():
     made = search(table, None, **inputs)
     assert set(made["summary"]["G1"]) == {"^a$", "*", "<i>$x$穂"}
     assert made["summary"]["warnings"][:2] == [
-        "Rows left out for an empty cell in 'x04': 2.",
-        "Left out, since they never vary: 'flat'.",
+        "Rows left out for empty cells: 2 (rows 4, 6), in 'x04' (2).",
+        "Left out for being empty or constant: 'flat'.",
     ]
     assert "<i>" not in made["report"]
 
@@ -205,7 +205,7 @@ def test_the_paper_s_weights_are_refused_before_a_long_search():
 
 def test_two_candidates_and_shuffled_rows():
     summary = search(planted(), target="y", features=["x00", "x05"], folds="random")["summary"]
-    assert (summary["n_subsets"], summary["group_size"], summary["G5"]) == (1, 1, ["x00"])
+    assert (summary["n_subsets"], summary["group_size"], summary["G5"]) == (3, 1, ["x00"])
     assert summary["holdout_rmse"] is None
     assert "shuffled rows" in summary["warnings"][0]
 
@@ -235,12 +235,12 @@ def test_a_search_beyond_the_budget_is_refused_before_any_work():
         ({"dataset": planted(columns=16), "max_size": 16, "max_rule_size": 7}, "'max_rule_size'"),
         ({"min_size": 7}, "there are 6 candidates"),
         ({"scored_subsets": planted()}, "either 'dataset'"),
-        ({"dataset": planted(sites=1)}, "at least 2 different values in 'site'"),
+        ({"dataset": planted(sites=1)}, "every usable row has the same 'site'"),
         ({"dataset": planted(8)}, "At least 10 complete rows"),
         ({"dataset": planted().with_columns(y=2)}, "nothing to predict"),
         (
             {"dataset": planted().with_columns(x01=pl.when(pl.col("x00") > 0.5).then("x01"))},
-            "emptiest first: 'x01'",
+            "They are in 'x01'",
         ),
     ],
 )

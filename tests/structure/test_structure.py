@@ -203,7 +203,11 @@ def test_missing_constant_and_too_few():
 @pytest.mark.parametrize("cell", [-9999, 999, float("inf"), float("nan")])
 def test_a_cell_that_is_no_measurement_counts_as_empty(cell):
     table = random_table()
-    found = run(table.with_columns(table["b"].clone().scatter(0, cell)), features="*")
+    found = run(
+        table.with_columns(table["b"].clone().scatter(0, cell)),
+        features="*",
+        suspect_values="missing",
+    )
     assert found["correlations"].equals(run(table[1:], features="*")["correlations"])
 
 
@@ -255,7 +259,9 @@ def test_repeated_images_count_as_one_plant():
     repeated = pl.concat(
         [plants, plants.with_columns(pl.col("treatment").str.to_lowercase() + ". "), plants[:3]]
     )
-    once, often = (run(table, exclude=[])["indicators"] for table in (plants, repeated))
+    once, often = (
+        run(table, exclude=[], label_case="ignore")["indicators"] for table in (plants, repeated)
+    )
     assert once["treatment"][0] == "Drought" and often["n_control"][0] == 5
     np.testing.assert_allclose(often.drop("treatment", "trait"), once.drop("treatment", "trait"))
     numbered = run(plants.with_columns(pl.col("plant") // 2), exclude=[])

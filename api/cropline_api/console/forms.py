@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from cropline.errors import BadInput, NotFound
+from cropline.formats.tables.schema import ColumnSchema
 from cropline.jobs.backend import Backend
 from cropline.jobs.references import References
-from cropline.processes.columns import NUMBER_TYPES
 from cropline.processes.declaration import Process
 from cropline.processes.registry import processes
 from cropline.processes.typed_text import takes_only_lists
@@ -50,7 +50,7 @@ class ProcessForm:
                 as_entry(column["name"]): column["name"]
                 for table in of.tables
                 for column in _columns(self.infos.get(table, {}))
-                if not of.numeric or column["type"] in NUMBER_TYPES
+                if not of.numeric or ColumnSchema(**column).holds_numbers
             }
 
     @property

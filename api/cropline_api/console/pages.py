@@ -12,8 +12,8 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
+from cropline.phrases import counted
 from cropline.processes.registry import processes
-from cropline.reports.content import counted
 from cropline.reports.templating import templates_of
 from cropline_api.console import PREFIX, wording
 from cropline_api.state import base_url

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cropline.phrases import counted
 from cropline.processes.registry import processes
-from cropline.reports.content import counted
 from cropline.store.database import Record
 
 STATUSES = {

@@ -9,9 +9,10 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.jobs import endings, listing, queries
 from cropline.jobs.documents import status_document
+from cropline.phrases import quoted
 from cropline.store.database import Record
 from cropline_api import signing
 from cropline_api.auth import Who

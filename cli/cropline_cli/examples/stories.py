@@ -31,7 +31,7 @@ def flights(client: Client, folder: Path) -> list[Job]:
         dataset=joined.output(),
         features="*_all_median",
         target="yield_t_ha",
-        time="date",
+        group="date",
         fold_group="plot",
     )
     return [traits, joined, biplot]

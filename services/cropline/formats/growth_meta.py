@@ -52,6 +52,7 @@ class GrowthMeta(Meta):
     extractor: Extractor | None
     rows: int
     rrmse: dict[str, float | None]  # cross-validated, by model
+    beats_mean: dict[str, bool] = {}  # likewise; 0.1.0 did not record it
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -62,7 +63,7 @@ class GrowthMeta(Meta):
             raise ValueError("it uses a column that it does not describe")
         if self.dimension not in (None, *self.predictors):
             raise ValueError("its dimension is not among its predictors")
-        if len({stage.casefold() for stage in self.stages}) < len(self.stages):
+        if len(set(self.stages)) < len(self.stages):
             raise ValueError("it names a stage twice")
         if (classifier is None) != (len(self.stages) == 1):
             raise ValueError("it needs a classifier if, and only if, it has several stages")

@@ -111,6 +111,7 @@ class PhenologyMeta(Meta):
     signatures: list[str] = []  # of the recipes that made the training table, where it named them
     rows: int
     validation: dict[str, Any]
+    margin: float | None = Field(default=None, ge=0)  # of the 95% interval, as encoded
 
     @model_validator(mode="after")
     def _one_range_each(self) -> Self:

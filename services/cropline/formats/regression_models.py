@@ -22,6 +22,7 @@ class RegressionMeta(Meta):
     settings: dict[str, Any]
     rows: int
     validation: dict[str, Any]
+    margin: float | None = Field(default=None, ge=0)  # of the 95% interval; 0.1.0 stored none
 
     @model_validator(mode="after")
     def _one_range_each(self) -> Self:

@@ -45,6 +45,8 @@ def publish_results(
 def fail(connection: Connection, job_id: str, problem: dict[str, Any]) -> None:
     """Fail a job, and with it every job that waits for it."""
     detail = f"Job '{job_id}', whose output this job needs, failed: {problem['detail']}"
+    # Only the job that asked a question can take its answer.
+    passed_on = {key: value for key, value in problem.items() if key != "question"}
     pending = [(job_id, problem)]
     while pending:
         failing, cause = pending.pop()
@@ -52,7 +54,7 @@ def fail(connection: Connection, job_id: str, problem: dict[str, Any]) -> None:
         if job := connection.execute(END, values).first():
             _stop(connection, job)
             pending += [
-                (other, problem | {"detail": detail}) for other in _wind_up(connection, job)
+                (other, passed_on | {"detail": detail}) for other in _wind_up(connection, job)
             ]
 
 

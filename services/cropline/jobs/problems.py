@@ -37,6 +37,7 @@ KINDS: dict[type[Exception], tuple[int, str, str]] = {
     JobCrashed: (500, OURS + "job-crashed", "The job crashed"),
     errors.NotFound: (404, OURS + "not-found", "Not found"),
     errors.TooLarge: (413, OURS + "too-large", "Past a limit"),
+    errors.AmbiguousInput: (422, OURS + "question", "The data can be read in two ways"),
     errors.BadInput: (422, OURS + "bad-input", "Bad input"),
     errors.NumericalFailure: (422, OURS + "numerical-failure", "The method has no answer"),
     errors.Conflict: (409, OURS + "conflict", "Conflict"),
@@ -49,7 +50,10 @@ def problem_of(error: errors.CroplineError) -> dict[str, Any]:
     if isinstance(error, JobFailed):
         return error.problem
     status, kind, title = next(KINDS[base] for base in type(error).__mro__ if base in KINDS)
-    return {"type": kind, "title": title, "status": status, "detail": str(error)}
+    problem = {"type": kind, "title": title, "status": status, "detail": str(error)}
+    if isinstance(error, errors.AmbiguousInput):
+        problem["question"] = error.question.document()
+    return problem
 
 
 def plain_problem(status: int, detail: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from cropline.errors import BadInput, Conflict, NotFound, Outage
 from cropline.jobs import dispatch, queries
 from cropline.jobs.backend import Backend
 from cropline.jobs.references import References, upload_named_by
-from cropline.processes.binding import bind, choose_outputs
+from cropline.processes.binding import ask_early, bind, choose_outputs
 from cropline.processes.declaration import Process
 from cropline.store import catalogue
 from cropline.store import uploads as upload_rows
@@ -94,7 +94,7 @@ def check(backend: Backend, order: Order) -> Checked:
     inputs = order.inputs_by_id
     sent = {intake.id: intake for intake in order.intakes.values()}
     references = References(backend, order.tenant_id, sent)
-    bind(order.process, inputs, references)
+    ask_early(order.process, bind(order.process, inputs, references))
     row = {
         "id": new_id(),
         "tenant_id": order.tenant_id,

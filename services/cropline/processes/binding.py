@@ -7,11 +7,15 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cropline.errors import BadInput, about_input, quoted
+from cropline.errors import AmbiguousInput, BadInput, about_input
+from cropline.formats.tables.options import TableOptions
+from cropline.phrases import quoted
 from cropline.processes.columns import find_column, find_columns
 from cropline.processes.declaration import Model, Process
 from cropline.processes.sources import Source, SourceKind, TableInput
 from cropline.processes.typed_text import takes_only_lists
+
+EARLY_CELLS = 500_000
 
 # Takes an input's name, value and kind. Gives None for the output of an unfinished job.
 Resolver = Callable[[str, Any, SourceKind], Source | None]
@@ -31,11 +35,34 @@ def bind(process: Process, given: Mapping[str, Any], resolve: Resolver) -> Model
         inputs = process.inputs.model_validate(values | files)
     except ValidationError as error:
         raise BadInput(explain(error, list(process.inputs.model_fields))) from None
-    return (
-        _match_columns(process, inputs).checked()
-        if all(f.ready for f in files.values())
-        else inputs
-    )
+    if not all(file.ready for file in files.values()):
+        return inputs
+    try:
+        return _match_columns(process, inputs).checked()
+    except AmbiguousInput as error:
+        for name, table in _tables(process, inputs).items():
+            if any(column.question == error.question for column in table.schema.columns):
+                error.question = error.question.about_table(name)
+        raise
+
+
+def ask_early(process: Process, inputs: Model) -> None:
+    """Raise now any question that the job would fail with, if its tables are quick to read."""
+    files = [file for name in process.file_inputs if (file := getattr(inputs, name))]
+    if not all(file.ready for file in files):
+        return
+    schemas = [table.schema for table in _tables(process, inputs).values()]
+    if 0 < sum(schema.rows * len(schema.columns) for schema in schemas) <= EARLY_CELLS:
+        try:
+            inputs.prepare()
+        except AmbiguousInput:
+            raise
+        except BadInput:
+            return  # the job fails with it, as it would on a larger table
+
+
+def _tables(process: Process, inputs: Model) -> dict[str, TableInput]:
+    return {name: table for name in process.table_inputs if (table := getattr(inputs, name))}
 
 
 def choose_outputs(process: Process, names: Sequence[str] | None) -> list[str]:
@@ -46,6 +73,13 @@ def choose_outputs(process: Process, names: Sequence[str] | None) -> list[str]:
         known = ", ".join(process.all_outputs)
         raise BadInput(f"'{process.id}' has no output {quoted(unknown)}. It has: {known}.")
     return [name for name in process.all_outputs if name in {*names, "summary", "provenance"}]
+
+
+def checked_options(values: Mapping[str, Any]) -> TableOptions:
+    try:
+        return TableOptions.model_validate(values)
+    except ValidationError as error:
+        raise BadInput(explain(error, ["file", *TableOptions.model_fields])) from None
 
 
 def explain(error: ValidationError, known: Sequence[str] = ()) -> str:

@@ -8,13 +8,11 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.phrases import quoted
 
-NUMBER_TYPES = ("integer", "number")
 MOST_PATTERNS = 200  # each is tried on every column
-PLANT_COLUMNS = ("plant", "plant_id", "plant id", "plantid")  # how a plant's id is usually headed
-PLOT_COLUMNS = ("plot", "plot_id", "plot id", "plotid")
 
 
 @dataclass(frozen=True)
@@ -85,9 +83,9 @@ def find_columns(schema: TableSchema, names: Sequence[str], *, numeric: bool = F
 
 
 def require_numbers(column: ColumnSchema) -> None:
-    if column.type not in NUMBER_TYPES:
+    if not column.holds_numbers:
         cause = column.problem or f"It holds {column.type} values. Choose a column of numbers."
-        raise BadInput(f"Column '{column.name}' must hold numbers. {cause}")
+        raise column.refusal(f"Column '{column.name}' must hold numbers. {cause}")
 
 
 def renamed_apart(columns: pl.DataFrame, ours: Collection[str]) -> list[pl.Series]:

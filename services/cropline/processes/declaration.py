@@ -30,6 +30,14 @@ class Model(BaseModel):
         """
         return self
 
+    def prepare(self) -> object:
+        """Read the tables' cells as the job will. An `AmbiguousInput` raised here is a 422.
+
+        Runs at submission if the tables are small, so that their questions come at once. A job
+        on a larger table fails with the same question.
+        """
+        return None
+
 
 @dataclass(frozen=True)
 class Output:
@@ -86,13 +94,20 @@ class ImagesOutput(Output):
     kind = "images"
 
 
+ADJUSTMENTS = TableOutput(
+    "What was changed in your tables",
+    "Each cell that was read as no data, label that was respelt, and row that was left out. There "
+    "is no such output if nothing was changed.",
+)
+
+
 @dataclass(frozen=True)
 class Process:
     id: str
     title: str
     description: str
     inputs: type[Model]
-    outputs: Mapping[str, Output]  # "table" and any others; the common three are added
+    outputs: Mapping[str, Output]  # "table" and any others; the common ones are added
     steps: str  # the module with `start(inputs, context)`; only workers import it
     citation: str = ""
     libraries: tuple[str, ...] = ()  # whose versions the provenance records
@@ -103,6 +118,7 @@ class Process:
         return {
             "summary": ValueOutput("Summary", "The main numbers, the findings, and any warnings."),
             **self.outputs,
+            **({"adjustments": ADJUSTMENTS} if self.table_inputs else {}),
             "report": PageOutput("Report", "One self-contained HTML page."),
             "provenance": ValueOutput("Provenance", "Input checksums, parameters and versions."),
         }
@@ -114,6 +130,10 @@ class Process:
             for name, part in self._type_parts()
             if isinstance(part, type) and issubclass(part, FileInput)
         }
+
+    @cached_property
+    def table_inputs(self) -> list[str]:
+        return [name for name, given in self.file_inputs.items() if given.kind == "table"]
 
     @cached_property
     def column_inputs(self) -> dict[str, ColumnOf]:

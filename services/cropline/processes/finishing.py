@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import polars as pl
 from pydantic_core import from_json, to_json
 
@@ -14,6 +15,7 @@ from cropline.files import File, MemoryFile
 from cropline.formats.models import model_info, write_model
 from cropline.formats.tables.schema import describe
 from cropline.formats.tables.writing import write_table
+from cropline.methods.preparation.adjustments import Adjustment, Note, adjustment_table, messages
 from cropline.processes.declaration import Model, OutputKind, Process
 from cropline.processes.steps import Result
 from cropline.reports.page import Section, render_page
@@ -38,28 +40,35 @@ def finish(
         for name, value in {"table": result.table, **result.outputs}.items()
         if value is not None
     }
-    # When one call uploads and runs, only this tells the sender how a table was read.
-    given = [getattr(inputs, name) for name in process.file_inputs]
-    of_reading = [
-        f"'{f.name}': {text}" for f in given if f for text in f.source.info.get("warnings", ())
-    ]
-    warnings = list(dict.fromkeys([*of_reading, *result.warnings]))
+    notes = [*_notes_of_reading(process, inputs), *result.warnings]
+    warnings = messages(notes)
+    adjustments = [note for note in notes if isinstance(note, Adjustment)]
+    if adjustments and ("adjustments" in wanted or "report" in wanted):
+        made["adjustments"] = adjustment_table(adjustments)
     made["summary"] = _plain(
         {**result.summary, "findings": result.report.findings, "warnings": warnings}
     )
     made["provenance"] = _provenance(process, inputs, result)
     if "report" in wanted:
+        declared = process.all_outputs
         sections = [
-            Section(
-                name, process.outputs[name].title, process.outputs[name].description, made[name]
-            )
-            for name in result.report.show
+            Section(name, declared[name].title, declared[name].description, made[name])
+            for name in (*result.report.show, "adjustments")
             if name in made
         ]
         made["report"] = render_page(
             process.title, result.report, sections, warnings, process.citation, made["provenance"]
         )
     return {name: made[name] for name in process.all_outputs if name in made and name in wanted}
+
+
+def _notes_of_reading(process: Process, inputs: Model) -> Iterator[Note]:
+    """When one call uploads and runs, only these tell the sender how a table was read."""
+    for name in process.file_inputs:
+        if given := getattr(inputs, name):
+            yield from (f"'{given.name}': {text}" for text in given.source.info.get("warnings", ()))
+            if rows := given.source.info.get("summary_rows"):
+                yield Adjustment("", "summary_row", name, np.array(rows) - 1)
 
 
 def artifacts(process: Process, outputs: dict[str, Any]) -> Iterator[Artifact]:

@@ -2,14 +2,14 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import IO, Any
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput, reading_table
 from cropline.files import File, LocalFile, MemoryFile, set_checksum
 from cropline.formats.archives import SIGNATURES, open_zip
 from cropline.formats.image_sets import is_image_name, zipped_images
@@ -18,11 +18,13 @@ from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.stored import TableFile
 from cropline.formats.uploads import inspect_dataset
 from cropline.limits import check_limit
+from cropline.phrases import quoted
 from cropline.processes import steps
-from cropline.processes.binding import bind, choose_outputs
+from cropline.processes.binding import bind, checked_options, choose_outputs
 from cropline.processes.finishing import finish
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
+from cropline.processes.table_options import options_by_table, take_options
 from cropline.progress import Progress, silent
 
 
@@ -32,17 +34,23 @@ def run(
     *,
     outputs: Sequence[str] | None = None,
     progress: Progress = silent,
-    table_options: TableOptions | None = None,
+    table_options: TableOptions | Mapping[str, Any] | None = None,
     **inputs: Any,
 ) -> dict[str, Any]:
     """Run a process on one core, and return its outputs by name.
 
     A file input is a path or an earlier run's output; a table may be a polars DataFrame, and images
-    a folder, a ZIP or a list of paths.
+    a folder, a ZIP or a list of paths. `table_options` are for every table, or go under the name
+    of one: `{"left": {"sheet": "Yield"}}`.
     """
     process = find_process(process_id)
-    options = table_options or TableOptions()
-    bound = bind(process, inputs, lambda name, value, kind: _source(name, value, kind, options))
+    if isinstance(table_options, TableOptions):
+        table_options = table_options.model_dump(exclude_defaults=True)
+    tables = [name for name in process.table_inputs if inputs.get(name) is not None]
+    options = options_by_table(take_options(inputs, table_options or {}), tables)
+    bound = bind(
+        process, inputs, lambda name, value, kind: _source(name, value, kind, options.get(name, {}))
+    )
     context = steps.Context(progress, _keep, choose_outputs(process, outputs))
     step, done = steps.start(process, bound, context), 0.0
     while isinstance(step, steps.Round):
@@ -70,7 +78,7 @@ class _TemporaryCopy(LocalFile):
         super().__init__(Path(copy.name), name)
 
 
-def _source(name: str, value: Any, kind: SourceKind, options: TableOptions) -> Source:
+def _source(name: str, value: Any, kind: SourceKind, options: dict[str, Any]) -> Source:
     if kind == "images":
         files = sorted(_images(value), key=lambda file: file.name)
         check_limit("max_files", len(files), f"Images in '{name}'")
@@ -86,7 +94,8 @@ def _source(name: str, value: Any, kind: SourceKind, options: TableOptions) -> S
     elif isinstance(value, StoredModel):
         value = write_model(value)
     file = MemoryFile(name, value) if isinstance(value, bytes) else _file(value)
-    found = inspect_dataset(file, options, kind)
+    with reading_table(name):
+        found = inspect_dataset(file, checked_options(options), kind)
     return Source(file.name, file.sha256, [found.parsed or file], found.info)
 
 

@@ -10,7 +10,7 @@ from pydantic_core import core_schema
 
 from cropline.files import File
 from cropline.formats.models import StoredModel, read_model
-from cropline.formats.tables.schema import TableSchema
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.formats.tables.stored import scan_stored
 
 SourceKind = Literal["table", "plots", "model", "images"]
@@ -76,6 +76,9 @@ class TableInput(FileInput):
             # A selector takes names literally; pl.col reads "*" and "^a$" as patterns.
             frame = frame.select(pl.selectors.by_name(dict.fromkeys(columns)))
         return frame.collect()
+
+    def column(self, name: str) -> ColumnSchema:
+        return next(column for column in self.schema.columns if column.name == name)
 
 
 class PlotsInput(FileInput):

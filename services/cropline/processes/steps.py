@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from cropline.files import File
+from cropline.methods.preparation.adjustments import Note
 from cropline.processes.declaration import Model, Process
 from cropline.progress import Progress, within
 from cropline.reports.content import Report
@@ -39,7 +40,7 @@ class Result:
     table: pl.DataFrame
     report: Report
     outputs: dict[str, Any] = field(default_factory=dict)  # the process's own; may leave some out
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Note] = ()  # the cells behind any go to the output `adjustments`
     resolved: dict[str, Any] = field(default_factory=dict)  # parameters chosen from the data
 
 

@@ -20,8 +20,3 @@ class Report:
     findings: Sequence[str]  # two or three sentences that a reader can act on
     show: Sequence[str] = ()  # figure and table outputs, in order; those not made are left out
     method: Sequence[str] = ()  # paragraphs
-
-
-def counted(n: int, one: str, many: str | None = None) -> str:
-    """Such as "1 plot" and "1,200 plots"."""
-    return f"{n:,} {one if n == 1 else many or one + 's'}"

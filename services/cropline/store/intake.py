@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats import archives
 from cropline.formats.image_sets import image_format, is_image_name, zipped_images
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.uploads import DatasetKind, inspect_dataset
 from cropline.limits import check_limit
+from cropline.phrases import quoted
 from cropline.store import layout
 from cropline.store.arrivals import Arrivals
 from cropline.store.catalogue import ORIGINAL, PARSED, Entry

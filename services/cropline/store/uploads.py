@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from cropline.errors import Conflict, NotFound, quoted
+from cropline.errors import Conflict, NotFound
 from cropline.limits import check_limit
+from cropline.phrases import quoted
 from cropline.store import catalogue, layout
 from cropline.store.catalogue import ORIGINAL
 from cropline.store.database import NOW, Record

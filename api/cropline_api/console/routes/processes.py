@@ -6,11 +6,12 @@ import re
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection, select
 
-from cropline.errors import CroplineError
+from cropline.errors import AmbiguousInput, CroplineError
 from cropline.jobs import queries
 from cropline.jobs.problems import problem_of
 from cropline.processes.declaration import Process
 from cropline.processes.registry import find_process, processes
+from cropline.processes.typed_text import from_texts
 from cropline.store.database import Record
 from cropline.store.schema import jobs
 from cropline_api import bodies, orders
@@ -25,7 +26,7 @@ from cropline_api.state import service_of
 
 router = APIRouter()
 
-JOB_NAME = "job-name"  # no input can have a hyphen in its name
+JOB_NAME, ANSWER = "job-name", "chosen-answer"  # no input can have a hyphen in its name
 LONGEST_LABEL = 200
 SHELVES = {"images": "From images", "table": "From tables", None: "Other"}
 
@@ -50,13 +51,20 @@ async def show_form(request: Request, caller: User, process_id: str) -> Response
 
 
 @router.get("/jobs/{job_id}/again")
-async def show_form_as_submitted(request: Request, caller: User, job_id: str) -> Response:
+async def show_form_as_submitted(
+    request: Request, caller: User, job_id: str, choice: int | None = None
+) -> Response:
+    """With `choice`, that answer to the question that the job failed with is filled in too."""
+
     def read(connection: Connection) -> tuple[Record, dict[str, object]]:
         job = queries.get(connection, caller.tenant_id, job_id)
         return job, connection.scalar(select(jobs.c.inputs).filter_by(id=job_id)) or {}
 
     job, inputs = await service_of(request).read(read)
     process = find_process(job.process_id)
+    choices = (job.problem or {}).get("question", {}).get("choices", [])
+    if choice is not None and 0 <= choice < len(choices):
+        inputs = inputs | choices[choice]["inputs"]
     entries = entries_for(process_controls(process), inputs)
     entries |= {name: [canonical(inputs[name])] for name in process.file_inputs if inputs.get(name)}
     entries[JOB_NAME] = [wording.job_name(job)]
@@ -65,7 +73,11 @@ async def show_form_as_submitted(request: Request, caller: User, job_id: str) ->
 
 @router.post("/run/{process_id}")
 async def run(request: Request, caller: User, process_id: str) -> Response:
-    form = await _form(request, caller.tenant_id, process_id, await read_entries(request))
+    entries = await read_entries(request)
+    for text in entries.pop(ANSWER, ()):  # the button of a question, if one was pressed
+        if isinstance(answer := from_texts(ANSWER, [text], {"type": "object"}), dict):
+            entries |= entries_for(process_controls(find_process(process_id)), answer)
+    form = await _form(request, caller.tenant_id, process_id, entries)
     name = "".join(form.entries.get(JOB_NAME, ())).strip() or form.suggested_name
     try:
         parts = bodies.Form(texts_of(form.controls.values(), form.entries))
@@ -95,6 +107,7 @@ async def _form_page(
         problem_of(error)["status"] if error else 200,
         form=form,
         error=error and form.in_its_words(str(error)),
+        question=error.question if isinstance(error, AmbiguousInput) else None,
         blamed=[name for name in dict.fromkeys(quoted) if name in form.controls],
         job_name="".join(form.entries.get(JOB_NAME, ())),
     )

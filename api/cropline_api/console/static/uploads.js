@@ -6,9 +6,31 @@ export function say(place, text, tone = "note") {
   return line;
 }
 
+// Shows a question's choices as buttons, and sends the file again with the one that is pressed.
+function ask(place, parts, question) {
+  const row = Object.assign(document.createElement("div"), { className: "row choices" });
+  place.querySelector("[data-upload-status]").append(row);
+  return new Promise((resolve) => {
+    row.addEventListener("dismiss", () => resolve(null));
+    for (const { label, inputs } of question.choices) {
+      const button = document.createElement("button");
+      Object.assign(button, { type: "button", className: "secondary", textContent: label });
+      button.addEventListener("click", () => {
+        row.remove();
+        for (const [name, value] of Object.entries(inputs)) parts.set(name, value);
+        resolve(upload(place, parts));
+      });
+      row.append(button);
+    }
+  });
+}
+
 // Gives the upload, or null after saying why not. Unlike fetch, this API reports progress.
 export function upload(place, parts) {
   const bar = place.querySelector("progress");
+  const unanswered = place.querySelector(".choices");
+  unanswered?.dispatchEvent(new Event("dismiss"));
+  unanswered?.remove();
   const request = new XMLHttpRequest();
   request.open("POST", place.dataset.upload);
   request.responseType = "json";
@@ -24,6 +46,7 @@ export function upload(place, parts) {
       bar.hidden = true;
       if (request.status !== 201) {
         say(place, reply?.detail ?? "The upload broke off. Try again.", "error");
+        if (reply?.question) return resolve(ask(place, parts, reply.question));
       } else if (wanted && reply.kind !== wanted) {
         say(place, `This file is ${KINDS[reply.kind]}, not ${KINDS[wanted]}. It is kept under Data.`, "error");
       } else {
@@ -47,6 +70,8 @@ export function setUpUploadForm(form) {
     }
     const button = form.querySelector("button");
     button.disabled = true;
+    // While a question waits for its answer, another file may be sent instead.
+    form.addEventListener("change", () => (button.disabled = false), { once: true });
     const made = await upload(form, parts);
     button.disabled = false;
     if (!made) return;

@@ -5,10 +5,11 @@ from contextlib import closing
 
 import shapely
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.plots.features import plots_from
 from cropline.limits import limits
 from cropline.methods.plots.placing import Plots
+from cropline.phrases import quoted
 
 CURVED = ("CURVEPOLYGON", "MULTISURFACE", "SURFACE")
 ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)  # by bits 1 to 3 of a geometry's flags

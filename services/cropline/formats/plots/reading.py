@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.archives import open_zip
 from cropline.formats.plots.geojson import read_geojson
@@ -17,6 +18,8 @@ from cropline.formats.tables.schema import TableSchema, describe
 from cropline.methods.plots.coordinates import crs_name
 from cropline.methods.plots.placing import Plots, crs_problem
 from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.table import as_floats
+from cropline.phrases import quoted
 
 
 def read_plots(file: File, crs: str | None = None) -> Plots:
@@ -43,8 +46,8 @@ def field_schema(plots: Plots) -> TableSchema:
     schema = describe(plots.attributes)
     for field, cells in zip(schema.columns, plots.attributes, strict=True):
         if field.type == "text":
-            numbers = cells.alias("").cast(pl.Float64, strict=False)
-            field.meant_as = "number" if numbers.count() == cells.count() else None
+            numbers = np.count_nonzero(~np.isnan(as_floats(cells)))
+            field.meant_as = "number" if numbers == cells.count() else None
     return schema
 
 

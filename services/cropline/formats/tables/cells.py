@@ -8,8 +8,9 @@ from typing import Literal
 
 import polars as pl
 
-from cropline.errors import TooLarge
+from cropline.errors import Cell, Choice, Question, TooLarge
 from cropline.limits import check_limit
+from cropline.phrases import listed, shown
 
 ReadAs = dict[str, str | int | list[str]]
 
@@ -39,11 +40,23 @@ class RawTable:
             return f"row {index + 1}"
         return f"row {self.file_rows[index]} of the file (data row {index + 1})"
 
-    def point_at(self, cells: pl.Series, marked: pl.Series, listed: int = LISTED_CELLS) -> str:
+    def point_at(self, cells: pl.Series, marked: pl.Series, most: int = LISTED_CELLS) -> str:
         """The first few marked cells, for a message."""
         found = marked.arg_true()
-        first = ", ".join(f"{shown(cells[i])} in {self.place(i)}" for i in found.head(listed))
-        return first + (f" and {len(found) - listed:,} more" if len(found) > listed else "")
+        places = (f"{shown(cells[row])} in {self.place(row)}" for row in found)
+        return listed(places, most, total=len(found))
+
+    def question(
+        self, option: str, meanings: dict[str, str], cells: pl.Series, marked: pl.Series
+    ) -> Question:
+        """Which value of a table option is meant, about the first marked cells."""
+        rows = marked.arg_true().head(LISTED_CELLS)
+        return Question(
+            option,
+            [Choice(meaning, {option: value}) for value, meaning in meanings.items()],
+            [Cell(self.name_of(cells), row + 1, cells[row]) for row in rows],
+            with_file=True,
+        )
 
 
 @dataclass
@@ -57,11 +70,8 @@ class Reading:
     # Habits that this column proves ("decimal ,", "dmy"), which can settle another's doubt.
     habits: set[str] = field(default_factory=set)
     in_doubt: bool = False
-
-
-def shown(text: object) -> str:
-    text = str(text)
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+    question: Question | None = None  # whose answer would settle the problem
+    mostly_numbers: bool = False  # in a column that stays text
 
 
 def check_size(name: str, rows: int, columns: int) -> None:

@@ -5,7 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
+from cropline.errors import Question
 from cropline.formats.tables.cells import RawTable, Reading
+from cropline.formats.tables.numeric_labels import ID_NAME
 from cropline.formats.tables.options import DateOrder
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -31,6 +33,10 @@ YEAR_FIRST = (
 DATE_LIKE = re.compile(
     "|".join((YEAR_FIRST, YEAR_LAST, NAMED_DAY_FIRST, NAMED_MONTH_FIRST)), re.IGNORECASE
 )
+# Programs write 2019-03-12. Breeders write 2019-3-12, for a year, a cross and a plant.
+UNPADDED = r"^[0-9]{4}[-.](?:[0-9][-.][0-9]{1,2}|[0-9]{2}[-.][0-9])$"
+LINE_NAME = re.compile(r"(?i)variety|cultivar|family|cross|pedigree|clone|hybrid|(.*[\W_])?name")
+DATE_NAME = re.compile(r"(?i)dat[aeu]|day|time|fecha|sow|start|planted|planting|harvest")
 
 FIELD_ORDER = {"dmy": "${3}-${2}-${1}", "mdy": "${3}-${1}-${2}", "ymd": "${1}-${2}-${3}"}
 PLAIN_FORMATS = {
@@ -76,7 +82,8 @@ def read_dates(
                 f"It has {table.point_at(cells, doubtful, 1)}, which could have the day or the "
                 "month first. Send the table with the option date_order=dmy or date_order=mdy."
             )
-            return Reading(cells, "date", problem, in_doubt=True)
+            question = _which_order(["dmy", "mdy"], table, cells, doubtful)
+            return Reading(cells, "date", problem, in_doubt=True, question=question)
     parts, values = parsed[best[0]], dates[best[0]]
     reading = Reading(values if parts["timed"].any() else values.dt.date(), habits=proven)
     name = table.name_of(cells)
@@ -93,13 +100,36 @@ def read_dates(
                 f"It has {table.point_at(cells, short, 1)}, which could have the year first or "
                 f"last. Send the table with the option date_order=ymd or date_order={best[0]}."
             )
-            return Reading(cells, "date", problem)
+            question = _which_order(["ymd", best[0]], table, cells, short)
+            return Reading(cells, "date", problem, question=question)
         reading.warnings.append(
             f"Column '{name}' has two-digit years: {table.point_at(cells, short, 1)}; "
             f"the first is read as {values.filter(short)[0]:%Y-%m-%d}. If that is wrong, set "
             "the option 'date_order', or name the column in 'text_columns'."
         )
     return reading
+
+
+def may_be_names(cells: pl.Series, table: RawTable, declared: DateOrder | None) -> Reading | None:
+    """The column as text, if its cells look like dates but may be names of breeding lines."""
+    name, marked = table.name_of(cells), cells.is_not_null()
+    if not (ID_NAME.fullmatch(name) or LINE_NAME.fullmatch(name)):
+        marked = cells.str.contains(UNPADDED)
+        if declared or DATE_NAME.search(name) or not marked.any():
+            return None
+    problem = (
+        f"It has {table.point_at(cells, marked, 1)}, which may be a name, so it was kept as text. "
+        "If these are dates, write them like 2024-05-31 under a heading such as 'date'."
+    )
+    return Reading(cells, problem=problem)
+
+
+def _which_order(
+    orders: list[DateOrder], table: RawTable, cells: pl.Series, marked: pl.Series
+) -> Question:
+    first = {"d": "day", "m": "month", "y": "year"}
+    meanings = {str(order): f"The {first[order[0]]} comes first" for order in orders}
+    return table.question("date_order", meanings, cells, marked)
 
 
 def _span(moments: pl.Series) -> float:

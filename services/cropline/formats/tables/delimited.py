@@ -15,7 +15,6 @@ from cropline.formats.tables.cells import (
     check_density,
     check_size,
     is_empty,
-    shown,
     text_grid,
 )
 from cropline.formats.tables.dialect import TOP_BYTES, find_separator, split_lines, top_lines
@@ -24,6 +23,7 @@ from cropline.formats.tables.layout import cut_table
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.scanning import count_byte
 from cropline.formats.tables.spellings import FORMULA_START
+from cropline.phrases import shown
 
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 BATCH_CELLS = 200_000

@@ -8,9 +8,10 @@ from statistics import median_high
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import RawTable, ReadAs, named_table, shown
+from cropline.formats.tables.cells import RawTable, ReadAs, named_table
 from cropline.formats.tables.dates import DATE_LIKE
 from cropline.formats.tables.spellings import NO_VALUE
+from cropline.phrases import shown
 
 SPACES = " \t\r\n\0\x1a\u00a0\u3000\ufeff"  # DOS programs end a file with \x1a
 TOP_ROWS = 60  # a header further down needs `header_row`

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from cropline.formats.tables.cells import RawTable, named_table
-from cropline.formats.tables.numbers import ID_NAME, POINT_DOUBT
+from cropline.formats.tables.numbers import POINT_DOUBT
+from cropline.formats.tables.numeric_labels import ID_NAME
 from cropline.formats.tables.scanning import count_byte, find_byte
 from cropline.limits import limits
 

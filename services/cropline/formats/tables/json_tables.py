@@ -9,12 +9,13 @@ from typing import Any, TypeGuard
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import RawTable, check_density, check_size, named_table, shown
+from cropline.formats.tables.cells import RawTable, check_density, check_size, named_table
 from cropline.formats.tables.json_records import read_even_records
 from cropline.formats.tables.json_text import check_structure, parse_json
 from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.numbers import typed_doubts
 from cropline.formats.tables.options import TableOptions
+from cropline.phrases import shown
 
 # A CSV header may start with a bracket too, as in "[id],yield".
 JSON_START = re.compile(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import shown
 from cropline.limits import check_limit
+from cropline.phrases import shown
 
 NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 BLOCK_BYTES = 4_000_000

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cropline.formats.tables.cells import RawTable, Reading, shown
+from cropline.formats.tables.cells import RawTable, Reading
+from cropline.formats.tables.numeric_labels import ID_NAME
 from cropline.formats.tables.options import Mark
 from cropline.formats.tables.spellings import NO_VALUE
+from cropline.phrases import shown
 
 OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 SPELLING = {
@@ -29,10 +31,6 @@ WITH_UNIT = (
 
 # A leading zero, or more digits than a float or a spreadsheet keeps.
 ID_DIGITS = r"^[+-]?(?:0[0-9]+|[0-9]{16,})$"
-ID_NAME = re.compile(
-    r"(?i:plot|plant|entry|genotype|accession|line|sample|barcode|(.*[\W_])?(id|code))"
-    r"|(?i:plot)[\W_]?(?i:id|no|nr|number)|.*[a-z](Id|ID)"
-)
 
 
 def typed_doubts(document: pl.Series, before: str, after: str) -> list[str]:
@@ -113,6 +111,7 @@ def read_numbers(
     """None unless at least half of the cells are numbers. `habits` are the other columns'."""
     filled = cells.count()
     text = cells.str.replace_many(TYPOGRAPHY) if cells.str.contains(r"[^ -~]").any() else cells
+    text, notes = _without_percent(text, table)
     plain = {mark: plainly(text, mark) for mark in OTHER}
     values = {mark: plain[mark].cast(pl.Float64, strict=False) for mark in OTHER}
     mark = declared or max(OTHER, key=lambda mark: values[mark].count())
@@ -125,9 +124,9 @@ def read_numbers(
             "the file, or name such text in the option 'missing' to read it as no value."
         )
         # Among numbered genotypes, one called "Check" is no mistake.
-        return Reading(
-            cells, None if ID_NAME.fullmatch(table.name_of(cells)) else "number", problem
-        )
+        if ID_NAME.fullmatch(table.name_of(cells)):
+            return Reading(cells, None, problem)
+        return Reading(cells, "number", problem, mostly_numbers=True)
 
     doubtful = (values["."] != values[","]).fill_null(False)
     proven = _habits(text.filter(~doubtful), mark)
@@ -136,7 +135,19 @@ def read_numbers(
         if settled is None:
             return _in_doubt(cells, doubtful, table)
         mark = settled
-    return Reading(_whole_if_written_so(plain[mark], values[mark]), habits=proven)
+    return Reading(_whole_if_written_so(plain[mark], values[mark]), warnings=notes, habits=proven)
+
+
+def _without_percent(text: pl.Series, table: RawTable) -> tuple[pl.Series, list[str]]:
+    """13.09% is 13.09, unless a cell beside it, such as 0.12, may be a share of one."""
+    signed = text.str.ends_with("%")
+    if not signed.any() or text.filter(~signed).str.contains(r"^(?:0?[.,]0*[1-9]|1$)").any():
+        return text, []
+    note = (
+        f"Column '{table.name_of(text)}' holds percentages, such as "
+        f"{shown(text.filter(signed)[0])}. They were read as they stand, without the sign."
+    )
+    return text.str.strip_suffix("%").str.strip_chars_end(), [note]
 
 
 def plainly(text: pl.Series, mark: Mark) -> pl.Series:
@@ -164,4 +175,6 @@ def _in_doubt(cells: pl.Series, doubtful: pl.Series, table: RawTable) -> Reading
         f"It has {table.point_at(cells, doubtful, 1)}, whose mark could be a decimal mark or a "
         "thousands mark. Send the table with the option decimal=comma or decimal=point."
     )
-    return Reading(cells, "number", problem, in_doubt=True)
+    marks = {"comma": "The decimal mark is a comma", "point": "The decimal mark is a point"}
+    question = table.question("decimal", marks, cells, doubtful)
+    return Reading(cells, "number", problem, in_doubt=True, question=question, mostly_numbers=True)

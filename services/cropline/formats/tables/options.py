@@ -7,6 +7,7 @@ from charset_normalizer.utils import iana_name
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Mark = Literal[".", ","]
+SummaryAnswer = Literal["drop", "keep", "none"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 # Names for the characters that a shell or `curl -F` would swallow.
@@ -48,6 +49,11 @@ class TableOptions(BaseModel):
     text_columns: list[str] = Field(default=[], description="Columns to keep exactly as text.")
     number_columns: list[str] = Field(
         default=[], description="Columns that hold numbers although they look like ids (`007`)."
+    )
+    summary_rows: SummaryAnswer | None = Field(
+        default=None,
+        description="Settles rows that look like means or totals without proof: `drop` or `keep` "
+        "them. `none` says that the table has no such rows, and keeps even the proven ones.",
     )
 
     @property

@@ -5,9 +5,10 @@ import math
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import RawTable, blanked, check_size, named_table, shown
+from cropline.formats.tables.cells import RawTable, blanked, check_size, named_table
 from cropline.formats.tables.parquet_sizes import measure, shared_bytes
 from cropline.limits import check_limit
+from cropline.phrases import shown
 
 DAMAGE = (pl.exceptions.PolarsError, OSError, ValueError)
 

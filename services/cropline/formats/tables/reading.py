@@ -14,10 +14,12 @@ from cropline.formats.tables.delimited import read_delimited
 from cropline.formats.tables.json_tables import JSON_START, read_json
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.parquet import read_parquet
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, column_type
+from cropline.formats.tables.schema import TableSchema, describe
+from cropline.formats.tables.summaries import leave_out_summaries
 from cropline.formats.tables.values import read_values
 from cropline.formats.tables.workbook import read_workbook
 from cropline.limits import check_limit
+from cropline.phrases import first_sentences
 
 LISTED_WARNINGS = 20
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -52,27 +54,21 @@ def read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableSc
         raise BadInput(f"'{file.name}' has {has}. Check that the data was saved with it.")
 
     readings = read_values(table, options)
-    warnings = table.warnings
-    for reading in readings:
+    if summary_rows := leave_out_summaries(file.name, table, readings, options.summary_rows):
+        readings = read_values(table, options)  # a cell such as "Mean" may have kept a column text
+    frame = pl.DataFrame([r.values.alias(table.name_of(r.values)) for r in readings])
+    schema, warnings = describe(frame), table.warnings
+    for column, reading in zip(schema.columns, readings, strict=True):
+        column.meant_as, column.problem = reading.meant_as, reading.problem
+        column.question = reading.question
+        if column.also_numbers and table.read_as["format"] != "parquet":
+            column.also_numbers = reading.mostly_numbers  # and not text by the sender's wish
         if reading.meant_as:
-            warnings.append(f"Column '{reading.values.name}' was kept as text. {reading.problem}")
+            warnings.append(f"Column '{column.name}' was kept as text. {reading.problem}")
         warnings += reading.warnings
-    if len(warnings) > LISTED_WARNINGS:
-        warnings[LISTED_WARNINGS:] = [f"There are {len(warnings) - LISTED_WARNINGS} more warnings."]
-    columns = [
-        ColumnSchema(
-            name=reading.values.name,
-            type=column_type(reading.values.dtype),
-            missing=reading.values.null_count(),
-            meant_as=reading.meant_as,
-            problem=reading.problem,
-        )
-        for reading in readings
-    ]
-    frame = pl.DataFrame([reading.values for reading in readings])
-    return frame, TableSchema(
-        rows=frame.height, columns=columns, warnings=warnings, read_as=table.read_as
-    )
+    schema.warnings = first_sentences(warnings, LISTED_WARNINGS)
+    schema.read_as, schema.summary_rows = table.read_as, summary_rows
+    return frame, schema
 
 
 def _raw_table(name: str, content: bytes, options: TableOptions) -> RawTable:

@@ -10,7 +10,8 @@ import polars as pl
 from cropline.formats.tables.cells import RawTable, ReadAs
 from cropline.formats.tables.header import Heading, Row
 from cropline.formats.tables.layout import is_all_data
-from cropline.formats.tables.numbers import DOUBT, ID_NAME
+from cropline.formats.tables.numbers import DOUBT
+from cropline.formats.tables.numeric_labels import DOTTED, ID_NAME
 from cropline.formats.tables.options import Mark
 from cropline.formats.tables.scanning import count_byte, find_byte
 
@@ -102,8 +103,9 @@ def _decimal_columns(heading: Heading, declared: Mark | None) -> tuple[set[str],
         text = "\n".join(distinct - GAPS)
         proven = [mark for mark in marks if mark in text and SURE_DECIMAL[mark].search(text)]
         is_id = ID_NAME.fullmatch(" ".join(name.split()))
+        may_be_ids = is_id or all(map(DOTTED.match, distinct - GAPS))
         # The first column stays text, since it shows what each row is.
-        if n and proven and not is_id and not WORD.search(text):
+        if n and proven and not may_be_ids and not WORD.search(text):
             marks = proven[:1]
             decimals.add(str(n))
             gaps |= distinct & GAPS

@@ -6,6 +6,9 @@ from typing import Literal
 import polars as pl
 from pydantic import BaseModel, Field
 
+from cropline.errors import AmbiguousInput, BadInput, Question
+from cropline.formats.tables.numeric_labels import is_also_numbers
+
 ColumnType = Literal["integer", "number", "text", "boolean", "date", "datetime"]
 
 
@@ -19,12 +22,35 @@ class ColumnSchema(BaseModel):
     problem: str | None = Field(
         default=None, description="Why it was kept as text, with the rows and the cure."
     )
+    question: Question | None = Field(
+        default=None, description="The table option that settles `problem`, with its choices."
+    )
+    also_numbers: bool = Field(
+        default=False,
+        description="Text such as 1.1 and 1.10, or None and 50, which is read as numbers only "
+        "where a job needs numbers.",
+    )
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.type in ("integer", "number") or self.also_numbers
+
+    @property
+    def holds_dates(self) -> bool:
+        return self.type in ("date", "datetime")
+
+    def refusal(self, message: str) -> BadInput:
+        """For a job that cannot use the column as it was read."""
+        return AmbiguousInput(message, self.question) if self.question else BadInput(message)
 
 
 class TableSchema(BaseModel):
     rows: int
     columns: list[ColumnSchema]
     warnings: list[str] = []
+    summary_rows: list[int] = Field(
+        default=[], description="The rows of the file that were left out for summing up others."
+    )
     read_as: dict[str, str | int | list[str]] = Field(
         default={}, description="How the file was understood: format, sheet, separator and so on."
     )
@@ -50,7 +76,12 @@ def column_type(dtype: pl.DataType) -> ColumnType:
 
 def describe(frame: pl.DataFrame) -> TableSchema:
     columns = [
-        ColumnSchema(name=cells.name, type=column_type(cells.dtype), missing=cells.null_count())
+        ColumnSchema(
+            name=cells.name,
+            type=column_type(cells.dtype),
+            missing=cells.null_count(),
+            also_numbers=is_also_numbers(cells),
+        )
         for cells in frame.get_columns()
     ]
     return TableSchema(rows=frame.height, columns=columns)

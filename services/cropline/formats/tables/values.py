@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.tables import dates, numbers
-from cropline.formats.tables.cells import RawTable, Reading, blanked, shown
+from cropline.formats.tables.cells import RawTable, Reading, blanked
+from cropline.formats.tables.numeric_labels import are_numeric_labels
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.spellings import (
@@ -17,6 +18,7 @@ from cropline.formats.tables.spellings import (
     without_codes,
 )
 from cropline.methods.preparation.ids import RARE_CHARACTER
+from cropline.phrases import quoted, shown
 
 SAMPLED_CELLS = 50
 NUMBER_LIKE = re.compile(r"[-−–+<>~≈$€£ ]*[.,]?\d")
@@ -28,10 +30,8 @@ UNTIDY = f"^$|^[ '=]| $|{RARE_CHARACTER}"
 
 
 def read_values(table: RawTable, options: TableOptions) -> list[Reading]:
-    readings = _Reader(table, options).read()
-    for reading, name in zip(readings, table.names.values(), strict=True):
-        reading.values = reading.values.alias(name)
-    return readings
+    """A reading of each column, still named by its position."""
+    return _Reader(table, options).read()
 
 
 class _Reader:
@@ -83,10 +83,22 @@ class _Reader:
             return self._stored(cells)
         if cells.dtype != pl.String:
             return Reading(cells, warnings=self._serial_dates(cells))
-        if reading := self._quickly(cells):
-            return reading
-        tidy = self._tidy(cells)
-        return (tidy is not cells and self._quickly(tidy)) or self._carefully(tidy)
+        if not (reading := self._quickly(cells)):
+            given, cells = cells, self._tidy(cells)
+            reading = (cells is not given and self._quickly(cells)) or self._carefully(cells)
+        return self._as_labels(cells, reading) or reading
+
+    def _as_labels(self, cells: pl.Series, typed: Reading) -> Reading | None:
+        """The column as text, if its type would make two cells equal, or a name a date."""
+        if typed.values.dtype == pl.Date:
+            return dates.may_be_names(cells, self.table, self.options.date_order)
+        may_lose = typed.values.dtype == pl.Float64 or typed.values.count() < cells.count()
+        if not typed.values.dtype.is_numeric() or not may_lose or cells.name in self.number_columns:
+            return None
+        if not are_numeric_labels(cells):
+            return None
+        gaps = cells.str.to_lowercase().is_in(list(NO_VALUE))
+        return Reading(blanked(cells, gaps), habits=typed.habits, mostly_numbers=True)
 
     def _quickly(self, cells: pl.Series) -> Reading | None:
         """The usual column, as a program writes it. None leaves the verdict to `_carefully`."""
@@ -173,7 +185,8 @@ class _Reader:
         """Parquet's types stand, except for dates, which many programs leave as text."""
         is_text = cells.dtype == pl.String and cells.count()
         if is_text and dates.DATE_LIKE.match(cells.drop_nulls()[0]):
-            return self._dates(cells) or Reading(cells)
+            reading = self._dates(cells) or Reading(cells)
+            return self._as_labels(cells, reading) or reading
         return Reading(cells)
 
     def _tidy(self, cells: pl.Series) -> pl.Series:

@@ -7,14 +7,15 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.files import MemoryFile
 from cropline.formats.archives import open_zip
-from cropline.formats.tables.cells import RawTable, shown
+from cropline.formats.tables.cells import RawTable
 from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.workbook_survey import Sheet, Survey, Surveyor, position
+from cropline.phrases import quoted, shown
 
 
 def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.biplot.correlations import cosines, pearson
+from cropline.methods.biplot.correlations import cosines
 from cropline.methods.biplot.local_pca import Biplot, Settings, biplot
+from cropline.methods.columns import pearson
 
 
 @dataclass(frozen=True)

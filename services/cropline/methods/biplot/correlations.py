@@ -1,4 +1,4 @@
-"""Pearson's correlation, and its biplot counterpart: the cosine between two arrows."""
+"""The biplot's counterpart of a correlation: the cosine between two arrows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,13 +7,7 @@ import numpy as np
 
 from cropline.methods.biplot.local_pca import NEGLIGIBLE, Settings, biplot
 from cropline.methods.biplot.scaling import minmax
-from cropline.methods.columns import unit_columns
-
-
-def pearson(values: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-    """Between columns. NaN for a constant column, or under 3 rows."""
-    left = unit_columns(values) * (1 if len(values) >= 3 else np.nan)
-    return np.clip(left.T @ (left if others is None else unit_columns(others)), -1, 1)
+from cropline.methods.columns import pearson
 
 
 def cosines(arrows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Linear and forest regressions over the paper's grid, cross-validated one fold at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -9,8 +9,10 @@ import numpy as np
 
 from cropline.methods.biplot import forest
 from cropline.methods.columns import is_constant
+from cropline.methods.preparation.folds import Split
+from cropline.methods.preparation.skill import Skill, held_out_skill
 from cropline.methods.trees import Trees
-from cropline.progress import Progress, silent
+from cropline.progress import Progress, silent, within
 
 Algorithm = Literal["linear", "forest"]
 
@@ -48,6 +50,9 @@ GRID = (
 class FoldScore:
     errors: np.ndarray  # the held-out rows' sum of squared errors, for each setting of the grid
     spread: float  # their sum of squares about their own mean; NaN if they do not vary
+    rows: np.ndarray  # their positions
+    predicted: np.ndarray  # settings x those rows
+    plain_mean: np.ndarray  # of each one's training rows
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,22 @@ class Validation:
         return float(self._defined[GRID.index(setting)].std()) if self._defined.size else np.nan
 
     def error(self, setting: Setting) -> float:
-        return float(sum(fold.errors[GRID.index(setting)] for fold in self.folds))
+        """The mean squared error of the held-out rows."""
+        total = sum(fold.errors[GRID.index(setting)] for fold in self.folds)
+        return float(total / sum(len(fold.rows) for fold in self.folds))
+
+    def skill(self, setting: Setting, target: np.ndarray, units: np.ndarray | None) -> Skill:
+        rows = np.concatenate([fold.rows for fold in self.folds])
+        return held_out_skill(
+            target[rows],
+            np.concatenate([fold.predicted[GRID.index(setting)] for fold in self.folds]),
+            np.concatenate([fold.plain_mean for fold in self.folds]),
+            None if units is None else units[rows],
+        )
+
+    def brief(self) -> "Validation":
+        """Without the rows' predictions, which are too bulky to carry through later rounds."""
+        return Validation([replace(fold, predicted=fold.predicted[:, :0]) for fold in self.folds])
 
     def best(self, model: Algorithm | None = None) -> Setting:
         """By mean R², or by squared error where no fold has an R²."""
@@ -83,20 +103,25 @@ class Validation:
 def score_fold(
     rows: np.ndarray,
     target: np.ndarray,
-    held_out: np.ndarray,
+    splits: Sequence[Split],
     seed: Sequence[int],
     progress: Progress = silent,
 ) -> FoldScore:
-    """Every setting, fitted without the rows where `held_out` is true and scored on them."""
-    train, test, truth = (rows[~held_out], target[~held_out]), rows[held_out], target[held_out]
-    lines = [least_squares(*train, intercept)[0] for intercept in (True, False)]
-    trees = forest.grow_forest(*train, SIZES[-1], DEPTHS[-1], seed, progress)
-    predicted = np.vstack(
-        [test @ weights[:-1] + weights[-1] for weights in lines]
-        + list(forest.grid_predictions(trees, test, SIZES, DEPTHS))
-    )
+    """Every setting, fitted to each split's training rows and scored on all the held-out ones."""
+    parts, means, share = [], [], 1 / len(splits)
+    for done, (training, held_out) in enumerate(splits):
+        train, test = (rows[training], target[training]), rows[held_out]
+        lines = [least_squares(*train, intercept)[0] for intercept in (True, False)]
+        watching = within(progress, done * share, (done + 1) * share)
+        trees = forest.grow_forest(*train, SIZES[-1], DEPTHS[-1], (*seed, done), watching)
+        straight = [test @ weights[:-1] + weights[-1] for weights in lines]
+        parts.append(np.vstack([*straight, *forest.grid_predictions(trees, test, SIZES, DEPTHS)]))
+        means.append(np.full(len(held_out), target[training].mean()))
+    tested = np.concatenate([split.held_out for split in splits])
+    predicted, truth = np.hstack(parts), target[tested]
     spread = np.nan if is_constant(truth) else truth.var() * len(truth)
-    return FoldScore(((predicted - truth) ** 2).sum(axis=1), float(spread))
+    errors = ((predicted - truth) ** 2).sum(axis=1)
+    return FoldScore(errors, float(spread), tested, predicted, np.concatenate(means))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cropline.methods.columns import pearson
 from cropline.methods.feature_groups.groups import highest
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import members_of
@@ -10,15 +11,11 @@ from cropline.progress import Progress, silent, within
 NEIGHBOURS = 3
 
 
-def correlations(columns: np.ndarray) -> np.ndarray:
-    """Pearson's r between the rows of `columns`; NaN for one that is constant."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.corrcoef(columns)
-
-
 def by_correlation(scorer: Scorer, size: int) -> list[int]:
     """G3."""
-    with_target = correlations(np.r_[scorer.candidates, scorer.target[None]])[-1, :-1]
+    with_target = pearson(scorer.candidates.T.astype(float), scorer.target[:, None].astype(float))[
+        :, 0
+    ]
     return highest(np.nan_to_num(np.abs(with_target)), size)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cropline.methods.feature_groups.ranking import SLICES, Ranking, slice_size
+from cropline.methods.feature_groups.ranking import SLICES, Ranking
 from cropline.methods.feature_groups.subsets import holding, sizes_of
 
 BINS = 40
@@ -43,7 +43,7 @@ def histograms(ranking: Ranking, core: Sequence[int]) -> pl.DataFrame:
 
 
 def slices(ranking: Ranking) -> pl.DataFrame:
-    sizes = [slice_size(ranking.n_retained, percent) for percent in SLICES]
+    sizes = [ranking.slice_size(percent) for percent in SLICES]
     available = [ranking.slice(percent) is not None for percent in SLICES]
     return pl.DataFrame(
         {

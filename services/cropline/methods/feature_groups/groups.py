@@ -22,7 +22,7 @@ CELLS_AT_ONCE = 4_000_000
 
 
 def highest(scores: np.ndarray, size: int) -> list[int]:
-    """The features with the highest scores. Those equal but for rounding go by name."""
+    """The features with the highest scores. Those equal but for rounding go by number."""
     scale = np.abs(scores).max() or 1.0
     return np.argsort(-np.round(scores / scale, 11), kind="stable")[:size].tolist()
 
@@ -52,6 +52,7 @@ class Selection:
     m1_edges: np.ndarray  # features x features
     m2_edges: np.ndarray
     stability: np.ndarray  # the share of resamples with each feature in G1, in G2 and in the core
+    ranked: list[int]  # every feature, by falling M1 score
 
     @property
     def core(self) -> list[int]:
@@ -67,9 +68,15 @@ def select_groups(
     seed: int = 0,
     may_shrink: bool = False,
 ) -> Selection:
-    """With `may_shrink`, `size` is lowered until some retained subset holds the whole core."""
+    """Features that tie go by the mean error of the subsets that hold them, never by name.
+
+    With `may_shrink`, `size` is lowered until some retained subset holds the whole core.
+    """
+    # Every tie below goes to the lowest number, so the features are numbered by merit here.
+    by_merit = ranking.by_merit()
+    place = np.argsort(by_merit)
     n_good, n_best = ranking.usable_slice(M1_SLICE), ranking.usable_slice(M2_SLICE)
-    good = flags_of(ranking.members[:n_good], len(ranking.names))
+    good = flags_of(ranking.members[:n_good], len(ranking.names))[:, by_merit]
     best, weights = good[:n_best], subset_weights(ranking.rmse[:n_good], weighting)
     rules = mine_rules(best, RULES_WALKED, min_support, longest_rule)
     scores, supports = feature_scores(good, weights), best.mean(axis=0)
@@ -79,20 +86,23 @@ def select_groups(
     )
     while may_shrink and size > 1:
         core = {*highest(scores, size)} & {*walk_rules(itemsets, supports, size)[0]}
-        if holding(retained, list(core)).any():
+        if holding(retained, by_merit[list(core)].tolist()).any():
             break
         size -= 1
     rng = np.random.default_rng(seed)
     in_first = _first_resampled(good, weights, size, rng)
     in_second = _second_resampled(best, rules, size, rng)
+    second, topped_up = walk_rules(itemsets, supports, size)
     return Selection(
-        highest(scores, size),
-        *walk_rules(itemsets, supports, size),
-        scores,
-        supports,
-        pair_weights(good, weights),
-        supported_pairs(best, min_support),
-        np.mean([in_first, in_second, in_first & in_second], axis=1),
+        by_merit[highest(scores, size)].tolist(),
+        by_merit[second].tolist(),
+        topped_up,
+        scores[place],
+        supports[place],
+        pair_weights(good, weights)[np.ix_(place, place)],
+        supported_pairs(best, min_support)[np.ix_(place, place)],
+        np.mean([in_first, in_second, in_first & in_second], axis=1)[:, place],
+        by_merit[highest(scores, len(scores))].tolist(),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cropline.methods.feature_groups.subsets import sizes_of
+from cropline.methods.feature_groups.subsets import PAD, Space, sizes_of
 
 RETAINED_PER_THOUSAND = 122  # the paper's share
 SLICES = (100, 75, 50, 25, 10, 1)  # per cent of the retained list
@@ -14,14 +14,19 @@ M1_SLICE, M2_SLICE = 10, 1
 FEWEST = 30  # in the retained list and in each slice
 
 
-def slice_size(n_retained: int, percent: int) -> int:
-    return max(-(-n_retained * percent // 100), min(FEWEST, n_retained))
+def fewest_subsets(possible: int) -> int:
+    """A slice that held most of the `possible` subsets would hold every feature equally often."""
+    return min(FEWEST, max(-(-possible // 4), 4))
 
 
-def retained_size(total: int, within_limit: int | None) -> int:
+def slice_size(n_retained: int, percent: int, fewest: int = FEWEST) -> int:
+    return max(-(-n_retained * percent // 100), min(fewest, n_retained))
+
+
+def retained_size(total: int, within_limit: int | None, fewest: int = FEWEST) -> int:
     """`within_limit` counts the subsets at or under the user's RMSE, if there is one."""
     wanted = -(-total * RETAINED_PER_THOUSAND // 1000) if within_limit is None else within_limit
-    return max(wanted, min(FEWEST, total))
+    return max(wanted, min(fewest, total))
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Ranking:
     total: int  # subsets, listed or not
     depth: int  # no slice may be larger
     n_retained: int
+    possible: int  # subsets of these sizes; more than `total` if the list was picked elsewhere
 
     @classmethod
     def of(
@@ -49,13 +55,29 @@ class Ranking:
         max_rmse: float | None = None,
         weight: np.ndarray | None = None,
     ) -> Self:
-        """Sorted by RMSE, then size, then names."""
+        """Sorted by RMSE, then size, then the features' numbers."""
         order = np.lexsort((*members.T[::-1], sizes_of(members), rmse))
         weight = np.ones(len(rmse)) if weight is None else weight[order]
         rmse, total = rmse[order], round(weight.sum())
         within = None if max_rmse is None else round(weight[rmse <= max_rmse].sum())
         depth = int(np.count_nonzero(weight <= 1))
-        return cls(names, members[order], rmse, weight, total, depth, retained_size(total, within))
+        sizes = sizes_of(members)
+        possible = Space(len(names), int(sizes.min()), int(sizes.max())).total
+        n_retained = retained_size(total, within, fewest_subsets(possible))
+        return cls(names, members[order], rmse, weight, total, depth, n_retained, possible)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether every subset was scored, and they are too few for the usual share to be kept."""
+        return len(self.rmse) >= self.possible and retained_size(self.total, None, 0) < FEWEST
+
+    def by_merit(self) -> np.ndarray:
+        """The features, by the rising mean error of the listed subsets that hold each."""
+        held = self.members != PAD
+        features, errors = self.members[held], np.repeat(self.rmse, held.sum(axis=1))
+        counts = np.bincount(features, minlength=len(self.names))
+        means = np.bincount(features, errors, len(self.names)) / np.maximum(counts, 1)
+        return np.argsort(np.where(counts, means, np.inf), kind="stable")
 
     @property
     def complete(self) -> bool:
@@ -65,9 +87,12 @@ class Ranking:
         """How many of the best `count` of all subsets are in the list."""
         return min(int(np.searchsorted(self.weight.cumsum(), count - 0.5)) + 1, len(self.rmse))
 
+    def slice_size(self, percent: int) -> int:
+        return slice_size(self.n_retained, percent, fewest_subsets(self.possible))
+
     def slice(self, percent: int) -> int | None:
         """How many of the first subsets make a slice; None if the search did not go that deep."""
-        size = slice_size(self.n_retained, percent)
+        size = self.slice_size(percent)
         return size if size <= self.depth else None
 
     def usable_slice(self, percent: int) -> int:

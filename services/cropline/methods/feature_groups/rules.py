@@ -20,7 +20,7 @@ class Rules:
     """Every way to part each frequent itemset in two, whatever its lift."""
 
     n_baskets: int
-    itemsets: np.ndarray  # as members, by size and then names
+    itemsets: np.ndarray  # as members, by size and then numbers
     counts: np.ndarray
     whole: np.ndarray  # for each rule, the numbers of three itemsets
     antecedent: np.ndarray

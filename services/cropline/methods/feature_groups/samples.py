@@ -1,15 +1,16 @@
 """The rows that features are judged on: complete, encoded, and dealt into folds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
+from cropline.methods.columns import pearson
 from cropline.methods.feature_groups.costs import FOLDS
 from cropline.methods.phenology.stages import Encoding, encoded
-from cropline.methods.preparation.folds import grouped_folds, shuffled_folds
+from cropline.methods.preparation.complete_rows import CompleteRows, sorted_rows
+from cropline.methods.preparation.folds import make_folds, shuffled_folds
+from cropline.methods.preparation.labels import Labels
 
 FEWEST_ROWS = 10
 FEWEST_GROUPS_FOR_HOLDOUT = 10
@@ -19,57 +20,61 @@ HOLDOUT_PARTS = 5  # one of which is set aside
 @dataclass(frozen=True)
 class Samples:
     rows: np.ndarray  # in the table, from 0
+    names: list[str]
     features: np.ndarray  # rows x features
     target: np.ndarray  # encoded
     codes: np.ndarray  # the target's different values, rising
-    groups: pl.Series | None  # None where rows are shuffled singly
+    units: Labels | None  # None where rows are shuffled singly
+
+    @classmethod
+    def of(cls, found: CompleteRows, units: Labels | None, encoding: Encoding = "raw") -> "Samples":
+        assert found.target is not None
+        return cls(
+            found.rows, found.features, found.values, *encoded(found.target, encoding), units
+        )
+
+    def unit_codes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+        return self.units.codes[rows] if self.units else None
 
     def folds(self, seed: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        if self.groups is None:
-            return shuffled_folds(len(self.target[rows]), FOLDS, seed)
-        return grouped_folds(self.groups.gather(np.arange(len(self.rows))[rows]), FOLDS, seed)
+        return make_folds(len(self.target[rows]), self.unit_codes(rows), FOLDS, seed)
 
     def holdout(self, seed: int) -> np.ndarray:
-        """The rows of a fifth of the groups, if there are enough groups to spare them."""
-        if self.groups is None or self.groups.n_unique() < FEWEST_GROUPS_FOR_HOLDOUT:
+        """The rows of a fifth of the units, if there are enough to spare them."""
+        if self.units is None or len(self.units.names) < FEWEST_GROUPS_FOR_HOLDOUT:
             return np.zeros(len(self.rows), bool)
-        group_of_row = self.groups.rank("dense").to_numpy() - 1
-        return shuffled_folds(self.groups.n_unique(), HOLDOUT_PARTS, seed)[group_of_row] == 0
+        return shuffled_folds(len(self.units.names), HOLDOUT_PARTS, seed)[self.units.codes] == 0
+
+    def unit_names(self, rows: np.ndarray) -> list[str]:
+        return self.units.take(rows).names if self.units else []
 
 
-def complete_samples(
-    table: pl.DataFrame,
-    features: Sequence[str],
-    target: str,
-    groups: pl.Series | None,
-    encoding: Encoding = "raw",
-) -> tuple[Samples, list[str]]:
-    """The rows that have every value, and a warning if others were left out."""
-    names = [*features, target]
-    values = np.column_stack([table.get_column(n).cast(pl.Float64).to_numpy() for n in names])
-    known = np.isfinite(values)
-    rows = np.flatnonzero(known.all(axis=1))
-    empty = (~known).sum(axis=0)
-    gappy = quoted([names[j] for j in np.argsort(-empty, kind="stable") if empty[j]])
-    if 2 * len(rows) < known[:, -1].sum():
+def strongest_first(samples: Samples, n_mandatory: int, searched: np.ndarray) -> Samples:
+    """With the candidates by falling correlation in the `searched` rows, and the rows resorted.
+
+    A subset's random stream follows from its members' numbers. These are then the same however
+    the columns are named and ordered.
+    """
+    candidates, target = samples.features[searched, n_mandatory:], samples.target[searched, None]
+    strength = np.nan_to_num(np.abs(pearson(candidates, target)[:, 0]))
+    columns = np.r_[:n_mandatory, n_mandatory + np.argsort(-strength.round(10), kind="stable")]
+    rows = sorted_rows([samples.target, *samples.features.T[columns]])
+    return replace(
+        samples,
+        rows=samples.rows[rows],
+        names=[samples.names[column] for column in columns],
+        features=samples.features[rows][:, columns],
+        target=samples.target[rows],
+        units=samples.units and samples.units.take(rows),
+    )
+
+
+def require_learnable(found: CompleteRows, target: str) -> None:
+    if len(found.rows) < FEWEST_ROWS:
         raise BadInput(
-            f"Only {len(rows):,} of {table.height:,} rows have every value. Fill in or leave out "
-            f"the columns with empty cells, emptiest first: {gappy}."
+            f"At least {FEWEST_ROWS} complete rows are needed; there are {len(found.rows)}."
         )
-    if len(rows) < FEWEST_ROWS:
-        raise BadInput(f"At least {FEWEST_ROWS} complete rows are needed; there are {len(rows)}.")
-    stages, codes = encoded(values[rows, -1], encoding)
-    if len(codes) < 2:
-        raise BadInput(f"'{target}' is {codes[0]:g} in every row, so there is nothing to predict.")
-    if groups is not None:
-        name, groups = groups.name, groups.alias("").gather(rows)  # some names read as patterns
-        if groups.n_unique() == 1 and not groups.has_nulls():
-            raise BadInput(
-                f"Validation needs at least 2 different values in '{name}', and every row has "
-                f"'{groups[0]}'. Name another 'fold_group': with one site and season, the date "
-                "keeps the ratings of a visit together."
-            )
-        grouped_folds(groups.alias(name), FOLDS, 0)  # refuses groups that are empty or too few
-    samples = Samples(rows, values[rows, :-1], stages, codes, groups)
-    lost = f"Rows left out for an empty cell in {gappy}: {table.height - len(rows):,}."
-    return samples, [lost] * bool(gappy)
+    if found.target is not None and np.ptp(found.target) == 0:
+        raise BadInput(
+            f"'{target}' is {found.target[0]:g} in every row, so there is nothing to predict."
+        )

@@ -1,5 +1,6 @@
 """The score of a feature subset: the mean over folds of the extra trees' RMSE."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from cropline.methods.feature_groups import extra_trees
 from cropline.methods.feature_groups.costs import TREES, forest_seconds
 from cropline.methods.feature_groups.subsets import PAD
+from cropline.methods.preparation.skill import Skill, held_out_skill, plain_means
 from cropline.progress import Progress, silent
 
 SECONDS_BETWEEN_REPORTS = 0.2
@@ -90,6 +92,21 @@ class Scorer:
                 self.columns, self.target, held, self.n_trees, stream
             )
         return found * self.unit + self.offset
+
+    def plain_mean_errors(self) -> np.ndarray:
+        """Each fold's RMSE, were its rows predicted by the mean of the others."""
+        misses = (self.target[held] - self.target[~held].mean() for held in self.held)
+        return np.array([np.sqrt(np.mean(miss.astype(float) ** 2)) for miss in misses]) * self.unit
+
+    def skill(self, subset: Sequence[int], units: np.ndarray | None = None) -> Skill:
+        """Of the mandatory features with these candidates, on the rows that are held out."""
+        tested = self.held.any(axis=0)
+        observed = self.target.astype(float) * self.unit + self.offset
+        means = plain_means(observed, np.where(tested, self.held.argmax(axis=0), -1))
+        columns = self.columns[[*range(self.n_mandatory), *(self.n_mandatory + f for f in subset)]]
+        predicted = replace(self, columns=columns).predictions() if len(columns) else means
+        units = None if units is None else units[tested]
+        return held_out_skill(observed[tested], predicted[tested], means[tested], units)
 
 
 def _held(folds: np.ndarray) -> np.ndarray:

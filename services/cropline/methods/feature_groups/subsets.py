@@ -1,7 +1,7 @@
 """Subsets of candidate features, numbered so that a search stores and sends only integers.
 
 A list of subsets is a matrix of `members`: one row each, holding rising candidate numbers and then
-PAD. Candidates are numbered in the order of their names.
+PAD.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ SEPARATOR = ";"
 
 @dataclass(frozen=True)
 class Space:
-    """Every subset of the given sizes, numbered by size and then by names."""
+    """Every subset of the given sizes, numbered by size and then by their members."""
 
     n_candidates: int
     min_size: int
@@ -78,9 +78,10 @@ def holding(members: np.ndarray, subset: Sequence[int]) -> np.ndarray:
 
 
 def spelled(members: np.ndarray, names: Sequence[str]) -> pl.Series:
-    """Each subset's names, joined by the separator."""
-    padded = pl.Series([*names, None], dtype=pl.String)
-    places = [padded.gather(place.astype(np.int64) % len(padded)) for place in members.T]
+    """Each subset's names in alphabetical order, joined by the separator."""
+    padded = pl.Series([*sorted(names), None], dtype=pl.String)
+    position = np.r_[np.argsort(np.argsort(names)), len(names)].astype(np.int16)  # PAD is last
+    places = [padded.gather(place) for place in np.sort(position[members], axis=1).T]
     joined = pl.concat_str(
         places or pl.Series([""] * len(members), dtype=pl.String),
         separator=SEPARATOR,

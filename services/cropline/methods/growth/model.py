@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 from cropline.methods.growth.classifier import StageClassifier
 from cropline.methods.growth.equation import Equation
 from cropline.methods.growth.names import MAX_LEVELS
+from cropline.methods.growth.samples import take_logs
 
 TAIL = 0.025  # on each side of the interval
 Z = float(-ndtri(TAIL))
@@ -88,11 +89,6 @@ class GrowthModel:
         unseen = self.equation.group_sizes[group_codes(likeliest, level)] == 0
         estimate = lognormal_mixture(probabilities, means, variances)
         return Prediction(estimate, probabilities, likeliest, level, unseen)
-
-
-def take_logs(values: np.ndarray, logged: np.ndarray) -> np.ndarray:
-    """NaN where a logged column is not positive."""
-    return np.where(logged, np.log(np.where(values > 0, values, np.nan)), values)
 
 
 def dimension_values(values: np.ndarray, dimension: int | None) -> np.ndarray:

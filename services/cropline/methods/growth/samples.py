@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from cropline.errors import BadInput
-from cropline.methods.growth.model import take_logs
 from cropline.methods.growth.names import MAX_STAGES, ClassifierName, ReductionName
+from cropline.methods.preparation.complete_rows import CompleteRows
+from cropline.methods.preparation.labels import Labels
+from cropline.phrases import counted
 
 ONLY_STAGE = "all"
 
@@ -76,37 +77,24 @@ class Samples:
         return np.sort(np.concatenate(drawn))
 
 
-def prepare(
-    table: pl.DataFrame, settings: Settings, stages: pl.Series | None = None
-) -> tuple[Samples, dict[str, np.ndarray]]:
-    """The complete rows, and the rows with an empty cell in each column that has any.
-
-    `stages` holds each row's label, as text.
-    """
-    names = [settings.target, *settings.columns]
-    values = np.column_stack([table.get_column(n).cast(pl.Float64).to_numpy() for n in names])
-    empty = dict(zip(names, ~np.isfinite(values).T, strict=True))
-    if stages is None:
-        stages = pl.repeat(ONLY_STAGE, table.height, eager=True)
-    else:
-        empty[stages.name] = stages.alias("").is_null().to_numpy()
-    gaps = {name: np.flatnonzero(cells) for name, cells in empty.items() if cells.any()}
-    rows = np.flatnonzero(~np.any(list(empty.values()), axis=0))
-    if not rows.size:
-        worst = (
-            f" '{max(gaps, key=lambda n: len(gaps[n]))}' is the emptiest column." if gaps else ""
-        )
-        raise BadInput(f"No row has a value in every column used.{worst} Fill it in or omit it.")
-    values, logged = values[rows], np.r_[True, settings.logged]
-    _refuse_non_positive(values, logged, names, rows)
-    if np.ptp(values[:, 0]) and (copies := (values[:, 1:] == values[:, :1]).all(axis=0)).any():
-        raise BadInput(
-            f"Column '{settings.columns[copies.argmax()]}' is identical to the target "
-            f"'{settings.target}', so every model would look perfect. Leave it out."
-        )
+def growth_samples(
+    found: CompleteRows, settings: Settings, stages: Labels | None = None
+) -> Samples:
+    """`found` holds the target and `settings.columns`, and `stages` those rows' stages."""
+    assert found.target is not None
+    if not found.rows.size:
+        raise BadInput("No row has a value in every column used. Fill them in, or use fewer.")
+    values, logged = np.c_[found.target, found.values], np.r_[True, settings.logged]
+    _refuse_non_positive(values, logged, [settings.target, *settings.columns], found.rows)
     logs = take_logs(values, logged)
-    codes, labels = _code_stages(stages.alias("label").gather(rows), logs[:, 0], stages.name)
-    return Samples(rows, values[:, 1:], logs[:, 1:], logs[:, 0], codes, labels), gaps
+    stages = stages or Labels("", [ONLY_STAGE], np.zeros(len(values), np.int64))
+    codes, names = _code_stages(stages, logs[:, 0])
+    return Samples(found.rows, found.values, logs[:, 1:], logs[:, 0], codes, names)
+
+
+def take_logs(values: np.ndarray, logged: np.ndarray) -> np.ndarray:
+    """NaN where a logged column is not positive."""
+    return np.where(logged, np.log(np.where(values > 0, values, np.nan)), values)
 
 
 def _refuse_non_positive(
@@ -115,25 +103,26 @@ def _refuse_non_positive(
     wrong = (values <= 0) & logged
     if not wrong.any():
         return
-    row, column = np.argwhere(wrong)[0]
-    others = int(wrong[:, column].sum()) - 1
+    column = int(wrong.any(axis=0).argmax())
     cure = ", or name the column in 'unlogged'" if column else ""
+    faulty = np.flatnonzero(wrong[:, column])
+    faulty = faulty[np.argsort(rows[faulty])]
     raise BadInput(
-        f"Column '{names[column]}' is {values[row, column]:g} in row {rows[row] + 1} (counting "
-        f"from the first row of data){f', and not positive in {others} more' if others else ''}. "
-        f"The model takes its logarithm, so correct or empty such cells{cure}."
+        f"Column '{names[column]}' is {values[faulty[0], column]:g} in row {rows[faulty[0]] + 1} "
+        f"(counting from the first row of data), and not positive in {counted(len(faulty), 'row')} "
+        f"in all. The model takes its logarithm, so correct or empty such cells{cure}."
     )
 
 
-def _code_stages(labels: pl.Series, y: np.ndarray, column: str) -> tuple[np.ndarray, list[str]]:
+def _code_stages(stages: Labels, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Numbered stages are put in the order of their numbers, and named ones by plant size."""
-    names = sorted(labels.unique(), key=_natural_order)
+    names = sorted(stages.names, key=_natural_order)
     if len(names) > MAX_STAGES:
         raise BadInput(
-            f"Column '{column}' holds {len(names):,} different stages, and a model takes "
+            f"Column '{stages.column}' holds {len(names):,} different stages, and a model takes "
             f"up to {MAX_STAGES}. Merge them into a few classes."
         )
-    codes = labels.replace_strict(names, range(len(names)), return_dtype=pl.Int64).to_numpy()
+    codes = np.array([names.index(name) for name in stages.names])[stages.codes]
     if all(re.search("[0-9]", name) for name in names):
         return codes, names
     order = np.argsort(np.bincount(codes, y) / np.bincount(codes), kind="stable")

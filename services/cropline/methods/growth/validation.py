@@ -12,6 +12,7 @@ from cropline.methods.growth.model import Estimate, lognormal_mixture
 from cropline.methods.growth.names import MODELS
 from cropline.methods.growth.samples import Samples, Settings
 from cropline.methods.growth.training import stage_terms, train, with_stages
+from cropline.methods.preparation.skill import held_out_skill, plain_means
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def hold_out(samples: Samples, settings: Settings, held: np.ndarray) -> HeldOut:
         staged_fit = fit_mixed(with_stages(x, training.stages, terms), training.y)
     except BadInput as error:
         raise BadInput(
-            f"With the validation fold of row {test.rows[0] + 1} held out, {len(training)} rows "
+            f"With the validation fold of row {test.rows.min() + 1} held out, {len(training)} rows "
             f"remain, and they cannot be fitted. {error}"
         ) from error
     unseen = ~np.isin(test.stages, training.stages)
@@ -64,10 +65,14 @@ def pooled(parts: Sequence[HeldOut], folds: np.ndarray) -> HeldOut:
     )
 
 
-def model_scores(log_observed: np.ndarray, held_out: HeldOut) -> pl.DataFrame:
-    observed = np.exp(log_observed)
+def model_scores(
+    log_observed: np.ndarray, held_out: HeldOut, folds: np.ndarray, units: np.ndarray | None = None
+) -> pl.DataFrame:
+    """A row for each model. They work on logarithms, so the mean to beat is the geometric one."""
+    observed, means = np.exp(log_observed), plain_means(log_observed, folds)
     median, lower, upper = held_out.estimates.T
     rmse = np.sqrt(((median - observed) ** 2).mean(axis=1))
+    skills = [held_out_skill(log_observed, np.log(each), means, units) for each in median]
     return pl.DataFrame(
         {
             "model": list(MODELS),
@@ -77,6 +82,8 @@ def model_scores(log_observed: np.ndarray, held_out: HeldOut) -> pl.DataFrame:
             "rmse_over_mean": rmse / observed.mean(),
             "r2_log": 1 - ((np.log(median) - log_observed) ** 2).mean(axis=1) / log_observed.var(),
             "n": [len(observed)] * len(MODELS),
+            "plain_mean_rrmse": np.sqrt((np.expm1(means - log_observed) ** 2).mean()),
+            "beats_mean": [skill.beats_mean for skill in skills],
         }
     )
 

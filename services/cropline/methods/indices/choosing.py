@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.methods.indices.catalogue import (
     BANDS,
     COLOUR,
@@ -18,6 +18,7 @@ from cropline.methods.indices.catalogue import (
     catalogue,
 )
 from cropline.methods.indices.graph import PARAMETERS, ROLES, Graph, Needs
+from cropline.phrases import quoted
 
 # "unscaled" is reflectance times an unknown number; "raw" is a camera's uncalibrated counts.
 Units = Literal["colour", "reflectance", "unscaled", "raw"]

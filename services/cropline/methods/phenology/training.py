@@ -8,6 +8,7 @@ import polars as pl
 from cropline.methods.feature_groups.samples import Samples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import members_of
+from cropline.methods.preparation.skill import Skill, held_out_skill, plain_means
 from cropline.methods.trees import Trees, from_sklearn_forest
 from cropline.progress import Progress, silent
 
@@ -19,6 +20,7 @@ class Validation:
     folds: np.ndarray  # of each row, from 0
     estimates: np.ndarray  # encoded like the target
     errors: pl.DataFrame  # for each fold
+    skill: Skill
 
 
 def validate(
@@ -39,9 +41,14 @@ def validate(
             bias=miss.mean(),
         )
         .sort("fold")
-        .with_columns(baseline_rmse=scorer.fold_errors(members_of([[]]))[0])
+        .with_columns(
+            baseline_rmse=scorer.fold_errors(members_of([[]]))[0],
+            plain_mean_rmse=scorer.plain_mean_errors(),
+        )
     )
-    return Validation(folds, estimates, errors)
+    means = plain_means(samples.target, folds)
+    skill = held_out_skill(samples.target, estimates, means, samples.unit_codes())
+    return Validation(folds, estimates, errors, skill)
 
 
 def fit_forest(samples: Samples, n_trees: int, seed: int, progress: Progress = silent) -> Trees:

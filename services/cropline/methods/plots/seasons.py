@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cropline.methods.columns import pearson
+
 
 def area_under_curve(values: np.ndarray, days: np.ndarray) -> np.ndarray:
     """Trapezoids over (flights, ...), in value x days; NaN if any flight lacks the value."""
@@ -11,14 +13,12 @@ def area_under_curve(values: np.ndarray, days: np.ndarray) -> np.ndarray:
 def correlations(traits: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each column of (plots, traits), the plots that have both values, and Pearson's r."""
     both = np.isfinite(traits) & np.isfinite(target)[:, None]
-    n = both.sum(axis=0)
-    with np.errstate(all="ignore"):
-        x, y = (_centred(values, both) for values in (traits, target[:, None]))
-        r = (x * y).sum(axis=0) / np.sqrt((x * x).sum(axis=0) * (y * y).sum(axis=0))
-    return n, np.where(n >= 3, np.clip(r, -1, 1), np.nan)
-
-
-def _centred(values: np.ndarray, used: np.ndarray) -> np.ndarray:
-    # From the least value first, so that a constant column comes to exactly 0.
-    shifted = np.where(used, values - np.where(used, values, np.inf).min(axis=0), 0)
-    return np.where(used, shifted - shifted.sum(axis=0) / used.sum(axis=0), 0)
+    r = np.empty(traits.shape[1])
+    # Most traits lack the same plots, so they are done together.
+    alike: dict[bytes, list[int]] = {}
+    for column, plots in enumerate(both.T):
+        alike.setdefault(plots.tobytes(), []).append(column)
+    for columns in alike.values():
+        plots = both[:, columns[0]]
+        r[columns] = pearson(traits[np.ix_(plots, columns)], target[plots, None])[:, 0]
+    return both.sum(axis=0), r

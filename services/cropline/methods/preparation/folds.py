@@ -1,15 +1,32 @@
-"""The one fold splitter: shuffled rows, or whole groups held out together."""
+"""The one fold splitter: shuffled rows, whole units, or units and times both held out."""
 
+import heapq
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from cropline.errors import BadInput
 
+ENOUGH_TESTED = 1000  # rows, beyond which more fits hardly steady an error
+
+
+class Split(NamedTuple):
+    """Positions of rows."""
+
+    training: np.ndarray
+    held_out: np.ndarray
+
+
+def make_folds(n_rows: int, units: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
+    """Each row's fold, from 0. Rows with the same number in `units` share one."""
+    if units is None:
+        return shuffled_folds(n_rows, n_folds, seed)
+    return grouped_folds(units, n_folds, seed)
+
 
 def shuffled_folds(n_rows: int, n_folds: int, seed: int) -> np.ndarray:
-    """Each row's fold, from 0. The same folds as scikit-learn's `KFold(shuffle=True)`."""
+    """The same folds as scikit-learn's `KFold(shuffle=True)`."""
     n_folds = _possible(n_folds, n_rows, "rows")
     sizes = n_rows // n_folds + (np.arange(n_folds) < n_rows % n_folds)
     folds = np.empty(n_rows, np.int64)
@@ -17,34 +34,40 @@ def shuffled_folds(n_rows: int, n_folds: int, seed: int) -> np.ndarray:
     return folds
 
 
-def grouped_folds(groups: pl.Series | np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """Each row's fold, from 0, with equal `groups` values in one fold, whatever the row order.
-
-    With fewer groups than folds, each group is a fold.
-    """
-    groups = pl.Series(groups)
-    named = f" in '{groups.name}'" if groups.name else ""
-    groups = groups.alias("")  # polars would read a name such as "^a$" as a pattern
-    if missing := (groups.fill_nan(None) if groups.dtype.is_float() else groups).null_count():
-        raise BadInput(
-            f"{missing:,} rows have no value{named}, so they belong to no validation group. "
-            "Fill them in, or remove those rows."
-        )
-    group_of_row = groups.rank("dense").to_numpy().astype(np.int64) - 1
-    sizes = np.bincount(group_of_row)
-    loads = np.zeros(_possible(n_folds, len(sizes), f"different values{named}"), np.int64)
+def grouped_folds(units: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
+    """The same in any order of the rows. With fewer units than folds, each unit is a fold."""
+    _, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    loads = [(0, fold) for fold in range(_possible(n_folds, len(sizes), "groups of rows"))]
+    fold_of_unit = np.empty(len(sizes), np.int64)
     # A random order, not largest first: another seed must give other folds.
-    fold_of_group = np.empty(len(sizes), np.int64)
-    for group in np.random.RandomState(seed).permutation(len(sizes)):
-        fold_of_group[group] = lightest = loads.argmin()
-        loads[lightest] += sizes[group]
-    return fold_of_group[group_of_row]
+    order = np.random.RandomState(seed).permutation(len(sizes))
+    for unit, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        load, fold_of_unit[unit] = lightest = loads[0]
+        heapq.heapreplace(loads, (load + size, lightest[1]))
+    return fold_of_unit[unit_of_row]
 
 
-def splits(folds: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The training rows and the held-out rows of each fold in turn."""
+def splits(folds: np.ndarray) -> Iterator[Split]:
     for fold in np.unique(folds):
-        yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        yield Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+
+
+def crossed_splits(unit_folds: np.ndarray, time_folds: np.ndarray) -> Iterator[list[Split]]:
+    """For each fold of times, splits that train on other times and on other units too.
+
+    Each fold of units needs a fit of its own, so a large table tests only some at each time.
+    """
+    n_unit_folds = unit_folds.max() + 1
+    tested = int(np.ceil(n_unit_folds * ENOUGH_TESTED / len(unit_folds)))
+    for time in np.unique(time_folds):
+        now = time_folds == time
+        crossed = [
+            Split(np.flatnonzero(~now & ~these), np.flatnonzero(now & these))
+            for these in (unit_folds == fold for fold in np.roll(np.arange(n_unit_folds), -time))
+        ]
+        usable = [split for split in crossed if len(split.held_out) and len(split.training) > 1]
+        if usable:
+            yield usable[:tested]
 
 
 def _possible(n_folds: int, available: int, what: str) -> int:

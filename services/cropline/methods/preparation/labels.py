@@ -1,43 +1,141 @@
-"""Columns of labels that people typed, such as treatments and stages."""
+"""Columns of labels that people typed, such as treatments, stages and plots."""
 
-import re
-import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
+import numpy as np
 import polars as pl
 
-from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.ids import id_keys, unnamed
 
-ALLELES = re.compile(r"(?:([a-z])\1)+")
-CODE = re.compile(r"[A-Za-z]{1,4}")
-
-
-def spelling_key(label: str) -> str:
-    """Equal for labels that differ only in case, a final full stop or the form of a letter."""
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+BLANK = -1
 
 
-def one_spelling(cells: pl.Series, *, genotypes: bool = True) -> pl.Series:
-    """As text, with 'Control' and 'control.' both in their commonest spelling. Blanks are null.
+@dataclass(frozen=True)
+class Labels:
+    """The rows of a table, sorted into named groups."""
 
-    With `genotypes`, case still counts in a set such as AA, Aa and aa, and between short codes
-    that are all a column holds, such as NP, Np, nP and np.
+    column: str  # several that name a unit together are joined by " + "
+    names: list[str]  # in the order of the column's values
+    codes: np.ndarray  # each row's place in `names`, or BLANK
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> Self:
+        """Each cell as `id_keys` spells it."""
+        column, cells = cells.name, unnamed(cells)
+        different = cells.drop_nulls().unique().sort()
+        if cells.dtype == pl.String:
+            places = cells.cast(pl.Enum(different)).to_physical()
+        else:
+            places = cells.rank("dense") - 1
+        codes = places.cast(pl.Int64).fill_null(BLANK).to_numpy()
+        return cls(column, [], codes).renamed(id_keys(different), sort=cells.dtype == pl.String)
+
+    @classmethod
+    def combined(cls, parts: Sequence[Self]) -> Self:
+        """A group for each combination, as of plot and plant. It is blank where any part is."""
+        if len(parts) == 1:
+            return parts[0]
+        stacked = np.column_stack([part.codes for part in parts])
+        filled = (stacked != BLANK).all(axis=1)
+        ranks = np.zeros(filled.sum(), np.int64)
+        for part in parts:
+            _, first, ranks = np.unique(
+                ranks * len(part.names) + part.codes[filled], return_index=True, return_inverse=True
+            )
+        names = [
+            " / ".join(part.names[code] for part, code in zip(parts, row, strict=True))
+            for row in stacked[filled][first].tolist()
+        ]
+        codes = np.full(len(stacked), BLANK)
+        codes[filled] = ranks
+        return cls(" + ".join(part.column for part in parts), names, codes)
+
+    @property
+    def blank(self) -> np.ndarray:
+        return np.asarray(self.codes == BLANK)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[~self.blank], minlength=len(self.names))
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Those rows, with only the names that they have."""
+        codes = self.codes[rows]
+        present = np.bincount(codes[codes != BLANK], minlength=len(self.names)) > 0
+        renumbered = np.r_[present.cumsum() - 1, BLANK][codes]
+        return replace(
+            self, names=[self.names[c] for c in np.flatnonzero(present)], codes=renumbered
+        )
+
+    def renamed(self, names: pl.Series, *, sort: bool = True) -> Self:
+        """With a new name for each group. Groups of one name merge, and a null makes one blank."""
+        merged = names.drop_nulls().unique(maintain_order=True)
+        merged = merged.sort() if sort else merged
+        if merged.equals(names):
+            return replace(self, names=names.to_list())
+        places = names.cast(pl.Enum(merged)).to_physical().cast(pl.Int64).fill_null(BLANK)
+        codes = np.r_[places.to_numpy(), BLANK][self.codes]
+        return replace(self, names=merged.to_list(), codes=codes)
+
+    @property
+    def name_series(self) -> pl.Series:
+        return pl.Series(self.names, dtype=pl.String)
+
+    def lies_within(self, wider: "Labels") -> bool:
+        """Whether all the rows of each group are in one group of `wider`."""
+        return count_pairs(self.codes, wider.codes) == pl.Series(self.codes).n_unique()
+
+    def blanks_as(self, name: str) -> Self:
+        """With the blank rows as one more group."""
+        if not self.blank.any():
+            return self
+        codes = np.where(self.blank, len(self.names), self.codes)
+        return replace(self, names=[*self.names, name], codes=codes)
+
+    def texts(self) -> pl.Series:
+        """Each row's label, or null."""
+        names = pl.Series([*self.names, None], dtype=pl.String)
+        return names.gather(np.where(self.blank, len(self.names), self.codes))
+
+
+def count_pairs(first: np.ndarray, second: np.ndarray) -> int:
+    """How many different pairs two columns of codes hold."""
+    return pl.Series(first * (second.max() + 2) + second).n_unique()
+
+
+def spelling_keys(labels: pl.Series, *, ignore_case: bool) -> pl.Series:
+    """Equal for labels that differ only in spaces, a final full stop or the form of a letter."""
+    key = pl.first().str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars_end(".")
+    return labels.to_frame().select(key.str.to_lowercase() if ignore_case else key).to_series()
+
+
+def usual_spellings(labels: Labels, *, ignore_case: bool) -> pl.Series:
+    """For each name, the commonest of the names that are spelt like it."""
+    names = labels.name_series
+    keys = spelling_keys(names, ignore_case=ignore_case)
+    if keys.n_unique() == len(keys):
+        return names
+    commonest = pl.col("name").sort_by("size", "name", descending=[True, False]).first()
+    spellings = pl.DataFrame({"name": names, "size": labels.sizes, "key": keys})
+    return spellings.select(commonest.over("key")).to_series()
+
+
+def match_labels(labels: pl.Series, known: Sequence[str]) -> pl.Series:
+    """Each label as another table or a model spells it, where only one of `known` can be meant.
+
+    The others are null. The reader makes the number 50 of "50%", so that sign does not count.
     """
-    text = id_keys(cells.alias("label"))  # polars would read a name such as "^a$" as a pattern
-    counts = text.drop_nulls().value_counts().sort("count", "label", descending=[True, False])
-    alike: dict[str, list[str]] = {}
-    for label in counts["label"]:
-        alike.setdefault(spelling_key(label), []).append(label)
-    if genotypes and len(alike) == 1 and all(map(CODE.fullmatch, counts["label"])):
-        return text.alias(cells.name)
-    usual = {
-        other: spellings[0]
-        for key, spellings in alike.items()
-        if len(spellings) > 1 and not (genotypes and _are_genotypes(key, spellings))
-        for other in spellings[1:]
-    }
-    return (text.replace(usual) if usual else text).alias(cells.name)
-
-
-def _are_genotypes(key: str, spellings: list[str]) -> bool:
-    mixed = any(not (label.islower() or label.isupper()) for label in spellings)
-    return mixed and bool(ALLELES.fullmatch(key))
+    names = pl.Series(known, dtype=pl.String)
+    exact = labels.replace_strict(names, names, default=None, return_dtype=pl.String)
+    if exact.null_count() == labels.null_count():
+        return exact
+    wanted, offered = (
+        spelling_keys(side, ignore_case=True).str.strip_chars_end("% ") for side in (labels, names)
+    )
+    single = offered.is_unique()
+    alike = wanted.replace_strict(
+        offered.filter(single), names.filter(single), default=None, return_dtype=pl.String
+    )
+    return exact.fill_null(alike)

@@ -1,42 +1,69 @@
 """Numbers such as -9999 that loggers and people write for "not measured"."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
-import polars as pl
 
-from cropline.errors import quoted
+Verdict = Literal["real", "doubtful", "missing"]
 
-CODES = (-99, -99.9, -999, -999.9, -9999, -32768, -99999, 999, 999.9, 9999, 99999)
-FAR = 3  # times the range of the column's other values
-FEWEST_OTHERS = 5
-
-
-def without_likely_codes(
-    table: pl.DataFrame, names: Sequence[str]
-) -> tuple[pl.DataFrame, list[str]]:
-    """The table with such cells emptied in the named number columns, and a warning if any were."""
-    emptied, found = [], set[float]()
-    for column in map(table.get_column, dict.fromkeys(names)):
-        if (cells := _coded(column.cast(pl.Float64).to_numpy())).size:
-            found.update(column.to_numpy()[cells])
-            emptied.append(column.clone().scatter(cells, None))
-    if not emptied:
-        return table, []
-    return table.with_columns(emptied), [
-        f"Cells of {' or '.join(f'{code:g}' for code in sorted(found))} in "
-        f"{quoted([column.name for column in emptied])} lie far from every other value, and were "
-        "read as codes for no data."
-    ]
+NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 999999)
+# Also the ends of 16-bit storage, and MODIS's fill value.
+CODES = np.array([*NINES, *(-code for code in NINES), 32767, 65535, -32767, -32768, -10000])
+FILL_VALUE = 1e36  # netCDF's and the ends of 32-bit floats lie between this and 1e39
+LARGE = 999  # a smaller code is an everyday number too, as a percentage or an angle
+REPEATED = 3  # cells that hold a code, for it to be no lone extreme
 
 
-def _coded(values: np.ndarray) -> np.ndarray:
-    """The rows whose value is a usual code and cannot belong with the others."""
-    suspect = np.isin(values, CODES)
-    rows = np.flatnonzero(suspect)
-    if not rows.size or len(others := values[np.isfinite(values) & ~suspect]) < FEWEST_OTHERS:
-        return rows[:0]
-    low, high, codes = others.min(), others.max(), values[rows]
-    far = (np.maximum(low - codes, codes - high) > FAR * (high - low)) & (high > low)
-    far &= (codes < 0) | (codes > 2 * high)  # air pressure may well be 999 among 1010 to 1013
-    return np.asarray(rows[far | ((codes < 0) & (low >= 0))])
+def codes_in(values: np.ndarray) -> np.ndarray:
+    """Whether each value is one of the usual codes."""
+    size = np.abs(values)
+    found = size >= NINES[0]
+    if found.any():
+        large = size[found]
+        found[found] = np.isin(values[found], CODES) | ((large > FILL_VALUE) & (large < 1e39))
+    return found
+
+
+def judge_codes(values: np.ndarray, seen: Sequence[float] = ()) -> dict[float, Verdict]:
+    """What each code in a column stands for, going by the column's other values.
+
+    Parameters
+    ----------
+    values : One column, with NaN for an empty cell.
+    seen : Values that are known to be real, such as the ends of a model's training range.
+    """
+    coded = codes_in(values)
+    if not coded.any():
+        return {}
+    # A model may have been trained on an undetected -9999, which makes that no real value.
+    known = np.array(seen, float)
+    known = known[~(codes_in(known) & (known < 0))]
+    others = np.r_[values[np.isfinite(values) & ~coded], known]
+    codes, counts = np.unique(values[coded], return_counts=True)
+    return {
+        code: _verdict(code, count, others)
+        for code, count in zip(codes.tolist(), counts.tolist(), strict=True)
+    }
+
+
+def _verdict(code: float, count: int, others: np.ndarray) -> Verdict:
+    if abs(code) > FILL_VALUE:
+        return "missing"
+    if not others.size:
+        return "missing" if code < 0 else "real"
+    low, high = others.min(), others.max()
+    if code < 0 and low > code / 2:
+        far_below = low >= 0 or low - code > 3 * (high - low)
+        return "missing" if code <= -LARGE or far_below else "doubtful"
+    reach = max(high, -low)
+    if code >= LARGE and code > 2 * reach:
+        return "missing" if count >= REPEATED and code > 10 * reach else "doubtful"
+    if 0 < code < LARGE:  # as 99 is among scores of 1 to 9
+        return "doubtful" if code > 5 * reach and others.size >= 5 else "real"
+    return "doubtful" if abs(code) >= LARGE and _piles_up(count, others) else "real"
+
+
+def _piles_up(count: int, others: np.ndarray) -> bool:
+    """Whether a code within reach of the other values is far commoner than any of them."""
+    return count >= REPEATED and count > 3 * np.unique(others, return_counts=True)[1].max()

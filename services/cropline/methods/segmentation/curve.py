@@ -4,13 +4,19 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+import polars as pl
 from numpy.polynomial import Polynomial, polynomial
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cropline.errors import BadInput, NumericalFailure
+from cropline.methods.preparation.folds import make_folds, splits
+from cropline.methods.preparation.labels import Labels
+from cropline.methods.preparation.repeats import shared_values
+from cropline.methods.preparation.skill import Skill, held_out_skill, plain_means
 
 PAPER_CURVE = Polynomial([11.95, 0.01699, -4.118e-5, 2.273e-8])  # on a scale of 255
 MAX_DEGREE = 5
+FOLDS = 10
 
 
 class Curve(BaseModel):
@@ -80,6 +86,25 @@ def fit_curve(positions: np.ndarray, thresholds: np.ndarray, degree: int = 3) ->
         float(fit.rsquared) if varies else None,
         float(fit.rsquared_adj) if varies else None,
     )
+
+
+def held_out_curve(positions: np.ndarray, thresholds: np.ndarray, degree: int = 3) -> Skill:
+    """The curve's error at positions that it was not fitted to. Repeats are held out together."""
+    units = np.unique(positions, return_inverse=True)[1]
+    # Rows that copy one threshold at several positions would predict each other.
+    copies = shared_values(thresholds, "threshold", Labels.of(pl.Series(positions)))
+    units = copies.codes if copies else units
+    folds, predicted = make_folds(len(positions), units, FOLDS, 0), np.empty(len(positions))
+    for training, held_out in splits(folds):
+        x = positions[training]
+        fitted = Polynomial.fit(
+            x,
+            thresholds[training],
+            min(degree, len(np.unique(x)) - 1),
+            [positions.min(), positions.max()],
+        )
+        predicted[held_out] = fitted(positions[held_out].clip(x.min(), x.max()))
+    return held_out_skill(thresholds, predicted, plain_means(thresholds, folds), units)
 
 
 def check_points(points: int, distinct: int, degree: int) -> None:

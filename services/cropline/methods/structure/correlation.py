@@ -4,18 +4,12 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from cropline.methods.columns import unit_columns
+from cropline.methods.columns import pearson
 from cropline.methods.structure.names import CorrelationName
 from cropline.progress import Progress, silent
 
 BANDS = ("negative", "low", "medium", "high")
 BAND_EDGES = (0, 0.5, 0.9)
-
-
-def pearson(values: np.ndarray) -> np.ndarray:
-    unit = unit_columns(values)
-    # Rounded, so that copies of a trait tie exactly and a band's edge is not missed by rounding.
-    return np.clip(unit.T @ unit, -1, 1).round(13)
 
 
 def correlate(

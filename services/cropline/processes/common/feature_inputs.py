@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from cropline.processes.columns import NUMBER_TYPES, Columns, NumberColumns, require_numbers
+from cropline.processes.columns import Columns, NumberColumns, require_numbers
 from cropline.processes.declaration import Model
 from cropline.processes.sources import TableInput
 
@@ -42,4 +42,4 @@ class FeatureInputs(Model):
             # One typo must not silently take a trait out of the analysis.
             if column.problem and column.meant_as == "number":
                 require_numbers(column)
-        return [c.name for c in columns if c.type in NUMBER_TYPES and c.missing < schema.rows]
+        return [c.name for c in columns if c.holds_numbers and c.missing < schema.rows]

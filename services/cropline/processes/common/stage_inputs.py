@@ -1,21 +1,32 @@
 """What `feature-groups` and `phenology-model` share: the target, the folds and the forest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
-from cropline.errors import BadInput
+from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.methods.feature_groups.costs import TREES
-from cropline.methods.feature_groups.samples import Samples, complete_samples
+from cropline.methods.feature_groups.samples import Samples, require_learnable
 from cropline.methods.phenology.features import DOY, SITE_SEASON
 from cropline.methods.phenology.stages import Encoding
-from cropline.methods.preparation.ids import id_keys
-from cropline.methods.preparation.no_data import without_likely_codes
-from cropline.processes.columns import Column, NumberColumns
-from cropline.processes.common.weather.headings import usual_column
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS, CompleteRows, complete_rows
+from cropline.methods.preparation.table import PreparedTable
+from cropline.methods.preparation.validation_units import (
+    UnitColumns,
+    copied_rows,
+    find_candidates,
+    validation_units,
+)
+from cropline.processes.columns import NumberColumns
+from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
+from cropline.processes.common.headings import named_column
+from cropline.processes.common.units import FOLD_GROUP_HELP, Unit, unit_columns
 from cropline.processes.declaration import Model, Seed
 from cropline.processes.sources import TableInput
+
+OFFERED_COLUMNS = 6
 
 
 class StageInputs(Model):
@@ -29,60 +40,90 @@ class StageInputs(Model):
         description=f"Features that are in every model. By default `{DOY}`, if the table has it; "
         "an empty list means none.",
     )
-    fold_group: Column | None = Field(
+    fold_group: Unit | None = Field(
         default=None,
-        description="Rows with the same value share a validation fold. By default "
-        f"`{SITE_SEASON}`, if the table has it.",
+        description=f"{FOLD_GROUP_HELP} By default `{SITE_SEASON}`, if the table has it.",
     )
     folds: Literal["grouped", "random"] = Field(
         default="grouped",
-        description="`random` shuffles single rows, as the paper does. Ratings of one visit then "
-        "predict each other, and the error looks much smaller than it will be at a new site.",
+        description="`random` shuffles single rows, as the paper does, and keeps together only "
+        "copies of one measurement. Ratings of one visit then predict each other, and the error "
+        "looks much smaller than it will be at a new site.",
     )
     n_trees: int = Field(default=TREES, ge=1, le=1000, description="Trees in each forest.")
     seed: Seed = 0
+    max_row_loss: MaxRowLoss = MAX_ROW_LOSS
+    label_case: LabelCase = None
+    suspect_values: SuspectValues = None
 
     def settled(self, dataset: TableInput, target: str) -> dict[str, Any]:
-        """`mandatory` and `fold_group`, with the table's defaults filled in."""
-        if self.folds == "random":
-            if self.fold_group:
-                raise BadInput("Give 'fold_group' or folds='random', not both.")
-            group = None
-        elif not (group := self.fold_group or usual_column(dataset.schema, SITE_SEASON)):
-            raise BadInput(
-                "Give 'fold_group': the column, such as the site or the season, whose rows must be "
-                "held out together. Shuffled rows let ratings of one visit predict each other, "
-                "which hides the real error. If the rows are independent, give folds='random'."
-            )
+        """`mandatory`, with the table's default filled in."""
+        if self.folds == "random" and self.fold_group:
+            raise BadInput("Give 'fold_group' or folds='random', not both.")
         mandatory = self.mandatory
         if mandatory is None:
-            day = usual_column(dataset.schema, DOY, numeric=True)
+            day = named_column(dataset.schema, DOY, numeric=True)
             mandatory = [day] if day and day != target else []
-        if target in (group, *mandatory):
+        if target in (*(self.fold_group or ()), *mandatory):
             raise BadInput(
                 f"'{target}' is the target, so it cannot be 'mandatory' or 'fold_group'."
             )
-        return {"mandatory": mandatory, "fold_group": group}
+        return {"mandatory": mandatory}
 
     def samples(
-        self, dataset: TableInput, features: Sequence[str], target: str
-    ) -> tuple[Samples, list[str]]:
-        table = dataset.load([*features, target, *filter(None, [self.fold_group])])
-        table, coded = without_likely_codes(table, [*features, target])
-        groups = id_keys(table.get_column(self.fold_group)) if self.fold_group else None
-        samples, warnings = complete_samples(table, features, target, groups, self.target_encoding)
-        if groups is None:
-            warnings.append(
+        self,
+        dataset: TableInput,
+        features: Sequence[str],
+        target: str,
+        optional: Collection[str] = (),
+    ) -> tuple[Samples, list[Note]]:
+        """Of the `optional` features, those that never vary are left out."""
+        season = named_column(dataset.schema, SITE_SEASON)
+        named = self.fold_group or ([season] if season and self.folds == "grouped" else None)
+        columns = unit_columns(dataset.schema, named, features, [target])
+        table = open_table(self, "dataset", [*features, target, *columns.names])
+        found = complete_rows(
+            table, features, target, optional=optional, max_loss=self.max_row_loss
+        )
+        require_learnable(found, target)
+        if self.folds == "random":
+            units = copied_rows(table, found, target, columns)
+            table.notes.append(
                 "The folds are shuffled rows. If rows share a site or a visit, the error at a new "
                 "site will be larger than stated here."
             )
-        return samples, coded + warnings
+        else:
+            units = validation_units(table, found, target, columns)
+            if units is None:
+                raise _ask_for_units(table, found, columns)
+        return Samples.of(found, units, self.target_encoding), table.notes
 
-    @property
-    def held_out(self) -> str:
-        """For sentences: "The error is 3.7 ..."."""
-        return (
-            f"with each '{self.fold_group}' held out whole"
-            if self.fold_group
-            else "on shuffled rows"
-        )
+
+def held_out(samples: Samples) -> str:
+    """For sentences: "Validated ..., the model is off by 3.7"."""
+    return (
+        f"with each '{samples.units.column}' held out whole"
+        if samples.units
+        else "on shuffled rows"
+    )
+
+
+def _ask_for_units(
+    table: PreparedTable, found: CompleteRows, columns: UnitColumns
+) -> AmbiguousInput:
+    repeating = [
+        candidate.labels.column
+        for candidate in find_candidates(table, columns.candidates, found.rows)
+        if candidate.is_id and candidate.labels.column not in found.features
+    ]
+    choices = [
+        Choice(f"Hold out each '{name}' whole", {"fold_group": [name]})
+        for name in repeating[:OFFERED_COLUMNS]
+    ]
+    choices.append(Choice("The rows are independent: shuffle them", {"folds": "random"}))
+    return AmbiguousInput(
+        "Give 'fold_group': the column, such as the site or the season, whose rows must be held "
+        "out together. Shuffled rows let ratings of one visit predict each other, which hides the "
+        "real error. If the rows are independent, give folds='random'.",
+        Question("fold_group", choices, table=table.name),
+    )

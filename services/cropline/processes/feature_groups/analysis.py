@@ -10,6 +10,7 @@ from cropline.methods.feature_groups.groups import Selection
 from cropline.methods.feature_groups.ranking import Ranking
 from cropline.methods.feature_groups.subsets import members_of
 from cropline.methods.phenology.stages import unit_of
+from cropline.methods.preparation.adjustments import Note
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 from cropline.processes.feature_groups.planning import capped_group_size
 from cropline.processes.feature_groups.study import Study
@@ -33,7 +34,7 @@ class Searched:
     study: Study | None  # None for subsets that were scored elsewhere
     ranking: Ranking
     recall: float | None  # None unless a shortcut was taken
-    warnings: list[str]
+    warnings: list[Note]
 
     @property
     def largest_group(self) -> int:
@@ -56,14 +57,25 @@ class Analysis:
     search_rmse: list[float | None] = field(default_factory=list)
     errors: np.ndarray | None = None  # repeats x groups x folds
     holdout_rmse: list[float] | None = None
+    plain_mean_rmse: float | None = None  # on the fresh folds
+    beats_mean: list[bool] = field(default_factory=list)  # for each group
 
     @property
     def members(self) -> np.ndarray:
         return members_of(list(self.groups.values()))
 
     @property
+    def leader(self) -> str:
+        return min(CONTENDERS, key=self.rmse.__getitem__)
+
+    @property
+    def recommends(self) -> bool:
+        """Whether the best group beats the plain mean."""
+        return self.beats_mean[list(self.groups).index(self.leader)]
+
+    @property
     def winners(self) -> list[str]:
-        if self.errors is None:
+        if self.errors is None or not self.recommends:
             return []
         return [CONTENDERS[k] for k in winners(self.errors, [self.groups[n] for n in CONTENDERS])]
 

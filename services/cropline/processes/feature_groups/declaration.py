@@ -4,11 +4,13 @@ from pydantic import Field, model_validator
 
 from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.associations import Weighting
+from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.preparation.adjustments import Note
 from cropline.processes.columns import NumberColumn
 from cropline.processes.common.citations import PHENOLOGY_PAPER
 from cropline.processes.common.feature_inputs import FeatureInputs
+from cropline.processes.common.headings import needed_column
 from cropline.processes.common.stage_inputs import StageInputs
-from cropline.processes.common.weather.headings import needed_column
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
 from cropline.processes.feature_groups.planning import GROUP_SIZE, Asked, plan_search
 from cropline.processes.sources import TableInput
@@ -26,13 +28,18 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
         description="In place of `dataset`: subsets that are already scored, in the columns "
         "`features` (names joined by `;`) and `rmse`. All are retained.",
     )
-    min_size: Size = Field(default=3, ge=1, description="The fewest candidates in a subset.")
+    min_size: Size = Field(
+        default=3,
+        ge=1,
+        description="The fewest candidates in a subset. With under five candidates, by default 1.",
+    )
     max_size: Size = Field(default=7, ge=2, description="The most candidates in a subset.")
     group_size: Size | None = Field(
         default=None,
         ge=1,
         description="Features in each group: at most the largest subset's, and fewer than all. By "
-        f"default {GROUP_SIZE}, or fewer if no retained subset would hold the whole core.",
+        f"default {GROUP_SIZE}, or fewer if no retained subset would hold the whole core, or if a "
+        "small search shows that fewer features help.",
     )
     search: Asked = Field(
         default="auto",
@@ -101,8 +108,13 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
         return features, needed_column(self.scored_subsets, "scored_subsets", "rmse", numeric=True)
 
     def candidates(self) -> list[str]:
-        """By name, so that the order of the table's columns changes nothing."""
-        return sorted(self.feature_names([self.target, self.fold_group, *(self.mandatory or ())]))
+        return self.feature_names([self.target, *(self.fold_group or ()), *(self.mandatory or ())])
+
+    def prepare(self) -> tuple[Samples, list[Note]] | None:
+        if not (self.dataset and self.target):
+            return None
+        names = self.candidates()
+        return self.samples(self.dataset, [*(self.mandatory or ()), *names], self.target, names)
 
 
 def _graph_outputs(

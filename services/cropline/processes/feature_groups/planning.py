@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 
 GROUP_SIZE = 6  # the paper's
+FEWEST_SUBSETS = 16  # to tell which features matter; smaller subsets make up the number
 MOST_CANDIDATES = 500
 MOST_RULES_IN_A_SUBSET = 700_000  # those of up to 4 among 32 features
 Asked = Literal["auto", costs.Search]
@@ -63,6 +64,8 @@ def _planned(
     max_size = min(max_size, n_candidates)
     size = capped_group_size(inputs, n_candidates, max_size)
     space = Space(n_candidates, min(inputs.min_size, max_size), max_size)
+    if space.total < FEWEST_SUBSETS and "min_size" not in inputs.model_fields_set:
+        space = Space(n_candidates, 1, max_size)
     usual: costs.Search = "exhaustive" if space.total <= costs.MOST_EXHAUSTIVE else "surrogate"
     search = usual if asked == "auto" else asked
     sample = costs.sample_size(search, space.total, inputs.sample_size)

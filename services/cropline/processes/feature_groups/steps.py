@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.feature_groups import baselines, costs
-from cropline.methods.feature_groups.comparison import fresh_seeds
+from cropline.methods.feature_groups.comparison import clearly_better, fresh_seeds
 from cropline.methods.feature_groups.graphs import FeatureGraph, feature_graph
 from cropline.methods.feature_groups.groups import Selection, select_groups
 from cropline.methods.feature_groups.ranking import SLICES, Ranking
 from cropline.methods.feature_groups.rules import mine_rules
+from cropline.methods.feature_groups.shuffled_copies import count_informative
 from cropline.methods.feature_groups.subsets import flags_of, holding, sizes_of
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.feature_groups import figures, searching, tables, wording
@@ -52,9 +53,13 @@ def _choose(searched: Searched) -> Step:
 
 def _select(searched: Searched, context: Context) -> tuple[Selection, dict[str, FeatureGraph]]:
     inputs, names = searched.inputs, searched.ranking.names
+    size = searched.largest_group
+    # In a small search a group could hold most of the candidates, whether they matter or not.
+    if searched.study and inputs.group_size is None and searched.ranking.is_small:
+        size = count_informative(searched.study.scorer, searched.ranking.by_merit()[:size].tolist())
     selection = select_groups(
         searched.ranking,
-        searched.largest_group,
+        size,
         inputs.weights,
         inputs.min_support,
         inputs.max_rule_size,
@@ -101,7 +106,7 @@ def _rescore(study: Study, members: np.ndarray, seeds: list[int], context: Conte
     for done, seed in enumerate(seeds):
         context.progress(done / len(seeds))
         scorer = study.scorer.refolded(study.samples.folds(seed, ~study.aside), seed)
-        errors.append(scorer.fold_errors(members))
+        errors.append(np.vstack([scorer.fold_errors(members), scorer.plain_mean_errors()]))
     return np.array(errors)
 
 
@@ -115,21 +120,37 @@ def _rules(searched: Searched, count: int, context: Context) -> tuple[int, pl.Da
 def _draw(analysis: Analysis, n_rescoring: int, parts: list[Any], context: Context) -> Step:
     ranking = analysis.searched.ranking
     if study := analysis.searched.study:
-        members = analysis.members
-        analysis = replace(
-            analysis,
-            search_rmse=study.scorer.scores(members).tolist(),
-            errors=np.concatenate(parts[:n_rescoring]),
-            holdout_rmse=study.holdout_scorer().scores(members).tolist()
-            if study.aside.any()
-            else None,
-        )
+        analysis = _with_errors(analysis, study, np.concatenate(parts[:n_rescoring]))
     else:
         given = [_given_rmse(ranking, group) for group in analysis.groups.values()]
         analysis = replace(analysis, search_rmse=given)
     outputs = tables.small_tables(analysis, dict(parts[n_rescoring:]))
     drawings = figures.drawings(analysis, outputs, context)
     return draw_figures(drawings, partial(_finish, analysis, outputs), context)
+
+
+def _with_errors(analysis: Analysis, study: Study, errors: np.ndarray) -> Analysis:
+    """`errors` are repeats x groups x folds, with the plain mean as one more group."""
+    members, searched = analysis.members, ~study.aside
+    seed = fresh_seeds(study.inputs.seed, 1)[0]
+    fresh = study.scorer.refolded(study.samples.folds(seed, searched), seed)
+    holdout = study.holdout_scorer() if study.aside.any() else None
+    holdout_rmse = holdout.scores(members).tolist() if holdout else None
+    # The search picks the luckiest features too, so every test of the groups must agree.
+    beats_mean = [
+        clearly_better(errors, number, -1)
+        and fresh.skill(group, study.samples.unit_codes(searched)).beats_mean
+        and (holdout is None or holdout.skill(group).rmse < holdout.plain_mean_errors()[0])
+        for number, group in enumerate(analysis.groups.values())
+    ]
+    return replace(
+        analysis,
+        search_rmse=study.scorer.scores(members).tolist(),
+        errors=errors[:, :-1],
+        holdout_rmse=holdout_rmse,
+        plain_mean_rmse=float(errors[:, -1].mean()),
+        beats_mean=beats_mean,
+    )
 
 
 def _given_rmse(ranking: Ranking, group: list[int]) -> float | None:
@@ -152,5 +173,5 @@ def _finish(
         wording.report(analysis, summary),
         outputs,
         wording.warnings(analysis),
-        {name: summary[name] for name in ("search", "group_size")},
+        {name: summary.get(name) for name in ("search", "group_size", "fold_group")},
     )

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.feature_groups.ranking import Ranking
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import Samples, strongest_first
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, SEPARATOR
-from cropline.processes.common.weather.cells import listed_rows
+from cropline.methods.preparation.adjustments import Note
+from cropline.phrases import listed_rows
+from cropline.processes.common.answers import open_table
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 from cropline.processes.feature_groups.planning import Plan, capped_group_size, plan_search
 
@@ -24,7 +26,7 @@ class Study:
     samples: Samples
     aside: np.ndarray  # the rows of the hold-out
     scorer: Scorer  # on the other rows
-    warnings: list[str]
+    warnings: list[Note]
 
     def holdout_scorer(self) -> Scorer:
         """Trains on the searched rows, and is tested on the others."""
@@ -32,15 +34,12 @@ class Study:
 
 
 def prepare(inputs: FeatureGroupsInputs) -> Study:
-    assert inputs.dataset and inputs.target and inputs.mandatory is not None
-    names = inputs.candidates()
-    # Constant and empty columns go first, so that their gaps cost no rows.
-    columns = inputs.dataset.load(names).get_columns()
-    constant = [column.name for column in columns if column.min() == column.max()]
-    names = [name for name in names if name not in constant]
-    samples, warnings = inputs.samples(inputs.dataset, inputs.mandatory + names, inputs.target)
-    if constant:
-        warnings.append(f"Left out, since they never vary: {quoted(constant)}.")
+    prepared = inputs.prepare()
+    assert prepared and inputs.mandatory is not None
+    samples, warnings = prepared
+    searched = ~(samples.holdout(inputs.seed) & inputs.holdout)
+    samples = strongest_first(samples, len(inputs.mandatory), searched)
+    names = samples.names[len(inputs.mandatory) :]
     aside = samples.holdout(inputs.seed) & inputs.holdout
     plan = plan_search(inputs, len(names), int((~aside).sum()))
     scorer = _scorer(inputs, samples, ~aside, samples.folds(inputs.seed, ~aside))
@@ -56,19 +55,22 @@ def _scorer(
     )
 
 
-def given_ranking(inputs: FeatureGroupsInputs) -> tuple[Ranking, list[str]]:
+def given_ranking(inputs: FeatureGroupsInputs) -> tuple[Ranking, list[Note]]:
     assert inputs.scored_subsets
-    lists, errors = inputs.scored_subsets.load(inputs.scored_columns()).get_columns()
+    subsets, errors = inputs.scored_columns()
+    table = open_table(inputs, "scored_subsets", [subsets, errors])
+    lists = table.frame[subsets]
     check_limit("max_subsets", len(lists), "Rows in 'scored_subsets'")
     name = pl.element().str.strip_chars()
     baskets = lists.cast(pl.String).fill_null("").str.split(SEPARATOR)
     baskets = baskets.list.eval(name.filter(name != "")).list.unique().list.sort()
-    rmse, sizes = errors.cast(pl.Float64).to_numpy(), baskets.list.len().to_numpy().astype(int)
+    rmse, sizes = table.numbers([errors])[:, 0], baskets.list.len().to_numpy().astype(int)
     faults = {"names no feature": sizes == 0, "has an empty or negative 'rmse'": ~(rmse >= 0)}
     for fault, faulty in faults.items():
         if faulty.any():
             raise BadInput(
-                f"'scored_subsets' {fault} in {listed_rows(faulty)}. Correct or remove them."
+                f"'scored_subsets' {fault} in {listed_rows(np.flatnonzero(faulty))}. Correct or "
+                "remove them."
             )
     if sizes.max(initial=0) < 2:
         raise BadInput(f"No row of 'scored_subsets' has two features. Join names by '{SEPARATOR}'.")

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cropline.methods.columns import pearson
 from cropline.methods.feature_groups import distribution
-from cropline.methods.feature_groups.baselines import correlations
 from cropline.methods.feature_groups.comparison import described_errors
-from cropline.methods.feature_groups.groups import highest
 from cropline.methods.feature_groups.ranking import SLICES
 from cropline.methods.feature_groups.subsets import SEPARATOR, holding, sizes_of, spelled
 from cropline.processes.feature_groups.analysis import CHOSEN_BY, CONTENDERS, Analysis
@@ -90,14 +89,15 @@ def summary(analysis: Analysis, counts: pl.DataFrame) -> dict[str, Any]:
         "modularity": {name.upper(): graph.modularity for name, graph in analysis.graphs.items()},
     }
     if study:
-        holdout, groups = analysis.holdout_rmse, study.samples.groups
+        holdout = analysis.holdout_rmse
         found |= {
             "rmse": analysis.rmse,
+            "plain_mean_rmse": analysis.plain_mean_rmse,
+            "beats_mean": analysis.recommends,
+            "fold_group": study.samples.units and study.samples.units.column,
             "winner": next(iter(analysis.winners), None),
             "holdout_rmse": holdout and dict(zip(analysis.groups, holdout, strict=True)),
-            "holdout_groups": []
-            if groups is None
-            else groups.filter(study.aside).unique().sort().to_list(),
+            "holdout_groups": study.samples.unit_names(study.aside),
             "n_rows": len(study.aside),
             "n_holdout_rows": study.aside.sum(),
             "n_folds": len(study.scorer.held),
@@ -118,7 +118,9 @@ def _groups(analysis: Analysis) -> pl.DataFrame:
     if analysis.errors is None:
         return table.hstack([searched.alias("rmse")])
     holdout = pl.Series("holdout_rmse", analysis.holdout_rmse or [None] * len(names), pl.Float64)
-    return table.hstack([*described_errors(analysis.errors), searched, holdout])
+    return table.hstack([*described_errors(analysis.errors), searched, holdout]).with_columns(
+        plain_mean_rmse=analysis.plain_mean_rmse, beats_mean=pl.Series(analysis.beats_mean)
+    )
 
 
 def _features(analysis: Analysis) -> pl.DataFrame:
@@ -131,13 +133,13 @@ def _features(analysis: Analysis) -> pl.DataFrame:
         **{f"in_{g.lower()}": np.isin(range(len(names)), analysis.groups[g]) for g in groups},
         **{f"{g.lower()}_stability": s for g, s in zip(groups, selection.stability, strict=True)},
     }
-    return pl.DataFrame(table)[highest(selection.scores, len(names))]
+    return pl.DataFrame(table)[selection.ranked]
 
 
 def _correlations(study: Study) -> pl.DataFrame:
     """One row for each pair, so that no feature's name has to be a column's."""
     names = pl.Series([study.inputs.target, *(study.inputs.mandatory or ()), *study.names])
-    matrix = correlations(np.r_[study.scorer.target[None], study.scorer.columns])
+    matrix = pearson(np.c_[study.scorer.target, study.scorer.columns.T].astype(float))
     one, other = np.indices(matrix.shape).reshape(2, -1)
     return pl.DataFrame(
         {"feature": names.gather(one), "other": names.gather(other), "r": matrix.ravel()}

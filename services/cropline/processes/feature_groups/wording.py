@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from cropline.errors import quoted
 from cropline.methods.feature_groups.comparison import clearly_better
 from cropline.methods.feature_groups.costs import REPEATS
 from cropline.methods.feature_groups.ranking import M1_SLICE, M2_SLICE
 from cropline.methods.feature_groups.shortcuts import RECALL
+from cropline.methods.preparation.adjustments import Note
+from cropline.phrases import quoted, with_and
+from cropline.processes.common.stage_inputs import held_out
+from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.feature_groups.analysis import CONTENDERS, RECOMMENDED, Analysis
 from cropline.reports.content import Report
 
@@ -29,14 +32,20 @@ STEADY = 0.8  # of the resamples
 
 
 def report(analysis: Analysis, summary: dict[str, Any]) -> Report:
-    findings = [
-        _groups(analysis),
-        *([_errors(analysis), _verdict(analysis)] if analysis.rmse else [NOT_COMPARED]),
-    ]
+    findings = [_groups(analysis), NOT_COMPARED]
+    if analysis.rmse and analysis.recommends:
+        findings = [_groups(analysis), _errors(analysis), _verdict(analysis)]
+    elif analysis.rmse:
+        subject, target = (
+            f"Even the best group, {analysis.leader},",
+            analysis.searched.inputs.target,
+        )
+        errors = f"{analysis.rmse[analysis.leader]:.3g}", f"{analysis.plain_mean_rmse:.3g}"
+        findings = [not_recommended(subject, str(target), *errors), _errors(analysis)]
     return Report(findings, SHOWN, [_search(analysis, summary), _choice(analysis, summary)])
 
 
-def warnings(analysis: Analysis) -> list[str]:
+def warnings(analysis: Analysis) -> list[Note]:
     searched, selection = analysis.searched, analysis.selection
     ranking, limit, found = searched.ranking, searched.inputs.max_rmse, list(searched.warnings)
     if searched.recall is not None and searched.recall < RECALL:
@@ -54,7 +63,7 @@ def warnings(analysis: Analysis) -> list[str]:
             f"Only {np.count_nonzero(ranking.rmse <= limit):,} scored subsets are within "
             f"'max_rmse', so the best {ranking.n_retained:,} were retained."
         )
-    if selection.topped_up:
+    if selection.topped_up and len(selection.second) > 1:  # a rule needs two features
         added = analysis.named("G2")[-selection.topped_up :]
         found.append(f"The rules ran out, so G2 took {quoted(added)} for their own support.")
     if shaky := [ranking.names[f] for f in selection.core if selection.stability[2, f] < STEADY]:
@@ -65,20 +74,16 @@ def warnings(analysis: Analysis) -> list[str]:
     return found
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def _groups(analysis: Analysis) -> str:
     core, mandatory = analysis.named("core"), analysis.searched.inputs.mandatory
-    beside = f", beside {_listed(mandatory)}" if mandatory else ""
+    beside = f", beside {with_and(mandatory)}" if mandatory else ""
     if not core:
-        first, second = (_listed(analysis.named(name)) for name in RECOMMENDED)
+        first, second = (with_and(analysis.named(name)) for name in RECOMMENDED)
         return f"The two measures agree on no feature{beside}: G1 is {first}; G2 is {second}."
     extras = {name: [f for f in analysis.named(name) if f not in core] for name in RECOMMENDED}
-    adds = "; ".join(f"{name} adds {_listed(extra)}" for name, extra in extras.items() if extra)
+    adds = "; ".join(f"{name} adds {with_and(extra)}" for name, extra in extras.items() if extra)
     return (
-        f"The two measures agree on a core of {_listed(core)}{beside}; "
+        f"The two measures agree on a core of {with_and(core)}{beside}; "
         f"{adds or 'G1 and G2 are both just that'}."
     )
 
@@ -86,10 +91,13 @@ def _groups(analysis: Analysis) -> str:
 def _errors(analysis: Analysis) -> str:
     searched, rmse = analysis.searched, analysis.rmse
     mandatory = searched.inputs.mandatory
-    baseline = f"{_listed(mandatory)} alone" if mandatory else "the mean alone"
+    assert searched.study
+    baselines = f"{analysis.plain_mean_rmse:.3g} for the plain mean"
+    if mandatory:
+        baselines = f"{rmse['baseline']:.3g} for {with_and(mandatory)} alone and {baselines}"
     sentence = (
-        f"Validated {searched.inputs.held_out}, G1 is off by {rmse['G1']:.3g} and G2 by "
-        f"{rmse['G2']:.3g} {searched.unit} (RMSE), against {rmse['baseline']:.3g} for {baseline}"
+        f"Validated {held_out(searched.study.samples)}, G1 is off by {rmse['G1']:.3g} and G2 "
+        f"by {rmse['G2']:.3g} {searched.unit} (RMSE), against {baselines}"
     )
     if holdout := analysis.holdout_rmse:
         first, second, *_ = holdout
@@ -98,22 +106,23 @@ def _errors(analysis: Analysis) -> str:
 
 
 def _verdict(analysis: Analysis) -> str:
-    errors, names, rmse = analysis.errors, list(analysis.groups), analysis.rmse
+    errors, names, leader = analysis.errors, list(analysis.groups), analysis.leader
     assert errors is not None
 
     def beats(one: str, other: str) -> bool:
         return clearly_better(errors, names.index(one), names.index(other))
 
-    leader = min(CONTENDERS, key=rmse.__getitem__)
     if not beats(leader, "baseline"):
         return (
-            f"Even the best group, {leader}, is not clearly better than that baseline: these "
-            "features add little, or there are too few sites to tell."
+            f"Even the best group, {leader}, is not clearly better than the mandatory features "
+            "alone: these features add little, or there are too few sites to tell."
         )
     if best := analysis.winners:
-        same = f" (the same as {_listed(best[1:])})" if best[1:] else ""
+        same = f" (the same as {with_and(best[1:])})" if best[1:] else ""
         return f"{best[0]}{same} clearly beats the others: give its features to 'phenology-model'."
     level = [g for g in CONTENDERS if not beats(leader, g) and beats(g, "baseline")]
+    if len({frozenset(analysis.groups[g]) for g in level}) == 1:
+        return f"Give 'phenology-model' {with_and(analysis.named(leader))}."
     return (
         f"No group stands out from all the others, so give 'phenology-model' {' or '.join(level)}"
         + (", whichever has the features that are easiest to get." if level[1:] else ".")

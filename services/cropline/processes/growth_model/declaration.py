@@ -2,18 +2,22 @@ from typing import Self
 
 from pydantic import Field
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.tables.schema import name_key
 from cropline.methods.growth.names import COORDINATES, MAX_LEVELS, ClassifierName, ReductionName
 from cropline.methods.plants.names import DIMENSIONS, RATIOS, SIZES
+from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS
+from cropline.phrases import quoted
 from cropline.processes.columns import (
     Column,
     Columns,
     NumberColumn,
     NumberColumns,
-    find_columns,
 )
+from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues
 from cropline.processes.common.citations import GROWTH_PAPER
+from cropline.processes.common.headings import named_column
+from cropline.processes.common.units import FOLD_GROUP_HELP, Unit
 from cropline.processes.declaration import (
     FigureOutput,
     Model,
@@ -85,33 +89,32 @@ class GrowthModelInputs(Model):
         le=MOST_COLUMNS["predictors"],
         description="Keep only this many predictors: those most correlated with the target.",
     )
-    fold_group: Column | None = Field(
+    fold_group: Unit | None = Field(
         default=None,
-        description="Rows with the same value share a validation fold. By default a column called "
-        "variety, genotype, cultivar, plant or plot, or else shuffled rows.",
+        description=f"{FOLD_GROUP_HELP} By default a column called variety, genotype, cultivar, "
+        "plot or plant.",
     )
     n_folds: int = Field(default=10, ge=2, le=50, description="Validation folds.")
     keep: Columns = Field(default=[], description="Columns to copy into `predictions`.")
     seed: Seed = 0
+    max_row_loss: MaxRowLoss = MAX_ROW_LOSS
+    label_case: LabelCase = None
+    suspect_values: SuspectValues = None
 
     def checked(self) -> Self:
         reserved = {self.target, self.stage}
-        present = {name_key(column.name) for column in self.dataset.schema.columns}
+        schema = self.dataset.schema
 
         def usual(names: tuple[str, ...]) -> list[str]:
-            found = [name for name in names if name_key(name) in present]
-            return [
-                n
-                for n in find_columns(self.dataset.schema, found, numeric=True)
-                if n not in reserved
-            ]
+            found = (named_column(schema, name, numeric=True) for name in names)
+            return [name for name in found if name and name not in reserved]
 
         def given(names: list[str]) -> list[str]:
             return [name for name in names if name not in reserved]  # a pattern may match those
 
         if self.target == self.stage or self.dimension in reserved - {None}:
             raise BadInput("'target', 'stage' and 'dimension' must be different columns.")
-        lacking = [name for name in PREDICTORS if name_key(name) not in present]
+        lacking = [name for name in PREDICTORS if not named_column(schema, name)]
         if self.predictors is None and lacking:
             raise BadInput(
                 f"The table lacks {quoted(lacking)}, which 'plant-traits' would give. Name the "
@@ -130,6 +133,11 @@ class GrowthModelInputs(Model):
             "stage_features": features if self.stage else [],
         }
         return self.model_copy(update=settled)._refusing_conflicts()
+
+    def prepare(self) -> object:
+        from cropline.processes.growth_model.study import Study  # which imports this module
+
+        return Study.of(self)
 
     def _settled_dimension(self, dimensions: list[str]) -> str | None:
         if self.choose_dimension:
@@ -169,7 +177,8 @@ GROWTH_MODEL = Process(
         "table": TableOutput(
             "Four models on held-out plants",
             "rrmse is the typical error as a share of each plant's own value; coverage is the "
-            "share of plants inside their 95% interval. With only an image, expect the last row.",
+            "share of plants inside their 95% interval. With only an image, expect the last row. "
+            "A model is of use only if it beats the plain mean.",
         ),
         "model": ModelOutput("Model", "For `predict`."),
         "predictions": TableOutput(

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from cropline.methods.growth.model import GrowthModel
 from cropline.processes.common.drawing import Drawing
 from cropline.processes.growth_model.declaration import GrowthModelInputs
@@ -13,7 +15,8 @@ from cropline.reports.growth import errors, stages
 def drawings(
     inputs: GrowthModelInputs, study: Study, model: GrowthModel, result: Result
 ) -> dict[str, Drawing]:
-    made, samples, dimensions = result.outputs, study.samples, study.settings.dimensions
+    made, dimensions = result.outputs, study.settings.dimensions
+    samples = study.samples.take(np.argsort(study.samples.rows))  # in the order of the outputs
     label = inputs.target + (f" ({inputs.unit})" if inputs.unit else "")
     staged = stages.Staged(samples.stages, samples.stage_names)
     found: dict[str, Drawing] = {

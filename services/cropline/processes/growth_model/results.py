@@ -39,14 +39,16 @@ def assemble(
     classifiers: pl.DataFrame | None,
 ) -> Result:
     samples = study.samples
-    scores = model_scores(samples.y, held_out)
+    scores = model_scores(
+        samples.y, held_out, study.folds, study.units.codes if study.units else None
+    )
     headline = scores.row(list(MODELS).index(HEADLINE), named=True)
     fitted = described.dimensions.filter("chosen").row(0, named=True)
     summary: dict[str, Any] = {
         "target": inputs.target,
         "headline": HEADLINE,
         "rrmse": headline["rrmse"],
-        "coverage": headline["coverage"],
+        **{key: headline[key] for key in ("coverage", "plain_mean_rrmse", "beats_mean")},
         "n_rows": len(samples),
         "n_dropped": inputs.dataset.schema.rows - len(samples),
         "n_folds": len(np.unique(study.folds)),
@@ -76,7 +78,7 @@ def assemble(
         scores,
         wording.report(study, summary, scores, described.dimensions),
         outputs,
-        study.warnings + wording.cautions(study, summary, held_out) + described.warnings,
+        [*study.notes, *wording.cautions(study, summary, held_out), *described.warnings],
         {"dimension": chosen.dimension, "fold_group": study.fold_group},
     )
 
@@ -109,7 +111,7 @@ def _predictions(
     )
     kept = renamed_apart(pl.DataFrame([given.get_column(n) for n in inputs.keep]), ours.columns)
     first, *rest = ours.get_columns()
-    return pl.DataFrame([first, *kept, *rest])
+    return pl.DataFrame([first, *kept, *rest])[np.argsort(samples.rows)]
 
 
 def _dimension_column(study: Study, chosen: Candidate) -> dict[str, np.ndarray]:
@@ -123,7 +125,7 @@ def _embedding(study: Study, coordinates: dict[str, np.ndarray]) -> pl.DataFrame
     samples, names = study.samples, study.settings.dimensions
     ours = {"input_row": samples.rows + 1, "stage": _labels(study, samples.stages), **coordinates}
     values = pl.DataFrame(samples.values[:, study.settings.positions(names)], names, orient="row")
-    return pl.DataFrame(ours).hstack(renamed_apart(values, ours))
+    return pl.DataFrame(ours).hstack(renamed_apart(values, ours))[np.argsort(samples.rows)]
 
 
 def _meta(
@@ -163,4 +165,5 @@ def _meta(
         extractor=study.extractor,
         rows=len(values),
         rrmse={n: e if np.isfinite(e) else None for n, e in scores.select("model", "rrmse").rows()},
+        beats_mean=dict(scores.select("model", "beats_mean").rows()),
     )

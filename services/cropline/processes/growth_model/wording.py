@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.errors import quoted
 from cropline.methods.growth.diagnostics import WEAK_ICC
 from cropline.methods.growth.stage_comparison import COMPARED_ROWS
 from cropline.methods.growth.training import CLASSIFIER_ROWS
 from cropline.methods.growth.validation import HeldOut
+from cropline.phrases import quoted
+from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.growth_model.study import Study
 from cropline.reports.content import Report
 
@@ -31,10 +32,21 @@ def report(
     study: Study, summary: dict[str, Any], scores: pl.DataFrame, dimensions: pl.DataFrame
 ) -> Report:
     rrmse = dict(scores.select("model", "rrmse").rows())
+    method = _method(study, summary) + _better_dimension(summary, dimensions)
+    error, plain = f"{summary['rrmse']:.1%}", f"{summary['plain_mean_rrmse']:.1%}"
+    if not summary["beats_mean"]:
+        verdict = not_recommended(
+            "From the traits alone, the model", summary["target"], error, plain
+        )
+        cure = "Try other predictors, or weigh more plants over a wider range of sizes."
+        if dict(scores.select("model", "beats_mean").rows())["mixed_true_stage"]:
+            cure = f"With the true stage it does, with an error of {rrmse['mixed_true_stage']:.1%}."
+        return Report([verdict, cure], SHOWN, method)
     findings = [
         f"From its traits alone, a new plant's {summary['target']} is estimated with a typical "
-        f"error of {summary['rrmse']:.1%} (plain regression: {rrmse['regression']:.1%}), and the "
-        f"95% interval held the true value for {summary['coverage']:.0%} of held-out plants."
+        f"error of {error} (plain regression: {rrmse['regression']:.1%}; the plain mean: {plain}), "
+        f"and the 95% interval held the true value for {summary['coverage']:.0%} of held-out "
+        "plants."
     ]
     if study.has_stages:
         known = rrmse["mixed_true_stage"]
@@ -47,7 +59,7 @@ def report(
     findings += _about_levels(summary, rrmse)
     if len(findings) < 3:
         findings.append("Give the model to 'predict' for plants that were not weighed.")
-    return Report(findings, SHOWN, _method(study, summary) + _better_dimension(summary, dimensions))
+    return Report(findings, SHOWN, method)
 
 
 def cautions(study: Study, summary: dict[str, Any], held_out: HeldOut) -> list[str]:

@@ -3,12 +3,13 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
 from cropline.processes.columns import ColumnOf, find_column
+from cropline.processes.common.answers import LabelCase, answers_of
+from cropline.processes.common.joining.keys import How, Join, OtherIds, key_pairs
+from cropline.processes.common.joining.matching import Match, match_rows
+from cropline.processes.common.joining.side import Side
 from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.sources import TableInput
-
-DATE_TYPES = ("date", "datetime")
 
 
 class JoinInputs(Model):
@@ -25,7 +26,7 @@ class JoinInputs(Model):
     right_on: Annotated[list[str], ColumnOf("right")] | None = Field(
         default=None, min_length=1, description="Key columns of `right`, in the same order."
     )
-    how: Literal["left", "inner", "right", "full"] = Field(
+    how: How = Field(
         default="left",
         description="Whose rows are kept without a partner: the left table's, neither's (`inner`), "
         "the right table's, or both tables' (`full`).",
@@ -45,6 +46,12 @@ class JoinInputs(Model):
     missing_in: Literal["right", "left", "both"] = Field(
         default="right", description="The table that uses those codes. Keys are never changed."
     )
+    other_ids: OtherIds | None = Field(
+        default=None,
+        description="If matched rows disagree in another id that both tables have, such as the "
+        "site: `match` makes it a key too, and `ignore` joins them all the same.",
+    )
+    label_case: LabelCase = None
 
     @field_validator("missing_values", mode="before")
     @classmethod
@@ -56,13 +63,6 @@ class JoinInputs(Model):
         if (bool(self.left_on), bool(self.right_on)) != (not self.on, not self.on):
             raise ValueError("Name the key columns with 'on', or with 'left_on' and 'right_on'.")
         return self
-
-    @property
-    def keys(self) -> list[tuple[ColumnSchema, ColumnSchema]]:
-        """Each left key with its right one. If any are dates, the last pair is."""
-        left, right = ({c.name: c for c in t.schema.columns} for t in (self.left, self.right))
-        names = zip(self.left_on or (), self.right_on or (), strict=True)
-        return sorted(((left[a], right[b]) for a, b in names), key=holds_dates)
 
     def checked(self) -> Self:
         left_on, right_on = list(self.on or self.left_on or ()), list(self.right_on or ())
@@ -78,33 +78,19 @@ class JoinInputs(Model):
                 f"'left_on' names {len(left_on)} columns and 'right_on' {len(right_on)}. "
                 "Give each key its partner."
             )
-        inputs = self._with_keys(left_on, right_on)
-        left_date, right_date = _date_column(self.left.schema), _date_column(self.right.schema)
-        if self.match_dates and left_date and right_date and not holds_dates(inputs.keys[-1]):
-            is_free = left_date.name not in left_on and right_date.name not in right_on
-            if is_free and (self.max_days or holds_dates((left_date, right_date))):
-                inputs = self._with_keys([*left_on, left_date.name], [*right_on, right_date.name])
-        for side, column in zip(("left", "right"), inputs.keys[-1], strict=True):
-            if column.meant_as == "date":
-                raise BadInput(f"Column '{column.name}' of '{side}' is a key. {column.problem}")
-        if self.max_days and len(inputs.keys) == 1 and not holds_dates(inputs.keys[0]):
-            raise BadInput(
-                "'max_days' needs a date among the keys. Add each table's date column to 'on', "
-                "or to 'left_on' and 'right_on'."
-            )
-        return inputs
-
-    def _with_keys(self, left_on: list[str], right_on: list[str]) -> Self:
+        names = list(zip(left_on, right_on, strict=True))
+        schemas = self.left.schema, self.right.schema
+        keys = key_pairs(*schemas, names, match_dates=self.match_dates, max_days=self.max_days)
+        left_on, right_on = ([column.name for column in side] for side in zip(*keys, strict=True))
         return self.model_copy(update={"on": None, "left_on": left_on, "right_on": right_on})
 
-
-def holds_dates(pair: tuple[ColumnSchema, ColumnSchema]) -> bool:
-    return any(column.type in DATE_TYPES or column.meant_as == "date" for column in pair)
-
-
-def _date_column(schema: TableSchema) -> ColumnSchema | None:
-    dates = (c for c in schema.columns if name_key(c.name) == "date" and c.missing < schema.rows)
-    return next(dates, None)
+    def prepare(self) -> Match:
+        names = zip(self.left_on or (), self.right_on or (), strict=True)
+        keys = [(self.left.column(ours), self.right.column(theirs)) for ours, theirs in names]
+        left = Side("left", self.left.load(), self.left.schema)
+        right = Side("right", self.right.load(), self.right.schema)
+        join = Join(keys, self.how, self.max_days, self.other_ids)
+        return match_rows(left, right, join, answers_of(self))
 
 
 JOIN_TABLES = Process(

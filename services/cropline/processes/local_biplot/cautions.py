@@ -1,17 +1,17 @@
 """The warnings of a finished job."""
 
-from cropline.errors import quoted
 from cropline.methods.biplot.validation import FEW_ROWS, MIN_ROWS
+from cropline.methods.preparation.adjustments import Note
+from cropline.phrases import quoted, with_and
 from cropline.processes.local_biplot.outcome import Outcome
-from cropline.processes.local_biplot.wording import with_and
 
 POOR_FIT = 0.3
 NEARLY_ONE = 1 - 1e-6
 
 
-def warnings(outcome: Outcome) -> list[str]:
+def warnings(outcome: Outcome) -> list[Note]:
     study, analysis = outcome.study, outcome.analysis
-    notes = list(study.samples.warnings)
+    notes = list(study.notes)
     if study.inputs.include_target:
         notes.append(
             f"'{study.inputs.target}' helped to shape the map, so the clusters differ in it by "
@@ -32,7 +32,7 @@ def warnings(outcome: Outcome) -> list[str]:
         notes.append(
             f"{quoted(copies)} may be the target in other units. If so, put it in 'exclude'."
         )
-    return notes + _regression_warnings(outcome)
+    return [*notes, *_regression_warnings(outcome)]
 
 
 def _regression_warnings(outcome: Outcome) -> list[str]:
@@ -43,6 +43,12 @@ def _regression_warnings(outcome: Outcome) -> list[str]:
         notes.append(
             f"No regression for {_subsets(skipped)}: it needs {MIN_ROWS} rows and a target that "
             "varies."
+        )
+    if 0 in scores and len(held_out := outcome.study.held_out) == 2:
+        notes.append(
+            f"The error is for an unseen '{held_out[0].column}' on an unseen "
+            f"'{held_out[1].column}'. For a model that will be used only at the times in this "
+            "table, leave 'time' out."
         )
     if few := [subset for subset, each in scores.items() if each.n < FEW_ROWS]:
         notes.append(f"Scores for {_subsets(few)} rest on under {FEW_ROWS} rows, and are unsteady.")

@@ -2,11 +2,14 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.biplot.samples import MAX_LOSS, MIN_ROWS
+from cropline.phrases import quoted
 from cropline.processes.columns import Column, Columns, NumberColumn
+from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues
 from cropline.processes.common.feature_inputs import FeatureInputs
+from cropline.processes.common.units import FOLD_GROUP_HELP, Unit
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, Seed, TableOutput
 
 MAX_CLUSTERS = 50
@@ -23,14 +26,10 @@ class LocalBiplotInputs(FeatureInputs):
     )
     time: Column | None = Field(
         default=None,
-        description="The date or stage of each row. It is outlined on the maps and, without "
-        "`fold_group`, the regressions are also scored on dates that they have not seen.",
+        description="The date or stage of each row. It is outlined on the maps, and the "
+        "regressions are scored on dates that they have not seen, as well as on unseen plots.",
     )
-    fold_group: Column | None = Field(
-        default=None,
-        description="The column whose rows must share a validation fold, such as the plot that "
-        "was measured repeatedly. By default `time`, or else a repeating `plot` or `plant` column.",
-    )
+    fold_group: Unit | None = Field(default=None, description=FOLD_GROUP_HELP)
     keep: Columns = Field(default=[], description="Columns to copy to `table`, such as ids.")
     n_clusters: int = Field(
         default=4, ge=1, le=MAX_CLUSTERS, description="How many clusters to split the map into."
@@ -77,23 +76,20 @@ class LocalBiplotInputs(FeatureInputs):
         default=False,
         description="Let the target shape the map and have an arrow. It is never a predictor.",
     )
-    max_row_loss: float = Field(
-        default=MAX_LOSS,
-        ge=0,
-        le=1,
-        description="The largest share of rows that may be left out for empty feature cells.",
-    )
+    max_row_loss: MaxRowLoss = MAX_LOSS
     max_arrows: int = Field(
         default=40,
         ge=1,
         le=60,
         description="How many features a biplot panel draws, the most relevant first.",
     )
+    label_case: LabelCase = None
+    suspect_values: SuspectValues = None
 
     @property
     def roles(self) -> list[str]:
         """The columns that have another part to play, and so are never features."""
-        named = (self.target, self.group, self.time, self.fold_group, self.labels)
+        named = (self.target, self.group, self.time, *(self.fold_group or ()), self.labels)
         return [name for name in named if name is not None]
 
     def chosen_features(self) -> list[str]:
@@ -123,6 +119,11 @@ class LocalBiplotInputs(FeatureInputs):
         check_limit("max_biplot_rows", schema.rows, "Rows to map")
         check_limit("max_biplot_features", len(features), "Features to map")
         return self
+
+    def prepare(self) -> object:
+        from cropline.processes.local_biplot.study import read_study  # which imports this module
+
+        return read_study(self)
 
 
 LOCAL_BIPLOT = Process(
@@ -161,9 +162,10 @@ LOCAL_BIPLOT = Process(
         ),
         "regression": TableOutput(
             "Regressions",
-            "R² on held-out rows, as the mean and standard deviation over folds, at the best "
-            "setting. Grouped scores hold out whole groups or dates. A cluster's R² is measured "
-            "against its own, narrower spread, so it cannot be compared with that of all rows.",
+            "`r2_mean` is from shuffled rows, which flatters repeated measurements. Where there "
+            "are grouped scores, which hold out whole plots and dates, trust those: `rmse` and "
+            "`beats_mean` are from the same folds. A cluster's R² is measured against its own, "
+            "narrower spread, so it cannot be compared with that of all rows.",
         ),
         "regression_grid": TableOutput(
             "Regression grid", "The score of every setting, with that of each fold."

@@ -34,7 +34,8 @@ def summary(outcome: Outcome) -> dict[str, Any]:
     if outcome.regressions and samples.target is not None and outcome.regressions.scores:
         everything = outcome.regressions.scores[0]
         found["best_model"] = best_model(outcome.study, everything)
-        found["r2"] = {m: everything.shuffled.mean(everything.shuffled.best(m)) for m in ALGORITHMS}
+        for name, folds in (("r2", everything.deciding), ("shuffled_r2", everything.shuffled)):
+            found[name] = {model: folds.mean(folds.best(model)) for model in ALGORITHMS}
         found["pooled_r2"] = _pooled(outcome, outcome.regressions.scores, samples.target)
         found["forest_bounds"] = {
             "rows_per_tree": MAX_TREE_ROWS,
@@ -45,14 +46,18 @@ def summary(outcome: Outcome) -> dict[str, Any]:
 
 def best_model(study: Study, scores: Scores) -> dict[str, Any]:
     setting = scores.chosen()
+    skill, held_out = scores.skills[setting.model], [each.column for each in study.held_out]
     return {
         "model": setting.model,
         "settings": setting.options,
         "folds": "grouped" if scores.grouped else "shuffled",
-        "held_out": study.held_out.column if study.held_out else None,
+        "held_out": held_out[0] if held_out else None,
+        "also_held_out": held_out[1] if held_out[1:] else None,
         "r2_mean": scores.deciding.mean(setting),
         "r2_std": scores.deciding.std(setting),
-        "rmse": (scores.deciding.error(setting) / scores.n) ** 0.5,
+        "rmse": skill.rmse,
+        **skill.summary(),
+        "margin": skill.margin,
     }
 
 

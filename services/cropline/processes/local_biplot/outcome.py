@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from cropline.methods.biplot.analysis import LocalBiplot
-from cropline.methods.biplot.correlations import TargetLinks, pearson, target_links
+from cropline.methods.biplot.correlations import TargetLinks, target_links
 from cropline.methods.biplot.embedding import Map
+from cropline.methods.columns import pearson
 from cropline.processes.local_biplot.regressions import Regressions
 from cropline.processes.local_biplot.study import Study
 

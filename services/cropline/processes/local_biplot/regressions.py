@@ -40,13 +40,15 @@ Work = Callable[[Progress], Any]
 def cross_validate(
     study: Study, target: np.ndarray, subsets: list[np.ndarray], then: Then, context: Context
 ) -> Step:
-    groups = study.held_out.codes if study.held_out else None
+    groups = [labels.codes for labels in study.held_out]
     planned = plan_folds(subsets, target, groups, study.inputs.seed)
     if not planned:
         return then(Regressions(), context)
     scaled = study.samples.scaled
     work = [partial(_score, scaled, target, fold, study.inputs.seed) for fold in planned]
-    costs = [seconds_per_forest(len(fold.rows), scaled.shape[1]) for fold in planned]
+    costs = [
+        len(fold.splits) * seconds_per_forest(len(fold.rows), scaled.shape[1]) for fold in planned
+    ]
     after = partial(_refit_chosen, study, target, subsets, planned, then)
     return Round(_shards(work, costs), after, "Cross-validating the regressions", until=0.7)
 
@@ -54,8 +56,7 @@ def cross_validate(
 def _score(
     scaled: np.ndarray, target: np.ndarray, fold: Fold, seed: int, progress: Progress
 ) -> FoldScore:
-    held_out = fold.folds == fold.number
-    return score_fold(scaled[fold.rows], target[fold.rows], held_out, fold.seed(seed), progress)
+    return score_fold(scaled[fold.rows], target[fold.rows], fold.splits, fold.seed(seed), progress)
 
 
 def _refit_chosen(
@@ -67,7 +68,7 @@ def _refit_chosen(
     parts: list[list[FoldScore]],
     context: Context,
 ) -> Step:
-    scores = gather(planned, [score for part in parts for score in part])
+    scores = gather(planned, [score for part in parts for score in part], target)
     scaled, work, costs = study.samples.scaled, [], []
     keys = [(subset, model) for subset in scores for model in ALGORITHMS]
     for subset, model in keys:

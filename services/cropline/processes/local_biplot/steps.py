@@ -102,7 +102,7 @@ def _stored_model(outcome: Outcome) -> StoredModel | None:
     if regressions is None or not regressions.scores:
         return None
     best = findings.best_model(study, regressions.scores[0])
-    model, settings = best.pop("model"), best.pop("settings")
+    model, settings, margin = best.pop("model"), best.pop("settings"), best.pop("margin")
     fitted = regressions.refits[0, model].fitted
     assert fitted is not None and study.inputs.target is not None
     meta = RegressionMeta(
@@ -113,5 +113,6 @@ def _stored_model(outcome: Outcome) -> StoredModel | None:
         settings=settings,
         rows=len(study.samples.rows),
         validation=best,
+        margin=margin,
     )
     return store_regression(meta, fitted)

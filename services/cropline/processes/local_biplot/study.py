@@ -6,30 +6,16 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
 from cropline.methods.biplot.clusters import number_by_size
 from cropline.methods.biplot.local_pca import Settings
-from cropline.methods.biplot.samples import Samples, distinct_rows, select_samples
+from cropline.methods.biplot.samples import Samples, rows_to_map, scale_samples
 from cropline.methods.biplot.scaling import minmax
-from cropline.methods.biplot.validation import N_FOLDS
-from cropline.methods.preparation.ids import id_keys
-from cropline.methods.preparation.labels import one_spelling
-from cropline.methods.preparation.no_data import without_likely_codes
-from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.labels import Labels
+from cropline.methods.preparation.validation_units import BLANK_NAME, validation_units
+from cropline.processes.common.answers import open_table
+from cropline.processes.common.units import unit_columns
 from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
-
-BLANK = "(blank)"
-REPEATS = 0.05  # the share of rows that must repeat another before folds keep them together
-SAME_FEATURES = "set of feature values"  # stands for a column's name
-
-
-@dataclass(frozen=True)
-class Levels:
-    """A column of labels, in the order of its values."""
-
-    column: str
-    names: list[str]
-    codes: np.ndarray  # each row's place in `names`
 
 
 @dataclass(frozen=True)
@@ -37,10 +23,19 @@ class Study:
     inputs: LocalBiplotInputs
     samples: Samples
     carried: pl.DataFrame  # the samples' own columns, for the output
-    group: Levels | None
-    time: Levels | None
-    held_out: Levels | None  # what grouped folds keep together
-    partition: Levels | None  # the user's clusters, in the order of their numbers
+    group: Labels | None
+    time: Labels | None
+    units: Labels | None  # what grouped folds keep together
+    partition: Labels | None  # the user's clusters, in the order of their numbers
+    notes: list[Note]
+
+    @property
+    def held_out(self) -> list[Labels]:
+        """What the headline error is for new ones of: the units, the times, both or neither."""
+        time = self.time if self.time and len(self.time.names) > 1 else None
+        if time and self.units and np.array_equal(time.codes, self.units.codes):
+            return [time]
+        return [labels for labels in (self.units, time) if labels]
 
     @property
     def settings(self) -> Settings:
@@ -65,70 +60,29 @@ class Study:
 
 def read_study(inputs: LocalBiplotInputs) -> Study:
     features, carried = inputs.chosen_features(), list(dict.fromkeys(inputs.keep + inputs.roles))
-    ids = _usual_ids(inputs, features)
-    table = inputs.dataset.load([*features, *carried, *ids])
-    table, warnings = without_likely_codes(table, [*features, *filter(None, [inputs.target])])
-    samples = select_samples(table, features, inputs.target, inputs.max_row_loss)
-    samples.warnings[:0] = warnings
-    own = pl.DataFrame([table[name][samples.rows] for name in carried])
-    group, time = (_levels(own[name]) if name else None for name in (inputs.group, inputs.time))
-    held_out: Levels | None
-    if inputs.fold_group:
-        held_out = _complete_levels(own[inputs.fold_group], "fold_group", samples.rows)
-        if len(held_out.names) < 2:
-            raise BadInput(
-                f"'fold_group': every usable row has the same '{inputs.fold_group}', so none can "
-                "be held out. Choose another column, or leave it out."
-            )
-    elif time and len(time.names) > 1:
-        held_out = time
-    else:
-        held_out = _repeated([table[name][samples.rows] for name in ids], samples.scaled)
+    target, roles = inputs.target, [inputs.target, inputs.time]
+    columns = unit_columns(inputs.dataset.schema, inputs.fold_group, features, roles)
+    table = open_table(inputs, "dataset", [*features, *carried, *(columns.names if target else ())])
+    found = rows_to_map(table, features, target, inputs.max_row_loss)
+    samples, warnings = scale_samples(found)
+    group, time = (
+        table.labels(name).take(found.rows).blanks_as(BLANK_NAME) if name else None
+        for name in (inputs.group, inputs.time)
+    )
+    units = validation_units(table, found, target, columns) if target else None
+    if units and not inputs.fold_group and len(units.names) == len(found.rows):
+        units = None  # shuffled folds do the same
     partition = None
     if inputs.labels:
-        partition = _as_clusters(_complete_levels(own[inputs.labels], "labels", samples.rows))
-    return Study(inputs, samples, own, group, time, held_out, partition)
+        labels = table.labels(inputs.labels).take(found.rows)
+        table.require_filled(inputs.labels, labels.blank, found.rows)
+        partition = _as_clusters(labels)
+    own = pl.DataFrame([table.frame[name] for name in carried])
+    own = own[found.rows] if carried else own
+    return Study(inputs, samples, own, group, time, units, partition, [*table.notes, *warnings])
 
 
-def _usual_ids(inputs: LocalBiplotInputs, features: list[str]) -> list[str]:
-    """Columns that by their names say which plot or plant a row is of, the wider unit first."""
-    free = {column.name for column in inputs.dataset.schema.columns} - {*features, inputs.target}
-    by_key = {name_key(name): name for name in sorted(filter(None, free))}
-    return [by_key[key] for key in (*PLOT_COLUMNS, *PLANT_COLUMNS) if key in by_key]
-
-
-def _repeated(ids: list[pl.Series], scaled: np.ndarray) -> Levels | None:
-    """What was measured more than once, if anything. Shuffled folds would let it predict itself."""
-    most = (1 - REPEATS) * len(scaled)
-    for column in ids:
-        if 2 * column.null_count() < len(column):
-            levels = _levels(column)
-            if N_FOLDS <= len(levels.names) <= most:
-                return levels
-    distinct, twin = distinct_rows(scaled)
-    if len(distinct) > most:
-        return None
-    return Levels(SAME_FEATURES, [str(number) for number in range(len(distinct))], twin)
-
-
-def _levels(column: pl.Series) -> Levels:
-    cells = column.alias("")  # polars would read a name such as "^a$" as a pattern
-    keys = one_spelling(cells).fill_null(BLANK)
-    names = keys.gather(cells.arg_sort(nulls_last=True)).unique(maintain_order=True)
-    codes = keys.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
-    return Levels(column.name, names.to_list(), codes)
-
-
-def _complete_levels(column: pl.Series, role: str, rows: np.ndarray) -> Levels:
-    if len(blank := rows[id_keys(column.alias("")).is_null().to_numpy()]):
-        raise BadInput(
-            f"'{role}': column '{column.name}' is empty in {len(blank):,} of the usable rows, "
-            f"first in row {blank[0] + 1}. Fill it in, or remove those rows."
-        )
-    return _levels(column)
-
-
-def _as_clusters(labels: Levels) -> Levels:
+def _as_clusters(labels: Labels) -> Labels:
     count = len(labels.names)
     if count > MAX_CLUSTERS:
         raise BadInput(
@@ -139,4 +93,4 @@ def _as_clusters(labels: Levels) -> Levels:
         return labels  # clusters that are already numbered from 1 keep their numbers
     codes = number_by_size(labels.codes) - 1
     first_rows = np.unique(codes, return_index=True)[1]
-    return Levels(labels.column, [labels.names[code] for code in labels.codes[first_rows]], codes)
+    return Labels(labels.column, [labels.names[code] for code in labels.codes[first_rows]], codes)

@@ -30,7 +30,8 @@ def samples(outcome: Outcome) -> pl.DataFrame:
             "pc2": scores[:, 1],
         }
     )
-    return ours.hstack(renamed_apart(outcome.study.carried, ours.columns))
+    table = ours.hstack(renamed_apart(outcome.study.carried, ours.columns))
+    return table[np.argsort(outcome.study.samples.rows)]
 
 
 def clusters(outcome: Outcome) -> pl.DataFrame:
@@ -131,7 +132,8 @@ def regression(outcome: Outcome) -> pl.DataFrame | None:
             if scores.grouped:
                 best = _best(scores.grouped, scores.grouped.best(model))
                 row |= {f"grouped_{name}": value for name, value in best.items()}
-            listed.append(row)
+            skill = scores.skills[model]
+            listed.append(row | {"rmse": skill.rmse, **skill.summary()})
     return pl.DataFrame(listed, infer_schema_length=None) if listed else None
 
 

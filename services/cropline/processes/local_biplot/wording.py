@@ -6,6 +6,8 @@ import numpy as np
 
 from cropline.methods.biplot.forest import MAX_TREE_ROWS
 from cropline.methods.biplot.regression import ALGORITHMS
+from cropline.phrases import with_and
+from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.local_biplot.outcome import MOST_PANELS, Outcome
 from cropline.processes.local_biplot.study import Study
 from cropline.reports.content import Report
@@ -23,7 +25,9 @@ SHOWN = (
 
 
 def report(outcome: Outcome, found: dict[str, Any]) -> Report:
-    sentences = [_on_clusters(outcome), _on_features(outcome), _on_prediction(outcome, found)]
+    sentences = [_on_clusters(outcome), _on_features(outcome)]
+    if best := found.get("best_model"):
+        sentences.insert(len(sentences) if best["beats_mean"] else 0, _on_prediction(found))
     return Report([s for s in sentences if s], SHOWN, _method(outcome, found))
 
 
@@ -69,34 +73,37 @@ def _on_features(outcome: Outcome) -> str:
     return f"The samples differ most in {with_and(leading)}."
 
 
-def _on_prediction(outcome: Outcome, found: dict[str, Any]) -> str:
-    if not (best := found.get("best_model")):
-        return ""
-    target, r2 = outcome.study.inputs.target, best["r2_mean"]
+def _on_prediction(found: dict[str, Any]) -> str:
+    best, target = found["best_model"], found["target"]
     unseen = f"an unseen {best['held_out']}" if best["held_out"] else "held-out rows"
-    score = f"a typical error of {_number(best['rmse'])}"
-    score += f" (R² {r2:.2f})" if np.isfinite(r2) else ""
-    sentence = f"{MODEL_NAMES[best['model']]} predicts {target} for {unseen} with {score}"
-    if r2 <= 0:
-        sentence += ", which is no better than those rows' own average, so do not rely on it"
-    return f"{sentence}."
+    if best["also_held_out"]:
+        unseen += f" on an unseen {best['also_held_out']}"
+    error, plain = _number(best["rmse"]), _number(best["plain_mean_rmse"])
+    if not best["beats_mean"]:
+        return not_recommended(f"For {unseen}, the best model", target, error, plain)
+    r2 = f" (R² {best['r2_mean']:.2f})" if np.isfinite(best["r2_mean"]) else ""
+    return (
+        f"{MODEL_NAMES[best['model']]} predicts {target} for {unseen} with a typical error of "
+        f"{error}{r2}, against {plain} for the plain mean."
+    )
 
 
 def _on_other_scores(outcome: Outcome, found: dict[str, Any]) -> list[str]:
     best, sentences = found["best_model"], []
-    shuffled = np.fmax(*found["r2"].values())
+    shuffled = np.fmax(*found["shuffled_r2"].values())
     if best["held_out"] and shuffled > best["r2_mean"] + 0.02:
         sentences.append(f"Shuffling the rows would flatter the model, at R² {shuffled:.2f}.")
     one, several = (found["pooled_r2"].get(name) for name in ("one_model", "cluster_models"))
-    # Clusters that the target shaped would give it away.
-    fair = found["n_clusters"] > 1 and not outcome.study.inputs.include_target
+    # Clusters that the target shaped would give it away, and one of a single date is not tested
+    # on an unseen date, as all rows are.
+    inputs = outcome.study.inputs
+    fair = found["n_clusters"] > 1 and not inputs.include_target and not inputs.time
     if fair and several and several["n"] == one["n"]:
         whole, split = (max(scores[m] for m in ALGORITHMS) for scores in (one, several))
         verdict = "does better" if split > whole + 0.02 else "gains little or nothing"
-        if max(whole, split) > 0:
+        if best["beats_mean"]:
             sentences.append(
-                f"A separate model for each cluster {verdict} (R² {split:.2f} against "
-                f"{whole:.2f}, on shuffled rows)."
+                f"A separate model for each cluster {verdict} (R² {split:.2f} against {whole:.2f})."
             )
     return sentences
 
@@ -124,10 +131,6 @@ def _method(outcome: Outcome, found: dict[str, Any]) -> list[str]:
         )
         paragraphs += _on_other_scores(outcome, found)
     return paragraphs
-
-
-def with_and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _number(value: float) -> str:

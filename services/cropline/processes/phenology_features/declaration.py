@@ -4,22 +4,25 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.phenology_models import MonthDay, Recipe, month_day
 from cropline.formats.tables.schema import name_key
 from cropline.methods.phenology.features import sum_name
 from cropline.methods.phenology.seasons import LONGEST_SEASON, NEW_YEAR
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD
+from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf, find_columns
+from cropline.processes.common.answers import LabelCase, SuspectValues, answers_of
 from cropline.processes.common.citations import PHENOLOGY_PAPER
+from cropline.processes.common.headings import needed_column
 from cropline.processes.common.weather.headings import (
     date_column,
     date_columns,
-    needed_column,
     site_column,
     start_column,
     temperature_columns,
 )
+from cropline.processes.common.weather.records import Records, find_sources, read_records
 from cropline.processes.declaration import Model, ModelOutput, Process, TableOutput
 from cropline.processes.phenology_features.variables import OUR_NAMES, rain_among, record_of
 from cropline.processes.sources import TableInput
@@ -116,6 +119,8 @@ class PhenologyFeaturesInputs(Model):
         description=f"Interpolate up to {LONGEST_FILLED} missing days in a row (rain: zero), and "
         f"extend a sparse series by up to {LONGEST_HELD} days. Otherwise a gap is an error.",
     )
+    label_case: LabelCase = None
+    suspect_values: SuspectValues = None
 
     def checked(self) -> Self:
         self.date_columns()
@@ -127,6 +132,13 @@ class PhenologyFeaturesInputs(Model):
                 "of 'variables' or 'satellite_variables'."
             )
         return self
+
+    def prepare(self) -> object:
+        return self.records(self.recipe())
+
+    def records(self, recipe: Recipe) -> list[Records]:
+        sources = find_sources(recipe, self.weather, self.satellite, recipe.formulas)
+        return [read_records(source, recipe, answers_of(self)) for source in sources]
 
     def date_columns(self) -> list[str]:
         return date_columns(self.observations, "observations", self.date)

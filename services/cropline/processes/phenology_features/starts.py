@@ -12,7 +12,8 @@ from cropline.methods.phenology.seasons import (
     last_occurrence,
     summer_at_new_year,
 )
-from cropline.processes.common.weather.cells import dates_in, listed_rows
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import listed_rows
 from cropline.processes.common.weather.records import Records
 
 ROLE = "observations"
@@ -22,29 +23,29 @@ CURE = (
 )
 
 
-def is_perennial(recipe: Recipe, visits: pl.DataFrame, dates: np.ndarray) -> bool:
+def is_perennial(recipe: Recipe, visits: PreparedTable, dates: np.ndarray) -> bool:
     """Whether the column of starts says when trees or vines were planted, years before."""
     if not recipe.start_column or "plant" not in recipe.start_column.lower():
         return False
-    planted = dates_in(visits.get_column(recipe.start_column), ROLE)
+    planted = visits.dates([recipe.start_column])
     return bool(((dates - planted).astype(np.int64) > LONGEST_SEASON).all())
 
 
 def with_starts(
-    recipe: Recipe, visits: pl.DataFrame, dates: np.ndarray
+    recipe: Recipe, visits: PreparedTable, dates: np.ndarray
 ) -> tuple[Recipe, np.ndarray]:
     if recipe.start_column is None:
         return recipe, last_occurrence(recipe.doy_start, dates)
-    starts = dates_in(visits.get_column(recipe.start_column), ROLE)
+    starts = visits.dates([recipe.start_column])
     days = (dates - starts).astype(np.int64)
     faults = {"before": days < 0, "over two years after": days > LONGEST_SEASON}
     for fault, faulty in faults.items():
         if faulty.any():
             row = faulty.argmax()
             raise BadInput(
-                f"'{ROLE}': the date is {fault} '{recipe.start_column}' in {listed_rows(faulty)} "
-                f"({dates[row]} and {starts[row]}). Correct or remove the rows, or give another "
-                "'season_start', such as 01-01."
+                f"'{ROLE}': the date is {fault} '{recipe.start_column}' in "
+                f"{listed_rows(np.flatnonzero(faulty))} ({dates[row]} and {starts[row]}). Correct "
+                "or remove the rows, or give another 'season_start', such as 01-01."
             )
     settled = {
         "lead_days": calendar_for(starts, recipe.doy_start).lead_days,

@@ -1,14 +1,14 @@
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.phenology_models import Recipe, store_recipe
 from cropline.methods.phenology.features import GDD, SITE_SEASON
 from cropline.methods.phenology.seasons import NEW_YEAR
+from cropline.phrases import counted, quoted
 from cropline.processes.columns import renamed_apart
+from cropline.processes.common.answers import open_table
 from cropline.processes.common.weather import signatures
 from cropline.processes.common.weather.building import Built, build_features
-from cropline.processes.common.weather.cells import dates_of
-from cropline.processes.common.weather.records import find_sources, read_records
 from cropline.processes.phenology_features.declaration import PhenologyFeaturesInputs
 from cropline.processes.phenology_features.starts import (
     ROLE,
@@ -17,22 +17,22 @@ from cropline.processes.phenology_features.starts import (
     with_starts,
 )
 from cropline.processes.steps import Context, Result
-from cropline.reports.content import Report, counted
+from cropline.reports.content import Report
 
 
 def start(inputs: PhenologyFeaturesInputs, context: Context) -> Result:
-    visits, recipe = inputs.observations.load(), inputs.recipe()
+    ratings, recipe = open_table(inputs, ROLE), inputs.recipe()
+    visits = ratings.frame
     if not visits.height:
         raise BadInput(f"'{ROLE}' has no rows.")
-    dates = dates_of(visits, inputs.date_columns(), ROLE)
-    if not inputs.season_start and is_perennial(recipe, visits, dates):
+    dates = ratings.dates(inputs.date_columns())
+    if not inputs.season_start and is_perennial(recipe, ratings, dates):
         recipe = inputs.model_copy(update={"season_start": NEW_YEAR}).recipe()
-    recipe, starts = with_starts(recipe, visits, dates)
+    recipe, starts = with_starts(recipe, ratings, dates)
     context.progress(0.1, "Reading the weather")
-    sources = find_sources(recipe, inputs.weather, inputs.satellite, recipe.formulas)
-    records = [read_records(source, recipe) for source in sources]
+    records = inputs.records(recipe)
     columns = (recipe.site, inputs.satellite_site or recipe.site)
-    ids = [one.site_ids(visits, name, ROLE) for one, name in zip(records, columns, strict=False)]
+    ids = [one.site_ids(ratings, name) for one, name in zip(records, columns, strict=False)]
     sites, numbers = ids[0], [one.numbers(keys) for one, keys in zip(records, ids, strict=True)]
     if not (inputs.season_start or recipe.start_column):
         refuse_split_seasons(recipe, records[0], sites, dates)
@@ -55,7 +55,7 @@ def start(inputs: PhenologyFeaturesInputs, context: Context) -> Result:
         table,
         Report(_findings(built, seasons), shown, [_method(recipe)]),
         {"recipe": store_recipe(recipe), "filled": built.filled},
-        _warnings(recipe, visits, table, sites.n_unique()) + built.warnings,
+        [*ratings.notes, *_warnings(recipe, visits, table, sites.n_unique()), *built.warnings],
         {
             "site": recipe.site,
             "season_start": recipe.season_start or recipe.start_column,

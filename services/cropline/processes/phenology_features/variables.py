@@ -5,7 +5,7 @@ import re
 from cropline.formats.phenology_models import Record
 from cropline.formats.tables.schema import name_key
 from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON
-from cropline.processes.columns import NUMBER_TYPES, require_numbers
+from cropline.processes.columns import require_numbers
 from cropline.processes.common.weather import signatures
 from cropline.processes.sources import TableInput
 
@@ -16,7 +16,9 @@ NOT_WEATHER = {
     *("lat", "latitude", "lon", "long", "longitude", "elevation", "altitude"),
 }
 ID = re.compile(r"(^|[ _.-]|station|site)id$|^(station|site|wmo)([ _.-]?(no|nr|number|code))?$")
-RAIN = re.compile(r"precip|(?<![a-z])rain|prcp|prectot|pluie|lluvia|niederschlag|^(rr|tp|ppt)$")
+RAIN = re.compile(
+    r"precip|(?<![a-z])(rain|prec(?![a-z]))|prcp|prectot|pluie|lluvia|niederschlag|^(rr|tp|ppt)$"
+)
 
 
 def record_of(
@@ -34,7 +36,7 @@ def record_of(
             if column.meant_as == "number":  # one typo must not silently drop a variable
                 require_numbers(column)
         rows = table.schema.rows
-        variables = [c.name for c in columns if c.type in NUMBER_TYPES and c.missing < rows]
+        variables = [c.name for c in columns if c.holds_numbers and c.missing < rows]
     variables = [name for name in variables if name not in (site, *date)]
     return Record(site=site, date=date[0] if len(date) == 1 else None, variables=variables)
 

@@ -5,6 +5,8 @@ from pydantic import Field
 from cropline.errors import BadInput
 from cropline.formats.phenology_models import RECIPE_KIND, Recipe
 from cropline.limits import check_limit
+from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.preparation.adjustments import Note
 from cropline.processes.columns import NumberColumn, NumberColumns
 from cropline.processes.common.citations import PHENOLOGY_PAPER
 from cropline.processes.common.stage_inputs import StageInputs
@@ -40,6 +42,9 @@ class PhenologyModelInputs(StageInputs):
         self.checked_recipe()
         return self.model_copy(update=settled | {"features": features})
 
+    def prepare(self) -> tuple[Samples, list[Note]]:
+        return self.samples(self.dataset, self.features, self.target)
+
     def checked_recipe(self) -> Recipe | None:
         return self.recipe.described.checked_meta(RECIPE_KIND, Recipe) if self.recipe else None
 
@@ -53,7 +58,8 @@ PHENOLOGY_MODEL = Process(
     outputs={
         "table": TableOutput(
             "Validation",
-            "The error in each fold. 'baseline_rmse' is that of the mandatory features alone.",
+            "The error in each fold. 'baseline_rmse' is that of the mandatory features alone, and "
+            "'plain_mean_rmse' that of the other folds' mean.",
         ),
         "model": ModelOutput("Model", "For `predict`, from a feature table or from daily weather."),
         "predictions": TableOutput(

@@ -5,9 +5,10 @@ from cropline.formats.plots.geojson import write_geojson
 from cropline.methods.plots.coordinates import PIXELS, crs_name, to_metres
 from cropline.methods.plots.layouts import Layout, lay_out
 from cropline.methods.plots.placing import Plots
+from cropline.phrases import counted
 from cropline.processes.plot_grid.declaration import PlotGridInputs
 from cropline.processes.steps import Context, Result
-from cropline.reports.content import Picture, Report, counted
+from cropline.reports.content import Picture, Report
 
 
 def start(inputs: PlotGridInputs, context: Context) -> Result:

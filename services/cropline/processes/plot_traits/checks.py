@@ -1,11 +1,13 @@
 """What can be refused before any image is opened: the inputs against each other and the files."""
 
-from cropline.errors import BadInput, about_input, quoted
+from cropline.errors import BadInput, about_input
 from cropline.formats.tables.schema import TableSchema
 from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.plots.roles import parse_roles
 from cropline.methods.plots.vegetation import KEYWORDS, parse_rule
+from cropline.phrases import quoted
 from cropline.processes.columns import find_column
+from cropline.processes.common.headings import named_column
 from cropline.processes.plot_traits.file_rows import Weather
 from cropline.processes.plot_traits.flights import list_flights
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
@@ -58,7 +60,7 @@ def with_fields(inputs: PlotTraitsInputs, fields: TableSchema) -> PlotTraitsInpu
             found[name] = find_column(schema, wanted, numeric=numeric)
 
     if inputs.plots and (fields.columns or inputs.plot_id):
-        if not inputs.plot_id and "plot" not in [c.name.lower() for c in fields.columns]:
+        if not inputs.plot_id and not named_column(fields, "plot"):
             listed = quoted([column.name for column in fields.columns])
             raise BadInput(f"Give 'plot_id', the field that names each plot. There are {listed}.")
         find("plot_id", inputs.plot_id or "plot", fields)

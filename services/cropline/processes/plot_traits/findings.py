@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from cropline.errors import quoted
+from cropline.phrases import quoted
 from cropline.processes.plot_traits.table import Trial
 
 FLAGS = {

@@ -8,10 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.files import File
 from cropline.methods.plots.roles import BandMap, parse_roles
 from cropline.methods.plots.units import Stated
+from cropline.methods.preparation.adjustments import Note
+from cropline.phrases import quoted
+from cropline.processes.common.answers import answers_of
 from cropline.processes.common.imaging.pairing import output_stems
 from cropline.processes.plot_traits.file_rows import Row, Weather, date_in, read_rows
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
@@ -44,10 +47,10 @@ class Flight:
         return [*(entry for entries in self.sensors.values() for entry in entries), *others]
 
 
-def list_flights(inputs: PlotTraitsInputs) -> tuple[list[Flight], pl.DataFrame, list[str]]:
+def list_flights(inputs: PlotTraitsInputs) -> tuple[list[Flight], pl.DataFrame, list[Note]]:
     """The flights, a row of `image_table`'s other columns for each, and warnings."""
     files = inputs.images.files
-    rows, others, warnings = read_rows(files, inputs.image_table)
+    rows, others, warnings = read_rows(files, inputs.image_table, answers_of(inputs))
     entries = [_entry(inputs, file, n, rows[n]) for n, file in enumerate(files)]
     stems = output_stems([file.name for file in files])
     by_date = any(row.sensor or row.role != "measure" for row in rows)

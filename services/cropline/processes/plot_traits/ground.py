@@ -1,35 +1,71 @@
-"""The field table's columns for each flight and plot, matched as `join-tables` matches them."""
+"""What was recorded on the ground, for each flight and plot."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput
-from cropline.files import MemoryFile
+from cropline.errors import AmbiguousInput, BadInput
 from cropline.formats.tables.schema import describe
-from cropline.formats.tables.writing import write_table
-from cropline.processes.join_tables import steps as joining
-from cropline.processes.join_tables.declaration import JoinInputs
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.table import PreparedTable
+from cropline.processes.common.answers import answers_of, open_table
+from cropline.processes.common.joining.keys import Join, key_pairs
+from cropline.processes.common.joining.matching import Match, match_rows
+from cropline.processes.common.joining.result import join_warnings, joined_table, lonely_keys
+from cropline.processes.common.joining.side import Side
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
-from cropline.processes.sources import Source, TableInput
-from cropline.processes.steps import Context
+
+WHERE = "In joining the plots (left) to 'field_table' (right):"
 
 
-def ground_columns(
-    inputs: PlotTraitsInputs, keys: pl.DataFrame, context: Context
-) -> tuple[pl.DataFrame, list[str]]:
-    """A row for each row of `keys`, and warnings."""
+@dataclass(frozen=True)
+class Ground:
+    """Each has a row for every flight and plot."""
+
+    columns: pl.DataFrame  # of the field table
+    trait: np.ndarray | None
+    groups: pl.Series | None
+    notes: list[Note]
+
+
+def match_field_table(inputs: PlotTraitsInputs, keys: pl.DataFrame) -> Match | None:
+    """As `join-tables` would match it to the `date` and `plot` of `keys`."""
     if not inputs.field_table or not inputs.field_plot:
-        return pl.DataFrame(), []
+        return None
     keys = keys.select("date", "plot")
-    file = MemoryFile("plots", write_table(keys, "parquet"))
-    left = TableInput(Source(file.name, file.sha256, [file], describe(keys).model_dump()))
-    join = JoinInputs(
-        left=left, right=inputs.field_table, left_on=["plot"], right_on=[inputs.field_plot]
-    )
-    where = "In joining the plots (left) to 'field_table' (right):"
+    left = Side("left", keys, describe(keys))
+    right = Side("right", inputs.field_table.load(), inputs.field_table.schema)
     try:
-        joined = joining.start(join.checked(), context)
+        join = Join(key_pairs(left.schema, right.schema, [("plot", inputs.field_plot)]))
+        return match_rows(left, right, join, answers_of(inputs))
     except BadInput as error:
-        raise BadInput(f"{where} {error} The process 'join-tables' has more options.") from None
-    columns = joined.table.get_columns()[keys.width :]
-    added = pl.DataFrame([column for column in columns if column.name != inputs.field_plot])
-    return added, [f"{where} {warning}" for warning in joined.warnings]
+        cure = (
+            ""
+            if isinstance(error, AmbiguousInput)
+            else " The process 'join-tables' has more options."
+        )
+        error.args = (f"{WHERE} {error}{cure}",)
+        raise
+
+
+def read_ground(inputs: PlotTraitsInputs, keys: pl.DataFrame, fields: pl.DataFrame) -> Ground:
+    """`fields` are those of the plots, whose rows `keys` repeat for each flight."""
+    columns, notes = pl.DataFrame(), list[Note]()
+    own_rows = pl.Series(np.arange(keys.height) % max(fields.height, 1))
+    sources = [(PreparedTable("plots", fields, answers_of(inputs)), own_rows)]
+    if match := match_field_table(inputs, keys):
+        table, renamed = joined_table(match)
+        added = table.get_columns()[len(match.left.columns) :]
+        columns = pl.DataFrame([column for column in added if column.name != inputs.field_plot])
+        warnings = join_warnings(match, lonely_keys(match), renamed)
+        notes += [f"{WHERE} {note}" if isinstance(note, str) else note for note in warnings]
+        sources.insert(0, (open_table(inputs, "field_table"), match.partners))
+    trait = groups = None
+    for source, rows in sources:
+        if trait is None and inputs.field_trait in source.frame.columns:
+            trait = pl.Series(source.numbers([inputs.field_trait])[:, 0]).gather(rows).to_numpy()
+        if groups is None and inputs.group in source.frame.columns:
+            groups = source.labels(inputs.group).texts().gather(rows)
+        notes += source.notes
+    return Ground(columns, trait, groups, notes)

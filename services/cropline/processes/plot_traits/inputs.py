@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from cropline.errors import quoted
 from cropline.methods.indices.catalogue import Index
 from cropline.methods.indices.choosing import Request, find_index, request
 from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERATURE
 from cropline.methods.plots.units import Unit
 from cropline.methods.plots.vegetation import KEYWORDS
+from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf
+from cropline.processes.common.answers import LabelCase, SuspectValues, open_table
 from cropline.processes.common.crs_name import CrsName
 from cropline.processes.common.imaging.inputs import CommaList
 from cropline.processes.common.index_choice import IndexChoice, Scale
@@ -187,6 +188,8 @@ class PlotTraitsInputs(IndexChoice):
         description="Indices to write as GeoTIFFs on the source grid; `vegetation` is the mask.",
     )
     save_cutouts: bool = Field(default=False, description="Write each plot as a GeoTIFF.")
+    label_case: LabelCase = None
+    suspect_values: SuspectValues = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -209,6 +212,14 @@ class PlotTraitsInputs(IndexChoice):
         from cropline.processes.plot_traits.checks import checked  # which imports this module
 
         return checked(self)
+
+    def prepare(self) -> object:
+        if not self.field_table:
+            return None
+        table = open_table(self, "field_table")
+        if self.field_trait in table.frame.columns:
+            table.numbers([self.field_trait])
+        return self.group in table.frame.columns and table.labels(self.group)
 
     @property
     def wanted(self) -> Request:

@@ -13,6 +13,8 @@ from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.indices.choosing import choose, require_named
 from cropline.methods.indices.graph import PARAMETERS
 from cropline.methods.plots.placing import Plots
+from cropline.methods.preparation.table import PreparedTable
+from cropline.processes.common.answers import answers_of
 from cropline.processes.plot_traits.checks import cwsi_lacks
 from cropline.processes.plot_traits.file_rows import AIR
 from cropline.processes.plot_traits.flights import Flight
@@ -144,7 +146,9 @@ def _air_temperature(job: Job, flight: Flight) -> np.ndarray | None:
     if not isinstance(air, str):
         return None if air is None else np.full(len(job.ids), air, float)
     assert job.plots
-    by_plot = job.plots.attributes.get_column(air).alias("").cast(pl.Float64).to_numpy()
+    by_plot = PreparedTable("plots", job.plots.attributes, answers_of(job.inputs)).numbers([air])[
+        :, 0
+    ]
     if (odd := by_plot[(by_plot < AIR["ge"]) | (by_plot > AIR["le"])]).size:
         raise BadInput(
             f"The plots' field '{air}' holds {odd[0]:g}, which is no air temperature in °C."

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.rasters import Raster, Rasters
 from cropline.methods.indices.bands import Band
@@ -24,6 +24,7 @@ from cropline.methods.plots.roles import assign_roles, only_a_picture
 from cropline.methods.plots.units import StoredBand, calibrate
 from cropline.methods.plots.validity import valid_pixels
 from cropline.methods.plots.vegetation import Rule, rule_for
+from cropline.phrases import quoted
 from cropline.processes.plot_traits.flights import Entry
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 

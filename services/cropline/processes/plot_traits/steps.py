@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.plots.geojson import write_with_boundaries
 from cropline.formats.plots.reading import field_schema, plot_ids, read_plots
 from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS
 from cropline.methods.plots.placing import Plots
+from cropline.methods.preparation.adjustments import Adjustment, Note, messages
+from cropline.phrases import first_sentences, quoted
 from cropline.processes.columns import renamed_apart
 from cropline.processes.plot_traits import figures
 from cropline.processes.plot_traits.checks import with_fields
 from cropline.processes.plot_traits.findings import findings, method, trial_warnings
 from cropline.processes.plot_traits.flights import Flight, list_flights
-from cropline.processes.plot_traits.ground import ground_columns
+from cropline.processes.plot_traits.ground import Ground, match_field_table, read_ground
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.plot_traits.planning import Job
 from cropline.processes.plot_traits.rounds import run_flights
@@ -46,8 +48,9 @@ def start(inputs: PlotTraitsInputs, context: Context) -> Step:
     job = Job(inputs, plots, ids, prefixed, pictured, len(flights))
     job.check_size(plots.attributes.width if plots else 0)
     # Before the slow part, so that a table from another trial fails at once.
-    ground, noted = ground_columns(inputs, Trial(job, flights, ()).keys(), context)
-    finish = partial(_finish, job, flights, about_flights, ground, warnings + noted)
+    fields = plots.attributes if plots else pl.DataFrame()
+    ground = read_ground(inputs, Trial(job, flights, ()).keys(), fields)
+    finish = partial(_finish, job, flights, about_flights, ground, [*warnings, *ground.notes])
     return run_flights(job, flights, finish)
 
 
@@ -55,8 +58,8 @@ def _finish(
     job: Job,
     flights: Sequence[Flight],
     about_flights: pl.DataFrame,
-    ground: pl.DataFrame,
-    warnings: list[str],
+    ground: Ground,
+    warnings: list[Note],
     traits: list[Traits],
     context: Context,
 ) -> Step:
@@ -66,10 +69,8 @@ def _finish(
     if inputs.cwsi and not any("CWSI" in flight.formulas for flight in traits):
         raise BadInput("'cwsi' is given, but no flight has a thermal band.")
     if trial.seen.any():  # a table that matches only plots off the image is of no use either
-        ground_columns(inputs, trial.keys().filter(trial.seen.ravel()), context)
-    given = [ground, *_described(job, about_flights)]
-    theirs = {column.name: column.alias("") for frame in given[::-1] for column in frame}
-    theirs.setdefault(inputs.plot_id or "plot", trial.keys()["plot"])
+        match_field_table(inputs, trial.keys().filter(trial.seen.ravel()))
+    given = [ground.columns, *_described(job, about_flights)]
     table, records = _table(trial, given), _records(trial)
     outputs: dict[str, Any] = {"flights": pl.DataFrame(records, infer_schema_length=None)}
     for name in ("rasters", "cutouts"):
@@ -79,8 +80,8 @@ def _finish(
             name: getattr(trial, name)() for name in ("changes", "season") if context.wants(name)
         }
     target = None
-    if inputs.field_trait and trial.followed:
-        target = theirs[inputs.field_trait].cast(pl.Float64).to_numpy().reshape(len(flights), -1)
+    if ground.trait is not None and trial.followed:
+        target = ground.trait.reshape(len(flights), -1)
         outputs["correlations"] = trial.correlations(target)
     if inputs.plots and context.wants("geojson"):
         outputs["geojson"] = write_with_boundaries(
@@ -88,7 +89,8 @@ def _finish(
         )
     flags = Counter(flag for t in traits for text in t.flags if text for flag in text.split(";"))
     formulas = {name: formula for flight in traits for name, formula in flight.formulas.items()}
-    noted = list(dict.fromkeys([*warnings, *trial_warnings(trial)]))
+    adjustments = [note for note in warnings if isinstance(note, Adjustment)]
+    noted = messages([*warnings, *trial_warnings(trial)])
     result = Result(
         summary={
             "n_flights": len(flights),
@@ -105,11 +107,10 @@ def _finish(
             show=[*figures.NAMES, "correlations", "flights", "table"],
             method=method(trial),
         ),
-        warnings=noted[:LISTED] + [f"And {len(noted) - LISTED:,} more."] * (len(noted) > LISTED),
+        warnings=[*first_sentences(noted, LISTED), *adjustments],
         resolved={"plot_id": inputs.plot_id, "formulas": formulas, "flights": records[:LISTED]},
     )
-    groups = theirs[inputs.group] if inputs.group else None
-    return figures.with_figures(result, trial, target, groups, context)
+    return figures.with_figures(result, trial, target, ground.groups, context)
 
 
 def _described(job: Job, about_flights: pl.DataFrame) -> list[pl.DataFrame]:

@@ -3,23 +3,32 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, ValidationError
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.models import damaged
 from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
 from cropline.methods.plants.names import TRAITS
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import quoted
 from cropline.processes.binding import explain
-from cropline.processes.columns import NUMBER_TYPES, find_column
+from cropline.processes.columns import find_column
+from cropline.processes.common.answers import answers_of, open_table
 from cropline.processes.common.imaging.inputs import MASK_OUTPUTS
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
+from cropline.processes.common.weather.records import read_records
 from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.predict.kinds import Feature, Needs, kind_of
 from cropline.processes.predict.season_inputs import SEASON_OUTPUTS, SeasonInputs
 from cropline.processes.sources import ImagesInput, ModelInput, TableInput
 
-FOR_IMAGES = {*PlantTraitsInputs.model_fields, "segmenter"} - {"model"}
+FOR_IMAGES = {*PlantTraitsInputs.model_fields, "segmenter"} - {
+    "model",
+    "label_case",
+    "suspect_values",
+}
 MEASURED = [ColumnSchema(name=name, type="number", missing=0) for name in (*TRAITS, "cover")]
 
 
@@ -83,6 +92,25 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
             self.measuring()
         return self
 
+    def prepare(self) -> object:
+        if self.weather:
+            season = self.season(self.model)
+            return [
+                read_records(source, season.recipe, answers_of(self)) for source in season.sources
+            ]
+        if not self.dataset:
+            return None
+        names = find_features(self.needs.features, self.dataset.schema)
+        return self.values(open_table(self, "dataset", list(filter(None, names))), names)
+
+    def values(self, table: PreparedTable, names: Sequence[str | None]) -> np.ndarray:
+        """Rows by the model's features. `names` are their columns, where the table has them."""
+        pairs = zip(names, self.needs.features, strict=True)
+        ranges = {name: (feature.low, feature.high) for name, feature in pairs if name}
+        values = np.full((table.frame.height, len(names)), np.nan)
+        values[:, [name is not None for name in names]] = table.numbers(list(ranges), ranges)
+        return values
+
     @cached_property
     def needs(self) -> Needs:
         return kind_of(self.model).needs(self, [column.name for column in self._schema().columns])
@@ -91,6 +119,7 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
         """How to measure the images, and warnings where that is not as in training."""
         given, trained = self._given_for_images(), self.needs.extractor
         given["model"] = given.pop("segmenter", None)
+        given |= {"label_case": self.label_case, "suspect_values": self.suspect_values}
         if trained is None:
             return PlantTraitsInputs(**given).checked(), [
                 "The model does not record how its traits were measured. Check that the camera, "
@@ -133,7 +162,7 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
 def find_features(features: Sequence[Feature], schema: TableSchema) -> list[str | None]:
     """The table's column for each feature; None for one that it may and does lack."""
     keys = {name_key(column.name) for column in schema.columns}
-    numbers = {column.name for column in schema.columns if column.type in NUMBER_TYPES}
+    numbers = {column.name for column in schema.columns if column.holds_numbers}
     try:
         found = [
             feature.name
@@ -158,8 +187,8 @@ PREDICT = Process(
     id="predict",
     title="Predict with a stored model",
     description="Applies a stored model to the rows of a table, a growth model to new images, or a "
-    "phenology model to daily weather. Gives each row its estimate, with a stage and an interval "
-    "where the model has them, and flags rows outside the training range.",
+    "phenology model to daily weather. Gives each row its estimate and interval, with a stage "
+    "where the model has one, and flags rows outside the training range.",
     inputs=PredictInputs,
     outputs={
         "table": TableOutput(

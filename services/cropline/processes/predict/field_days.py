@@ -1,17 +1,20 @@
 """Every day of each field's season, with the features that a phenology model reads."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.phenology.seasons import last_occurrence
 from cropline.methods.phenology.series import last_days
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import quoted
 from cropline.processes.common.weather.building import Built, build_features
-from cropline.processes.common.weather.cells import dates_in, ids_in, numbers_in
 from cropline.processes.common.weather.records import Records, read_records
 from cropline.processes.predict.season_inputs import Season
 
@@ -25,27 +28,39 @@ class FieldDays:
     dates: np.ndarray
     built: Built
     fixed: dict[str, np.ndarray]
-    warnings: list[str]
+    warnings: list[Note]
 
 
 def field_days(
-    season: Season, fields: pl.DataFrame, as_of: date | None, fill_gaps: bool
+    season: Season,
+    table: PreparedTable,
+    as_of: date | None,
+    fill_gaps: bool,
+    seen: Mapping[str, Sequence[float]],
 ) -> FieldDays:
-    recipe, ids = season.recipe, ids_in(fields.get_column(season.field_id), ROLE)
+    """`seen` holds the training range of each of the model's features."""
+    recipe, fields, named = season.recipe, table.frame, table.units(season.field_id)
+    table.require_filled(named.column, named.blank)
+    ids = named.texts()
     if twice := ids.filter(ids.is_duplicated()).unique(maintain_order=True).to_list():
         raise BadInput(
-            f"'{ROLE}' has {quoted(twice)} more than once in '{season.field_id}'. Give one row for "
-            "each field, or name the column that tells them apart in 'field_id'."
+            f"'{ROLE}' has {quoted(twice)} more than once in '{named.column}'. Give one row for "
+            "each field, or name the columns that tell them apart in 'field_id'."
         )
-    fixed = {name: numbers_in(fields.get_column(c), ROLE) for name, c in season.fixed.items()}
-    records = [read_records(source, recipe) for source in season.sources]
+    ranges = {column: seen[name] for name, column in season.fixed.items()}
+    fixed = dict(
+        zip(season.fixed, table.numbers(list(season.fixed.values()), ranges).T, strict=True)
+    )
+    for name, column in season.fixed.items():
+        table.require_filled(column, np.isnan(fixed[name]))
+    records = [read_records(source, recipe, table.answers) for source in season.sources]
     sites = [
-        one.numbers(one.site_ids(fields, name, ROLE))
+        one.numbers(one.site_ids(table, name))
         for one, name in zip(records, season.sites, strict=True)
     ]
     ends = _ends(records, sites) if as_of is None else np.full(len(ids), as_of, "datetime64[D]")
     if season.start:
-        starts = dates_in(fields.get_column(season.start), ROLE)
+        starts = table.dates([season.start])
     else:
         starts = last_occurrence(recipe.doy_start, ends)
     lengths = np.clip((ends - starts).astype(np.int64) + 1, 0, recipe.season_days)
@@ -60,7 +75,7 @@ def field_days(
     dates = starts[field] + (np.arange(len(field)) - (lengths.cumsum() - lengths)[field])
     numbers = [site[field] for site in sites]
     built = build_features(recipe, records, numbers, starts[field], dates, fill_gaps)
-    warnings = list(built.warnings)
+    warnings = [*table.notes, *built.warnings]
     if not season.start and "season_start" in fields.columns:
         warnings.append(
             f"The column 'season_start' is not used: this model sums from {recipe.season_start}."

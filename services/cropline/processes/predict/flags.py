@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from cropline.processes.common.weather.cells import listed_rows
+from cropline.phrases import listed_rows
 from cropline.processes.predict.kinds import Feature, Flag
 
 LISTED_FLAGS = 12
@@ -78,5 +78,8 @@ def flag_columns(
 
 
 def flag_warnings(flags: Sequence[Flag]) -> list[str]:
-    lines = [f"In {listed_rows(flag.rows)}: {flag.reason}" for flag in flags[:LISTED_FLAGS]]
+    lines = [
+        f"In {listed_rows(np.flatnonzero(flag.rows))}: {flag.reason}"
+        for flag in flags[:LISTED_FLAGS]
+    ]
     return lines + ["The column 'reason' has more."] * (len(flags) > LISTED_FLAGS)

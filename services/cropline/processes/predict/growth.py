@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.growth_meta import KIND, GrowthMeta
 from cropline.formats.models import StoredModel
 from cropline.formats.tables.schema import name_key
 from cropline.methods.growth.names import HEADLINE, MAX_LEVELS
-from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import listed_rows, quoted
 from cropline.processes.predict.declaration import PredictInputs
 from cropline.processes.predict.kinds import Feature, Flag, Needs, Predicted
 
@@ -40,12 +41,12 @@ def load(stored: StoredModel) -> tuple[GrowthMeta, "GrowthModel"]:
 def predict(
     inputs: PredictInputs,
     loaded: tuple[GrowthMeta, "GrowthModel"],
-    table: pl.DataFrame,
+    table: PreparedTable,
     values: np.ndarray,
 ) -> Predicted:
     meta, model = loaded
-    column = _stage_column(inputs, meta, table.columns)
-    stages = _codes(table.get_column(column), meta) if column else np.full(table.height, -1)
+    column = _stage_column(inputs, meta, table.frame.columns)
+    stages = _codes(table, column, meta) if column else np.full(len(values), -1)
     found = model.predict(values, stages)
     estimate, answered = found.estimate, np.isfinite(found.estimate.median)
 
@@ -69,14 +70,15 @@ def predict(
         ]
     used = np.repeat((stages < 0)[:, None], len(model.columns), axis=1)
     used[:, model.predictors] = True
-    rrmse = meta.rrmse.get(HEADLINE if (stages < 0).any() else "mixed_true_stage")
+    validated_as = HEADLINE if (stages < 0).any() else "mixed_true_stage"
+    rrmse = meta.rrmse.get(validated_as)
     method = (
         f"A growth model trained on {meta.rows:,} plants. 'prediction' is the median, and 'lower' "
         "to 'upper' its 95% interval. To add plants up, use 'mean'."
     )
     summary = {"total": estimate.mean[answered].sum(), "validation_rrmse": rrmse}
     flags = [Flag("unseen_group", UNSEEN, found.unseen & answered)]
-    return Predicted(columns, method, flags, summary, used)
+    return Predicted(columns, method, flags, summary, used, meta.beats_mean.get(validated_as))
 
 
 def _stage_column(inputs: PredictInputs, meta: GrowthMeta, columns: Sequence[str]) -> str | None:
@@ -91,15 +93,14 @@ def _stage_column(inputs: PredictInputs, meta: GrowthMeta, columns: Sequence[str
     return found
 
 
-def _codes(cells: pl.Series, meta: GrowthMeta) -> np.ndarray:
-    known = {stage.casefold(): code for code, stage in enumerate(meta.stages)}
-    labels = cells.to_list()
-    if not {*labels} <= {*meta.stages, None}:  # tidying is a query, dear beside one row's work
-        labels = id_keys(cells).to_list()
-    for row, label in enumerate(labels, 1):
-        if label is not None and label.casefold() not in known:
+def _codes(table: PreparedTable, column: str, meta: GrowthMeta) -> np.ndarray:
+    """Each row's place among the model's stages, or -1 for an empty cell."""
+    stages = table.labels_among(column, meta.stages)
+    for code, name in enumerate(stages.names):
+        if name not in meta.stages:
             raise BadInput(
-                f"Column '{cells.name}' has the stage '{label}' in row {row}, and the model knows "
-                f"only {quoted(meta.stages)}. Correct or empty the cell, or set 'predict_stage'."
+                f"Column '{column}' has the stage '{name}' in "
+                f"{listed_rows(np.flatnonzero(stages.codes == code))}, and the model knows only "
+                f"{quoted(meta.stages)}. Correct or empty the cell, or set 'predict_stage'."
             )
-    return np.array([-1 if label is None else known[label.casefold()] for label in labels], int)
+    return np.array([*map(meta.stages.index, stages.names), -1])[stages.codes]

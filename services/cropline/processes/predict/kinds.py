@@ -14,6 +14,7 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import Extractor
 from cropline.formats.models import StoredModel
+from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.sources import ModelInput
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ KINDS = {
     "phenology": "cropline.processes.predict.phenology",
     "regression": "cropline.processes.predict.regression",
 }
+WITH_INTERVAL = "'lower' to 'upper' is a 95% interval, from the model's errors on held-out rows."
+NO_INTERVAL = "This model was stored without its held-out errors; train it again for an interval."
 KEPT_MODELS = 4  # in each process, so that a run of small jobs reads its model once
 KEPT_BYTES = 100_000_000
 
@@ -61,6 +64,7 @@ class Predicted:
     flags: list[Flag] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=dict)
     used: np.ndarray | None = None  # rows x features that were read; None for all
+    beats_mean: bool | None = None  # in validation, if the model recorded that
 
 
 class Kind(Protocol):
@@ -71,7 +75,7 @@ class Kind(Protocol):
         """Check the whole model, and give what `predict` needs of it."""
 
     def predict(
-        self, inputs: "PredictInputs", loaded: Any, table: pl.DataFrame, values: np.ndarray
+        self, inputs: "PredictInputs", loaded: Any, table: PreparedTable, values: np.ndarray
     ) -> Predicted:
         """`values` are the table's rows of `Needs.features`, with NaN for an empty cell."""
 

@@ -10,9 +10,10 @@ from cropline.errors import BadInput
 from cropline.formats.models import StoredModel
 from cropline.formats.phenology_models import KIND, PhenologyMeta, load_phenology
 from cropline.methods.phenology.stages import decoded, nearest_codes
+from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.weather import signatures
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Needs, Predicted
+from cropline.processes.predict.kinds import NO_INTERVAL, WITH_INTERVAL, Feature, Needs, Predicted
 
 if TYPE_CHECKING:
     from cropline.methods.trees import Trees
@@ -31,24 +32,31 @@ def load(stored: StoredModel) -> Loaded:
 
 
 def predict(
-    inputs: PredictInputs, loaded: Loaded, table: pl.DataFrame, values: np.ndarray
+    inputs: PredictInputs, loaded: Loaded, table: PreparedTable, values: np.ndarray
 ) -> Predicted:
-    meta, _, codes = loaded
-    other = signatures.first_stranger(signatures.signatures_in(table), meta.signatures)
+    meta, trees, codes = loaded
+    other = signatures.first_stranger(signatures.signatures_in(table.frame), meta.signatures)
     if meta.signatures and other:
         raise BadInput(
             f"The table's features are {other}, and the model was trained on {meta.signatures[0]}. "
             "Run 'phenology-features' as for training, or, if the two mean the same, remove the "
             f"column '{signatures.COLUMN}'."
         )
-    prediction = estimates(loaded, values)
+    encoded = trees.predict(values)[:, 0]
+    prediction = decoded(encoded, codes, meta.encoding)
+    columns = [
+        pl.Series("prediction", prediction),
+        stage_column(nearest_codes(prediction, codes), codes),
+    ]
+    if meta.margin is not None:
+        for name, end in (("lower", encoded - meta.margin), ("upper", encoded + meta.margin)):
+            columns.append(pl.Series(name, decoded(end, codes, meta.encoding)))
+    interval = NO_INTERVAL if meta.margin is None else WITH_INTERVAL
     return Predicted(
-        [
-            pl.Series("prediction", prediction),
-            stage_column(nearest_codes(prediction, codes), codes),
-        ],
-        f"{method(meta)} 'stage' is the known code nearest to 'prediction'.",
+        columns,
+        f"{method(meta)} 'stage' is the known code nearest to 'prediction'. {interval}",
         summary={"validation": meta.validation},
+        beats_mean=meta.validation.get("beats_mean"),
     )
 
 
@@ -64,4 +72,4 @@ def stage_column(stages: np.ndarray, codes: np.ndarray) -> pl.Series:
 
 
 def method(meta: PhenologyMeta) -> str:
-    return f"Extremely randomised trees, trained on {meta.rows:,} ratings. They give no interval."
+    return f"Extremely randomised trees, trained on {meta.rows:,} ratings."

@@ -8,8 +8,9 @@ import polars as pl
 from cropline.formats.models import StoredModel
 from cropline.formats.regression_models import KIND, RegressionMeta, load_regression
 from cropline.methods.biplot.predictor import Predictor
+from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Needs, Predicted
+from cropline.processes.predict.kinds import NO_INTERVAL, WITH_INTERVAL, Feature, Needs, Predicted
 
 
 def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
@@ -25,12 +26,21 @@ def load(stored: StoredModel) -> tuple[RegressionMeta, Predictor]:
 def predict(
     inputs: PredictInputs,
     loaded: tuple[RegressionMeta, Predictor],
-    table: pl.DataFrame,
+    table: PreparedTable,
     values: np.ndarray,
 ) -> Predicted:
     meta, model = loaded
+    prediction = model.predict(values)
+    columns, interval = [pl.Series("prediction", prediction)], NO_INTERVAL
+    if meta.margin is not None:
+        lower, upper = prediction - meta.margin, prediction + meta.margin
+        columns, interval = (
+            [*columns, pl.Series("lower", lower), pl.Series("upper", upper)],
+            WITH_INTERVAL,
+        )
     return Predicted(
-        [pl.Series("prediction", model.predict(values))],
-        f"A {meta.algorithm} regression trained on {meta.rows:,} rows. It gives no interval.",
+        columns,
+        f"A {meta.algorithm} regression trained on {meta.rows:,} rows. {interval}",
         summary={"validation": meta.validation},
+        beats_mean=meta.validation.get("beats_mean"),
     )

@@ -6,22 +6,22 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.phenology_models import KIND, PhenologyMeta, Recipe
+from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf
+from cropline.processes.common.headings import FIELDS, headed_columns, named_column, needed_column
+from cropline.processes.common.units import UnitNames
 from cropline.processes.common.weather.building import fixed_features
 from cropline.processes.common.weather.headings import (
     date_column,
-    needed_column,
     site_column,
     start_column,
-    usual_column,
 )
 from cropline.processes.common.weather.records import Source, find_sources
 from cropline.processes.declaration import FigureOutput, Model, TableOutput
 from cropline.processes.sources import ModelInput, TableInput
 
-ID_NAMES = ("field", "field_id", "parcel", "plot", "id")
 SEASON_OUTPUTS = {
     "stage_dates": TableOutput(
         "Stage dates", "From daily weather: the first day on which each field is at each stage."
@@ -40,7 +40,7 @@ class Season:
 
     recipe: Recipe
     sources: list[Source]
-    field_id: str
+    field_id: list[str]
     sites: list[str | None]  # for each source
     start: str | None
     fixed: dict[str, str]  # by the model's name for the feature
@@ -60,10 +60,10 @@ class SeasonInputs(Model):
     satellite: TableInput | None = Field(
         default=None, description="With `weather`, if the model reads satellite series."
     )
-    field_id: Annotated[str, ColumnOf("fields")] | None = Field(
+    field_id: Annotated[UnitNames, ColumnOf("fields")] | None = Field(
         default=None,
-        description=f"The column that names each field. By default {', '.join(ID_NAMES)}, or else "
-        "the first.",
+        description="The column that names each field, or several that do together. By default "
+        "field, field_id, parcel, plot or id, or else the first.",
     )
     as_of: date | None = Field(
         default=None, description="The last day to predict. By default the last with weather."
@@ -89,10 +89,10 @@ class SeasonInputs(Model):
             raise BadInput("Give 'fields' too: a table with a row for each field and its site.")
         sources = find_sources(recipe, self.weather, self.satellite, meta.features)
         sites = [site_column(fields, "fields", recipe.site, sources[0].site)]
-        sites += [s.site and usual_column(fields.schema, s.site) for s in sources[1:]]
+        sites += [s.site and named_column(fields.schema, s.site) for s in sources[1:]]
         try:
             if start := recipe.start_column:
-                named = usual_column(fields.schema, start) or start_column(fields, "fields")
+                named = named_column(fields.schema, start) or start_column(fields, "fields")
                 start = date_column(fields, "fields", named or start)
         except BadInput as error:
             raise BadInput(f"The model sums from each field's own season start. {error}") from None
@@ -103,7 +103,5 @@ class SeasonInputs(Model):
             raise BadInput(
                 f"The weather does not give the model's {quoted(fixed)}. {error}"
             ) from None
-        field_id = self.field_id or usual_column(fields.schema, *ID_NAMES)
-        return Season(
-            recipe, sources, field_id or fields.schema.columns[0].name, sites, start, columns
-        )
+        usual = headed_columns(fields.schema, *FIELDS) or [fields.schema.columns[0].name]
+        return Season(recipe, sources, self.field_id or usual[:1], sites, start, columns)

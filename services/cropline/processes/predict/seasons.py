@@ -8,6 +8,8 @@ import polars as pl
 from cropline.formats.phenology_models import PhenologyMeta, Recipe
 from cropline.methods.phenology.stages import forward_stages
 from cropline.processes.columns import renamed_apart
+from cropline.processes.common.answers import open_table
+from cropline.processes.common.verdicts import stored_without_skill
 from cropline.processes.common.weather.building import rising_features
 from cropline.processes.predict import phenology
 from cropline.processes.predict.declaration import PredictInputs
@@ -26,19 +28,21 @@ METHOD = (
 
 
 def predict_seasons(inputs: PredictInputs, context: Context) -> Result:
-    assert inputs.fields
-    season, fields = inputs.season(inputs.model), inputs.fields.load()
-    meta = loaded(inputs.model)[0]
+    season, given = inputs.season(inputs.model), open_table(inputs, "fields")
+    meta, fields = loaded(inputs.model)[0], given.frame
     fill_gaps = season.recipe.fill_gaps if inputs.fill_gaps is None else inputs.fill_gaps
-    days = field_days(season, fields, inputs.as_of, fill_gaps)
+    days = field_days(
+        season, given, inputs.as_of, fill_gaps, dict(zip(meta.features, meta.ranges, strict=True))
+    )
     ours = _predicted(inputs, season.recipe, days, context)
     made = pl.DataFrame({n: v for n, v in days.built.values.items() if n in meta.features})
     columns = [*ours, *renamed_apart(made, ours.columns)]
     theirs = renamed_apart(fields[days.field], [column.name for column in columns])
-    named = theirs.pop(fields.columns.index(season.field_id))
+    by_name = dict(zip(fields.columns, theirs, strict=True))
+    named = [by_name.pop(name) for name in season.field_id]
     ours = ours.with_columns(field=days.ids.gather(days.field))
     changed = ours.select(pl.struct("field", "stage").is_first_distinct()).to_series()
-    stage_dates = pl.DataFrame([named, *ours.select("stage", "date", "outside_range")])
+    stage_dates = pl.DataFrame([*named, *ours.select("stage", "date", "outside_range")])
     outputs: dict[str, Any] = {"stage_dates": stage_dates.filter(changed)}
     if context.wants("stage_curves", "report"):
         from cropline.reports.phenology.stages import through_the_season
@@ -60,7 +64,7 @@ def predict_seasons(inputs: PredictInputs, context: Context) -> Result:
         ["stage_curves", "stage_dates"],
         [f"{phenology.method(meta)} {METHOD}"],
     )
-    table = pl.DataFrame([named, *columns, *theirs])
+    table = pl.DataFrame([*named, *columns, *by_name.values()])
     return Result(summary, table, report, outputs, days.warnings, {"fill_gaps": fill_gaps})
 
 
@@ -97,7 +101,9 @@ def _findings(meta: PhenologyMeta, latest: pl.DataFrame, days: pl.DataFrame) -> 
 
     subject = "the field is" if latest.height == 1 else f"the {latest.height:,} fields are"
     findings = [f"As of {span('date', '')}, {subject} at {meta.target} {span('stage', 'g')}."]
-    if isinstance(rmse := meta.validation.get("rmse"), float):
+    if meta.validation.get("beats_mean") is False:
+        findings.insert(0, stored_without_skill(meta.target))
+    elif isinstance(rmse := meta.validation.get("rmse"), float):
         findings.append(
             f"In validation, the model was off by {rmse:.3g} {meta.validation.get('unit')}."
         )

@@ -9,9 +9,13 @@ import numpy as np
 import polars as pl
 
 from cropline.formats.tables.schema import TableSchema, describe
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.columns import renamed_apart
+from cropline.processes.common.answers import answers_of
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
+from cropline.processes.common.verdicts import stored_without_skill
 from cropline.processes.predict.declaration import PredictInputs, find_features
 from cropline.processes.predict.flags import flag_columns, flag_warnings, value_flags
 from cropline.processes.predict.kinds import Needs, kind_of, loaded
@@ -47,7 +51,7 @@ def start(inputs: PredictInputs, context: Context) -> Step:
 def _from_images(
     inputs: PredictInputs,
     measuring: PlantTraitsInputs,
-    warnings: list[str],
+    warnings: Sequence[Note],
     batch: "Batch",
     context: Context,
 ) -> Result:
@@ -57,7 +61,7 @@ def _from_images(
     images, plants, more = trait_tables(measuring, batch)
     table = images if plants is None else plants
     earlier = [table.drop_in_place(name) for name in EARLIER_FLAGS]
-    result = _predict(inputs, table, describe(table), warnings + more, earlier)
+    result = _predict(inputs, table, describe(table), [*warnings, *more], earlier)
     resolved = measuring.model_dump(include={"mm_per_pixel", *extractor.SETTINGS})
     return replace(result, outputs=mask_outputs(batch), resolved=resolved)
 
@@ -66,17 +70,15 @@ def _predict(
     inputs: PredictInputs,
     table: pl.DataFrame,
     schema: TableSchema,
-    warnings: list[str],
+    warnings: Sequence[Note],
     earlier: Sequence[pl.Series] = (),
 ) -> Result:
     needs = inputs.needs
     names = find_features(needs.features, schema)
-    values = np.full((table.height, len(names)), np.nan)
-    for j, name in enumerate(names):
-        if name:
-            values[:, j] = table.get_column(name).to_numpy()
+    given = PreparedTable("dataset" if inputs.dataset else "image_table", table, answers_of(inputs))
+    values = inputs.values(given, names)
     with np.errstate(all="ignore"):  # absurd values give an empty, flagged prediction
-        predicted = kind_of(inputs.model).predict(inputs, loaded(inputs.model), table, values)
+        predicted = kind_of(inputs.model).predict(inputs, loaded(inputs.model), given, values)
     estimates = predicted.columns[0].to_numpy()
     answered = np.isfinite(estimates)
     flags, outside = value_flags(needs.features, values, predicted.used, answered)
@@ -98,13 +100,14 @@ def _predict(
         "n_outside_range": int(outside.sum()),
         **predicted.summary,
     }
+    findings = _findings(needs, estimates[answered], summary)
+    if predicted.beats_mean is False:
+        findings = [stored_without_skill(needs.target), *findings[:2]]
     return Result(
         summary,
         pl.DataFrame([ours[0], *theirs[:leading], *ours[1:], *theirs[leading:]]),
-        Report(
-            _findings(needs, estimates[answered], summary), ["table", "gallery"], [predicted.method]
-        ),
-        warnings=warnings + flag_warnings(flags),
+        Report(findings, ["table", "gallery"], [predicted.method]),
+        warnings=[*warnings, *given.notes, *flag_warnings(flags)],
     )
 
 

@@ -5,10 +5,14 @@ from pydantic import Field
 
 from cropline.errors import BadInput
 from cropline.methods.preparation.folds import grouped_folds, shuffled_folds
-from cropline.processes.columns import ColumnOf
-from cropline.processes.common.imaging.image_table import image_rows, take_rows
+from cropline.methods.preparation.validation_units import named_units
+from cropline.phrases import quoted
+from cropline.processes.columns import ColumnOf, find_column
+from cropline.processes.common.answers import LabelCase, answers_of
+from cropline.processes.common.imaging.image_table import open_image_table
 from cropline.processes.common.imaging.inputs import IMAGES_HELP, ReadingInputs
 from cropline.processes.common.imaging.pairing import pair_masks
+from cropline.processes.common.units import UnitNames
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, Seed, TableOutput
 from cropline.processes.sources import ImagesInput
 
@@ -20,11 +24,13 @@ class SegmenterModelInputs(ReadingInputs):
         "Five to ten varied images are a good start."
     )
     folds: int = Field(default=5, ge=2, le=20, description="Folds of whole images, for validation.")
-    fold_group: Annotated[str, ColumnOf("image_table")] | None = Field(
+    fold_group: Annotated[UnitNames, ColumnOf("image_table")] | None = Field(
         default=None,
-        description="The column of `image_table` (plant, plot, day) whose images share a fold.",
+        description="The column of `image_table` (plant, plot, day) whose images share a fold, or "
+        "several that name such a unit together.",
     )
     seed: Seed = 0
+    label_case: LabelCase = None
 
     def checked(self) -> Self:
         if self.fold_group:
@@ -38,10 +44,17 @@ class SegmenterModelInputs(ReadingInputs):
             return shuffled_folds(len(indices), self.folds, self.seed)
         if not self.image_table:
             raise BadInput("'fold_group' names a column of 'image_table'. Give that table.")
-        rows = image_rows(self.images.files, self.image_table)[0]
-        if self.fold_group not in rows.columns:
+        if find_column(self.image_table.schema, "image") in self.fold_group:
             raise BadInput("Each image is held out whole already. Leave 'fold_group' out.")
-        return grouped_folds(take_rows(rows, indices)[self.fold_group], self.folds, self.seed)
+        table, rows = open_image_table(self.images.files, self.image_table, answers_of(self))
+        if lacking := [
+            self.images.files[i].name for i in indices if rows[i] == table.frame.height - 1
+        ]:
+            raise BadInput(
+                f"'image_table' has no row for {quoted(lacking)}, and so no 'fold_group'."
+            )
+        units = named_units(table, self.fold_group, rows[indices])
+        return grouped_folds(units.codes, self.folds, self.seed)
 
 
 SEGMENTER_MODEL = Process(

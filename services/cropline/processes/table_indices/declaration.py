@@ -2,11 +2,13 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from cropline.errors import BadInput, quoted
-from cropline.formats.tables.schema import name_key
+from cropline.errors import BadInput, about_input
 from cropline.methods.indices.catalogue import BANDS, Index
 from cropline.methods.indices.choosing import Offer, Units, choose, require_named
-from cropline.processes.columns import NUMBER_TYPES, find_column
+from cropline.phrases import quoted
+from cropline.processes.columns import find_column
+from cropline.processes.common.answers import SuspectValues, open_table
+from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.index_choice import IndexChoice, Scale
 from cropline.processes.declaration import Process, TableOutput
 from cropline.processes.sources import TableInput
@@ -32,15 +34,14 @@ class TableIndicesInputs(IndexChoice):
         max_length=100,
         description="Added to the name of each new column, so that none meets one of the table's.",
     )
+    suspect_values: SuspectValues = None
 
     def checked(self) -> Self:
-        try:
+        with about_input("bands"):
             bands = {
                 role: find_column(self.dataset.schema, column, numeric=True)
                 for role, column in (self.bands or self._named_bands()).items()
             }
-        except BadInput as error:
-            raise BadInput(f"'bands': {error}") from None
         inputs = self.model_copy(update={"bands": bands})
         indices, _ = inputs.choose(inputs.units)
         present = {column.name for column in self.dataset.schema.columns}
@@ -50,6 +51,10 @@ class TableIndicesInputs(IndexChoice):
                 "Give a 'suffix' for the new columns, such as '_new', or choose other 'indices'."
             )
         return inputs
+
+    def prepare(self) -> object:
+        columns = list((self.bands or {}).values())
+        return open_table(self, "dataset", columns).numbers(columns)
 
     @property
     def units(self) -> Units:
@@ -71,19 +76,16 @@ class TableIndicesInputs(IndexChoice):
         return indices, left_out
 
     def _named_bands(self) -> dict[str, str]:
-        numbers = [c.name for c in self.dataset.schema.columns if c.type in NUMBER_TYPES]
         found = {}
         for role, symbol in BANDS.items():
-            names = (symbol.lower(), role, role.replace("_", ""), role.replace("_", " "))
+            headed = headed_columns(self.dataset.schema, symbol.lower(), role.replace("_", ""))
             # A table may have both B (blue) and b (CIELAB).
-            alike = [name for name in numbers if name_key(name) in names]
-            matches = [symbol] if symbol in alike else alike
+            numbers = [name for name in headed if self.dataset.column(name).holds_numbers]
+            matches = [symbol] if symbol in numbers else numbers
             if len(matches) > 1:
                 raise BadInput(f"The {role} band could be {quoted(matches)}. Name its column.")
-            if matches:
-                found[role] = matches[0]
-            elif meant := [c for c in self.dataset.schema.columns if name_key(c.name) in names]:
-                found[role] = meant[0].name  # refused next, with the cells that are no numbers
+            if matches or headed:  # a column of text is refused next, with its stray cells
+                found[role] = (matches or headed)[0]
         if not found:
             raise BadInput(
                 'No column is named for a band. Name them, as in {"red": "R_avg", "nir": "N_avg"}.'

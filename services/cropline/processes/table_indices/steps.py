@@ -3,20 +3,22 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import Index
 from cropline.methods.indices.choosing import Units, by_reason
 from cropline.methods.indices.program import compile_formulas
+from cropline.phrases import counted, quoted
+from cropline.processes.common.answers import open_table
 from cropline.processes.steps import Context, Result
 from cropline.processes.table_indices.declaration import TableIndicesInputs
-from cropline.reports.content import Report, counted
+from cropline.reports.content import Report
 
 
 def start(inputs: TableIndicesInputs, context: Context) -> Result:
     assert inputs.bands
-    frame = inputs.dataset.load()
-    stored = np.array([frame.get_column(c).cast(pl.Float64) for c in inputs.bands.values()], float)
+    table = open_table(inputs, "dataset")
+    frame, stored = table.frame, table.numbers(list(inputs.bands.values())).T
     scale, units, warnings = _judge_units(inputs, stored)
     indices, left_out = inputs.choose(units)
     bands = tuple(Band(role, scale) for role in inputs.bands)
@@ -45,7 +47,7 @@ def start(inputs: TableIndicesInputs, context: Context) -> Result:
             "indices": _described(new, indices) if context.wants("indices", "report") else None
         },
         report=Report(findings, show=["indices", "table"]),
-        warnings=warnings,
+        warnings=[*table.notes, *warnings],
         resolved={"scale": scale, "formulas": {index.name: index.formula for index in indices}},
     )
 
@@ -69,11 +71,6 @@ def _judge_units(inputs: TableIndicesInputs, stored: np.ndarray) -> tuple[float,
     scale, known = inputs.scale or 1.0, stored[np.isfinite(stored)]
     if not known.size:
         raise BadInput("The band columns are empty.")
-    if codes := np.intersect1d(known[known < 0], (-99, -999, -9999, -10000, -32767)).tolist():
-        raise BadInput(
-            f"The band columns hold {codes[0]:g}, which looks like a code for a missing value. "
-            "Empty those cells, or upload the table with that code in 'missing'."
-        )
     if inputs.units == "reflectance":
         if (typical := np.median(known) * scale) <= 1.5:
             return scale, "reflectance", []

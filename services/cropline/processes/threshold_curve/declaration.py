@@ -1,10 +1,13 @@
 from typing import Annotated, Self
 
+import polars as pl
 from pydantic import Field, model_validator
 
 from cropline.errors import BadInput
+from cropline.methods.preparation.adjustments import Note
 from cropline.methods.segmentation.curve import MAX_DEGREE, check_points
 from cropline.processes.columns import ColumnOf, NumberColumn, find_column
+from cropline.processes.common.answers import open_table
 from cropline.processes.common.citations import CANOPY_PAPER
 from cropline.processes.common.imaging.inputs import ReadingInputs, Signal
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
@@ -50,9 +53,17 @@ class ThresholdCurveInputs(ReadingInputs):
         position = find_column(self.dataset.schema, self.position or "position", numeric=True)
         if position == self.threshold:
             raise BadInput("'position' and 'threshold' name one column. Choose two.")
-        points = self.dataset.load([position, self.threshold]).drop_nulls()
-        check_points(points.height, len(set(points[position])), self.degree)
-        return self.model_copy(update={"position": position})
+        inputs = self.model_copy(update={"position": position})
+        points = inputs.points()[0].drop_nulls()
+        check_points(points.height, points["position"].n_unique(), self.degree)
+        return inputs
+
+    def points(self) -> tuple[pl.DataFrame, list[Note]]:
+        """The position and threshold in each row of `dataset`."""
+        columns = [str(self.position), self.threshold]
+        table = open_table(self, "dataset", columns)
+        points = pl.from_numpy(table.numbers(columns), ["position", "threshold"], orient="row")
+        return points.fill_nan(None), table.notes
 
 
 THRESHOLD_CURVE = Process(

@@ -6,10 +6,13 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.models import StoredModel
-from cropline.methods.segmentation.curve import CurveFit, fit_curve
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.skill import Skill
+from cropline.methods.segmentation.curve import CurveFit, fit_curve, held_out_curve
 from cropline.methods.segmentation.names import CURVE_KIND
 from cropline.processes.common.imaging.batch import Batch, for_each_image
 from cropline.processes.common.imaging.scenes import items_of
+from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.steps import Context, Result, Step
 from cropline.processes.threshold_curve.declaration import ThresholdCurveInputs
 from cropline.processes.threshold_curve.measuring import measure
@@ -23,13 +26,9 @@ def start(inputs: ThresholdCurveInputs, context: Context) -> Step:
     if not inputs.dataset:
         work, then = partial(measure, inputs), partial(_fit_images, inputs)
         return for_each_image(inputs, items_of(inputs), work, then, "Finding thresholds")
-    assert inputs.position
-    given = inputs.dataset.load([inputs.position, inputs.threshold])
-    points = pl.DataFrame(
-        {"position": given[inputs.position], "threshold": given[inputs.threshold]}
-    )
+    points, notes = inputs.points()
     units = {} if inputs.signal == "auto" else {"signal": inputs.signal}
-    return _fit(inputs, points.cast(pl.Float64), units, [], context)
+    return _fit(inputs, points, units, notes, context)
 
 
 def _fit_images(inputs: ThresholdCurveInputs, batch: Batch, context: Context) -> Result:
@@ -45,22 +44,24 @@ def _fit_images(inputs: ThresholdCurveInputs, batch: Batch, context: Context) ->
     for row, position in zip(batch.rows, inputs.positions(inputs.position), strict=True):
         row.values["position"] = position
     units = dict(zip(("signal", "full_scale"), next(iter(examples)), strict=True))
-    return _fit(inputs, batch.table(SCHEMA), units, batch.warnings(), context)
+    return _fit(inputs, batch.table(SCHEMA), units, [*batch.warnings()], context)
 
 
 def _fit(
     inputs: ThresholdCurveInputs,
     points: pl.DataFrame,
     units: dict[str, Any],
-    warnings: list[str],
+    warnings: list[Note],
     context: Context,
 ) -> Result:
-    x, y = points.select("position", "threshold").drop_nulls().to_numpy().T
+    known = points.select("position", "threshold").drop_nulls().sort("position", "threshold")
+    x, y = known.to_numpy().T
     if len(x) < points.height:
         warnings.append(
             f"{points.height - len(x):,} rows lack a position or a threshold, and were left out."
         )
     fit = fit_curve(x, y, inputs.degree)
+    skill = held_out_curve(x, y, inputs.degree)
     curve = fit.curve.model_copy(update={"position": inputs.position, **units})
     fitted = pl.Series(curve.at(points["position"].to_numpy())).fill_nan(None)
     points = points.with_columns(fitted=fitted, residual=points["threshold"] - fitted)
@@ -85,6 +86,8 @@ def _fit(
         "degree": inputs.degree,
         "coefficients": table["coefficient"].to_list(),
         **{name: getattr(fit, name) for name in ("sse", "rmse", "r2", "adjusted_r2")},
+        "held_out_rmse": skill.rmse,
+        **skill.summary(),
         "position_range": [curve.first, curve.last],
         "signal": curve.signal,
     }
@@ -92,13 +95,19 @@ def _fit(
         f"A polynomial of degree {inputs.degree} was fitted by ordinary least squares. Outside "
         "the fitted range of positions, the value at the nearer end is used."
     )
-    report = Report(_findings(fit, y), ["curve", "table", "points"], [method])
+    report = Report(_findings(fit, skill, y), ["curve", "table", "points"], [method])
     return Result(summary, table, report, outputs, warnings)
 
 
-def _findings(fit: CurveFit, thresholds: np.ndarray) -> list[str]:
+def _findings(fit: CurveFit, skill: Skill, thresholds: np.ndarray) -> list[str]:
     if fit.r2 is None or fit.adjusted_r2 is None:
         return [f"Every threshold is {thresholds[0]:g}. A fixed 'threshold' does the same job."]
+    error, plain = f"{skill.rmse:.3g}", f"{skill.plain_mean_rmse:.3g}"
+    if not skill.beats_mean:
+        return [
+            not_recommended("The curve", "the threshold", error, plain),
+            "The automatic floor or a fixed 'threshold' will serve as well.",
+        ]
     advice = (
         "Position explains little, so the automatic floor or a fixed 'threshold' may serve as well."
         if fit.adjusted_r2 < WEAK_FIT
@@ -107,6 +116,6 @@ def _findings(fit: CurveFit, thresholds: np.ndarray) -> list[str]:
     return [
         f"The {len(thresholds):,} thresholds run from {thresholds.min():.4g} to "
         f"{thresholds.max():.4g}. The curve explains {fit.r2:.0%} of their variation, and "
-        f"typically misses by {fit.rmse:.3g}.",
+        f"misses those at held-out positions by {error}, against {plain} for the plain mean.",
         advice,
     ]

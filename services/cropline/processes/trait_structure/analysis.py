@@ -5,17 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
-from cropline.methods.columns import is_constant
-from cropline.methods.preparation.no_data import without_likely_codes
+from cropline.errors import BadInput
+from cropline.methods.columns import pearson
+from cropline.methods.preparation.adjustments import Note
 from cropline.methods.structure.adequacy import Adequacy, adequacy
-from cropline.methods.structure.correlation import correlate, pearson
+from cropline.methods.structure.correlation import correlate
 from cropline.methods.structure.effects import rank_indicators
 from cropline.methods.structure.factors import MAX_ROUNDS, Factors, factor_analysis
 from cropline.methods.structure.linkage import Tree, agglomerate, trait_distances
 from cropline.methods.structure.names import LINKAGES, Linkage
-from cropline.processes.trait_structure.declaration import TraitStructureInputs, check_size
-from cropline.processes.trait_structure.treatments import read_trial
+from cropline.phrases import quoted
+from cropline.processes.trait_structure.declaration import TraitStructureInputs
+from cropline.processes.trait_structure.treatments import Design, Trial, read_trial
 from cropline.progress import Progress, within
 
 
@@ -32,8 +33,9 @@ class Analysis:
     adequacy: Adequacy | None
     factors: Factors | None
     control: str | None
+    unit: str | None  # the columns that name a replicate
     indicators: pl.DataFrame | None
-    warnings: list[str]
+    warnings: list[Note]
 
     @property
     def kept(self) -> list[str]:
@@ -47,12 +49,9 @@ class Analysis:
 
 
 def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
-    roles = [column for name in ("treatment", "plant") if (column := inputs.role(name))]
-    given = inputs.dataset.load([*inputs.traits(), *roles])
-    given, warnings = without_likely_codes(given, inputs.traits())
-    frame, names, constant = _usable(given, inputs.traits(), warnings)
-    values = np.column_stack([frame[name].to_numpy() for name in names]).astype(float)
-    control, indicators = _rank(inputs, frame, names, values, warnings)
+    design = inputs.prepare()
+    names, values, warnings = design.samples.features, design.samples.values, design.notes
+    trial, indicators = _rank(inputs, design, warnings)
     r, p_values = correlate(values, inputs.correlation, within(progress, 0, 0.3))
     linear = r if inputs.correlation == "pearson" else pearson(values)
     distances = trait_distances(linear, len(values), absolute=inputs.absolute)
@@ -62,67 +61,38 @@ def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
     fit, factors = _factor(inputs, names, values, warnings, within(progress, 0.4, 0.6))
     return Analysis(
         names,
-        frame.height,
-        given.height - frame.height,
-        constant,
+        len(values),
+        len(design.samples.without_feature),
+        design.samples.constant,
         r,
         p_values,
         trees,
         {name: tree.clusters(inputs.n_clusters) for name, tree in trees.items()},
         fit,
         factors,
-        control,
+        trial.control if trial else None,
+        trial.unit if trial else None,
         indicators,
         warnings,
     )
 
 
-def _usable(
-    given: pl.DataFrame, traits: list[str], warnings: list[str]
-) -> tuple[pl.DataFrame, list[str], list[str]]:
-    """The complete rows, the traits that vary in them, and those that do not."""
-    # A column with no values would take every row with it.
-    present = [name for name in traits if given[name].null_count() < given.height]
-    frame = given.drop_nulls(pl.selectors.by_name(present))
-    why = ""
-    if frame.height < given.height:
-        worst = max(present, key=lambda name: given[name].null_count())
-        why = (
-            f"{given.height - frame.height:,} of {given.height:,} rows have a missing value and "
-            f"were left out; '{worst}' lacks the most ({given[worst].null_count():,})."
-        )
-        warnings.append(why)
-    check_size(frame.height, len(present), why)
-    names = [name for name in present if not is_constant(frame[name].to_numpy().astype(float))]
-    if constant := [name for name in traits if name not in names]:
-        warnings.append(why := f"Constant or empty, and left out: {quoted(constant)}.")
-    check_size(frame.height, len(names), why)
-    return frame, names, constant
-
-
 def _rank(
-    inputs: TraitStructureInputs,
-    frame: pl.DataFrame,
-    names: list[str],
-    values: np.ndarray,
-    warnings: list[str],
-) -> tuple[str | None, pl.DataFrame | None]:
-    treatment, plant = inputs.role("treatment"), inputs.role("plant")
-    if not treatment:
+    inputs: TraitStructureInputs, design: Design, warnings: list[Note]
+) -> tuple[Trial | None, pl.DataFrame | None]:
+    if design.treatments is None:
         return None, None
     try:
-        trial = read_trial(
-            values, frame[treatment], frame[plant] if plant else None, inputs.control
-        )
+        trial = read_trial(design.samples.values, design.treatments, design.units, inputs.control)
     except BadInput as error:
         if inputs.insists_on_ranking:
             raise
-        warnings.append(f"The traits were not ranked by '{treatment}'. {error}")
+        warnings.append(f"The traits were not ranked by '{design.treatments.column}'. {error}")
         return None, None
     warnings += trial.warnings
     treated = {name: plants for name, plants in trial.plants.items() if name != trial.control}
-    return trial.control, rank_indicators(
-        names, trial.plants[trial.control], treated, inputs.correction
+    return trial, rank_indicators(
+        design.samples.features, trial.plants[trial.control], treated, inputs.correction
     )
 
 
@@ -130,7 +100,7 @@ def _factor(
     inputs: TraitStructureInputs,
     names: list[str],
     values: np.ndarray,
-    warnings: list[str],
+    warnings: list[Note],
     progress: Progress,
 ) -> tuple[Adequacy | None, Factors | None]:
     skipped = "KMO, Bartlett's test and the factor analysis were skipped"

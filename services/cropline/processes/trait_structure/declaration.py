@@ -3,8 +3,10 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
 from cropline.limits import check_limit
+from cropline.methods.preparation.adjustments import messages
+from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS, complete_rows
+from cropline.methods.preparation.experimental_units import experimental_units
 from cropline.methods.structure.names import (
     Correction,
     CorrelationName,
@@ -13,14 +15,16 @@ from cropline.methods.structure.names import (
     Rotation,
 )
 from cropline.methods.texture.names import TRAITS
-from cropline.processes.columns import PLANT_COLUMNS, PLOT_COLUMNS, Column, find_columns
+from cropline.processes.columns import Column, find_columns
+from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
 from cropline.processes.common.citations import CANOPY_PAPER
 from cropline.processes.common.feature_inputs import FeatureInputs
+from cropline.processes.common.headings import PLACES, PLANTS, PLOTS, TREATMENTS, headed_columns
+from cropline.processes.common.units import Unit, unit_columns
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
-from cropline.processes.trait_structure.treatments import control_level
+from cropline.processes.trait_structure.treatments import Design, control_level
 
 MIN_ROWS = 3
-USUAL_COLUMNS = {"treatment": ("treatment",), "plant": (*PLANT_COLUMNS, *PLOT_COLUMNS)}
 
 
 class TraitStructureInputs(FeatureInputs):
@@ -49,31 +53,34 @@ class TraitStructureInputs(FeatureInputs):
         default=None,
         description="The value of `treatment` that is the control, if its name does not say so.",
     )
-    plant: Column | None = Field(
+    plant: Unit | None = Field(
         default=None,
-        description="Rows with one value here are averaged, and count as one plant in the ranking. "
-        "By default, a column called `plant` or `plant_id`, or else `plot` or `plot_id`.",
+        description="The column that names each replicate, or several that do together. Its rows "
+        "are averaged for the ranking. By default the plot, or else the plant.",
     )
     correction: Correction = Field(
         default="holm",
         description="For the ranking's p-values: Holm's, or Benjamini and Hochberg's `fdr`.",
     )
+    max_row_loss: MaxRowLoss = MAX_ROW_LOSS
+    label_case: LabelCase = None
+    suspect_values: SuspectValues = None
 
     @model_validator(mode="after")
     def _one_is_given(self) -> Self:
         # A table of texture traits needs neither, which only `checked` can see.
         return self
 
-    def role(self, name: str) -> str | None:
-        """The column given as `treatment` or `plant`, or else the one of such a name."""
-        columns = self.dataset.schema.columns
-        named = [c.name for key in USUAL_COLUMNS[name] for c in columns if name_key(c.name) == key]
-        return getattr(self, name) or next(
-            (c for c in named if c not in (self.features or ())), None
-        )
+    @property
+    def treatment_column(self) -> str | None:
+        usual = headed_columns(self.dataset.schema, *TREATMENTS, besides=self.features or ())
+        return self.treatment or next(iter(usual), None)
 
     def traits(self) -> list[str]:
-        return self.feature_names([self.role("treatment"), self.role("plant")])
+        ids = self.plant or headed_columns(
+            self.dataset.schema, *PLOTS, *PLANTS, besides=self.features or ()
+        )
+        return self.feature_names([self.treatment_column, *ids])
 
     def checked(self) -> Self:
         schema = self.dataset.schema
@@ -86,14 +93,29 @@ class TraitStructureInputs(FeatureInputs):
             traits = find_columns(schema, TRAITS, numeric=True)
             return self.model_copy(update={"features": traits}).checked()
         check_size(schema.rows, len(self.traits()))
-        treatment = self.role("treatment")
+        treatment = self.treatment_column
         if self.control is not None and not treatment:
             raise BadInput("'control' is a value of 'treatment'. Name that column too.")
-        if treatment and treatment == self.role("plant"):
+        if treatment in (self.plant or ()) and len(self.plant or ()) == 1:
             raise BadInput("'treatment' and 'plant' name one column. Choose two.")
         if treatment and self.insists_on_ranking:
-            control_level(self.dataset.load([treatment])[treatment], self.control)
+            control_level(open_table(self, "dataset", [treatment]).labels(treatment), self.control)
         return self
+
+    def prepare(self) -> Design:
+        schema, traits, treatment = self.dataset.schema, self.traits(), self.treatment_column
+        taken = {*traits, treatment}
+        columns = unit_columns(schema, self.plant, traits, taken)
+        places = headed_columns(schema, *PLACES, besides=taken)
+        used = [*traits, treatment, *columns.names, *places] if treatment else traits
+        table = open_table(self, "dataset", used)
+        found = complete_rows(table, traits, optional=set(traits), max_loss=self.max_row_loss)
+        check_size(len(found.rows), len(found.features), " ".join(messages(table.notes)))
+        if not treatment:
+            return Design(found, None, None, table.notes)
+        treatments = table.labels(treatment).take(found.rows)
+        units = experimental_units(table, found, treatments, columns, places)
+        return Design(found, treatments, units, table.notes)
 
     @property
     def insists_on_ranking(self) -> bool:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.errors import quoted
 from cropline.methods.structure.correlation import band_table, pair_table
 from cropline.methods.structure.names import LINKAGES
+from cropline.phrases import quoted
+from cropline.processes.common.headings import heading_key
 from cropline.processes.steps import Context, Result
 from cropline.processes.trait_structure.analysis import Analysis
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
@@ -45,8 +46,8 @@ def result(
     resolved = {
         "features": inputs.traits(),
         "n_factors": summary["n_factors"],
-        "treatment": inputs.role("treatment"),
-        "plant": inputs.role("plant"),
+        "treatment": inputs.treatment_column,
+        "plant": found.unit,
         "control": found.control,
     }
     return Result(
@@ -112,6 +113,7 @@ def _summary(inputs: TraitStructureInputs, found: Analysis) -> dict[str, Any]:
         clear = _by_strength(found.indicators).filter(pl.col("p_adjusted") < SIGNIFICANT)
         summary |= {
             "control": found.control,
+            "replicate": found.unit,
             "indicators": clear["trait"].unique(maintain_order=True).to_list(),
         }
     return summary
@@ -143,7 +145,7 @@ def _ranking(found: Analysis, indicators: pl.DataFrame, summary: dict[str, Any])
     ordered = _by_strength(indicators)
     clear = ordered.filter(pl.col("p_adjusted") < SIGNIFICANT)
     best = (clear if clear.height else ordered).row(0, named=True)
-    plants = f"{best['n_treatment']:,} and {best['n_control']:,} plants"
+    plants = f"{best['n_treatment']:,} and {best['n_control']:,} {_replicates(found.unit)}"
     if not clear.height:
         return (
             f"No trait clearly tells '{best['treatment']}' from '{found.control}' with {plants}, "
@@ -159,6 +161,11 @@ def _ranking(found: Analysis, indicators: pl.DataFrame, summary: dict[str, Any])
     )
 
 
+def _replicates(unit: str | None) -> str:
+    last = heading_key((unit or "plant").rpartition(" + ")[2])
+    return next((f"{word}s" for word in ("plant", "plot") if last.startswith(word)), "replicates")
+
+
 def _method(inputs: TraitStructureInputs, found: Analysis) -> list[str]:
     paragraphs = [
         f"Correlations are {inputs.correlation.title()}'s, over {found.rows:,} rows; their "
@@ -172,7 +179,7 @@ def _method(inputs: TraitStructureInputs, found: Analysis) -> list[str]:
             f"the extraction '{inputs.extraction}' and the rotation '{inputs.rotation}'."
         )
     if found.indicators is not None:
-        plant = inputs.role("plant")
+        plant = found.unit
         unit = (
             f"The rows of each '{plant}' were averaged" if plant else "Each row counts as a plant"
         )

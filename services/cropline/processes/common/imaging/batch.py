@@ -9,10 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.fetching import ahead
 from cropline.files import File
 from cropline.formats.image_headers import read_header
+from cropline.phrases import quoted
 from cropline.processes.columns import renamed_apart
 from cropline.processes.common.imaging.image_table import image_rows, take_rows
 from cropline.processes.common.imaging.inputs import ReadingInputs

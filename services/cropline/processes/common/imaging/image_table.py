@@ -2,23 +2,33 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.files import File
+from cropline.methods.preparation.answers import Answers
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.imaging.pairing import match_rows
 from cropline.processes.sources import TableInput
 
 
+def open_image_table(
+    images: Sequence[File], table: TableInput, answers: Answers
+) -> tuple[PreparedTable, np.ndarray]:
+    """The table, and each image's row in it. An empty last row stands for those that have none."""
+    frame, _, rows = _matched(images, table)
+    found = np.array([frame.height if row is None else row for row in rows])
+    padded = take_rows(frame, [*range(frame.height), None])
+    return PreparedTable("image_table", padded, answers), found
+
+
 def image_rows(images: Sequence[File], table: TableInput) -> tuple[pl.DataFrame, list[str]]:
     """The table's other columns with a row for each image, null where it has none; and warnings."""
-    try:
-        key = find_column(table.schema, "image")
-    except BadInput as error:
-        raise BadInput(f"'image_table' needs the images' file names. {error}") from None
-    frame, names = table.load(), [file.name for file in images]
-    rows = match_rows(names, frame[key])
+    frame, key, rows = _matched(images, table)
+    names = [file.name for file in images]
     warnings = []
     if lacking := [name for name, row in zip(names, rows, strict=True) if row is None]:
         warnings.append(f"'image_table' has no row for {quoted(lacking)}.")
@@ -27,6 +37,17 @@ def image_rows(images: Sequence[File], table: TableInput) -> tuple[pl.DataFrame,
         warnings.append(f"'image_table' names images that were not sent: {quoted(spare)}.")
     others = pl.DataFrame([column for column in frame.get_columns() if column.name != key])
     return take_rows(others, rows), warnings
+
+
+def _matched(
+    images: Sequence[File], table: TableInput
+) -> tuple[pl.DataFrame, str, list[int | None]]:
+    try:
+        key = find_column(table.schema, "image")
+    except BadInput as error:
+        raise BadInput(f"'image_table' needs the images' file names. {error}") from None
+    frame = table.load()
+    return frame, key, match_rows([file.name for file in images], frame[key])
 
 
 def take_rows(frame: pl.DataFrame, rows: Sequence[int | None]) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
+import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
 from cropline.errors import BadInput
@@ -11,7 +12,9 @@ from cropline.methods.segmentation.names import (
     SignalName,
 )
 from cropline.processes.columns import find_column
-from cropline.processes.common.imaging.image_table import image_rows
+from cropline.processes.common.answers import SuspectValues, answers_of
+from cropline.processes.common.headings import named_column
+from cropline.processes.common.imaging.image_table import image_rows, open_image_table
 from cropline.processes.common.imaging.pairing import pair_masks
 from cropline.processes.declaration import FigureOutput, ImagesOutput, Model
 from cropline.processes.sources import ImagesInput, TableInput
@@ -76,6 +79,7 @@ class ReadingInputs(Model):
     invert_masks: bool = Field(
         default=False, description="The masks that you give show the plant black on white."
     )
+    suspect_values: SuspectValues = None
 
     @model_validator(mode="after")
     def _region_has_area(self) -> Self:
@@ -102,7 +106,7 @@ class ReadingInputs(Model):
     def position_column(self, name: str | None) -> str | None:
         """The column of `image_table` that places images along a curve; None for their order."""
         table = self.image_table
-        if table and (name or any(name_key(c.name) == "position" for c in table.schema.columns)):
+        if table and (name or named_column(table.schema, "position")):
             column = find_column(table.schema, name or "position", numeric=True)
             if name_key(column) == "image":
                 raise BadInput("The column 'image' holds names. Put the positions in another.")
@@ -118,7 +122,8 @@ class ReadingInputs(Model):
         """Each image's value in a column of `image_table`, or else its place by name, from 1."""
         assert self.images
         if column and self.image_table:
-            return image_rows(self.images.files, self.image_table)[0][column].to_list()
+            table, rows = open_image_table(self.images.files, self.image_table, answers_of(self))
+            return pl.Series(table.numbers([column])[rows, 0], nan_to_null=True).to_list()
         keys = [_numbers_in_order(file.name) for file in self.images.files]
         places = {
             index: place

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.image_sets import SUFFIXES
 from cropline.methods.preparation.ids import id_keys
+from cropline.phrases import quoted
 
 Spelling = Callable[[str], str]
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.formats.models import StoredModel
 from cropline.methods.segmentation.curve import Curve
 from cropline.methods.segmentation.names import (
@@ -16,6 +16,7 @@ from cropline.methods.segmentation.names import (
     EdgeOperator,
     MethodName,
 )
+from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf
 from cropline.processes.common.imaging.inputs import IMAGES_HELP, ReadingInputs, Signal
 from cropline.processes.sources import ImagesInput, ModelInput

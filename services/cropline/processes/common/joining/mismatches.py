@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from cropline.errors import BadInput, quoted
-from cropline.formats.tables.cells import shown
+from cropline.errors import BadInput
 from cropline.methods.joining import partner_rows
+from cropline.phrases import quoted, shown
 from cropline.processes.common.joining.side import Side
 
 SAMPLE_KEYS = 5

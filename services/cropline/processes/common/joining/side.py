@@ -5,30 +5,30 @@ from collections.abc import Sequence
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import named_table, shown
+from cropline.formats.tables.cells import named_table
 from cropline.formats.tables.options import TableOptions
-from cropline.formats.tables.schema import ColumnSchema
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.formats.tables.spellings import without_codes
 from cropline.formats.tables.values import read_values
-from cropline.methods.preparation.ids import id_keys
-from cropline.processes.sources import TableInput
+from cropline.methods.preparation.dates import as_dates
+from cropline.methods.preparation.ids import id_keys, unnamed
+from cropline.phrases import shown
 
 
 class Side:
-    def __init__(
-        self, label: str, table: TableInput, keys: Sequence[ColumnSchema], by_day: bool
-    ) -> None:
-        """With `by_day`, the last key is compared as a calendar day."""
+    def __init__(self, label: str, frame: pl.DataFrame, schema: TableSchema) -> None:
         self.label = label
-        self.schema = table.schema
-        # The series are nameless, since polars takes a name such as ^a$ for a pattern.
-        self.columns = {cells.name: cells.alias("") for cells in table.load().get_columns()}
-        self.key_names = [key.name for key in keys]
-        compared = [
-            id_keys(self.columns[name]) for name in self.key_names[: -1 if by_day else None]
-        ]
+        self.schema = schema
+        self.columns = {cells.name: unnamed(cells) for cells in frame.get_columns()}
+        self.key_names: list[str] = []
+        self.keys = pl.DataFrame()
+
+    def set_keys(self, names: Sequence[str], by_day: bool) -> None:
+        """With `by_day`, the last key is compared as a calendar day."""
+        self.key_names = list(names)
+        compared = [id_keys(self.columns[name]) for name in names[: -1 if by_day else None]]
         if by_day:
-            compared.append(self._days(self.key_names[-1]))
+            compared.append(self._days(names[-1]))
         self.keys = pl.DataFrame({str(n): cells for n, cells in enumerate(compared)})
 
     def gathered(self, rows: pl.Series) -> dict[str, pl.Series]:
@@ -57,12 +57,10 @@ class Side:
 
     def _days(self, name: str) -> pl.Series:
         cells = self.columns[name]
-        if cells.dtype.is_temporal():
-            return cells.dt.date()
-        # Flights are often named by their day, which a table then holds as a number.
-        text = id_keys(cells).str.replace(r"^([12][0-9]{3})([0-9]{2})([0-9]{2})$", "$1-$2-$3")
-        days = text.str.to_date("%Y-%m-%d", strict=False)
-        if len(stray := (text.is_not_null() & days.is_null()).arg_true()):
+        days = as_dates(cells)
+        if days.has_nulls() and len(
+            stray := (id_keys(cells).is_not_null() & days.is_null()).arg_true()
+        ):
             raise BadInput(
                 f"Column '{name}' of '{self.label}' is matched as a date, but has "
                 f"{shown(cells[stray[0]])} in row {stray[0] + 1}. Write dates as 2024-05-31, or "
@@ -77,4 +75,4 @@ def _read_again(column: ColumnSchema, cells: pl.Series) -> pl.Series:
         return cells
     # As from a file whose habits are unknown, so that 1.234 stays in doubt.
     table = named_table([cells], [column.name], {"format": "csv", "separator": ";"})
-    return read_values(table, TableOptions())[0].values.alias("")
+    return unnamed(read_values(table, TableOptions())[0].values)

@@ -1,10 +1,12 @@
 """Carry how traits were measured from `plant-traits`, through a stored model, to `predict`."""
 
+import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import Extractor
+from cropline.formats.tables.schema import name_key
 from cropline.methods.plants.names import EXTRACTOR_VERSION
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 
@@ -23,12 +25,14 @@ def extractor_of(inputs: PlantTraitsInputs) -> Extractor:
     )
 
 
-def extractors_in(table: pl.DataFrame) -> list[Extractor]:
+def extractors_in(table: pl.DataFrame, rows: np.ndarray | slice = slice(None)) -> list[Extractor]:
     """Those that a table names, the commonest first. A user's own column of that name has none."""
-    cells = table.get_column(COLUMN, default=None)
+    cells = next((column for column in table if name_key(column.name) == COLUMN), None)
     if cells is None or cells.dtype != pl.String:
         return []
-    counts = cells.drop_nulls().value_counts().sort("count", COLUMN, descending=True)
+    counts = (
+        cells.alias(COLUMN)[rows].drop_nulls().value_counts().sort("count", COLUMN, descending=True)
+    )
     try:
         return [Extractor.model_validate_json(text) for text in counts[COLUMN]]
     except ValidationError:

@@ -8,8 +8,9 @@ from pydantic import Field, field_validator
 from cropline.errors import BadInput
 from cropline.methods.plants.names import Dimension
 from cropline.processes.columns import ColumnOf
+from cropline.processes.common.answers import LabelCase
 from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
-from cropline.processes.common.plants.views import plant_keys
+from cropline.processes.common.plants.views import find_plants
 
 Scales = Annotated[list[Annotated[int, Field(ge=1, le=10**5)]], Field(min_length=3, max_length=50)]
 
@@ -44,6 +45,7 @@ class PlantTraitsInputs(PlantImageInputs):
         default=None,
         description='Scales in pixels to use instead of the default ones: `{"DBCB": [3, 9, 27]}`.',
     )
+    label_case: LabelCase = None
 
     @field_validator("plant_from_name")
     @classmethod
@@ -60,5 +62,5 @@ class PlantTraitsInputs(PlantImageInputs):
             raise BadInput("Give 'plant_id' or 'plant_from_name', not both.")
         if self.plant_id and not self.image_table:
             raise BadInput("'plant_id' names columns of 'image_table'. Give that table too.")
-        plant_keys(self)
+        find_plants(self)
         return super().checked()

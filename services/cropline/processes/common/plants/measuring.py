@@ -6,17 +6,18 @@ from functools import partial
 
 import polars as pl
 
-from cropline.errors import quoted
 from cropline.methods.plants.fractals import fractal_dimensions
 from cropline.methods.plants.names import TRAITS
 from cropline.methods.plants.shape import shape_traits
 from cropline.methods.plants.silhouette import Silhouette
+from cropline.methods.preparation.adjustments import Note
+from cropline.phrases import quoted
 from cropline.processes.columns import renamed_apart
 from cropline.processes.common.imaging.batch import Batch, Row
 from cropline.processes.common.imaging.plants import Plant, measure_plants
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
-from cropline.processes.common.plants.views import mean_of_views, plant_keys
+from cropline.processes.common.plants.views import find_plants, mean_of_views
 from cropline.processes.steps import Context, Step
 
 SCHEMA = {
@@ -36,16 +37,18 @@ def measure(
 
 def trait_tables(
     inputs: PlantTraitsInputs, batch: Batch
-) -> tuple[pl.DataFrame, pl.DataFrame | None, list[str]]:
+) -> tuple[pl.DataFrame, pl.DataFrame | None, list[Note]]:
     """The traits by image, by plant if the plants are named, and the warnings."""
     label = extractor.extractor_of(inputs).model_dump_json(exclude_defaults=True)
     images = batch.table(SCHEMA).with_columns(pl.lit(label).alias(extractor.COLUMN))
-    plants, warnings = None, batch.warnings()
-    if keys := plant_keys(inputs):
+    plants, warnings = None, list[Note](batch.warnings())
+    if found := find_plants(inputs):
+        keys = found.keys
+        warnings += found.notes
         if inputs.plant_from_name:
             first, *rest = renamed_apart(images, [keys[0].name])
             images = pl.DataFrame([first, *keys, *rest])
-        plants, varying = mean_of_views(images, keys)
+        plants, varying = mean_of_views(images, found)
         if varying:
             warnings.append(
                 f"Views of one plant differ in {quoted(varying)}, which the rows by plant leave "

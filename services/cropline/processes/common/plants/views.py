@@ -1,14 +1,22 @@
 """Which images are views of one plant, and the mean of each plant's views."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import BadInput
 from cropline.methods.plants.names import TRAITS
-from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.experimental_units import told_apart
+from cropline.methods.preparation.labels import Labels
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import quoted
 from cropline.processes.columns import renamed_apart
-from cropline.processes.common.imaging.image_table import image_rows
+from cropline.processes.common.answers import answers_of
+from cropline.processes.common.headings import PLACES, TREATMENTS, headed_columns
+from cropline.processes.common.imaging.image_table import open_image_table
 
 if TYPE_CHECKING:
     from cropline.processes.common.plants.inputs import PlantTraitsInputs
@@ -16,29 +24,42 @@ if TYPE_CHECKING:
 PER_VIEW = ("image", "rule")
 
 
-def plant_keys(inputs: "PlantTraitsInputs") -> list[pl.Series]:
-    """The columns that name each image's plant; none when the plants are not named."""
+@dataclass(frozen=True)
+class Plants:
+    keys: list[pl.Series]  # the columns that name each image's plant
+    codes: np.ndarray  # each image's plant
+    notes: list[Note]
+
+
+def find_plants(inputs: "PlantTraitsInputs") -> Plants | None:
+    """Which plant each image shows; None when the plants are not named."""
     names = pl.Series("plant", [file.name for file in inputs.images.files])
     if inputs.plant_from_name:
-        keys = [names.str.extract(inputs.plant_from_name)]
+        found = names.str.extract(inputs.plant_from_name).to_frame()
+        table, rows = PreparedTable("images", found, answers_of(inputs)), np.arange(len(names))
+        columns, places = ["plant"], []
     elif inputs.plant_id and inputs.image_table:
-        described, _ = image_rows(inputs.images.files, inputs.image_table)
-        keys = [described.get_column(name, default=names.alias(name)) for name in inputs.plant_id]
+        table, rows = open_image_table(inputs.images.files, inputs.image_table, answers_of(inputs))
+        columns = inputs.plant_id
+        places = headed_columns(inputs.image_table.schema, *PLACES, *TREATMENTS, besides=columns)
     else:
-        return []
-    for key in keys:
-        if unnamed := names.filter(id_keys(key).alias("").is_null()).to_list():
+        return None
+    parts = [table.labels(column).take(rows) for column in columns]
+    for part in parts:
+        if part.blank.any():
             source = "'plant_from_name' finds" if inputs.plant_from_name else "'image_table' gives"
             raise BadInput(
-                f"{source} no '{key.name}' for {quoted(unnamed)}. Every image needs its plant."
+                f"{source} no '{part.column}' for {quoted(names.filter(part.blank).to_list())}. "
+                "Every image needs its plant."
             )
-    return keys
+    plants, wider = told_apart(table, Labels.combined(parts), places, rows)
+    keys = pl.DataFrame([table.frame[column] for column in (*columns, *wider)])[rows]
+    return Plants(keys.get_columns(), plants.codes, table.notes)
 
 
-def mean_of_views(table: pl.DataFrame, keys: list[pl.Series]) -> tuple[pl.DataFrame, list[str]]:
+def mean_of_views(table: pl.DataFrame, plants: Plants) -> tuple[pl.DataFrame, list[str]]:
     """One row per plant, and the user's columns that differ between views and so are left out."""
-    plant = pl.DataFrame({str(i): id_keys(key) for i, key in enumerate(keys)}).to_struct()
-    plant = plant.rank("dense")
+    keys, plant = plants.keys, plants.codes
 
     def per_plant(column: pl.Series, summary: pl.Expr) -> pl.Series:
         grouped = pl.DataFrame({"plant": plant, "cell": column}).group_by(

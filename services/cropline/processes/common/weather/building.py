@@ -10,6 +10,8 @@ from cropline.errors import BadInput
 from cropline.formats.phenology_models import Recipe
 from cropline.methods.phenology.features import DAYS, DOY, Features, runs, visit_features
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD, site_and_date
+from cropline.methods.preparation.adjustments import Adjustment, Note
+from cropline.phrases import listed
 from cropline.processes.common.weather.records import Records
 
 LISTED_GAPS = 10
@@ -20,7 +22,7 @@ FILLED = {"site": pl.String, "variable": pl.String, "date": pl.Date, "value": pl
 class Built:
     values: dict[str, np.ndarray]
     filled: pl.DataFrame
-    warnings: list[str]
+    warnings: list[Note]
 
 
 def day_names(recipe: Recipe) -> list[str]:
@@ -59,7 +61,7 @@ def build_features(
     _refuse_gaps(recipe, records, found, fill_gaps)
     values = {name: column for features in found for name, column in features.values.items()}
     filled = [pl.DataFrame(schema=FILLED)]
-    warnings = [warning for one in records for warning in one.warnings]
+    warnings = [note for one in records for note in one.notes]
     for one, features in zip(records, found, strict=True):
         for variable, (keys, guesses) in features.filled.items():
             if len(keys):
@@ -90,7 +92,6 @@ def _refuse_gaps(
                 kinds.add(one.series[variable].kind)
     if not gaps:
         return
-    more = f"; and {count - LISTED_GAPS:,} more gaps" if count > LISTED_GAPS else ""
     cures = []
     if kinds - {"sparse"}:
         cures.append(
@@ -102,9 +103,16 @@ def _refuse_gaps(
             f"A sparse series is interpolated over up to {recipe.max_sparse_gap} days; 'fill_gaps' "
             f"extends it by up to {LONGEST_HELD} days at each end."
         )
+    cures += [
+        note.message
+        for one in records
+        for note in one.notes
+        if isinstance(note, Adjustment) and note.change == "no_data_code"
+    ]
     start = recipe.season_start or f"the column '{recipe.start_column}'"
     raise BadInput(
-        f"Days are missing: {'; '.join(gaps[:LISTED_GAPS])}{more}. Sums need every day from the "
+        f"Days are missing: {listed(gaps, LISTED_GAPS, total=count, joint='; ')}. "
+        "Sums need every day from the "
         f"season's start ('season_start' of 'phenology-features', here {start}). Add those days, "
-        f"or do without the variable. {' '.join(cures)}"
+        f"or do without the variable. {' '.join(dict.fromkeys(cures))}"
     )

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput, quoted
+from cropline.errors import AmbiguousInput, BadInput
 from cropline.formats.phenology_models import Recipe, Record
 from cropline.methods.phenology.features import Formula
 from cropline.methods.phenology.series import Kind, Series, site_days
-from cropline.processes.common.weather.cells import dates_of, ids_in, numbered_ids, sites_of
+from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.answers import Answers
+from cropline.methods.preparation.labels import Labels, count_pairs, usual_spellings
+from cropline.methods.preparation.table import PreparedTable
+from cropline.phrases import listed_rows, quoted
+from cropline.processes.common.headings import named_column, needed_column
 from cropline.processes.common.weather.headings import (
     date_columns,
-    needed_column,
     site_column,
-    usual_column,
 )
 from cropline.processes.sources import TableInput
 
 COLDEST, HOTTEST = -90, 60  # °C: beyond any air temperature on record
-NO_VALUE = (-999, -999.9, -9999, -99999)  # as weather services write it
-# These are codes too, unless the variable really goes that low, as an azimuth or a heat flux can.
-LIKELY_NO_VALUE, USUAL_LOWEST = (-99, -99.9, -99.99), -50
-NO_RAIN_VALUE = (999, 999.9, 999.99, 9999, 9999.9, 99999)  # which a pressure could be
+ONLY_SITE = "site"  # its name, in a table that has no column of them
 
 Fault = tuple[np.ndarray, str]  # the rows that have it, and what to say
 
@@ -45,22 +45,21 @@ class Records:
     source: Source
     sites: pl.Series  # in the order of their numbers
     series: dict[str, Series]
-    warnings: list[str]
+    notes: list[Note]
 
-    def site_ids(self, table: pl.DataFrame, column: str | None, role: str) -> pl.Series:
+    def site_ids(self, table: PreparedTable, column: str | None) -> pl.Series:
         """The site of each row of ratings or fields, which need not name a record's only one."""
         if column:
-            # Typed in another case, a name is still that site's, unless case tells two apart.
-            ids, lower = ids_in(table.get_column(column), role), self.sites.str.to_lowercase()
-            known = lower.filter(lower.is_unique()), self.sites.filter(lower.is_unique())
-            respelt = ids.str.to_lowercase().replace_strict(*known, default=None)
-            return ids.zip_with(respelt.is_null(), respelt.cast(pl.String))
+            known = self.sites.to_list()
+            sites = table.labels_among(column, known) if self.source.site else table.labels(column)
+            table.require_filled(column, sites.blank)
+            return sites.texts()
         if len(self.sites) > 1:
             raise BadInput(
-                f"'{role}' needs a column '{self.source.site}' that says which site of "
+                f"'{table.name}' needs a column '{self.source.site}' that says which site of "
                 f"'{self.source.role}' each row belongs to: {quoted(self.sites.to_list())}."
             )
-        return self.sites.new_from_index(0, table.height)
+        return self.sites.new_from_index(0, table.frame.height)
 
     def numbers(self, sites: pl.Series) -> np.ndarray:
         if self.source.site is None:
@@ -97,9 +96,9 @@ def _source(
     variables = dict.fromkeys(formula.variable for formula in formulas.values())
     if recipe.temperature in variables and recipe.tmin and recipe.tmax:
         ends = [recipe.tmin, recipe.tmax]
-        if not recipe.tmean or all(usual_column(table.schema, name) for name in ends):
+        if not recipe.tmean or all(named_column(table.schema, name) for name in ends):
             variables |= dict.fromkeys(ends)
-            if not usual_column(table.schema, recipe.tmean):
+            if not named_column(table.schema, recipe.tmean):
                 del variables[recipe.temperature]
     return Source(
         role,
@@ -111,27 +110,24 @@ def _source(
     )
 
 
-def read_records(source: Source, recipe: Recipe) -> Records:
+def read_records(source: Source, recipe: Recipe, answers: Answers) -> Records:
     columns = [source.site, *source.date, *source.columns.values()]
-    frame = source.table.load([name for name in columns if name])
-    if not frame.height:
+    table = PreparedTable(source.role, source.table.load([n for n in columns if n]), answers)
+    if not table.frame.height:
         raise BadInput(f"'{source.role}' has no rows.")
-    sites, numbers = numbered_ids(sites_of(frame, source.site), source.role)
-    dates = dates_of(frame, source.date, source.role)
+    dates = table.dates(source.date)
+    labels = _sites(table, source.site, dates)
+    sites, numbers = labels.name_series, labels.codes
     keys = site_days(numbers, dates)
     order = slice(None) if (keys[1:] > keys[:-1]).all() else np.argsort(keys, kind="stable")
-    values = {
-        name: frame.get_column(column).cast(pl.Float64).to_numpy()
-        for name, column in source.columns.items()
-    }
+    values = dict(zip(source.columns, table.numbers(list(source.columns.values())).T, strict=True))
     for faulty, fault in [*_repeats(keys, order, source), *_faults(values, recipe)]:
         if faulty.any():
-            row, count = int(faulty.argmax()), np.count_nonzero(faulty)
-            others = f" (as do {count - 1:,} more)" if count > 1 else ""
+            row = int(faulty.argmax())
             site = f"site '{sites[int(numbers[row])]}' on " if source.site else ""
-            where = f"{site}{dates[row]}, in row {row + 1}{others}"
+            where = f"{site}{dates[row]}, in {listed_rows(np.flatnonzero(faulty))}"
             raise BadInput(f"'{source.role}': {where}, has {fault}")
-    warnings = _add_mean_temperature(values, recipe)
+    table.notes += _add_mean_temperature(values, recipe)
     keys = keys[order]
     series = {
         name: Series.of(
@@ -141,7 +137,23 @@ def read_records(source: Source, recipe: Recipe) -> Records:
     }
     # A model of the date alone still needs to know how far the weather goes.
     any_row = {source.date[0]: Series(keys, np.zeros(len(keys)))}
-    return Records(source, sites, series or any_row, warnings)
+    return Records(source, sites, series or any_row, table.notes)
+
+
+def _sites(table: PreparedTable, column: str | None, dates: np.ndarray) -> Labels:
+    if column is None:
+        return Labels("", [ONLY_SITE], np.zeros(len(dates), np.int64))
+    try:
+        sites = table.labels(column)
+    except AmbiguousInput:
+        # Spellings that each have a record for the same days can only be different sites.
+        sites = Labels.of(table.frame.get_column(column))
+        merged = sites.renamed(usual_spellings(sites, ignore_case=True))
+        days = dates.view(np.int64) - dates.view(np.int64).min()
+        if count_pairs(merged.codes, days) == count_pairs(sites.codes, days):
+            raise
+    table.require_filled(column, sites.blank)
+    return sites
 
 
 def _repeats(keys: np.ndarray, order: np.ndarray | slice, source: Source) -> Iterator[Fault]:
@@ -155,17 +167,11 @@ def _repeats(keys: np.ndarray, order: np.ndarray | slice, source: Source) -> Ite
 
 def _faults(values: Mapping[str, np.ndarray], recipe: Recipe) -> Iterator[Fault]:
     for name, cells in values.items():
-        cure = "Empty such cells, or upload the table with that code as 'missing'."
-        code = f"a code for no value in '{name}'. {cure}"
-        if (cells < USUAL_LOWEST).any():
-            likely = np.isin(cells, LIKELY_NO_VALUE)
-            yield np.isin(cells, NO_VALUE) | (likely & ~(cells[~likely] < USUAL_LOWEST).any()), code
         if name in (recipe.tmean, recipe.tmin, recipe.tmax):
             fault = f"a '{name}' outside {COLDEST} to {HOTTEST}. Give temperatures in °C."
             yield (cells < COLDEST) | (cells > HOTTEST), fault
         if name in recipe.rain:
             yield cells < 0, f"a negative '{name}'. Correct or empty the cell."
-            yield np.isin(cells, NO_RAIN_VALUE), code
     if recipe.tmin and recipe.tmax and {recipe.tmin, recipe.tmax} <= values.keys():
         fault = f"'{recipe.tmin}' above '{recipe.tmax}'. Correct or empty the cells."
         yield values[recipe.tmin] > values[recipe.tmax], fault

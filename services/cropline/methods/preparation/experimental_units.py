@@ -1,0 +1,141 @@
+"""Which rows of a trial are one replicate, so that more readings never count as more evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cropline.errors import AmbiguousInput, Cell, Choice, Question
+from cropline.methods.preparation.complete_rows import CompleteRows
+from cropline.methods.preparation.labels import Labels, count_pairs
+from cropline.methods.preparation.repeats import are_alike, as_ranks, group_means, repeats_enough
+from cropline.methods.preparation.table import PreparedTable
+from cropline.methods.preparation.validation_units import UnitColumns, find_candidates
+from cropline.phrases import listed_rows
+
+TESTED_TRAITS = 10
+
+
+def experimental_units(
+    table: PreparedTable,
+    samples: CompleteRows,
+    treatments: Labels,
+    columns: UnitColumns,
+    places: Sequence[str],
+) -> Labels | None:
+    """Each sample's replicate; None if every row is one. Equal ids in two treatments are two.
+
+    Unless columns are named, the replicates are the plots if each treatment has several, and else
+    the plants. `places` are columns such as the site, in which ids may start again.
+    """
+    rows = samples.rows
+    ids = [
+        each.labels
+        for each in find_candidates(table, columns.candidates, rows)
+        if each.is_id and not each.labels.blank.any()
+    ]
+    # Pots or cages, whatever they are called, each have one treatment.
+    nested = [x for x in ids if x.lies_within(treatments) and _is_replicated(x, treatments)]
+    if columns.named:
+        units = table.units(columns.named).take(rows)
+        wider = [
+            x.column for x in nested if _crosses(units, x) and not units.lies_within(treatments)
+        ]
+        others = [name for name in dict.fromkeys([*places, *wider]) if name not in columns.named]
+        return told_apart(table, units, others, rows, treatments)[0]
+
+    plot, plant = (next(iter(names), None) for names in (columns.usual, columns.plants))
+    plots = table.labels(plot).take(rows) if plot else None
+    if (
+        plot
+        and plots
+        and (not plant or (_is_replicated(plots, treatments) and not plots.blank.any()))
+    ):
+        column = plot
+    elif plant:
+        column = plant
+    else:
+        return max(filter(repeats_enough, nested), key=lambda x: len(x.names), default=None)
+    others = [name for name in places if name != column]
+    units = told_apart(table, table.labels(column).take(rows), others, rows, treatments)[0]
+    if units.blank.any() or units.lies_within(treatments):
+        return units
+    # The ids start again in each treatment, so they may do so in something smaller too.
+    own = Labels.combined([treatments.blanks_as(""), units])
+    for other in ids:
+        if other.column in (*columns.usual, *columns.plants) or not _crosses(own, other):
+            continue
+        if any(other is each for each in nested):
+            return other
+        if not _follows(own, other, treatments, samples.values):
+            raise _ask(table, rows, own, units, other)
+    return units
+
+
+def told_apart(
+    table: PreparedTable,
+    units: Labels,
+    places: Sequence[str],
+    rows: np.ndarray | slice = slice(None),
+    within: Labels | None = None,
+) -> tuple[Labels, list[str]]:
+    """The units, split by each of `places` that one id occurs in several of; and those columns.
+
+    Plant 1 of each plot is another plant. Ids are compared only `within` those groups.
+    """
+    used = []
+    for name in places:
+        place = table.labels(name).take(rows)
+        own = Labels.combined([within, units]) if within else units
+        known = ~(own.blank | place.blank)
+        if known.any() and not own.take(known).lies_within(place.take(known)):
+            table.notes.append(
+                f"The ids in '{units.column}' start again in each '{name}', so those of different "
+                f"ones were kept apart."
+            )
+            units = Labels.combined([place.blanks_as(""), units])
+            used.append(name)
+    return units, used
+
+
+def _is_replicated(units: Labels, treatments: Labels) -> bool:
+    known = ~(units.blank | treatments.blank)
+    pairs = np.unique(treatments.codes[known] * len(units.names) + units.codes[known])
+    return bool(
+        len(pairs) and np.unique(pairs // len(units.names), return_counts=True)[1].min() > 1
+    )
+
+
+def _crosses(one: Labels, other: Labels) -> bool:
+    """Whether most groups of each have rows in several of the other's."""
+    return count_pairs(one.codes, other.codes) > 1.5 * max(len(one.names), len(other.names))
+
+
+def _follows(units: Labels, other: Labels, treatments: Labels, values: np.ndarray) -> bool:
+    """Whether an id's rows are alike in every `other`, as one plant's are from day to day."""
+    occasions = Labels.combined([treatments.blanks_as(""), other])
+    ranks = map(as_ranks, values.T[:TESTED_TRAITS])
+    return any(are_alike(trait - group_means(trait, occasions), units) for trait in ranks)
+
+
+def _ask(
+    table: PreparedTable, rows: np.ndarray, own: Labels, units: Labels, other: Labels
+) -> AmbiguousInput:
+    parts, wider = units.column.split(" + "), other.column
+    first = np.flatnonzero(own.codes == own.codes[rows.argmin()])
+    cells = [
+        Cell(wider, int(rows[k]) + 1, other.names[other.codes[k]])
+        for k in first[np.argsort(rows[first])][:5]
+    ]
+    name = units.column
+    choices = [
+        Choice(f"Each '{wider}' is one replicate of a treatment", {"plant": [wider]}),
+        Choice(f"Each '{name}' of each '{wider}' is a replicate", {"plant": [wider, *parts]}),
+        Choice(f"It is the same '{name}' in every '{wider}'", {"plant": parts}),
+    ]
+    return AmbiguousInput(
+        f"'{table.name}': {listed_rows(cell.row - 1 for cell in cells)} have the same treatment "
+        f"and '{name}', but differ in '{wider}', so the ids may start again in each. Name the "
+        f"replicate in 'plant': '{wider}', or '{wider}' and '{name}' together, or '{name}' if it "
+        "is the same one throughout.",
+        Question("plant", choices, cells, table.name),
+    )

@@ -1,0 +1,221 @@
+"""Evidence that rows repeat one measurement or one unit, whatever the columns are called."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from cropline.methods.preparation.ids import unnamed
+from cropline.methods.preparation.labels import Labels, count_pairs, usual_spellings
+
+REPEATS = 0.05  # the share of rows that must repeat another for it to matter
+FEWEST_UNITS = 5
+FEWEST_ALIKE = 10  # fewer groups that differ in the target are treatments, not units
+PAIRED_COLUMNS = 8
+FEW_CLASSES = 10
+LONGEST_SCALE = 20  # steps, as from 0 to 100 in fives
+CHANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column that may say which unit each row is of."""
+
+    labels: Labels
+    is_id: bool  # rather than a date, a count or another whole-number trait
+
+    @classmethod
+    def of(cls, cells: pl.Series, rows: np.ndarray) -> Self | None:
+        """None unless the column is mostly filled in and repeats, in those rows."""
+        taken = unnamed(cells).gather(rows)
+        if 2 * taken.null_count() >= len(rows) or not 1 < taken.n_unique() < len(rows):
+            return None
+        labels, is_text = replace(Labels.of(taken), column=cells.name), cells.dtype == pl.String
+        if is_text:  # to merge spellings only holds more rows together, so nothing need be asked
+            labels = labels.renamed(usual_spellings(labels, ignore_case=True))
+        if not labels.names:
+            return None
+        return cls(labels, is_text or (cells.dtype.is_numeric() and is_designed(labels)))
+
+
+def is_designed(labels: Labels) -> bool:
+    """Whether the groups are of nearly one size, as a trial's are and a count's values are not."""
+    return _are_even(labels.sizes)
+
+
+def _are_even(sizes: np.ndarray) -> bool:
+    # By chance alone, the variance of the sizes would equal their mean.
+    return bool(
+        np.median(sizes) > 1 and sizes.var() <= max(0.3, 0.02 * sizes.mean()) * sizes.mean()
+    )
+
+
+def repeats_enough(labels: Labels) -> bool:
+    return len(labels.names) <= (1 - REPEATS) * int(labels.sizes.sum())
+
+
+def is_score(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether these different values, rising, are classes such as scores of 1 to 9.
+
+    `counts` says how many rows have each. A model that never saw a whole class could not give it.
+    """
+    if len(values) < 3:
+        return True
+    steps = np.abs(values) / np.diff(values).min()
+    if steps.max() < LONGEST_SCALE + 0.5 and np.allclose(steps, steps.round(), atol=0.05):
+        return True
+    if len(values) <= FEW_CLASSES and may_be_codes(values):  # such as 1, 5, 10, 25 and 50 per cent
+        return True
+    # A few values hold most rows, and not in the equal numbers that a few plots would have.
+    return (
+        bool(counts.sum() ** 2 < FEW_CLASSES * (counts**2).sum())
+        and not _are_even(counts)
+        and not _piled(counts).any()
+    )
+
+
+def _piled(counts: np.ndarray) -> np.ndarray:
+    """A floor such as no disease, among measured values that are far rarer."""
+    return np.asarray(
+        (counts > 0.1 * counts.sum())
+        & (counts > 5 * np.median(counts))
+        & (len(counts) > LONGEST_SCALE)
+    )
+
+
+def may_be_codes(values: np.ndarray) -> bool:
+    """Whole numbers up to 100, as growth stages and estimated percentages are."""
+    return bool((values % 1 == 0).all() and values[0] >= 0 and values[-1] <= 100)
+
+
+def value_of(target: str) -> str:
+    """Stands for a column's name, where the units are the target's own values."""
+    return f"value of {target}"
+
+
+def shared_values(target: np.ndarray, name: str, groups: Labels | None = None) -> Labels | None:
+    """The rows that share a value of a measured target.
+
+    Equal values also come about by chance. To hold those out together costs nothing, unless it
+    would chain the given `groups` into one, so across groups nearly every value must recur.
+    """
+    values, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
+    if is_score(values, counts):
+        return None
+    if groups is not None:
+        pairs = np.unique(codes * len(groups.names) + groups.codes)
+        recurring = np.bincount(pairs // len(groups.names)) > 1
+        is_sparse = 2 * len(values) * np.diff(values).min() < np.ptp(values)
+        if may_be_codes(values) or not is_sparse or recurring.mean() < 0.9:
+            return None
+    # Such rows have nothing else in common.
+    piled = _piled(counts)[codes]
+    codes = np.where(piled, len(values) + np.arange(len(target)), codes)
+    _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
+    if len(first) > (1 - REPEATS) * len(target):
+        return None
+    return Labels(value_of(name), [f"{value:g}" for value in target[first].tolist()], codes)
+
+
+def constant_groups(
+    target: np.ndarray, candidates: Sequence[Candidate], groups: Labels | None = None
+) -> Iterator[Labels]:
+    """Columns, or else pairs of them, within whose groups the target is constant beyond chance.
+
+    With `groups`, only those whose repeats lie across them.
+    """
+    _, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
+    if len(counts) > (1 - REPEATS) * len(target):
+        return
+    log_coincidence = np.log(((counts / len(target)) ** 2).sum())
+
+    def is_constant_within(labels: Labels) -> bool:
+        filled, n_units = ~labels.blank, len(labels.names)
+        if n_units < FEWEST_UNITS or count_pairs(labels.codes[filled], codes[filled]) > n_units:
+            return False
+        if groups is None:
+            pieces, least = int(filled.sum()), REPEATS
+        else:
+            pieces, least = count_pairs(labels.codes[filled], groups.codes[filled]), 0.25
+        repeats = pieces - n_units
+        return bool(repeats >= least * pieces and repeats * log_coincidence < np.log(CHANCE))
+
+    single = [each.labels for each in candidates if each.is_id or groups is None]
+    found = list(filter(is_constant_within, single))
+    yield from found
+    if not found and groups is None:  # plot 101 may be in every site
+        ids = sorted((c.labels for c in candidates if c.is_id), key=lambda c: -len(c.names))
+        for pair in combinations(ids[:PAIRED_COLUMNS], 2):
+            possible = len(counts) <= count_pairs(pair[0].codes, pair[1].codes) < len(target)
+            if possible and is_constant_within(both := Labels.combined(pair)):
+                yield both
+
+
+def alike_groups(target: np.ndarray, candidates: Sequence[Candidate]) -> Labels | None:
+    """The finest ids whose rows are alike in the target, as a plant's scores on three dates are."""
+    ids = [
+        each.labels
+        for each in candidates
+        if each.is_id and len(each.labels.names) >= FEWEST_ALIKE and repeats_enough(each.labels)
+    ]
+    if not ids:
+        return None
+    others = [each.labels.blanks_as("") for each in candidates]
+    ranks = as_ranks(target)
+    others.sort(key=lambda labels: -_variance_ratio(ranks, labels))
+    for labels in sorted(ids, key=lambda labels: -len(labels.names)):
+        # A trend over dates would hide the likeness, so the strongest coarser effect comes out.
+        coarser = [other for other in others if 2 * len(other.names) <= len(labels.names)]
+        tried = [ranks, *(ranks - group_means(ranks, other) for other in coarser[:1])]
+        if any(are_alike(values, labels.blanks_as("")) for values in tried):
+            return labels
+    return None
+
+
+def are_alike(values: np.ndarray, labels: Labels) -> bool:
+    """Whether values differ less within the groups than between them, beyond chance."""
+    ratio, n_groups = _variance_ratio(values, labels), len(labels.names)
+    if ratio <= 1:
+        return False
+    share = (ratio - 1) / (ratio - 1 + len(values) / n_groups)
+    # The log of an F ratio is nearly normal, and four deviations are about CHANCE.
+    deviation = np.sqrt(2 / (n_groups - 1) + 2 / (len(values) - n_groups))
+    return bool(share > 0.1 and np.log(ratio) > 4 * deviation)
+
+
+def as_ranks(values: np.ndarray) -> np.ndarray:
+    """So that no outlier decides."""
+    return pl.Series(values).rank().to_numpy().astype(float)
+
+
+def equal_rows(features: np.ndarray) -> Labels | None:
+    """Rows with the same value of every feature."""
+    if not features.shape[1]:
+        return None
+    # Hashed, since sorting whole rows is slow. One column without repeats settles it sooner.
+    if pl.Series(features[:, 0]).n_unique() > (1 - REPEATS) * len(features):
+        return None
+    hashes = pl.from_numpy(features, orient="row").hash_rows().to_numpy()
+    _, first, codes = np.unique(hashes, return_index=True, return_inverse=True)
+    if len(first) > (1 - REPEATS) * len(features):
+        return None
+    # By their first rows, since a hash differs from one release of polars to the next.
+    codes = np.argsort(np.argsort(first))[codes]
+    return Labels("set of feature values", [str(n + 1) for n in range(len(first))], codes)
+
+
+def group_means(values: np.ndarray, labels: Labels) -> np.ndarray:
+    return np.asarray((np.bincount(labels.codes, values) / labels.sizes)[labels.codes])
+
+
+def _variance_ratio(values: np.ndarray, labels: Labels) -> float:
+    """The F of a one-way analysis of variance."""
+    means, n_groups = group_means(values, labels), len(labels.names)
+    if not 1 < n_groups < len(values):
+        return 0.0
+    between = ((means - values.mean()) ** 2).sum() / (n_groups - 1)
+    within = ((values - means) ** 2).sum() / (len(values) - n_groups)
+    return float(between / max(within, 1e-12))

@@ -1,0 +1,88 @@
+"""The labels that trial reports give to their rows of means, totals and other statistics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+MEAN_WORDS = r"means?|average|avg|mittelwert|mittel|moyenne|promedio|m[eé]dia|gemiddelde"
+TOTAL_WORDS = r"(?:sub-?)?totals?|totaa?le?|sum|summe|somme|suma|gesamt"
+# Such as (%), 0.05, at 5% or (P=0.05).
+DETAIL = r"\.?(?:[ _]?(?:\(.*\)|\[.*\]|(?:at |@ ?)?(?:p ?[=<≤] ?)?(?:0?[.,]\d+|\d* ?%)))"
+SPREADS = r"c\.?v|s\.?[de][dm]?|gd|cd|st(?:d|andard)?\.? ?(?:dev|err)\w*"
+
+
+def _centre(words: str) -> str:
+    """The word alone, after a few others ("Trial mean"), or before "of"."""
+    return rf"(?:\S+ ){{0,3}}(?:{words}){DETAIL}?|(?:{words}) (?:of|for|over|across) .+"
+
+
+MEAN, TOTAL = _centre(MEAN_WORDS), _centre(TOTAL_WORDS)
+# No treatment is called like these.
+SPREAD = (
+    rf"(?:\S+ )?(?:l\.?s\.?d|hsd){DETAIL}?|(?:{SPREADS}){DETAIL}|st(?:d|andard)\.? ?(?:dev|err)\w*"
+)
+# These are also nutrients, replicates, stages and countries.
+MINOR = (
+    rf"(?:{SPREADS}|min(?:imum)?|max(?:imum)?|median|range|count|n|r ?(?:2|²|\^2|-?squared?)"
+    rf"|[pf](?:[- ]?values?)?){DETAIL}?"
+)
+LONGEST_LABEL = 60
+
+
+def _whole(*patterns: str) -> str:
+    return rf"(?i)^(?:{'|'.join(patterns)})\s*:?$"
+
+
+# Far quicker than the whole patterns, and it rules out nearly every column.
+HINTS = [
+    *("mean", "av", "mit", "moy", "edi", "édi", "gem", "tot", "sum", "som", "ges"),
+    *("sd", "s.d", "cv", "c.v", "std", "stand", "%", "(", "[", "0.", "0,", " ."),
+]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """For each row, the kind of statistic that it is labelled as, and where the label is."""
+
+    mean: np.ndarray
+    total: np.ndarray
+    spread: np.ndarray
+    minor: np.ndarray
+    column: np.ndarray  # the label's, by position; -1 where there is none
+    label: np.ndarray  # equal for equal labels in one column; 0 where there is none
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.asarray(self.mean | self.total)
+
+    @property
+    def major(self) -> np.ndarray:
+        return np.asarray(self.centre | self.spread)
+
+
+def find_statistics(texts: Mapping[int, pl.Series], height: int) -> Statistics:
+    """`texts` are the columns of text, by position. A row's first such label counts."""
+    kinds = np.zeros((4, height), bool)
+    column, label = np.full(height, -1), np.zeros(height, np.int64)
+    for position, cells in texts.items():
+        hinted = cells.filter(cells.str.contains_any(HINTS, ascii_case_insensitive=True))
+        if hinted.is_empty() or not _matching(hinted, MEAN, TOTAL, SPREAD).any():
+            continue
+        found = np.array([_matching(cells, each) for each in (MEAN, TOTAL, SPREAD, MINOR)])
+        rows = np.flatnonzero(found.any(axis=0) & ~kinds[:3].any(axis=0))
+        kinds[:, rows], column[rows] = found[:, rows], position
+        label[rows] = label.max() + cells.gather(rows).str.to_lowercase().rank("dense").to_numpy()
+    mean, total, spread, minor = kinds
+    return Statistics(mean, total, spread, minor & ~spread, column, label)
+
+
+def is_bare_spread(cells: pl.Series) -> np.ndarray:
+    """Such as CV or SE, which may be a variety or a country."""
+    return _matching(cells, SPREADS)
+
+
+def _matching(cells: pl.Series, *patterns: str) -> np.ndarray:
+    found = cells.str.contains(_whole(*patterns)) & (cells.str.len_chars() <= LONGEST_LABEL)
+    return found.fill_null(False).to_numpy()

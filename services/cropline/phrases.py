@@ -1,0 +1,53 @@
+"""Pieces of messages and findings: lists, counts and quotations."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+LISTED_ITEMS = 12
+LISTED_ROWS = 5
+LONGEST_QUOTATION = 60
+
+
+def listed(
+    items: Iterable[str], most: int = LISTED_ITEMS, *, total: int | None = None, joint: str = ", "
+) -> str:
+    """Such as "a, b, c and 4 more". With `total`, only the items that are shown are read."""
+    every = list(items if total is None else islice(items, most))
+    hidden = (len(every) if total is None else total) - most
+    return joint.join(every[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def quoted(names: Sequence[str]) -> str:
+    return listed((f"'{name}'" for name in names), total=len(names))
+
+
+def with_and(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def listed_rows(marked: Iterable[int]) -> str:
+    """Such as "rows 3, 8", from the rows' positions, which count from 0."""
+    rows = list(marked)
+    numbers = listed((str(row + 1) for row in rows), LISTED_ROWS, total=len(rows))
+    return f"row {numbers}" if len(rows) == 1 else f"rows {numbers}"
+
+
+def counted(n: int, one: str, many: str | None = None) -> str:
+    """Such as "1 plot" and "1,200 plots"."""
+    return f"{n:,} {one if n == 1 else many or one + 's'}"
+
+
+def shown(cell: object) -> str:
+    """A cell in quotation marks, cut short if it is long."""
+    text = str(cell)
+    if len(text) > LONGEST_QUOTATION:
+        text = f"{text[: LONGEST_QUOTATION - 3]}..."
+    return f"'{text}'"
+
+
+def first_sentences(sentences: Sequence[str], most: int) -> list[str]:
+    """Warnings, with a count in place of those past `most`."""
+    if len(sentences) <= most:
+        return list(sentences)
+    return [*sentences[:most], f"There are {len(sentences) - most:,} more warnings."]

@@ -1,6 +1,9 @@
 const KINDS = { table: "a table", plots: "plot boundaries", model: "a model" };
 
 export function say(place, text, tone = "note") {
+  const unanswered = place.querySelector(".choices");
+  unanswered?.dispatchEvent(new Event("dismiss"));
+  unanswered?.remove();
   const line = place.querySelector("[data-upload-status] p");
   Object.assign(line, { textContent: text, className: tone, hidden: !text });
   return line;
@@ -28,9 +31,6 @@ function ask(place, parts, question) {
 // Gives the upload, or null after saying why not. Unlike fetch, this API reports progress.
 export function upload(place, parts) {
   const bar = place.querySelector("progress");
-  const unanswered = place.querySelector(".choices");
-  unanswered?.dispatchEvent(new Event("dismiss"));
-  unanswered?.remove();
   const request = new XMLHttpRequest();
   request.open("POST", place.dataset.upload);
   request.responseType = "json";

@@ -258,3 +258,34 @@ def test_columns_are_offered_from_boundaries_and_from_either_of_two_files(page, 
     page.get_by_text("Other files").click()
     page.get_by_label("Upload for Field table").set_input_files(file("t.csv", b"name,yield\na,5\n"))
     expect(page.locator("#input-field_trait option")).to_have_text(["Not set", "yield", "block"])
+
+
+def test_questions_are_answered_with_buttons(page, http):
+    rows = [
+        f"{name},{n * 7 % 11},{n}"
+        for n, name in enumerate(["dry", "Dry", "dry", *[BREAKOUT[1:]] * 3])
+    ]
+    content = "\n".join(["treatment,a,b", *rows, "Mean,6.9,3.9"]).encode()
+    page.goto("/console/run/trait-structure")
+    page.get_by_label("Upload for").set_input_files(file("trial.csv", content))
+    page.get_by_role("button", name="leave them out").click()
+    for column in "ab":
+        page.locator("#field-features").get_by_label(column, exact=True).check()
+    run(page)
+    expect(page.get_by_role("alert")).to_contain_text("only in letter case")
+    page.get_by_label("A name for this job").press("Enter")  # which must choose nothing
+    page.get_by_role("button", name="They are the same").click()
+    expect(report(page)).to_contain_text("read 'Dry' as 'dry'")
+    assert results(http, page)["summary"]["n_rows"] == 6
+
+
+def test_a_job_that_failed_with_a_question_offers_its_choices(page, http):
+    counts = "".join(f"{n % 50},{n % 7}\n" for n in range(300_000))
+    dataset = upload(http, f"aphids,height\n999,3\n{counts}".encode())
+    job = submit(http, "trait-structure", dataset=dataset, features=["aphids", "height"])
+    assert ended(http, job)["status"] == "failed"
+    page.goto(f"/console/jobs/{job}")
+    page.get_by_role("link", name="It was measured").click()
+    run(page)
+    expect(report(page)).to_contain_text("The 2 traits")
+    assert results(http, page)["summary"]["n_rows"] == 300_001

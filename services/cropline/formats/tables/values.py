@@ -90,7 +90,7 @@ class _Reader:
 
     def _as_labels(self, cells: pl.Series, typed: Reading) -> Reading | None:
         """The column as text, if its type would make two cells equal, or a name a date."""
-        if typed.values.dtype == pl.Date:
+        if typed.values.dtype == pl.Date or typed.meant_as == "date":
             return dates.may_be_names(cells, self.table, self.options.date_order)
         may_lose = typed.values.dtype == pl.Float64 or typed.values.count() < cells.count()
         if not typed.values.dtype.is_numeric() or not may_lose or cells.name in self.number_columns:

@@ -147,8 +147,8 @@ def constant_groups(
     found = list(filter(is_constant_within, single))
     yield from found
     if not found and groups is None:  # plot 101 may be in every site
-        ids = sorted((c.labels for c in candidates if c.is_id), key=lambda c: -len(c.names))
-        for pair in combinations(ids[:PAIRED_COLUMNS], 2):
+        likeliest = sorted(candidates, key=lambda each: (not each.is_id, -len(each.labels.names)))
+        for pair in combinations([each.labels for each in likeliest[:PAIRED_COLUMNS]], 2):
             possible = len(counts) <= count_pairs(pair[0].codes, pair[1].codes) < len(target)
             if possible and is_constant_within(both := Labels.combined(pair)):
                 yield both

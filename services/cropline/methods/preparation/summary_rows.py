@@ -92,6 +92,7 @@ class _Table:
         if 2 * np.count_nonzero(stats.column >= 0) >= self.height and not proven.any():
             plausible = nothing  # as in a table of statistics, or of treatments called Min and Max
         wider = _runs(flagged | unsure)
+        proven |= unsure & self._bare_spreads() & (_share(wider, proven & stats.spread) > 0)
         doubtful = (flagged | unsure) & (_share(wider, plausible | proven) > 0) & ~proven
         return proven, doubtful
 
@@ -198,9 +199,7 @@ class _Table:
         several = np.bincount(pairs // (stats.label.max() + 1))[runs] > 1
         ends_table = (runs == runs[-1]) & (runs > 0)
         is_only = np.bincount(stats.label)[stats.label] == 1
-        bare = np.zeros(self.height, bool)
-        for position in np.unique(stats.column[stats.major]).tolist():
-            bare |= is_bare_spread(self.texts[position]) & (runs > 0)
+        bare = self._bare_spreads() & (runs > 0)
         return np.asarray(
             ((stats.spread | bare) & several)
             | (stats.spread & ends_table)
@@ -208,6 +207,11 @@ class _Table:
             # A column of plot numbers has no plot called Mean.
             | (stats.major & np.isin(stats.column, list(self.numbers)))
         )
+
+    def _bare_spreads(self) -> np.ndarray:
+        """Rows labelled like CV or SE, in a column that also has a sure statistic."""
+        positions = np.unique(self.stats.column[self.stats.major]).tolist()
+        return np.asarray(np.any([is_bare_spread(self.texts[n]) for n in positions], axis=0))
 
     def _ends_a_block(self, runs: np.ndarray) -> np.ndarray:
         """Whether a row's run stands where a summary would, and not among treatments or ratings."""

@@ -59,7 +59,7 @@ def validation_units(
 
     units = repeated_measurements(y, target, candidates)
     # Values may be equal by chance, so they say less about the units than ids do.
-    if units is None or units.column == repeats.value_of(target):
+    if units is None or is_by_value(units, target):
         alike = repeats.alike_groups(y, ids)
         if wider := alike or _first_repeating(_headed_units(table, columns.plants, rows)):
             wider = wider.blanks_as(BLANK_NAME)
@@ -84,8 +84,13 @@ def copied_rows(
         if each.is_id and each.labels.column not in samples.features
     ]
     copies = repeated_measurements(samples.target, target, ids)
-    is_by_value = copies is not None and copies.column == repeats.value_of(target)
-    return None if is_by_value and repeats.may_be_codes(np.unique(samples.target)) else copies
+    are_ratings = repeats.may_be_codes(np.unique(samples.target))
+    return None if are_ratings and is_by_value(copies, target) else copies
+
+
+def is_by_value(units: Labels | None, target: str) -> bool:
+    """Whether only equal values of the target tie the rows, as they may by chance."""
+    return units is not None and units.column == repeats.value_of(target)
 
 
 def find_candidates(

@@ -17,6 +17,7 @@ from cropline.methods.preparation.validation_units import (
     UnitColumns,
     copied_rows,
     find_candidates,
+    is_by_value,
     validation_units,
 )
 from cropline.processes.columns import NumberColumns
@@ -94,8 +95,10 @@ class StageInputs(Model):
             )
         else:
             units = validation_units(table, found, target, columns)
-            if units is None:
-                raise _ask_for_units(table, found, columns)
+            if units is None or is_by_value(units, target):
+                repeating = _repeating_ids(table, found, columns)
+                if repeating or units is None:
+                    raise _ask_for_units(table, repeating)
         return Samples.of(found, units, self.target_encoding), table.notes
 
 
@@ -108,14 +111,15 @@ def held_out(samples: Samples) -> str:
     )
 
 
-def _ask_for_units(
-    table: PreparedTable, found: CompleteRows, columns: UnitColumns
-) -> AmbiguousInput:
-    repeating = [
+def _repeating_ids(table: PreparedTable, found: CompleteRows, columns: UnitColumns) -> list[str]:
+    return [
         candidate.labels.column
         for candidate in find_candidates(table, columns.candidates, found.rows)
         if candidate.is_id and candidate.labels.column not in found.features
     ]
+
+
+def _ask_for_units(table: PreparedTable, repeating: Sequence[str]) -> AmbiguousInput:
     choices = [
         Choice(f"Hold out each '{name}' whole", {"fold_group": [name]})
         for name in repeating[:OFFERED_COLUMNS]

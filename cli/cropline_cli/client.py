@@ -193,9 +193,11 @@ def _opened(path: Path) -> io.BufferedReader:
 
 
 def _as_parquet(frame: Any) -> Any:
+    # Here, so that the command line starts without polars.
+    from cropline.formats.tables.frames import as_polars
+
     content = io.BytesIO()
-    # polars and pandas name the same method differently.
-    (frame.write_parquet if hasattr(frame, "write_parquet") else frame.to_parquet)(content)
+    as_polars(frame).write_parquet(content)
     return content
 
 

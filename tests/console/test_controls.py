@@ -36,6 +36,8 @@ def test_every_input_has_one_place_and_keeps_its_values(process):
         listed = [[value] for value in listed] if control.widget == "ticks" else listed
         for value in (*listed, process.example.get(name), control.default):
             got = received(control, ["", *control.entries_for(value)])
+            if isinstance(value, str) and isinstance(got, list):  # one column, where several may be
+                [got] = got
             assert (control.default if got is UNSET else got) == value or value is None, name
 
 

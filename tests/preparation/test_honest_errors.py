@@ -109,6 +109,62 @@ def test_a_unit_is_found_where_the_target_varies_within_it(fit):
     assert made["verdict"].get("held_out", made["verdict"].get("fold_group")) == "u"
 
 
+UNIT = pl.col("plot") - 101
+DESIGNS = {
+    "blocks of unequal size": {"block": UNIT // 8, "treatment": UNIT % 8},
+    "site, row and column": {"site": UNIT // 20, "row": UNIT % 20 // 5, "column": UNIT % 5},
+    "plots numbered in each field": {"field": UNIT, "plot": pl.col("date").rank("dense")},
+    "coordinates": {"lat": 52.1 + UNIT // 10 / 1e4, "lon": 5.1 + UNIT % 10 / 1e4},
+    "ids on their first rows": {"u": pl.when(UNIT.is_first_distinct()).then(UNIT)},
+    "ids with and without zeros": {
+        "u": UNIT.cast(str).str.zfill(3 * (pl.col("date").rank("dense") % 2))
+    },
+}
+
+
+@every_fit
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_unit_that_is_rated_again_is_found_however_it_is_named(fit, design):
+    table = flights(6, score=True)
+    wobble = np.random.default_rng(0).choice([-1, 0, 0, 1], table.height)
+    ids = table.select(**DESIGNS[design])
+    table = table.select(*FEATURES, (pl.col("harvest") + wobble).clip(1, 9)).hstack(ids)
+    assert fit(table)["verdict"]["beats_mean"] is False
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_few_pots_that_were_read_daily_are_a_few_units(seed):
+    table = flights(seed, plots=8, dates=12).rename({"plot": "pot"})
+    wobble = np.random.default_rng(seed).normal(0, 0.2, table.height)
+    assert biplot(table.with_columns(pl.col("harvest") + wobble))["verdict"]["held_out"] == "pot"
+
+
+def test_treatments_that_differ_are_no_units():
+    table, rate = flights(0, dates=1, plots=120).drop("plot"), np.arange(120) % 6
+    table = table.with_columns(pl.col("harvest") + rate, pl.col("ndvi") + rate, rate=rate)
+    assert biplot(table)["verdict"]["held_out"] in (None, "value of harvest")
+
+
+@every_fit
+def test_another_name_for_the_same_units_changes_no_number(fit):
+    table = flights(2, signal=1).rename({"plot": "u"})
+    other = table.with_columns(a=(pl.col("u") * 37 % 101).cast(str) + "x")
+    first, second = (fit(each)["table"].select(pl.selectors.float()) for each in (table, other))
+    assert_frame_equal(first, second, rel_tol=1e-9)
+
+
+def test_the_headline_never_sets_an_erratic_r2_beside_a_small_error():
+    erratic = 0
+    for seed in range(6):
+        table = flights(seed, signal=4, plots=15, dates=1).drop("plot")
+        made = biplot(table, features=FEATURES[:2])
+        best, headline = made["verdict"], made["summary"]["findings"][-1]
+        if best["r2_mean"] < 0.5 and best["rmse"] < best["plain_mean_rmse"] / 2:
+            erratic += 1
+            assert "typical error" in headline and "R²" not in headline
+    assert erratic
+
+
 @every_fit
 @pytest.mark.parametrize("score", [False, True])
 @pytest.mark.parametrize("dates", [1, 3])

@@ -8,11 +8,12 @@ from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.reading import read_table
 from cropline.methods.preparation.table import PreparedTable
 
-RESULTS = "forage_reference_relevance.csv"  # no input: it lists the features V_val and v_val
+# Expected results are no inputs: one lists the features V_val and v_val, and others pool trials.
+RESULTS = {"forage_reference_relevance.csv", "golden"}
 
 
 def test_no_cell_row_or_label_of_the_reference_data_is_in_doubt(reference_data):
-    paths = [path for path in reference_data.rglob("*.csv") if path.name != RESULTS]
+    paths = [path for path in reference_data.rglob("*.csv") if RESULTS.isdisjoint(path.parts)]
     assert len(paths) > 20
     for path in paths:
         frame, schema = read_table(LocalFile(path), TableOptions())

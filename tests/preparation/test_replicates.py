@@ -50,6 +50,8 @@ LAYOUTS = {
         pl.col("plot") % 2, site=pl.col("plot") % 3
     ),
     "plants with ids of their own": trial().with_columns(plant=pl.row_index()),
+    "such plants in pots": trial().with_columns(plant=pl.row_index()).rename({"plot": "pot"}),
+    "plots on their first rows": trial().with_columns(pl.when(pl.col("plant") == 1).then("plot")),
 }
 
 
@@ -71,6 +73,21 @@ def test_numbers_that_may_start_again_are_a_question():
         height(table)
     counts = [height(table, **each.inputs)["n_control"] for each in asked.value.question.choices]
     assert counts == [6, 30, 5]
+
+
+@pytest.mark.parametrize(
+    ("column", "counts"),
+    [
+        ({"pot": pl.col("plot") % 6}, [6, 30]),
+        ({"operator": pl.col("treatment") + (pl.row_index() % 2).cast(str)}, [2, 30]),
+    ],
+)
+def test_an_id_that_may_be_the_replicate_is_a_question(column, counts):
+    table = trial().with_columns(**column).drop("plot", "plant")
+    with pytest.raises(AmbiguousInput, match="replicates=rows") as asked:
+        height(table)
+    choices = asked.value.question.choices
+    assert [height(table, **each.inputs)["n_control"] for each in choices] == counts
 
 
 def test_one_plant_on_several_days_is_no_question():

@@ -1,5 +1,8 @@
 """A question and its answer through each interface, and table options for one input."""
 
+from datetime import datetime
+
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -27,6 +30,37 @@ def test_other_ids_that_disagree_are_a_question():
     )
     assert match["yield"].to_list() == [8.9, 8.4, None, None]
     assert ignore["yield"].to_list() == [8.9, 8.4, 8.9, 8.4]
+
+
+def test_other_ids_are_found_under_another_heading():
+    harvest = HARVEST.replace(b"Ort", b"location")
+    with pytest.raises(AmbiguousInput, match="disagree in 'Ort'"):
+        join(TRAITS, harvest, on="plot")
+    found = join(TRAITS, harvest, on="plot", other_ids="match")
+    assert found["yield"].to_list() == [8.9, 8.4, None, None]
+
+
+def test_no_choice_is_offered_that_would_match_nothing():
+    with pytest.raises(AmbiguousInput, match="No row agrees") as asked:
+        join(TRAITS, HARVEST.replace(b"North", b"East"), on="plot")
+    assert [each.inputs for each in asked.value.question.choices] == [{"other_ids": "ignore"}]
+
+
+def test_family_1_10_is_never_joined_to_family_1_1():
+    left = b"family,a\n1.1,1\n1.10,2\n1.3,3\n"
+    assert join(left, b"family,b\n1.10,5\n1.3,7\n", on="family")["b"].to_list() == [None, 5, 7]
+    right = b"family,b\n1.10,5\n1.11,7\n"
+    with pytest.raises(BadInput, match="text_columns='family'"):
+        join(left, right, on="family")
+    found = join(left, right, on="family", table_options={"text_columns": "family"})
+    assert found["b"].to_list() == [None, 5, None]
+
+
+def test_a_pandas_frame_keeps_its_gaps_dates_and_named_index():
+    days = pd.to_datetime(["2024-05-01", None])
+    frame = pd.DataFrame({"plot": ["007", "7"], "day": days, "n": [1.5, None], "note": [None, "x"]})
+    found = join(frame.set_index("plot"), frame[["plot"]], on="plot")
+    assert found.rows() == [("007", datetime(2024, 5, 1), 1.5, None), ("7", None, None, "x")]
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,35 @@ def test_means_for_each_site_are_left_out_wherever_they_stand(read, seed, count,
     assert read(text(rows, ["site"]))[0].equals(read(text(data, ["site"]))[0])
 
 
+@pytest.mark.parametrize(
+    ("label", "how", "others"),
+    [
+        ("Mean", np.mean, ["s.e.d.", "F pr."]),
+        ("Promedio", np.mean, ["DMS", "CV"]),
+        ("Avg.", np.mean, ["SEm±", "CD at 5%"]),
+        ("Versuchsmittel", np.mean, ["GD (5 %)"]),
+        ("Ø", np.mean, []),
+        ("", np.mean, []),
+        ("合计", np.sum, []),
+        ("Median", np.median, []),
+    ],
+)
+@pytest.mark.parametrize("count", [3, 8])
+def test_each_site_loses_its_statistics_under_any_label(read, label, how, others, count):
+    sites = [[[name, *row] for row in varieties(n, count)] for n, name in enumerate("ABCD")]
+    rows = []
+    for site in sites:
+        rows += [*site, [site[0][0], label, *amounts(site, how)]]
+        rows += [[site[0][0], other, 2.1, 0.4, 0.3] for other in others]
+    data = [row for site in sites for row in site]
+    assert read(text(rows, ["site"]))[0].equals(read(text(data, ["site"]))[0])
+
+
+def test_extremes_alone_are_left_out(read):
+    footer = [["Minimum", *amounts(DATA, np.min)], ["Maximum", *amounts(DATA, np.max)]]
+    assert read(text(DATA + footer))[1].summary_rows == [14, 15]
+
+
 def test_every_format_loses_its_footer(read, workbook):
     rows = DATA + FOOTERS["a report"][:2]
     frame = pl.DataFrame(rows, ["variety", "yield", "weight", "protein"], orient="row")
@@ -122,6 +151,9 @@ def test_what_is_not_proven_is_a_question(read, footer, proven):
     [
         "part,plants,mass\nleaf,7,2.5\nstem,9,3.5\nroot,8,1.5\nTotal,8,12.4\n",
         "country,yield\nDE,7.1\nFR,7.4\nDK,6.9\nSE,7.0\n",
+        "region,yield,protein\nN,7.1,11.2\nNE,7.9,11.0\nS,8.1,10.9\nSW,7.7,11.5\nSE,8.4,10.7\n",
+        # Each plant's week 3 is the sum of its weeks 0, 1 and 2.
+        "plant,week,sick\n" + "".join(f"P{n // 5},{n % 5},no\n" for n in range(100)),
         "variety,rep,yield\nA,R1,5\nA,R2,6\nB,R1,7\nB,R2,9\n",
         "plot,vigour,yield\n1,good,6\n2,poor,4\n3,average,5\n4,good,7\n",
         "plot,yield,vigour\n1,6.5,good\n2,4.5,poor\n3,7.5,good\n4,6.1,average\n",

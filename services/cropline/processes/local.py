@@ -7,13 +7,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import IO, Any
 
-import polars as pl
-
 from cropline.errors import BadInput, reading_table
 from cropline.files import File, LocalFile, MemoryFile, set_checksum
 from cropline.formats.archives import SIGNATURES, open_zip
 from cropline.formats.image_sets import is_image_name, zipped_images
 from cropline.formats.models import StoredModel, write_model
+from cropline.formats.tables.frames import as_polars
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.stored import TableFile
 from cropline.formats.uploads import inspect_dataset
@@ -39,9 +38,9 @@ def run(
 ) -> dict[str, Any]:
     """Run a process on one core, and return its outputs by name.
 
-    A file input is a path or an earlier run's output; a table may be a polars DataFrame, and images
-    a folder, a ZIP or a list of paths. `table_options` are for every table, or go under the name
-    of one: `{"left": {"sheet": "Yield"}}`.
+    A file input is a path or an earlier run's output; a table may be a polars or pandas frame, and
+    images a folder, a ZIP or a list of paths. `table_options` are for every table, or go under the
+    name of one: `{"left": {"sheet": "Yield"}}`.
     """
     process = find_process(process_id)
     if isinstance(table_options, TableOptions):
@@ -89,8 +88,8 @@ def _source(name: str, value: Any, kind: SourceKind, options: dict[str, Any]) ->
                 f"'{name}' has two files named {quoted(twice)}. Give their folder instead."
             )
         return Source(name, set_checksum(files), files, {})
-    if isinstance(value, pl.DataFrame):
-        value = TableFile(name, value)
+    if hasattr(value, "columns"):
+        value = TableFile(name, as_polars(value))
     elif isinstance(value, StoredModel):
         value = write_model(value)
     file = MemoryFile(name, value) if isinstance(value, bytes) else _file(value)

@@ -59,7 +59,9 @@ def _would_merge(cells: pl.Series) -> bool:
     if not spellings.str.contains(DOTTED.pattern).all():
         return False
     labels = id_keys(spellings.str.replace(",", ".", literal=True)).unique()
-    return _numbers(labels).n_unique() < len(labels)
+    # Beside 1.3, a 1.10 is no rounding, and it would be taken for another table's 1.1.
+    has_both = labels.str.contains(r"\.[1-9]0$").any() and labels.str.contains(r"\.[1-9]$").any()
+    return has_both or _numbers(labels).n_unique() < len(labels)
 
 
 def _has_level_none(cells: pl.Series) -> bool:

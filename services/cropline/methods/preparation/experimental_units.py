@@ -7,7 +7,8 @@ import numpy as np
 from cropline.errors import AmbiguousInput, Cell, Choice, Question
 from cropline.methods.preparation.complete_rows import CompleteRows
 from cropline.methods.preparation.labels import Labels, count_pairs
-from cropline.methods.preparation.repeats import are_alike, as_ranks, group_means, repeats_enough
+from cropline.methods.preparation.likeness import alike_share, as_ranks, without_effects
+from cropline.methods.preparation.repeats import repeats_enough
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.preparation.validation_units import UnitColumns, find_candidates
 from cropline.phrases import listed_rows
@@ -45,6 +46,9 @@ def experimental_units(
 
     plot, plant = (next(iter(names), None) for names in (columns.usual, columns.plants))
     plots = table.labels(plot).take(rows) if plot else None
+    if plots and plots.blank.any() and (filled := [x for x in nested if x.column == plot]):
+        table.notes.append(f"Each empty '{plot}' was taken to be the one above it.")
+        return filled[0]
     if (
         plot
         and plots
@@ -54,11 +58,14 @@ def experimental_units(
     elif plant:
         column = plant
     else:
-        return max(filter(repeats_enough, nested), key=lambda x: len(x.names), default=None)
+        return _unheaded_units(table, samples, treatments, ids, nested)
     others = [name for name in places if name != column]
     units = told_apart(table, table.labels(column).take(rows), others, rows, treatments)[0]
-    if units.blank.any() or units.lies_within(treatments):
+    if units.blank.any():
         return units
+    if units.lies_within(treatments):
+        pots = [x for x in nested if len(x.names) < len(units.names) and units.lies_within(x)]
+        return units if column == plot else _containers(table, samples, treatments, pots) or units
     # The ids start again in each treatment, so they may do so in something smaller too.
     own = Labels.combined([treatments.blanks_as(""), units])
     for other in ids:
@@ -69,6 +76,56 @@ def experimental_units(
         if not _follows(own, other, treatments, samples.values):
             raise _ask(table, rows, own, units, other)
     return units
+
+
+def _containers(
+    table: PreparedTable, samples: CompleteRows, treatments: Labels, nested: Sequence[Labels]
+) -> Labels | None:
+    """The finest of the `nested` ids whose rows are alike, as the plants of one pot are."""
+    for labels in sorted(filter(repeats_enough, nested), key=lambda x: -len(x.names)):
+        if _are_alike(labels, [treatments.blanks_as("")], samples.values):
+            table.notes.append(
+                f"Each '{labels.column}' has one treatment and rows that are alike, so it counts "
+                "as one replicate. If it is none, name the replicate in 'plant'."
+            )
+            return labels
+    return None
+
+
+def _unheaded_units(
+    table: PreparedTable,
+    samples: CompleteRows,
+    treatments: Labels,
+    ids: Sequence[Labels],
+    nested: Sequence[Labels],
+) -> Labels | None:
+    """The replicates of a table in which no column is headed like a plot or a plant."""
+    if found := _containers(table, samples, treatments, nested):
+        return found
+    doubtful = list(filter(repeats_enough, nested))
+    # Pots may be numbered from 1 in each treatment. A second id would be a trial's replicate.
+    groups = treatments.blanks_as("")
+    crossed = [x for x in ids if not (x.lies_within(groups) or groups.lies_within(x))]
+    if len(crossed) == 1 and not doubtful:
+        own = Labels.combined([groups, crossed[0]])
+        if _are_alike(own, [groups, crossed[0]], samples.values):
+            doubtful = crossed
+    if doubtful:
+        raise _ask_if_replicate(table, max(doubtful, key=lambda x: len(x.names)).column)
+    return None
+
+
+def _ask_if_replicate(table: PreparedTable, column: str) -> AmbiguousInput:
+    choices = [
+        Choice(f"The rows of one '{column}' and treatment are one replicate", {"plant": [column]}),
+        Choice("Every row is a replicate", {"replicates": "rows"}),
+    ]
+    return AmbiguousInput(
+        f"'{table.name}': several rows have the same treatment and '{column}'. If they are "
+        f"readings of one pot or plot, they count once: name '{column}' in 'plant'. If each row "
+        "had the treatment on its own, give replicates=rows.",
+        Question("plant", choices, table=table.name),
+    )
 
 
 def told_apart(
@@ -113,8 +170,13 @@ def _crosses(one: Labels, other: Labels) -> bool:
 def _follows(units: Labels, other: Labels, treatments: Labels, values: np.ndarray) -> bool:
     """Whether an id's rows are alike in every `other`, as one plant's are from day to day."""
     occasions = Labels.combined([treatments.blanks_as(""), other])
+    return _are_alike(units, [occasions], values)
+
+
+def _are_alike(units: Labels, effects: Sequence[Labels], values: np.ndarray) -> bool:
+    """Whether a unit's rows are alike in some trait, beyond what `effects` explain."""
     ranks = map(as_ranks, values.T[:TESTED_TRAITS])
-    return any(are_alike(trait - group_means(trait, occasions), units) for trait in ranks)
+    return any(alike_share(without_effects(trait, effects), units) for trait in ranks)
 
 
 def _ask(
@@ -136,6 +198,7 @@ def _ask(
         f"'{table.name}': {listed_rows(cell.row - 1 for cell in cells)} have the same treatment "
         f"and '{name}', but differ in '{wider}', so the ids may start again in each. Name the "
         f"replicate in 'plant': '{wider}', or '{wider}' and '{name}' together, or '{name}' if it "
-        "is the same one throughout.",
+        "is the same one throughout. The first is the safest, if the treatment was given to all "
+        f"plants of a '{wider}' at once.",
         Question("plant", choices, cells, table.name),
     )

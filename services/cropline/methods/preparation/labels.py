@@ -94,6 +94,12 @@ class Labels:
         codes = np.where(self.blank, len(self.names), self.codes)
         return replace(self, names=[*self.names, name], codes=codes)
 
+    def by_first_rows(self) -> Self:
+        """Numbered as they first occur, so that the same groups under other names are equal."""
+        order = np.argsort(np.unique(self.codes, return_index=True)[1])
+        names = [self.names[code] for code in order.tolist()]
+        return replace(self, names=names, codes=np.argsort(order)[self.codes])
+
     def texts(self) -> pl.Series:
         """Each row's label, or null."""
         names = pl.Series([*self.names, None], dtype=pl.String)

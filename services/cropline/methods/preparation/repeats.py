@@ -13,11 +13,11 @@ from cropline.methods.preparation.labels import Labels, count_pairs, usual_spell
 
 REPEATS = 0.05  # the share of rows that must repeat another for it to matter
 FEWEST_UNITS = 5
-FEWEST_ALIKE = 10  # fewer groups that differ in the target are treatments, not units
 PAIRED_COLUMNS = 8
 FEW_CLASSES = 10
 LONGEST_SCALE = 20  # steps, as from 0 to 100 in fives
 CHANCE = 1e-4
+EQUAL_FEATURES = "set of feature values"  # stands for a column's name
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,27 @@ class Candidate:
 
     @classmethod
     def of(cls, cells: pl.Series, rows: np.ndarray) -> Self | None:
-        """None unless the column is mostly filled in and repeats, in those rows."""
-        taken = unnamed(cells).gather(rows)
+        """None unless the column repeats in those rows; decimals and sparse ids, evenly."""
+        # An id may be written on the first of its rows alone.
+        is_sparse = 2 * cells.null_count() >= len(cells)
+        filled = cells.forward_fill() if is_sparse and cells[0] is not None else cells
+        taken = unnamed(filled).gather(rows)
         if 2 * taken.null_count() >= len(rows) or not 1 < taken.n_unique() < len(rows):
+            return None
+        if cells.dtype.is_float() and 2 * taken.n_unique() > len(rows):
             return None
         labels, is_text = replace(Labels.of(taken), column=cells.name), cells.dtype == pl.String
         if is_text:  # to merge spellings only holds more rows together, so nothing need be asked
+            labels = labels.renamed(labels.name_series.str.replace(r"^0+([0-9]+)$", "$1"))
             labels = labels.renamed(usual_spellings(labels, ignore_case=True))
-        if not labels.names:
+        if not labels.names or ((is_sparse or cells.dtype.is_float()) and not is_designed(labels)):
             return None
         return cls(labels, is_text or (cells.dtype.is_numeric() and is_designed(labels)))
+
+
+def likeliest_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Ids before other columns, and among those the ones with the most groups."""
+    return sorted(candidates, key=lambda each: (not each.is_id, -len(each.labels.names)))
 
 
 def is_designed(labels: Labels) -> bool:
@@ -147,48 +158,11 @@ def constant_groups(
     found = list(filter(is_constant_within, single))
     yield from found
     if not found and groups is None:  # plot 101 may be in every site
-        likeliest = sorted(candidates, key=lambda each: (not each.is_id, -len(each.labels.names)))
-        for pair in combinations([each.labels for each in likeliest[:PAIRED_COLUMNS]], 2):
+        likeliest = [each.labels for each in likeliest_first(candidates)[:PAIRED_COLUMNS]]
+        for pair in combinations(likeliest, 2):
             possible = len(counts) <= count_pairs(pair[0].codes, pair[1].codes) < len(target)
             if possible and is_constant_within(both := Labels.combined(pair)):
                 yield both
-
-
-def alike_groups(target: np.ndarray, candidates: Sequence[Candidate]) -> Labels | None:
-    """The finest ids whose rows are alike in the target, as a plant's scores on three dates are."""
-    ids = [
-        each.labels
-        for each in candidates
-        if each.is_id and len(each.labels.names) >= FEWEST_ALIKE and repeats_enough(each.labels)
-    ]
-    if not ids:
-        return None
-    others = [each.labels.blanks_as("") for each in candidates]
-    ranks = as_ranks(target)
-    others.sort(key=lambda labels: -_variance_ratio(ranks, labels))
-    for labels in sorted(ids, key=lambda labels: -len(labels.names)):
-        # A trend over dates would hide the likeness, so the strongest coarser effect comes out.
-        coarser = [other for other in others if 2 * len(other.names) <= len(labels.names)]
-        tried = [ranks, *(ranks - group_means(ranks, other) for other in coarser[:1])]
-        if any(are_alike(values, labels.blanks_as("")) for values in tried):
-            return labels
-    return None
-
-
-def are_alike(values: np.ndarray, labels: Labels) -> bool:
-    """Whether values differ less within the groups than between them, beyond chance."""
-    ratio, n_groups = _variance_ratio(values, labels), len(labels.names)
-    if ratio <= 1:
-        return False
-    share = (ratio - 1) / (ratio - 1 + len(values) / n_groups)
-    # The log of an F ratio is nearly normal, and four deviations are about CHANCE.
-    deviation = np.sqrt(2 / (n_groups - 1) + 2 / (len(values) - n_groups))
-    return bool(share > 0.1 and np.log(ratio) > 4 * deviation)
-
-
-def as_ranks(values: np.ndarray) -> np.ndarray:
-    """So that no outlier decides."""
-    return pl.Series(values).rank().to_numpy().astype(float)
 
 
 def equal_rows(features: np.ndarray) -> Labels | None:
@@ -202,20 +176,5 @@ def equal_rows(features: np.ndarray) -> Labels | None:
     _, first, codes = np.unique(hashes, return_index=True, return_inverse=True)
     if len(first) > (1 - REPEATS) * len(features):
         return None
-    # By their first rows, since a hash differs from one release of polars to the next.
-    codes = np.argsort(np.argsort(first))[codes]
-    return Labels("set of feature values", [str(n + 1) for n in range(len(first))], codes)
-
-
-def group_means(values: np.ndarray, labels: Labels) -> np.ndarray:
-    return np.asarray((np.bincount(labels.codes, values) / labels.sizes)[labels.codes])
-
-
-def _variance_ratio(values: np.ndarray, labels: Labels) -> float:
-    """The F of a one-way analysis of variance."""
-    means, n_groups = group_means(values, labels), len(labels.names)
-    if not 1 < n_groups < len(values):
-        return 0.0
-    between = ((means - values.mean()) ** 2).sum() / (n_groups - 1)
-    within = ((values - means) ** 2).sum() / (len(values) - n_groups)
-    return float(between / max(within, 1e-12))
+    # A hash differs from one release of polars to the next.
+    return Labels(EQUAL_FEATURES, [str(row + 1) for row in first], codes).by_first_rows()

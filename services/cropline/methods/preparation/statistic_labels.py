@@ -23,9 +23,10 @@ MEAN, TOTAL = _centre(MEAN_WORDS), _centre(TOTAL_WORDS)
 SPREAD = (
     rf"(?:\S+ )?(?:l\.?s\.?d|hsd){DETAIL}?|(?:{SPREADS}){DETAIL}|st(?:d|andard)\.? ?(?:dev|err)\w*"
 )
+EXTREME, MEDIAN = rf"(?:min|max)(?:imum)?{DETAIL}?", rf"median{DETAIL}?"
 # These are also nutrients, replicates, stages and countries.
 MINOR = (
-    rf"(?:{SPREADS}|min(?:imum)?|max(?:imum)?|median|range|count|n|r ?(?:2|²|\^2|-?squared?)"
+    rf"(?:{SPREADS}|{EXTREME}|{MEDIAN}|range|count|n|r ?(?:2|²|\^2|-?squared?)"
     rf"|[pf](?:[- ]?values?)?){DETAIL}?"
 )
 LONGEST_LABEL = 60
@@ -37,7 +38,7 @@ def _whole(*patterns: str) -> str:
 
 # Far quicker than the whole patterns, and it rules out nearly every column.
 HINTS = [
-    *("mean", "av", "mit", "moy", "edi", "édi", "gem", "tot", "sum", "som", "ges"),
+    *("mean", "av", "mit", "moy", "edi", "édi", "gem", "tot", "sum", "som", "ges", "min", "max"),
     *("sd", "s.d", "cv", "c.v", "std", "stand", "%", "(", "[", "0.", "0,", " ."),
 ]
 
@@ -50,6 +51,8 @@ class Statistics:
     total: np.ndarray
     spread: np.ndarray
     minor: np.ndarray
+    extreme: np.ndarray  # a minimum or a maximum, which is minor too
+    median: np.ndarray  # minor too
     column: np.ndarray  # the label's, by position; -1 where there is none
     label: np.ndarray  # equal for equal labels in one column; 0 where there is none
 
@@ -64,18 +67,20 @@ class Statistics:
 
 def find_statistics(texts: Mapping[int, pl.Series], height: int) -> Statistics:
     """`texts` are the columns of text, by position. A row's first such label counts."""
-    kinds = np.zeros((4, height), bool)
+    kinds = np.zeros((6, height), bool)
     column, label = np.full(height, -1), np.zeros(height, np.int64)
     for position, cells in texts.items():
         hinted = cells.filter(cells.str.contains_any(HINTS, ascii_case_insensitive=True))
-        if hinted.is_empty() or not _matching(hinted, MEAN, TOTAL, SPREAD).any():
+        if hinted.is_empty() or not _matching(hinted, MEAN, TOTAL, SPREAD, EXTREME, MEDIAN).any():
             continue
-        found = np.array([_matching(cells, each) for each in (MEAN, TOTAL, SPREAD, MINOR)])
+        found = np.array(
+            [_matching(cells, each) for each in (MEAN, TOTAL, SPREAD, MINOR, EXTREME, MEDIAN)]
+        )
         rows = np.flatnonzero(found.any(axis=0) & ~kinds[:3].any(axis=0))
         kinds[:, rows], column[rows] = found[:, rows], position
         label[rows] = label.max() + cells.gather(rows).str.to_lowercase().rank("dense").to_numpy()
-    mean, total, spread, minor = kinds
-    return Statistics(mean, total, spread, minor & ~spread, column, label)
+    mean, total, spread, minor, extreme, median = kinds
+    return Statistics(mean, total, spread, minor & ~spread, extreme, median, column, label)
 
 
 def is_bare_spread(cells: pl.Series) -> np.ndarray:

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.preparation import totals
+from cropline.methods.preparation.footers import Footers
 from cropline.methods.preparation.statistic_labels import find_statistics, is_bare_spread
-
-FOOTER_ROWS = 12  # the last rows, where statistics are looked for under any label
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,11 @@ def find_summary_rows(
         return SummaryRows(np.empty(0, int), np.empty(0, int))
     table = _Table(columns, numbers, set_apart)
     proven, doubtful = table.labelled_rows()
-    proven |= table.unlabelled_means(proven | doubtful)
-    doubtful |= table.rest_of_footer(proven | doubtful)
+    footers = Footers(columns, numbers, table.stats)
+    proven |= footers.means(proven, doubtful)
+    proven |= footers.extremes(proven | doubtful)
+    following, unsure = footers.rest(proven, doubtful)
+    proven, doubtful = proven | following, doubtful | unsure
     return SummaryRows(np.flatnonzero(proven), np.flatnonzero(doubtful & ~proven))
 
 
@@ -58,7 +60,6 @@ class _Table:
         self.height = len(set_apart)
         self.texts = {n: cells for n, cells in enumerate(columns) if cells.dtype == pl.String}
         self.stats = find_statistics(self.texts, self.height)
-        self.last_centre = -1  # the last row that is proven to hold means or sums
 
     def labelled_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Whether each row is proven, and whether it is in doubt, among those with a label."""
@@ -85,7 +86,6 @@ class _Table:
         proven = flagged & (_share(runs, evidence) > 0)
         # One "average" among many ratings may hit the mean by chance.
         proven &= _share(stats.label, proven) >= 0.5
-        self.last_centre = np.flatnonzero(exact & proven).max(initial=-1)
 
         plausible = (possible | stats.spread) & ~has_own_name & self._ends_a_block(runs)
         plausible = (_share(stats.label, plausible | proven) == 1) & stats.major & ~proven
@@ -95,43 +95,6 @@ class _Table:
         proven |= unsure & self._bare_spreads() & (_share(wider, proven & stats.spread) > 0)
         doubtful = (flagged | unsure) & (_share(wider, plausible | proven) > 0) & ~proven
         return proven, doubtful
-
-    def unlabelled_means(self, flagged: np.ndarray) -> np.ndarray:
-        """Last rows that hold the means of all above, under a label of any language or none."""
-        found = np.zeros(self.height, bool)
-        rows = np.arange(max(self.height - FOOTER_ROWS, 3), self.height)
-        # The first column may number the rows.
-        numbers = [values for position, values in self.numbers.items() if position]
-        if len(rows) and len(numbers) > 1:
-            if flagged.any():
-                numbers = [np.where(flagged, np.nan, values) for values in numbers]
-            found[rows] = totals.sums_up_those_above(numbers, rows)
-            self.last_centre = np.flatnonzero(found).max(initial=self.last_centre)
-        return found
-
-    def rest_of_footer(self, flagged: np.ndarray) -> np.ndarray:
-        """Last rows with a label of their own and numbers unlike any above, after a statistic."""
-        found = np.zeros(self.height, bool)
-        first = max(self.height - FOOTER_ROWS, self.last_centre, 2)
-        begun = flagged[first:].copy()
-        for cells in self.texts.values():
-            begun |= is_bare_spread(cells.slice(first))
-        if not begun.any():
-            return found
-        start = first + int(begun.argmax())
-        is_data = ~flagged & (np.arange(self.height) < start)
-        rows = start + np.flatnonzero(~flagged[start:])
-        whole = totals.compare(
-            list(self.numbers.values()), rows, is_data, np.zeros(self.height, int)
-        )
-        unlike = 2 * (whole.telling & ~whole.could_be_mean).sum(axis=1) > whole.telling.sum(axis=1)
-        new_label = np.zeros(len(rows), bool)
-        for cells in self.texts.values():
-            new_label |= (cells.is_unique() & cells.is_not_null()).gather(rows).to_numpy()
-        # A variety called SE may do badly too, but then ordinary rows follow it.
-        if flagged[start] or (unlike & new_label).all():
-            found[rows] = unlike & new_label
-        return found
 
     def _minor_beside(self, step: int) -> np.ndarray:
         """Rows such as Max or R2 that follow a sure statistic, or with a step of -1 lead to one."""

@@ -1,14 +1,13 @@
 """What the numbers say: whether a row holds the sums or the means of other rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
 
 MOST_DECIMALS = 8
 SAMPLED_VALUES = 200
-CHANCE = 1e-4  # that an ordinary row comes as near to every mean
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,9 @@ class Comparison:
     could_be_sum: np.ndarray  # though a row was changed since
     could_be_mean: np.ndarray  # though weighted, or adjusted by a model
     is_extreme: np.ndarray  # the least or the greatest value
+    is_median: np.ndarray
+    is_far: np.ndarray  # from their range, by more than its width
+    is_tiny: np.ndarray  # under half the least, as an error or a p-value is
 
 
 def last_digit(values: np.ndarray) -> np.ndarray:
@@ -34,18 +36,20 @@ def compare(
     numbers: Sequence[np.ndarray], claims: np.ndarray, is_data: np.ndarray, scope: np.ndarray
 ) -> Comparison:
     """Each of the rows `claims` against the rows of data that have the same `scope`."""
-    found = np.zeros((6, len(claims), len(numbers)), bool)
+    found = np.zeros((len(fields(Comparison)), len(claims), len(numbers)), bool)
     cell = pl.col("cell")
     for position, values in enumerate(numbers):
         known = is_data & np.isfinite(values)
         if not known.any():
             continue
         scopes = pl.DataFrame({"scope": scope[known], "cell": values[known]}).group_by("scope")
-        amounts = scopes.agg(n=pl.len(), total=cell.sum(), low=cell.min(), high=cell.max())
+        amounts = scopes.agg(
+            n=pl.len(), total=cell.sum(), low=cell.min(), high=cell.max(), median=cell.median()
+        )
         own = pl.DataFrame({"scope": scope[claims]}).join(
             amounts, on="scope", how="left", maintain_order="left"
         )
-        n, total, low, high = own.drop("scope").cast(pl.Float64).to_numpy().T
+        n, total, low, high, median = own.drop("scope").cast(pl.Float64).to_numpy().T
         claim = values[claims]
         shown, rounding = _slacks(claim, values[known])
         # Any row of a table of one year holds the mean year.
@@ -58,13 +62,18 @@ def compare(
                 (claim > high) | (low < 0),
                 (low - shown <= claim) & (claim <= high + shown),
                 (claim == low) | (claim == high),
+                np.abs(claim - median) <= shown + rounding,
+                (claim < 2 * low - high) | (claim > 2 * high - low),
+                np.abs(claim) < low / 2,
             ]
         )
     return Comparison(*found)
 
 
-def sums_up_those_above(numbers: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Whether each of `rows` holds every column's mean or sum, too exactly for chance."""
+def chance_of_summing_up(numbers: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """For each of `rows` that holds every column's mean or sum of the rows above it, the chance
+    that an ordinary row comes as near. NaN for the others.
+    """
     chance, agrees = np.ones(len(rows)), np.ones(len(rows), bool)
     for values in numbers:
         known = np.isfinite(values)
@@ -89,7 +98,7 @@ def sums_up_those_above(numbers: Sequence[np.ndarray], rows: np.ndarray) -> np.n
             # No single column is proof: one value may be exactly the mean by design.
             near = np.clip((shown + rounding / root) / (high - low), 0.01, 1)
             chance *= np.where(fits, near, 1)
-    return agrees & (chance < CHANCE)
+    return np.where(agrees, chance, np.nan)
 
 
 def _slacks(claim: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:

@@ -9,6 +9,7 @@ from cropline.errors import BadInput
 from cropline.methods.preparation import repeats
 from cropline.methods.preparation.complete_rows import CompleteRows
 from cropline.methods.preparation.labels import Labels
+from cropline.methods.preparation.likeness import TargetLikeness, alike_groups
 from cropline.methods.preparation.repeats import FEWEST_UNITS, Candidate
 from cropline.methods.preparation.table import PreparedTable
 
@@ -55,14 +56,20 @@ def validation_units(
             "other. Leave 'fold_group' out, and those rows are held out together."
         )
     if usual := _first_repeating(_headed_units(table, columns.usual, rows)):
+        # Plots 1 to 5 of each field have only their numbers in common.
+        if any(each.is_id and len(each.labels.names) > len(usual.names) for each in ids):
+            alike = alike_groups(y, samples.values, ids)
+            is_finer = alike and len(alike.names) > len(usual.names)
+            if alike and is_finer and not TargetLikeness(y, ids).share_within(usual):
+                usual = alike.by_first_rows()
         return _with_copies(usual, repeated_measurements(y, target, ids, usual))
 
     units = repeated_measurements(y, target, candidates)
     # Values may be equal by chance, so they say less about the units than ids do.
     if units is None or is_by_value(units, target):
-        alike = repeats.alike_groups(y, ids)
-        if wider := alike or _first_repeating(_headed_units(table, columns.plants, rows)):
-            wider = wider.blanks_as(BLANK_NAME)
+        alike = alike_groups(y, samples.values, ids)
+        headed = _first_repeating(_headed_units(table, columns.plants, rows))
+        if wider := alike.by_first_rows() if alike else headed:
             units = _with_copies(wider, repeats.shared_values(y, target, wider))
     equal = repeats.equal_rows(samples.values)
     if equal and len(equal.names) >= FEWEST_UNITS:
@@ -96,7 +103,9 @@ def is_by_value(units: Labels | None, target: str) -> bool:
 def find_candidates(
     table: PreparedTable, columns: Sequence[str], rows: np.ndarray
 ) -> list[Candidate]:
-    found = (Candidate.of(table.frame.get_column(name), rows) for name in columns)
+    """By name, so that the order of a table's columns decides nothing."""
+    names = sorted(columns, key=str.casefold)
+    found = (Candidate.of(table.frame.get_column(name), rows) for name in names)
     return [candidate for candidate in found if candidate]
 
 
@@ -128,7 +137,7 @@ def repeated_measurements(
     ]
     if not constant:
         return shared
-    return min(constant, key=lambda labels: len(labels.names)).blanks_as(BLANK_NAME)
+    return min(constant, key=lambda labels: len(labels.names)).blanks_as(BLANK_NAME).by_first_rows()
 
 
 def _headed_units(

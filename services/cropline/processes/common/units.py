@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field, PlainSerializer
 
 from cropline.formats.tables.schema import TableSchema
+from cropline.methods.preparation.repeats import EQUAL_FEATURES, value_of
 from cropline.methods.preparation.validation_units import UnitColumns
 from cropline.processes.columns import ColumnOf
 from cropline.processes.common.headings import PLANTS, PLOTS, headed_columns
@@ -18,19 +19,32 @@ UnitNames = Annotated[
 ]
 Unit = Annotated[UnitNames, ColumnOf()]
 
+MOST_DECIMALS = 100  # more unused columns of decimals are a spectrum, and not worth loading
+
 FOLD_GROUP_HELP = (
     "The column whose rows must share a validation fold, or several that name such a unit "
     "together, as site and plot do. Repeats of one measurement are found and held out without it."
 )
 
 
-def id_candidates(schema: TableSchema, besides: Collection[str | None]) -> list[str]:
-    """The columns that could hold ids: all but those of decimals and those that are empty."""
-    return [
-        column.name
-        for column in schema.columns
-        if column.type != "number" and column.missing < schema.rows and column.name not in besides
-    ]
+def kept_together(units: str, target: str) -> str | None:
+    """Words for the rows of one unit, unless the units are a column's."""
+    unnamed = {
+        value_of(target): f"rows of equal {target}",
+        EQUAL_FEATURES: "rows of equal features",
+    }
+    return unnamed.get(units)
+
+
+def id_candidates(
+    schema: TableSchema, features: Collection[str], roles: Collection[str | None]
+) -> list[str]:
+    """The columns that could hold ids. Decimals do so too, as a plot's latitude does."""
+    columns = [c for c in schema.columns if c.missing < schema.rows and c.name not in roles]
+    decimals = {column.name for column in columns if column.type == "number"}
+    others = [column.name for column in columns if column.name not in decimals]
+    unused = sorted(decimals.difference(features), key=str.casefold)
+    return others + unused if len(unused) <= MOST_DECIMALS else others
 
 
 def unit_columns(
@@ -41,7 +55,7 @@ def unit_columns(
     wider: Sequence[str] = (),
 ) -> UnitColumns:
     """`roles` are columns such as the target, and `wider` the headings to try before a plot's."""
-    candidates = id_candidates(schema, roles)
+    candidates = id_candidates(schema, features, roles)
     if named:
         return UnitColumns(named, candidates=candidates)
     taken = {*features, *roles}

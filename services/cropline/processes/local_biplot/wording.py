@@ -7,12 +7,14 @@ import numpy as np
 from cropline.methods.biplot.forest import MAX_TREE_ROWS
 from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.phrases import with_and
+from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.local_biplot.outcome import MOST_PANELS, Outcome
 from cropline.processes.local_biplot.study import Study
 from cropline.reports.content import Report
 
 MODEL_NAMES = {"linear": "A linear model", "forest": "A random forest"}
+ERRATIC_R2 = 0.2
 SHOWN = (
     "biplot_figure",
     "clusters",
@@ -75,13 +77,16 @@ def _on_features(outcome: Outcome) -> str:
 
 def _on_prediction(found: dict[str, Any]) -> str:
     best, target = found["best_model"], found["target"]
-    unseen = f"an unseen {best['held_out']}" if best["held_out"] else "held-out rows"
+    is_named = best["held_out"] and not kept_together(best["held_out"], target)
+    unseen = f"an unseen {best['held_out']}" if is_named else "held-out rows"
     if best["also_held_out"]:
         unseen += f" on an unseen {best['also_held_out']}"
     error, plain = _number(best["rmse"]), _number(best["plain_mean_rmse"])
     if not best["beats_mean"]:
         return not_recommended(f"For {unseen}, the best model", target, error, plain)
-    r2 = f" (R² {best['r2_mean']:.2f})" if np.isfinite(best["r2_mean"]) else ""
+    # The mean of the folds' R² is erratic where a fold has few units, and the errors are not.
+    from_errors = 1 - (best["rmse"] / best["plain_mean_rmse"]) ** 2
+    r2 = f" (R² {best['r2_mean']:.2f})" if abs(best["r2_mean"] - from_errors) < ERRATIC_R2 else ""
     return (
         f"{MODEL_NAMES[best['model']]} predicts {target} for {unseen} with a typical error of "
         f"{error}{r2}, against {plain} for the plain mean."

@@ -1,4 +1,4 @@
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -58,6 +58,10 @@ class TraitStructureInputs(FeatureInputs):
         description="The column that names each replicate, or several that do together. Its rows "
         "are averaged for the ranking. By default the plot, or else the plant.",
     )
+    replicates: Literal["found", "rows"] = Field(
+        default="found",
+        description="`rows` counts every row as a replicate, whatever ids the table has.",
+    )
     correction: Correction = Field(
         default="holm",
         description="For the ranking's p-values: Holm's, or Benjamini and Hochberg's `fdr`.",
@@ -96,6 +100,8 @@ class TraitStructureInputs(FeatureInputs):
         treatment = self.treatment_column
         if self.control is not None and not treatment:
             raise BadInput("'control' is a value of 'treatment'. Name that column too.")
+        if self.plant and self.replicates == "rows":
+            raise BadInput("'plant' names the replicates, so leave out replicates=rows.")
         if treatment in (self.plant or ()) and len(self.plant or ()) == 1:
             raise BadInput("'treatment' and 'plant' name one column. Choose two.")
         if treatment and self.insists_on_ranking:
@@ -114,6 +120,8 @@ class TraitStructureInputs(FeatureInputs):
         if not treatment:
             return Design(found, None, None, table.notes)
         treatments = table.labels(treatment).take(found.rows)
+        if self.replicates == "rows":
+            return Design(found, treatments, None, table.notes)
         units = experimental_units(table, found, treatments, columns, places)
         return Design(found, treatments, units, table.notes)
 

@@ -15,6 +15,7 @@ from cropline.phrases import listed_rows, shown
 from cropline.processes.common.joining.keys import Join, holds_dates
 from cropline.processes.common.joining.mismatches import (
     no_match,
+    refuse_lost_zeros,
     refuse_repeats,
     refuse_unseen_only,
 )
@@ -36,6 +37,7 @@ def match_rows(left: Side, right: Side, join: Join, answers: Answers) -> Match:
     """Refuses a join that matches nothing or would multiply rows."""
     left.set_keys([ours.name for ours, _ in join.keys], join.by_day)
     right.set_keys([theirs.name for _, theirs in join.keys], join.by_day)
+    refuse_lost_zeros(left, right)
     partners, notes = partner_rows(left.keys, right.keys, join.max_days), list[Note]()
     if partners.has_nulls() and (notes := _respell_keys(left, right, partners, answers)):
         partners = partner_rows(left.keys, right.keys, join.max_days)

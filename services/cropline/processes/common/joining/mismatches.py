@@ -32,6 +32,22 @@ def no_match(left: Side, right: Side, dated: bool) -> BadInput:
     )
 
 
+def refuse_lost_zeros(left: Side, right: Side) -> None:
+    """Where one table has the keys 1.1 and 1.10, the other's number 1.1 may be either."""
+    for one, other in ((left, right), (right, left)):
+        for own, name in zip(one.key_names, other.key_names, strict=True):
+            labels, numbers = one.columns[own], other.columns[name]
+            if labels.dtype != pl.String or not numbers.dtype.is_float():
+                continue
+            ending = labels.filter(labels.str.contains(r"^[0-9]+\.[0-9]*[1-9]0+$"))
+            if len(lost := ending.filter(ending.cast(numbers.dtype).is_in(numbers.implode()))):
+                raise BadInput(
+                    f"'{one.label}' has the key {shown(lost[0])}, but '{name}' of '{other.label}' "
+                    f"was read as numbers, in which that equals {float(lost[0])}. Send "
+                    f"'{other.label}' with the option text_columns={shown(name)}."
+                )
+
+
 def refuse_unseen_only(left: Side, right: Side, matched: pl.Series, used: pl.Series) -> None:
     """Boundaries may reach past a mosaic, and so share ids with the notes of the next trial."""
     for side, other, marked in ((left, right, matched), (right, left, used)):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
-from cropline.formats.tables.schema import name_key
+from cropline.formats.tables.schema import ColumnSchema, name_key
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.repeats import is_designed
@@ -31,8 +31,8 @@ def disagreeing_ids(
         is_headed = is_id_heading(ours)
         if not is_headed and not {ours.type, other.type} <= {"text", "integer"}:
             continue
-        own, offered = id_keys(left.columns[ours.name]), id_keys(right.columns[other.name])
-        differs = own.str.to_lowercase() != offered.str.to_lowercase().gather(partners)
+        own, offered = _lowered(left.columns[ours.name]), _lowered(right.columns[other.name])
+        differs = own != offered.gather(partners)
         if differs.any() and (
             is_headed
             or all(
@@ -40,7 +40,38 @@ def disagreeing_ids(
             )
         ):
             found.append(((ours, other), differs.arg_true()))
-    return found
+    return found or _under_other_headings(left, right, partners)
+
+
+def _under_other_headings(
+    left: Side, right: Side, partners: pl.Series
+) -> list[tuple[KeyPair, pl.Series]]:
+    """Such as `site` and `location`: of the left rows with one partner, only some agree with it."""
+    if partners.drop_nulls().is_unique().all():
+        return []
+    for other in _text_columns(right):
+        offered = _lowered(right.columns[other.name])
+        for ours in _text_columns(left):
+            if name_key(ours.name) == name_key(other.name):
+                continue
+            cells = left.columns[ours.name]
+            if not _lowered(cells.unique()).is_in(offered.implode()).any():
+                continue
+            differs = _lowered(cells) != offered.gather(partners)
+            agreeing = partners.filter(~differs).n_unique()
+            is_told_apart = agreeing == partners.drop_nulls().n_unique()
+            if differs.any() and is_told_apart and is_designed(Labels.of(cells)):
+                return [((ours, other), differs.arg_true())]
+    return []
+
+
+def _text_columns(side: Side) -> list[ColumnSchema]:
+    columns = (c for c in side.schema.columns if c.name not in side.key_names)
+    return [c for c in columns if c.type == "text" and name_key(c.name) not in OUR_COLUMNS]
+
+
+def _lowered(cells: pl.Series) -> pl.Series:
+    return id_keys(cells).str.to_lowercase()
 
 
 def _may_be_ids(cells: pl.Series, differs: pl.Series) -> bool:
@@ -64,10 +95,16 @@ def ask_about_ids(
         Choice(f"Rows match only if they agree in {names} too", {"other_ids": "match"}),
         Choice(f"Join by {quoted(left.key_names)} alone", {"other_ids": "ignore"}),
     ]
+    remedy = (
+        f"Give other_ids=match to join by {names} too, or other_ids=ignore if the difference does "
+        "not matter."
+    )
+    if len(rows) == partners.count() and not _lowered(own).is_in(_lowered(offered).implode()).any():
+        choices = choices[1:]  # no row would match
+        remedy = "No row agrees. Give other_ids=ignore if these are the right tables."
     return AmbiguousInput(
         f"Rows that match by {quoted(left.key_names)} disagree in {names}. In the left table that "
         f"is {listed_rows(np.asarray(rows))}: the first has {shown(own[rows[0]])}, and its partner "
-        f"{shown(offered[partners[rows[0]]])}. Give other_ids=match to join by {names} too, or "
-        "other_ids=ignore if the difference does not matter.",
+        f"{shown(offered[partners[rows[0]]])}. {remedy}",
         Question("other_ids", choices, cells, left.label),
     )

@@ -153,16 +153,15 @@ def test_another_name_for_the_same_units_changes_no_number(fit):
     assert_frame_equal(first, second, rel_tol=1e-9)
 
 
-def test_the_headline_never_sets_an_erratic_r2_beside_a_small_error():
-    erratic = 0
-    for seed in range(6):
-        table = flights(seed, signal=4, plots=15, dates=1).drop("plot")
-        made = biplot(table, features=FEATURES[:2])
-        best, headline = made["verdict"], made["summary"]["findings"][-1]
-        if best["r2_mean"] < 0.5 and best["rmse"] < best["plain_mean_rmse"] / 2:
-            erratic += 1
-            assert "typical error" in headline and "R²" not in headline
-    assert erratic
+def test_the_headline_never_sets_a_negative_r2_beside_a_small_error():
+    # A fold of three rows from one end has next to no variance to explain.
+    random = np.random.default_rng(0)
+    size = np.r_[np.zeros(11), np.ones(4)] + random.normal(0, 0.01, 15)
+    table = pl.DataFrame({"ndvi": size, "cover": random.normal(size=15)})
+    made = biplot(table.with_columns(harvest=size + random.normal(0, 0.05, 15)), ["ndvi", "cover"])
+    best, headline = made["verdict"], made["summary"]["findings"][-1]
+    assert best["beats_mean"] and best["r2_mean"] < 0
+    assert "typical error" in headline and "R²" not in headline
 
 
 @every_fit

@@ -14,7 +14,6 @@ from cropline.processes.local_biplot.study import Study
 from cropline.reports.content import Report
 
 MODEL_NAMES = {"linear": "A linear model", "forest": "A random forest"}
-ERRATIC_R2 = 0.2
 SHOWN = (
     "biplot_figure",
     "clusters",
@@ -86,7 +85,7 @@ def _on_prediction(found: dict[str, Any]) -> str:
         return not_recommended(f"For {unseen}, the best model", target, error, plain)
     # The mean of the folds' R² is erratic where a fold has few units, and the errors are not.
     from_errors = 1 - (best["rmse"] / best["plain_mean_rmse"]) ** 2
-    r2 = f" (R² {best['r2_mean']:.2f})" if abs(best["r2_mean"] - from_errors) < ERRATIC_R2 else ""
+    r2 = f" (R² {best['r2_mean']:.2f})" if best["r2_mean"] > from_errors / 2 else ""
     return (
         f"{MODEL_NAMES[best['model']]} predicts {target} for {unseen} with a typical error of "
         f"{error}{r2}, against {plain} for the plain mean."

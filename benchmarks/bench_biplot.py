@@ -138,6 +138,7 @@ def _plain_analysis(rows, target, cluster, n_neighbors):
 
 
 def _analyses(name, table):
+    table = table.sort(table.columns[-1], *table.columns[:-1])  # as ours deals rows into folds
     ours, outputs = _timed(_whole, table)
     rows, target = minmax(table[:, :-1].to_numpy()), table[:, -1].to_numpy()
     cluster = outputs["table"]["cluster"].to_numpy()

@@ -99,6 +99,8 @@ def test_each_site_loses_its_statistics_under_any_label(read, label, how, others
         rows += [[site[0][0], other, 2.1, 0.4, 0.3] for other in others]
     data = [row for site in sites for row in site]
     assert read(text(rows, ["site"]))[0].equals(read(text(data, ["site"]))[0])
+    site_last = text([[*row[1:], row[0]] for row in rows]).replace("protein", "protein,site")
+    assert read(site_last)[0].height == len(data)
 
 
 def test_extremes_alone_are_left_out(read):

@@ -66,7 +66,7 @@ def _would_merge(cells: pl.Series) -> bool:
 
 def _has_level_none(cells: pl.Series) -> bool:
     """None among a few numbers that each repeat. Among measurements it is a missing value."""
-    if not cells.str.contains("^(?:None|none|NONE)$").any():
+    if not cells.is_in(["None", "none", "NONE"]).any():
         return False
     spellings = _spellings(cells)
     levels = spellings.filter(spellings.str.to_lowercase() != "none")

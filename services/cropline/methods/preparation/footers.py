@@ -11,25 +11,31 @@ from cropline.methods.preparation.statistic_labels import Statistics, is_bare_sp
 
 FOOTER_ROWS = 12
 FEWEST_ROWS = 3  # that a footer sums up
-KEY_COLUMNS = 3
+KEY_COLUMNS = 6
+FIRST_ROWS = 300  # enough to see that a column changes from row to row
 
 
 def _block_starts(columns: Sequence[pl.Series]) -> list[np.ndarray]:
     """The first rows of the stretches that share a site, then a site and a year, and so on."""
     height, found = len(columns[0]), list[np.ndarray]()
-    changes = np.arange(height) == 0
-    for cells in columns[:KEY_COLUMNS]:
-        filled = cells.forward_fill()
-        changes |= filled.ne_missing(filled.shift()).to_numpy()
-        starts = np.flatnonzero(changes)
+    changes = pl.repeat(False, height, eager=True).scatter(0, True)
+    for cells in [each for each in columns if not each.dtype.is_float()][:KEY_COLUMNS]:
+        if 3 * _changes(cells.head(FIRST_ROWS)).sum() > 2 * min(height, FIRST_ROWS):
+            continue
+        starts = (finer := changes | _changes(cells)).arg_true().cast(pl.Int64).to_numpy()
         sizes = np.diff(starts, append=height)
         # A short stretch, such as a mean with a label in this column, ends the one before it.
         if 2 * sizes[sizes >= FEWEST_ROWS].sum() < height:
-            break
-        starts = np.r_[0, starts[sizes >= FEWEST_ROWS][1:]]
+            continue
+        changes, starts = finer, np.r_[0, starts[sizes >= FEWEST_ROWS][1:]]
         if len(starts) > (len(found[-1]) if found else 1):
             found.append(starts)
     return found
+
+
+def _changes(cells: pl.Series) -> pl.Series:
+    filled = cells.forward_fill() if cells.has_nulls() else cells
+    return filled.ne_missing(filled.shift())
 
 
 def _most(cells: np.ndarray, telling: np.ndarray) -> np.ndarray:

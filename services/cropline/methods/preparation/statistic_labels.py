@@ -1,5 +1,6 @@
 """The labels that trial reports give to their rows of means, totals and other statistics."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -36,6 +37,7 @@ def _whole(*patterns: str) -> str:
     return rf"(?i)^(?:{'|'.join(patterns)})\s*:?$"
 
 
+BARE_SPREAD = re.compile(_whole(SPREADS))
 # Far quicker than the whole patterns, and it rules out nearly every column.
 HINTS = [
     *("mean", "av", "mit", "moy", "edi", "édi", "gem", "tot", "sum", "som", "ges", "min", "max"),
@@ -85,7 +87,8 @@ def find_statistics(texts: Mapping[int, pl.Series], height: int) -> Statistics:
 
 def is_bare_spread(cells: pl.Series) -> np.ndarray:
     """Such as CV or SE, which may be a variety or a country."""
-    return _matching(cells, SPREADS)
+    # Mostly asked of a few cells, for which polars would spend its time compiling the pattern.
+    return np.array([bool(cell and BARE_SPREAD.match(cell)) for cell in cells.to_list()], bool)
 
 
 def _matching(cells: pl.Series, *patterns: str) -> np.ndarray:

@@ -173,8 +173,11 @@ class _Table:
 
     def _bare_spreads(self) -> np.ndarray:
         """Rows labelled like CV or SE, in a column that also has a sure statistic."""
-        positions = np.unique(self.stats.column[self.stats.major]).tolist()
-        return np.asarray(np.any([is_bare_spread(self.texts[n]) for n in positions], axis=0))
+        stats, found = self.stats, np.zeros(self.height, bool)
+        for position in np.unique(stats.column[stats.major]).tolist():
+            rows = np.flatnonzero(stats.minor & (stats.column == position))
+            found[rows] = is_bare_spread(self.texts[position].gather(rows))
+        return found
 
     def _ends_a_block(self, runs: np.ndarray) -> np.ndarray:
         """Whether a row's run stands where a summary would, and not among treatments or ratings."""

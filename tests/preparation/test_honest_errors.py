@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from statsmodels.datasets import stackloss
 
 import cropline
 from cropline.errors import AmbiguousInput, BadInput
@@ -154,15 +155,12 @@ def test_another_name_for_the_same_units_changes_no_number(fit):
 
 
 def test_the_headline_never_sets_a_negative_r2_beside_a_small_error():
-    headlines = []
-    for seed in range(4, 12):  # a fold of three rows may have next to no variance to explain
-        random = np.random.default_rng(seed)
-        size = (np.arange(15) < seed) + random.normal(0, 0.01, 15)
-        table = pl.DataFrame({"ndvi": size, "cover": random.normal(size=15)})
-        made = biplot(table.with_columns(harvest=size + random.normal(0, 0.1, 15)), table.columns)
-        if made["verdict"]["beats_mean"] and made["verdict"]["r2_mean"] < 0:
-            headlines.append(made["summary"]["findings"][-1])
-    assert headlines and all("typical error" in each and "R²" not in each for each in headlines)
+    # Brownlee's 21 rows: a fold of four may have next to no variance to explain.
+    table = stackloss.load_pandas().data.rename(columns={"STACKLOSS": "harvest"})
+    made = biplot(table, ["AIRFLOW", "WATERTEMP"])
+    best, headline = made["verdict"], made["summary"]["findings"][-1]
+    assert best["beats_mean"] and best["r2_mean"] < 0
+    assert "typical error" in headline and "R²" not in headline
 
 
 @every_fit

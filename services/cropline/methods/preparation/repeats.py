@@ -17,7 +17,8 @@ PAIRED_COLUMNS = 8
 FEW_CLASSES = 10
 LONGEST_SCALE = 20  # steps, as from 0 to 100 in fives
 CHANCE = 1e-4
-EQUAL_FEATURES = "set of feature values"  # stands for a column's name
+# These stand for a column's name, where the units are the rows' own values.
+VALUE_OF, EQUAL_FEATURES = "value of ", "set of feature values"
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,6 @@ def may_be_codes(values: np.ndarray) -> bool:
     return bool((values % 1 == 0).all() and values[0] >= 0 and values[-1] <= 100)
 
 
-def value_of(target: str) -> str:
-    """Stands for a column's name, where the units are the target's own values."""
-    return f"value of {target}"
-
-
 def shared_values(target: np.ndarray, name: str, groups: Labels | None = None) -> Labels | None:
     """The rows that share a value of a measured target.
 
@@ -128,7 +124,7 @@ def shared_values(target: np.ndarray, name: str, groups: Labels | None = None) -
     _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
     if len(first) > (1 - REPEATS) * len(target):
         return None
-    return Labels(value_of(name), [f"{value:g}" for value in target[first].tolist()], codes)
+    return Labels(VALUE_OF + name, [f"{value:g}" for value in target[first].tolist()], codes)
 
 
 def constant_groups(

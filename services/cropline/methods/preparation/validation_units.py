@@ -97,7 +97,7 @@ def copied_rows(
 
 def is_by_value(units: Labels | None, target: str) -> bool:
     """Whether only equal values of the target tie the rows, as they may by chance."""
-    return units is not None and units.column == repeats.value_of(target)
+    return units is not None and units.column == repeats.VALUE_OF + target
 
 
 def find_candidates(

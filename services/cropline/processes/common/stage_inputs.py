@@ -23,7 +23,7 @@ from cropline.methods.preparation.validation_units import (
 from cropline.processes.columns import NumberColumns
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
 from cropline.processes.common.headings import named_column
-from cropline.processes.common.units import FOLD_GROUP_HELP, Unit, unit_columns
+from cropline.processes.common.units import FOLD_GROUP_HELP, Unit, kept_together, unit_columns
 from cropline.processes.declaration import Model, Seed
 from cropline.processes.sources import TableInput
 
@@ -104,11 +104,11 @@ class StageInputs(Model):
 
 def held_out(samples: Samples) -> str:
     """For sentences: "Validated ..., the model is off by 3.7"."""
-    return (
-        f"with each '{samples.units.column}' held out whole"
-        if samples.units
-        else "on shuffled rows"
-    )
+    if samples.units is None:
+        return "on shuffled rows"
+    if rows := kept_together(samples.units.column):
+        return f"with {rows} held out together"
+    return f"with each '{samples.units.column}' held out whole"
 
 
 def _repeating_ids(table: PreparedTable, found: CompleteRows, columns: UnitColumns) -> list[str]:

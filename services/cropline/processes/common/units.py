@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, PlainSerializer
 
 from cropline.formats.tables.schema import TableSchema
-from cropline.methods.preparation.repeats import EQUAL_FEATURES, value_of
+from cropline.methods.preparation.repeats import EQUAL_FEATURES, VALUE_OF
 from cropline.methods.preparation.validation_units import UnitColumns
 from cropline.processes.columns import ColumnOf
 from cropline.processes.common.headings import PLANTS, PLOTS, headed_columns
@@ -27,13 +27,11 @@ FOLD_GROUP_HELP = (
 )
 
 
-def kept_together(units: str, target: str) -> str | None:
-    """Words for the rows of one unit, unless the units are a column's."""
-    unnamed = {
-        value_of(target): f"rows of equal {target}",
-        EQUAL_FEATURES: "rows of equal features",
-    }
-    return unnamed.get(units)
+def kept_together(units: str) -> str | None:
+    """Words for the rows of one unit, where the units are no column's."""
+    if units.startswith(VALUE_OF):
+        return f"rows of equal {units.removeprefix(VALUE_OF)}"
+    return "rows of equal features" if units == EQUAL_FEATURES else None
 
 
 def id_candidates(

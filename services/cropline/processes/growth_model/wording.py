@@ -10,6 +10,7 @@ from cropline.methods.growth.stage_comparison import COMPARED_ROWS
 from cropline.methods.growth.training import CLASSIFIER_ROWS
 from cropline.methods.growth.validation import HeldOut
 from cropline.phrases import quoted
+from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.growth_model.study import Study
 from cropline.reports.content import Report
@@ -109,7 +110,8 @@ def _better_dimension(summary: dict[str, Any], dimensions: pl.DataFrame) -> list
 def _method(study: Study, summary: dict[str, Any]) -> list[str]:
     settings, rows = study.settings, summary["n_rows"]
     levels = f" and level of {summary['dimension']}" if summary["dimension"] else ""
-    together = f"keeping each '{study.fold_group}' together" if study.fold_group else "at random"
+    units = study.fold_group and (kept_together(study.fold_group) or f"each '{study.fold_group}'")
+    together = f"keeping {units} together" if units else "at random"
     paragraphs = [
         f"The logarithm of {settings.target} was fitted to {', '.join(summary['predictors'])}, "
         f"with a random intercept for each stage{levels}. Estimates are medians.",

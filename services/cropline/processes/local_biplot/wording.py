@@ -76,7 +76,7 @@ def _on_features(outcome: Outcome) -> str:
 
 def _on_prediction(found: dict[str, Any]) -> str:
     best, target = found["best_model"], found["target"]
-    is_named = best["held_out"] and not kept_together(best["held_out"], target)
+    is_named = best["held_out"] and not kept_together(best["held_out"])
     unseen = f"an unseen {best['held_out']}" if is_named else "held-out rows"
     if best["also_held_out"]:
         unseen += f" on an unseen {best['also_held_out']}"

@@ -263,6 +263,18 @@ def test_rasters_and_cutouts_lie_on_the_source_grid(tmp_path):
         assert np.count_nonzero(cutout.dataset_mask()) == 56
 
 
+def test_a_code_in_the_field_table_is_no_measurement(tmp_path):
+    image = write_raster(tmp_path / "rgb.tif", noise(0, 3, 10, 60))
+    plots = {str(n): box(10 * n, 0, 10 * n + 10, 10) for n in range(6)}
+
+    def correlations(last):
+        ground = pl.DataFrame({"plot": list(plots), "yield": [5.0, 1.0, 4.0, 2.0, 3.0, last]})
+        made = traits([image], plots, ["correlations"], field_table=ground, field_trait="yield")
+        return made["correlations"]
+
+    assert correlations(-9999.0).height and correlations(-9999.0).equals(correlations(None))
+
+
 def test_a_users_text_stays_text_in_every_output(season):
     ids = ["<script>$x$", "=1+1 畑"]
     fields = {"*": ["A", None], "^a$": [1.5, 2.5], "cover": ["rye", "none"], "date": [1, 2]}

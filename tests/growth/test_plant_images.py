@@ -124,6 +124,12 @@ def test_views_are_averaged(four):
     assert_frame_equal(traits(four, **VIEWS)["plants"].select(TRAITS), plants.select(TRAITS))
 
 
+def test_plant_1_of_each_plot_is_another_plant(four):
+    sheet = pl.DataFrame({"image": [path.name for path in four], "plot": [1, 1, 2, 2], "plant": 1})
+    plants = traits(four, image_table=sheet, plant_id="plant")["plants"]
+    assert plants.select("plant", "plot", "n_views").rows() == [(1, 1, 2), (1, 2, 2)]
+
+
 def test_an_unreadable_view_is_left_out_of_the_mean(four):
     made = traits([four[0], MemoryFile(four[1].name, b"torn")], **VIEWS)
     assert made["plants"].select("n_views", "flags").row(0) == (1, "unreadable")

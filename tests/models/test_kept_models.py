@@ -39,6 +39,11 @@ def test_a_kept_model_gives_its_answers(folder):
     assert_frame_equal(found, expected, check_dtypes=False, rel_tol=1e-7)
 
 
+def test_a_regression_that_stored_no_errors_claims_no_interval():
+    assert "lower" not in run_kept(KEPT / "0.1.0" / "regression-linear").columns
+    assert "lower" in run_kept(KEPT / "0.2.0" / "regression-linear").columns
+
+
 def test_this_release_keeps_every_kind():
     kept = {model_in(folder).kind for folder in CURRENT}
     assert kept >= {*KINDS, CURVE_KIND, SEGMENTER_KIND}, "run: python -m tests.models.make_kept"

@@ -197,6 +197,13 @@ def test_one_site_is_predicted_without_its_name(season):
     assert unnamed["prediction"].equals(predict(**season | {"fields": own})["table"]["prediction"])
 
 
+def test_several_columns_name_a_field(season):
+    fields = season["fields"].with_columns(no=pl.int_range(pl.len()).over("site")).drop("parcel")
+    found = predict(**season | {"fields": fields}, field_id=["site", "no"])["table"]
+    assert found.columns[:2] == ["site", "no"]
+    assert found["prediction"].equals(predict(**season)["table"]["prediction"])
+
+
 def test_a_model_and_a_recipe_are_not_mistaken_for_each_other(season, wheat_features):
     with pytest.raises(BadInput, match="a 'phenology-recipe' model is needed"):
         train(wheat_features, ["gdd"], recipe=season["model"])

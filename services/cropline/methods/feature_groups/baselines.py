@@ -13,9 +13,8 @@ NEIGHBOURS = 3
 
 def by_correlation(scorer: Scorer, size: int) -> list[int]:
     """G3."""
-    with_target = pearson(scorer.candidates.T.astype(float), scorer.target[:, None].astype(float))[
-        :, 0
-    ]
+    candidates, target = scorer.candidates.T.astype(float), scorer.target[:, None].astype(float)
+    with_target = pearson(candidates, target)[:, 0]
     return highest(np.nan_to_num(np.abs(with_target)), size)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cropline.errors import AmbiguousInput, Cell, Choice, Question
 from cropline.methods.preparation.complete_rows import CompleteRows
-from cropline.methods.preparation.labels import Labels, count_pairs
+from cropline.methods.preparation.labels import Labels, count_pairs, count_within
 from cropline.methods.preparation.likeness import alike_share, as_ranks, without_effects
 from cropline.methods.preparation.repeats import repeats_enough
 from cropline.methods.preparation.table import PreparedTable
@@ -156,10 +156,8 @@ def told_apart(
 
 def _is_replicated(units: Labels, treatments: Labels) -> bool:
     known = ~(units.blank | treatments.blank)
-    pairs = np.unique(treatments.codes[known] * len(units.names) + units.codes[known])
-    return bool(
-        len(pairs) and np.unique(pairs // len(units.names), return_counts=True)[1].min() > 1
-    )
+    counts = count_within(treatments.codes[known], units.codes[known])
+    return bool(known.any() and counts[counts > 0].min() > 1)
 
 
 def _crosses(one: Labels, other: Labels) -> bool:

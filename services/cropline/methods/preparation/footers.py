@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.preparation import totals
+from cropline.methods.preparation.labels import group_means
 from cropline.methods.preparation.repeats import CHANCE
 from cropline.methods.preparation.statistic_labels import Statistics, is_bare_spread
 
@@ -50,7 +51,6 @@ class Footers:
         self.columns = columns
         self.texts = [cells for cells in columns if cells.dtype == pl.String]
         self.levels = _block_starts(columns)
-        self.centres = stats.centre.copy()
 
     def means(self, proven: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
         """Rows that hold the means or sums of those above, in their block or in the whole table."""
@@ -61,7 +61,6 @@ class Footers:
         numbers = self._without(proven | doubtful | found)
         if len(rows) and len(numbers) > 1:
             found[rows] |= totals.chance_of_summing_up(numbers, rows) < CHANCE
-        self.centres |= found
         return found
 
     def extremes(self, flagged: np.ndarray) -> np.ndarray:
@@ -76,10 +75,13 @@ class Footers:
             found[rows] |= (agrees == seen.telling.sum(axis=1)) & (agrees > 1)
         return found & ~np.isin(stats.label, stats.label[order & ~found])
 
-    def rest(self, proven: np.ndarray, doubtful: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def rest(
+        self, proven: np.ndarray, doubtful: np.ndarray, centres: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Rows that follow a statistic, with a label of their own and numbers unlike those above.
 
         The first are proven, since their label has tiny numbers in one block after another.
+        `centres` marks the rows that may hold means or sums.
         """
         flagged = proven | doubtful
         sure, unsure = np.zeros((2, self.height), bool)
@@ -92,11 +94,11 @@ class Footers:
             is_tiny = _most(seen.is_tiny, seen.telling) & self._after(proven, starts)[rows]
             recurs = (np.bincount(labels)[labels] > 1) & ~np.isin(labels, labels[~is_tiny])
             sure[rows] = unsure[rows] & recurs
-        return sure, unsure | self._end_of_table(flagged | unsure)
+        return sure, unsure | self._end_of_table(flagged | unsure, centres)
 
-    def _end_of_table(self, flagged: np.ndarray) -> np.ndarray:
+    def _end_of_table(self, flagged: np.ndarray, centres: np.ndarray) -> np.ndarray:
         found = np.zeros(self.height, bool)
-        last_centre = np.flatnonzero(self.centres & flagged).max(initial=2)
+        last_centre = np.flatnonzero(centres & flagged).max(initial=2)
         last_blocks = (starts[-1] for starts in self.levels)
         first = max(self.height - FOOTER_ROWS, last_centre, *last_blocks)
         begun = flagged[first:].copy()
@@ -137,8 +139,8 @@ class Footers:
             found[rows] |= self._stand_out(rows, proven)
         # One "average" among many ratings may hit the mean by chance.
         labels = self.stats.label
-        is_usual = 2 * np.bincount(labels, found | proven) >= np.bincount(labels)
-        return np.asarray(found & ((labels == 0) | is_usual[labels]))
+        is_usual = group_means(found | proven, labels) >= 0.5
+        return np.asarray(found & ((labels == 0) | is_usual))
 
     def _stand_out(self, rows: np.ndarray, proven: np.ndarray) -> bool:
         """Whether rows are marked as no others are, and differ: month 3 sums up 0, 1 and 2."""

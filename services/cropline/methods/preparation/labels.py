@@ -111,6 +111,17 @@ def count_pairs(first: np.ndarray, second: np.ndarray) -> int:
     return pl.Series(first * (second.max() + 2) + second).n_unique()
 
 
+def count_within(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each group, by its number, how many different codes its rows hold. Takes no blanks."""
+    span = codes.max(initial=0) + 1
+    return np.bincount(np.unique(groups * span + codes) // span)
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, its group's mean. For marks, that is the share of the group that has one."""
+    return np.asarray(np.bincount(groups, values)[groups] / np.bincount(groups)[groups])
+
+
 def spelling_keys(labels: pl.Series, *, ignore_case: bool) -> pl.Series:
     """Equal for labels that differ only in spaces, a final full stop or the form of a letter."""
     key = pl.first().str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars_end(".")

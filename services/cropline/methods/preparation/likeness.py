@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from cropline.methods.preparation.labels import Labels
+from cropline.methods.preparation.labels import Labels, group_means
 from cropline.methods.preparation.repeats import (
     FEWEST_UNITS,
     Candidate,
@@ -78,7 +78,7 @@ def _tell(features: np.ndarray, labels: Labels) -> bool:
     if len(labels.names) < FEWEST_UNITS or not features.shape[1]:
         return False
     left = [
-        (values - group_means(values, labels)).var() / values.var()
+        (values - group_means(values, labels.codes)).var() / values.var()
         for values in features.T[:TESTED_FEATURES]
     ]
     return bool(np.median(left) < 1 - TELLING_SHARE)
@@ -115,20 +115,16 @@ def as_ranks(values: np.ndarray) -> np.ndarray:
     return pl.Series(values).rank().to_numpy().astype(float)
 
 
-def group_means(values: np.ndarray, labels: Labels) -> np.ndarray:
-    return np.asarray((np.bincount(labels.codes, values) / labels.sizes)[labels.codes])
-
-
 def without_effects(values: np.ndarray, effects: Sequence[Labels]) -> np.ndarray:
     """Less the mean of each row's group, for one set of groups after another."""
     for labels in effects:
-        values = values - group_means(values, labels)
+        values = values - group_means(values, labels.codes)
     return values
 
 
 def _variance_ratio(values: np.ndarray, labels: Labels) -> float:
     """The F of a one-way analysis of variance."""
-    means, n_groups = group_means(values, labels), len(labels.names)
+    means, n_groups = group_means(values, labels.codes), len(labels.names)
     if not 1 < n_groups < len(values):
         return 0.0
     between = ((means - values.mean()) ** 2).sum() / (n_groups - 1)

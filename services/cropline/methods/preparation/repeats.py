@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.preparation.ids import unnamed
-from cropline.methods.preparation.labels import Labels, count_pairs, usual_spellings
+from cropline.methods.preparation.labels import Labels, count_pairs, count_within, usual_spellings
 
 REPEATS = 0.05  # the share of rows that must repeat another for it to matter
 FEWEST_UNITS = 5
@@ -35,9 +35,10 @@ class Candidate:
         is_sparse = 2 * cells.null_count() >= len(cells)
         filled = cells.forward_fill() if is_sparse and cells[0] is not None else cells
         taken = unnamed(filled).gather(rows)
-        if 2 * taken.null_count() >= len(rows) or not 1 < taken.n_unique() < len(rows):
+        n_different = taken.n_unique()
+        if 2 * taken.null_count() >= len(rows) or not 1 < n_different < len(rows):
             return None
-        if cells.dtype.is_float() and 2 * taken.n_unique() > len(rows):
+        if cells.dtype.is_float() and 2 * n_different > len(rows):
             return None
         labels, is_text = replace(Labels.of(taken), column=cells.name), cells.dtype == pl.String
         if is_text:  # to merge spellings only holds more rows together, so nothing need be asked
@@ -113,8 +114,7 @@ def shared_values(target: np.ndarray, name: str, groups: Labels | None = None) -
     if is_score(values, counts):
         return None
     if groups is not None:
-        pairs = np.unique(codes * len(groups.names) + groups.codes)
-        recurring = np.bincount(pairs // len(groups.names)) > 1
+        recurring = count_within(codes, groups.codes) > 1
         is_sparse = 2 * len(values) * np.diff(values).min() < np.ptp(values)
         if may_be_codes(values) or not is_sparse or recurring.mean() < 0.9:
             return None

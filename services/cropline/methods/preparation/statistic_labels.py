@@ -66,6 +66,11 @@ class Statistics:
     def major(self) -> np.ndarray:
         return np.asarray(self.centre | self.spread)
 
+    @property
+    def is_only(self) -> np.ndarray:
+        """Whether no other row has the same label."""
+        return np.asarray(np.bincount(self.label)[self.label] == 1)
+
 
 def find_statistics(texts: Mapping[int, pl.Series], height: int) -> Statistics:
     """`texts` are the columns of text, by position. A row's first such label counts."""

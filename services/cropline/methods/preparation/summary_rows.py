@@ -8,6 +8,7 @@ import polars as pl
 
 from cropline.methods.preparation import totals
 from cropline.methods.preparation.footers import Footers
+from cropline.methods.preparation.labels import count_within, group_means
 from cropline.methods.preparation.statistic_labels import find_statistics, is_bare_spread
 
 
@@ -35,9 +36,10 @@ def find_summary_rows(
     table = _Table(columns, numbers, set_apart)
     proven, doubtful = table.labelled_rows()
     footers = Footers(columns, numbers, table.stats)
-    proven |= footers.means(proven, doubtful)
+    means = footers.means(proven, doubtful)
+    proven |= means
     proven |= footers.extremes(proven | doubtful)
-    following, unsure = footers.rest(proven, doubtful)
+    following, unsure = footers.rest(proven, doubtful, centres=table.stats.centre | means)
     proven, doubtful = proven | following, doubtful | unsure
     return SummaryRows(np.flatnonzero(proven), np.flatnonzero(doubtful & ~proven))
 
@@ -45,11 +47,6 @@ def find_summary_rows(
 def _runs(marked: np.ndarray) -> np.ndarray:
     """A number from 1 for each stretch of marked rows, and 0 for the other rows."""
     return np.asarray((marked & ~np.r_[False, marked[:-1]]).cumsum() * marked)
-
-
-def _share(groups: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    """For each row, the share of its group that is marked."""
-    return np.asarray(np.bincount(groups, marked)[groups] / np.bincount(groups)[groups])
 
 
 class _Table:
@@ -83,17 +80,17 @@ class _Table:
 
         runs = _runs(flagged)
         evidence = exact | (self._by_labels(runs) & ~has_own_name)
-        proven = flagged & (_share(runs, evidence) > 0)
+        proven = flagged & (group_means(evidence, runs) > 0)
         # One "average" among many ratings may hit the mean by chance.
-        proven &= _share(stats.label, proven) >= 0.5
+        proven &= group_means(proven, stats.label) >= 0.5
 
         plausible = (possible | stats.spread) & ~has_own_name & self._ends_a_block(runs)
-        plausible = (_share(stats.label, plausible | proven) == 1) & stats.major & ~proven
+        plausible = (group_means(plausible | proven, stats.label) == 1) & stats.major & ~proven
         if 2 * np.count_nonzero(stats.column >= 0) >= self.height and not proven.any():
             plausible = nothing  # as in a table of statistics, or of treatments called Min and Max
         wider = _runs(flagged | unsure)
-        proven |= unsure & self._bare_spreads() & (_share(wider, proven & stats.spread) > 0)
-        doubtful = (flagged | unsure) & (_share(wider, plausible | proven) > 0) & ~proven
+        proven |= unsure & self._bare_spreads() & (group_means(proven & stats.spread, wider) > 0)
+        doubtful = (flagged | unsure) & (group_means(plausible | proven, wider) > 0) & ~proven
         return proven, doubtful
 
     def _minor_beside(self, step: int) -> np.ndarray:
@@ -104,7 +101,7 @@ class _Table:
         rows = np.arange(self.height)
         for _ in range(2):  # again, once labels that also stand among the data are ruled out
             last_other = np.maximum.accumulate(np.where(minor, 0, rows))
-            minor = minor & (_share(label, minor & major[last_other]) == 1)
+            minor = minor & (group_means(minor & major[last_other], label) == 1)
         return np.asarray(minor[::step])
 
     def _are_extremes(self, marked: np.ndarray, is_data: np.ndarray) -> bool:
@@ -158,15 +155,13 @@ class _Table:
     def _by_labels(self, runs: np.ndarray) -> np.ndarray:
         """Rows that are plainly no observations, though a model may have adjusted the means."""
         stats = self.stats
-        pairs = np.unique(runs * (stats.label.max() + 1) + stats.label)
-        several = np.bincount(pairs // (stats.label.max() + 1))[runs] > 1
+        several = count_within(runs, stats.label)[runs] > 1
         ends_table = (runs == runs[-1]) & (runs > 0)
-        is_only = np.bincount(stats.label)[stats.label] == 1
         bare = self._bare_spreads() & (runs > 0)
         return np.asarray(
             ((stats.spread | bare) & several)
             | (stats.spread & ends_table)
-            | (stats.centre & is_only & ends_table & self.set_apart)
+            | (stats.centre & stats.is_only & ends_table & self.set_apart)
             # A column of plot numbers has no plot called Mean.
             | (stats.major & np.isin(stats.column, list(self.numbers)))
         )
@@ -195,5 +190,4 @@ class _Table:
         replicated = flagged & (stats.label == np.r_[0, stats.label[:-1]])
         for cells in self.columns[: max(stats.column.max(), 0)]:
             replicated &= cells.eq_missing(cells.shift()).to_numpy()
-        is_only = np.bincount(stats.label)[stats.label] == 1
-        return np.asarray(is_only | (np.r_[False, at_an_end][runs] & ~replicated))
+        return np.asarray(stats.is_only | (np.r_[False, at_an_end][runs] & ~replicated))

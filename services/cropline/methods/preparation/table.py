@@ -140,7 +140,7 @@ class PreparedTable:
             )
 
     def _written(self, column: str, rows: np.ndarray) -> pl.Series:
-        return id_keys(self.frame.get_column(column)).gather(rows)
+        return id_keys(unnamed(self.frame.get_column(column)).gather(rows))
 
     def _ask_about_codes(self, doubtful: Mapping[str, np.ndarray]) -> BadInput:
         cells = [

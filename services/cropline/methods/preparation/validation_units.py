@@ -57,10 +57,10 @@ def validation_units(
         )
     if usual := _first_repeating(_headed_units(table, columns.usual, rows)):
         # Plots 1 to 5 of each field have only their numbers in common.
-        if any(each.is_id and len(each.labels.names) > len(usual.names) for each in ids):
+        has_finer = any(each.is_id and len(each.labels.names) > len(usual.names) for each in ids)
+        if has_finer and not TargetLikeness(y, ids).share_within(usual):
             alike = alike_groups(y, samples.values, ids)
-            is_finer = alike and len(alike.names) > len(usual.names)
-            if alike and is_finer and not TargetLikeness(y, ids).share_within(usual):
+            if alike and len(alike.names) > len(usual.names):
                 usual = alike.by_first_rows()
         return _with_copies(usual, repeated_measurements(y, target, ids, usual))
 
@@ -85,12 +85,7 @@ def copied_rows(
     That is a measurement written in several rows, and not equal ratings made on one visit.
     """
     assert samples.target is not None
-    ids = [
-        each
-        for each in find_candidates(table, columns.candidates, samples.rows)
-        if each.is_id and each.labels.column not in samples.features
-    ]
-    copies = repeated_measurements(samples.target, target, ids)
+    copies = repeated_measurements(samples.target, target, repeating_ids(table, samples, columns))
     are_ratings = repeats.may_be_codes(np.unique(samples.target))
     return None if are_ratings and is_by_value(copies, target) else copies
 
@@ -107,6 +102,14 @@ def find_candidates(
     names = sorted(columns, key=str.casefold)
     found = (Candidate.of(table.frame.get_column(name), rows) for name in names)
     return [candidate for candidate in found if candidate]
+
+
+def repeating_ids(
+    table: PreparedTable, samples: CompleteRows, columns: UnitColumns
+) -> list[Candidate]:
+    """The columns of ids that repeat among the samples, and are no features."""
+    others = [name for name in columns.candidates if name not in samples.features]
+    return [each for each in find_candidates(table, others, samples.rows) if each.is_id]
 
 
 def named_units(table: PreparedTable, columns: Sequence[str], rows: np.ndarray) -> Labels:

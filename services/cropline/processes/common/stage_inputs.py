@@ -11,13 +11,12 @@ from cropline.methods.feature_groups.samples import Samples, require_learnable
 from cropline.methods.phenology.features import DOY, SITE_SEASON
 from cropline.methods.phenology.stages import Encoding
 from cropline.methods.preparation.adjustments import Note
-from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS, CompleteRows, complete_rows
+from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS, complete_rows
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.preparation.validation_units import (
-    UnitColumns,
     copied_rows,
-    find_candidates,
     is_by_value,
+    repeating_ids,
     validation_units,
 )
 from cropline.processes.columns import NumberColumns
@@ -96,7 +95,7 @@ class StageInputs(Model):
         else:
             units = validation_units(table, found, target, columns)
             if units is None or is_by_value(units, target):
-                repeating = _repeating_ids(table, found, columns)
+                repeating = [each.labels.column for each in repeating_ids(table, found, columns)]
                 if repeating or units is None:
                     raise _ask_for_units(table, repeating)
         return Samples.of(found, units, self.target_encoding), table.notes
@@ -109,14 +108,6 @@ def held_out(samples: Samples) -> str:
     if rows := kept_together(samples.units.column):
         return f"with {rows} held out together"
     return f"with each '{samples.units.column}' held out whole"
-
-
-def _repeating_ids(table: PreparedTable, found: CompleteRows, columns: UnitColumns) -> list[str]:
-    return [
-        candidate.labels.column
-        for candidate in find_candidates(table, columns.candidates, found.rows)
-        if candidate.is_id and candidate.labels.column not in found.features
-    ]
 
 
 def _ask_for_units(table: PreparedTable, repeating: Sequence[str]) -> AmbiguousInput:

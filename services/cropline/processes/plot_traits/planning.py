@@ -146,9 +146,8 @@ def _air_temperature(job: Job, flight: Flight) -> np.ndarray | None:
     if not isinstance(air, str):
         return None if air is None else np.full(len(job.ids), air, float)
     assert job.plots
-    by_plot = PreparedTable("plots", job.plots.attributes, answers_of(job.inputs)).numbers([air])[
-        :, 0
-    ]
+    fields = PreparedTable("plots", job.plots.attributes, answers_of(job.inputs))
+    by_plot = fields.numbers([air])[:, 0]
     if (odd := by_plot[(by_plot < AIR["ge"]) | (by_plot > AIR["le"])]).size:
         raise BadInput(
             f"The plots' field '{air}' holds {odd[0]:g}, which is no air temperature in °C."

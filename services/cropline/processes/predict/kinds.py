@@ -67,6 +67,14 @@ class Predicted:
     beats_mean: bool | None = None  # in validation, if the model recorded that
 
 
+def with_interval(estimates: np.ndarray, margin: float | None) -> tuple[dict[str, np.ndarray], str]:
+    """The columns of a regression's estimates, and a sentence on their interval."""
+    if margin is None:
+        return {"prediction": estimates}, NO_INTERVAL
+    ends = {"lower": estimates - margin, "upper": estimates + margin}
+    return {"prediction": estimates, **ends}, WITH_INTERVAL
+
+
 class Kind(Protocol):
     def needs(self, inputs: "PredictInputs", columns: Sequence[str]) -> Needs:
         """From the model's checked meta and the table's column names. Runs in the API too."""

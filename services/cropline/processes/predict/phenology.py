@@ -13,7 +13,12 @@ from cropline.methods.phenology.stages import decoded, nearest_codes
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.weather import signatures
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import NO_INTERVAL, WITH_INTERVAL, Feature, Needs, Predicted
+from cropline.processes.predict.kinds import (
+    Feature,
+    Needs,
+    Predicted,
+    with_interval,
+)
 
 if TYPE_CHECKING:
     from cropline.methods.trees import Trees
@@ -42,18 +47,12 @@ def predict(
             "Run 'phenology-features' as for training, or, if the two mean the same, remove the "
             f"column '{signatures.COLUMN}'."
         )
-    encoded = trees.predict(values)[:, 0]
-    prediction = decoded(encoded, codes, meta.encoding)
-    columns = [
-        pl.Series("prediction", prediction),
-        stage_column(nearest_codes(prediction, codes), codes),
-    ]
-    if meta.margin is not None:
-        for name, end in (("lower", encoded - meta.margin), ("upper", encoded + meta.margin)):
-            columns.append(pl.Series(name, decoded(end, codes, meta.encoding)))
-    interval = NO_INTERVAL if meta.margin is None else WITH_INTERVAL
+    encoded, interval = with_interval(trees.predict(values)[:, 0], meta.margin)
+    prediction, *ends = (
+        pl.Series(name, decoded(cells, codes, meta.encoding)) for name, cells in encoded.items()
+    )
     return Predicted(
-        columns,
+        [prediction, stage_column(nearest_codes(prediction.to_numpy(), codes), codes), *ends],
         f"{method(meta)} 'stage' is the known code nearest to 'prediction'. {interval}",
         summary={"validation": meta.validation},
         beats_mean=meta.validation.get("beats_mean"),

@@ -10,7 +10,12 @@ from cropline.formats.regression_models import KIND, RegressionMeta, load_regres
 from cropline.methods.biplot.predictor import Predictor
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import NO_INTERVAL, WITH_INTERVAL, Feature, Needs, Predicted
+from cropline.processes.predict.kinds import (
+    Feature,
+    Needs,
+    Predicted,
+    with_interval,
+)
 
 
 def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
@@ -30,16 +35,9 @@ def predict(
     values: np.ndarray,
 ) -> Predicted:
     meta, model = loaded
-    prediction = model.predict(values)
-    columns, interval = [pl.Series("prediction", prediction)], NO_INTERVAL
-    if meta.margin is not None:
-        lower, upper = prediction - meta.margin, prediction + meta.margin
-        columns, interval = (
-            [*columns, pl.Series("lower", lower), pl.Series("upper", upper)],
-            WITH_INTERVAL,
-        )
+    estimates, interval = with_interval(model.predict(values), meta.margin)
     return Predicted(
-        columns,
+        [pl.Series(name, cells) for name, cells in estimates.items()],
         f"A {meta.algorithm} regression trained on {meta.rows:,} rows. {interval}",
         summary={"validation": meta.validation},
         beats_mean=meta.validation.get("beats_mean"),

@@ -1,7 +1,9 @@
 FROM python:3.11-slim AS base
 # The fonts let figures show labels in any script; rasterio's wheel needs expat.
+# The service s3-setup of docker-compose.yml calls chattr (from e2fsprogs) and openssl.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk libexpat1 \
+    && apt-get install --yes --no-install-recommends \
+        e2fsprogs fonts-noto-cjk fonts-noto-core libexpat1 openssl \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home cropline
 ENV PATH=/opt/cropline/bin:$PATH \

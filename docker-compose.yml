@@ -1,9 +1,14 @@
-# Put the four secrets in a file called .env first: see docs/operations.md.
+# Put the four secrets in a file called .env first: see docs/docker.md.
 name: cropline
 
-x-s3-credentials: &s3-credentials
-  AWS_ACCESS_KEY_ID: cropline
-  AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET in .env}
+x-logging: &logging
+  driver: local
+  options: {max-size: 20m, max-file: "5"}
+
+# The later file wins. Your own settings and limits go in cropline.env, which need not exist.
+x-settings: &settings
+  - docker-compose.env
+  - {path: cropline.env, required: false}
 
 x-cropline: &cropline
   build: .
@@ -13,16 +18,8 @@ x-cropline: &cropline
   stop_grace_period: 35s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  # Any other setting or limit goes in this file, which need not exist.
-  env_file: [{path: cropline.env, required: false}]
-  environment:
-    <<: *s3-credentials
-    AWS_ENDPOINT_URL: http://s3:8333
-    AWS_REGION: us-east-1
-    CROPLINE_API_KEY: ${CROPLINE_API_KEY:?set CROPLINE_API_KEY in .env}
-    CROPLINE_BROKER_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD in .env}@redis:6379/0
-    CROPLINE_DATABASE_URL: postgresql://cropline:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres:5432/cropline
-    CROPLINE_STORAGE_URL: s3://cropline
+  logging: *logging
+  env_file: *settings
   depends_on:
     migration: {condition: service_completed_successfully}
     bucket: {condition: service_completed_successfully}
@@ -33,6 +30,15 @@ x-checks: &checks
   timeout: 10s
   retries: 6
   start_period: 30s
+
+# A shell for `docker compose run`, with Cropline's settings. `up` does not start it.
+x-backup-tool: &backup-tool
+  profiles: [backup]
+  logging: *logging
+  env_file: *settings
+  entrypoint: [sh, -euc]
+  working_dir: /backup
+  volumes: ["${CROPLINE_BACKUP_DIR:-./backup}:/backup"]
 
 services:
   api:
@@ -60,6 +66,7 @@ services:
   postgres:
     image: postgres:15
     restart: unless-stopped
+    logging: *logging
     environment:
       POSTGRES_USER: cropline
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
@@ -73,6 +80,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
+    logging: *logging
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set REDIS_PASSWORD in .env}
     command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD}"]
@@ -80,12 +88,54 @@ services:
       <<: *checks
       test: [CMD, redis-cli, -e, -p, "6379", ping]
 
+  # Prepares the volume for two things that SeaweedFS has no setting for.
+  s3-setup:
+    build: .
+    user: "0"
+    cap_drop: [ALL]
+    cap_add: [DAC_OVERRIDE, FOWNER]
+    security_opt: ["no-new-privileges:true"]
+    network_mode: none
+    logging: *logging
+    working_dir: /objects
+    volumes: ["objects:/objects"]
+    entrypoint: [sh, -euc]
+    command:
+      - |
+        # SeaweedFS acknowledges a write without syncing it. With the attribute S, which new files
+        # inherit, the kernel syncs each write. The probe shows whether this file system does so.
+        chattr -R +S . || true
+        rm -f probe
+        touch probe
+        if lsattr -l probe | grep -q Synchronous_Updates; then
+          echo "Writes to the object store are synchronous."
+        else
+          echo "WARNING: a power cut can lose stored objects. See docs/docker.md." >&2
+        fi
+        rm probe
+        # The certificate that locks the S3 gateway's gRPC port. No client is given its key.
+        if [ ! -s grpc.pem ]; then
+          umask 077
+          openssl req -x509 -newkey ed25519 -nodes -subj /CN=s3 -days 36500 \
+            -keyout - -out - > grpc.new
+          mv grpc.new grpc.pem
+        fi
+        sync --file-system .
+
   # Only the S3 port asks for credentials, so the rest of SeaweedFS stays on its own loopback.
+  # The gateway's gRPC port cannot, as it follows -s3.ip.bind, so it demands a client certificate.
   s3:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
-    environment: *s3-credentials
-    entrypoint: [weed]
+    logging: *logging
+    environment:
+      AWS_ACCESS_KEY_ID: cropline
+      AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?set S3_SECRET in .env}
+      WEED_GRPC_CA: /data/grpc.pem
+      WEED_GRPC_S3_CERT: /data/grpc.pem
+      WEED_GRPC_S3_KEY: /data/grpc.pem
+    # Without this flag it also keeps log files of up to 1.8 GB each inside the container.
+    entrypoint: [weed, -logtostderr=true]
     command:
       - server
       - -dir=/data
@@ -104,15 +154,35 @@ services:
     healthcheck:
       <<: *checks
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8333/status"]
+    depends_on:
+      s3-setup: {condition: service_completed_successfully}
 
   bucket:
     image: chrislusf/seaweedfs:4.18
     network_mode: service:s3
     restart: on-failure
+    logging: *logging
     entrypoint: [curl]
     command: [--fail, --silent, --show-error, --request, PUT, --data, made, "http://127.0.0.1:8888/buckets/cropline/made"]
     depends_on:
       s3: {condition: service_healthy}
+
+  database-tools:
+    <<: *backup-tool
+    image: postgres:15
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  object-tools:
+    <<: *backup-tool
+    image: rclone/rclone:1.73
+    environment:
+      RCLONE_CONFIG: /dev/null
+      RCLONE_S3_ENV_AUTH: "true"
+      RCLONE_S3_NO_CHECK_BUCKET: "true"
+      RCLONE_S3_PROVIDER: Other
+    depends_on:
+      bucket: {condition: service_completed_successfully}
 
 volumes:
   postgres:

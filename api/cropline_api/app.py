@@ -13,17 +13,30 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
+from cropline import temporary_files
 from cropline.logs import set_up_logs
 from cropline.settings import Settings
 from cropline.version import VERSION
+from cropline_api import assembly, tus
 from cropline_api.console import console_routes
 from cropline_api.failures import handle_errors
 from cropline_api.observing import Observer
-from cropline_api.routes import discovery, execution, jobs, operations, results, tiles, uploads
+from cropline_api.routes import (
+    discovery,
+    execution,
+    jobs,
+    operations,
+    results,
+    resumable,
+    tiles,
+    uploads,
+    usage,
+)
 from cropline_api.state import Service
 
 THREADS = 24
 EXPOSED = ["Location", "ETag", "Retry-After", "Content-Disposition", "X-Request-ID"]
+EXPOSED += ["Accept-Ranges", "Content-Range", *tus.HEADERS]
 # Routes are tried in order, so the busiest come first.
 ROUTERS = [
     jobs.router,
@@ -32,6 +45,8 @@ ROUTERS = [
     results.router,
     uploads.datasets,
     uploads.images,
+    resumable.router,
+    usage.router,
     discovery.router,
     operations.router,
 ]
@@ -61,7 +76,7 @@ def create_app() -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "DELETE"],
+            allow_methods=["GET", "HEAD", "POST", "PATCH", "DELETE"],
             allow_headers=["*"],
             expose_headers=EXPOSED,
         )
@@ -76,7 +91,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     for number in (signal.SIGTERM, signal.SIGINT):
         _end_waits_on(number, service)
     gc.freeze()  # what imports made is never garbage, so collections need not walk it
+    taking_over = asyncio.create_task(assembly.take_over_for_ever(service))
     yield
+    taking_over.cancel()
+    temporary_files.remove_own()
 
 
 def _end_waits_on(number: int, service: Service) -> None:

@@ -1,14 +1,17 @@
 """Who is calling. No route declares a body to FastAPI, so this runs before any is read."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 
+from cropline.errors import Outage
 from cropline.store.keys import Caller
 from cropline_api import signing
 from cropline_api.parameters import refuse_unknown_parameters
-from cropline_api.state import current_tenant, service_of
+from cropline_api.shares import current_tenant
+from cropline_api.state import service_of
 
 
 class _Bearer(HTTPBearer):
@@ -19,9 +22,9 @@ class _Bearer(HTTPBearer):
 
 
 def admit(request: Request, caller: Caller) -> Caller:
-    request.scope["tenant_id"] = caller.tenant_id
+    request.scope.update(caller=caller, tenant_id=caller.tenant_id)
     current_tenant.set(caller.tenant_id)
-    service_of(request).quotas.admit_request(caller.tenant_id)
+    service_of(request).quotas.admit_request(caller)
     if caller.read_only and request.method != "GET":
         raise HTTPException(403, "This key is read-only. Use one made without --read-only.")
     return caller
@@ -42,6 +45,20 @@ async def _identify(request: Request) -> Caller:
     if caller and signing.is_valid(caller, path, query.get("expires", ""), query["signature"]):
         return caller
     raise _refusal("The link has expired, or is not for this address. Ask for a new one.")
+
+
+async def is_revoked(request: Request) -> bool:
+    """For a reply that outlasts the check at its start."""
+    caller: Caller = request.scope["caller"]
+    with suppress(Outage):  # then there is no news to give away either
+        now = await service_of(request).keyring.by_id(caller.key_id)
+        return now is None or now.link_secret != caller.link_secret
+    return False
+
+
+async def refuse_if_revoked(request: Request) -> None:
+    if await is_revoked(request):
+        raise _refusal("The key was revoked while this request waited.")
 
 
 def _refusal(detail: str) -> HTTPException:

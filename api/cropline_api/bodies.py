@@ -1,7 +1,8 @@
 """Request bodies, read as they arrive and within their limits."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -17,6 +18,8 @@ from cropline_api.state import service_of
 
 Event: TypeAlias = MultipartSegment | bytes | None
 
+SMALL_BODY_BYTES = 64_000
+
 
 @dataclass
 class Form:
@@ -26,15 +29,20 @@ class Form:
     async def abandon(self, request: Request) -> None:
         with suppress(Outage):  # then they are collected later, as orphans
             for intake in self.intakes.values():
-                await service_of(request).heavy(intake.abandon)
+                await service_of(request).in_thread(intake.abandon)
 
 
 def is_multipart(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
 
 
+async def read_body(request: Request) -> bytes:
+    with nullcontext() if _is_small(request) else _transfer(request):
+        return b"".join([chunk async for chunk in chunks_within(request, "max_json_bytes")])
+
+
 async def read_json(request: Request) -> Any:
-    body = b"".join([chunk async for chunk in _within(request, "max_json_bytes")])
+    body = await read_body(request)
     try:
         return from_json(body or b"{}", allow_inf_nan=False)
     except ValueError as error:
@@ -59,7 +67,8 @@ async def read_form(
         raise HTTPException(415, "Send the file as multipart/form-data: curl -F file=@FILE.")
     form = Form()
     try:
-        await _fill(form, request, intake_for)
+        with _transfer(request):
+            await _fill(form, request, intake_for)
     except BaseException:
         await form.abandon(request)
         raise
@@ -101,26 +110,15 @@ async def _fill(
 
 async def _store(intake: Intake, name: str, events: AsyncIterator[Event]) -> None:
     limit = "max_upload_bytes" if intake.kind == "images" else "max_dataset_bytes"
-    size = 0
-    broke: Exception | None = None
 
     async def chunks() -> AsyncIterator[bytes]:
-        nonlocal size, broke
-        try:
-            async for chunk in _content(events):
-                size += len(chunk)
-                check_limit(limit, size, f"Bytes in '{name}' so far")
-                yield chunk
-        except Exception as error:
-            broke = error
-            raise
+        size = 0
+        async for chunk in _content(events):
+            size += len(chunk)
+            check_limit(limit, size, f"Bytes in '{name}' so far")
+            yield chunk
 
-    try:
-        await intake.expect(name).add_stream(name, chunks())
-    except Exception:
-        if broke:  # the store's client may have wrapped the sender's failure
-            raise broke from None
-        raise
+    await intake.expect(name).add_stream(name, chunks())
 
 
 async def _content(events: AsyncIterator[Event]) -> AsyncIterator[bytes]:
@@ -132,17 +130,39 @@ async def _events(request: Request) -> AsyncIterator[Event]:
     boundary = parse_options_header(request.headers["content-type"])[1].get("boundary", "")
     try:
         with PushMultipartParser(boundary) as parser:
-            async for chunk in _within(request, "max_upload_bytes"):
-                for event in parser.parse(chunk) if chunk else ():
+            async for chunk in chunks_within(request, "max_upload_bytes"):
+                for event in parser.parse(chunk):
                     yield event
     except MultipartError as error:
         raise HTTPException(400, f"The multipart body is malformed: {error}.") from None
 
 
-async def _within(request: Request, limit: str) -> AsyncIterator[bytes]:
+async def chunks_within(request: Request, limit: str) -> AsyncIterator[bytes]:
     check_limit(limit, int(request.headers.get("content-length", 0)), "Bytes in the request")
+    seconds, chunks = service_of(request).backend.settings.idle_seconds, request.stream()
     size = 0
-    async for chunk in request.stream():
+    while True:
+        try:
+            async with asyncio.timeout(seconds):
+                chunk = await anext(chunks, b"")
+        except TimeoutError:
+            detail = f"No more of the request came for {seconds:g} seconds."
+            raise HTTPException(408, detail, {"Connection": "close"}) from None
+        if not chunk:
+            return
         size += len(chunk)
         check_limit(limit, size, "Bytes in the request so far")
         yield chunk
+
+
+def _transfer(request: Request) -> AbstractContextManager[None]:
+    if caller := request.scope.get("caller"):
+        return service_of(request).quotas.transfer(caller)
+    if not _is_small(request):  # nobody's share would bound it
+        raise HTTPException(413, "That is too long for a request without a key.")
+    return nullcontext()
+
+
+def _is_small(request: Request) -> bool:
+    declared = int(request.headers.get("content-length", 0))
+    return declared <= SMALL_BODY_BYTES and "transfer-encoding" not in request.headers

@@ -1,21 +1,26 @@
 """Files as replies, streamed in constant memory."""
 
-import asyncio
 import io
 import mimetypes
+import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack
 from functools import partial
-from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
-from fastapi import Request, Response
+from fastapi import HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from cropline.fetching import ahead, at_hand
-from cropline.files import File, chunks_of, set_checksum
+from cropline.files import File, set_checksum
+from cropline.formats.exports import Export
+from cropline.store.objects import require_all
+from cropline_api.abandoning import unless_abandoned
 from cropline_api.replies import unchanged, validators
+from cropline_api.state import service_of
 
 CHUNK = 2**20
 TYPES = {
@@ -28,6 +33,7 @@ TYPES = {
 }
 # Whatever a file holds, a browser that opens it runs nothing and fetches nothing.
 INERT = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+ONE_RANGE = re.compile(r"bytes=\s*(?:([0-9]{1,30})-([0-9]{0,30})|-([0-9]{1,30}))", re.IGNORECASE)
 
 
 def file_headers(name: str, identity: str, inline: bool = False) -> dict[str, str]:
@@ -46,34 +52,109 @@ def media_type(name: str) -> str:
     return known or "application/octet-stream"
 
 
-async def send_file(request: Request, file: File, inline: bool = False) -> Response:
-    headers = file_headers(file.name, file.sha256, inline)
+async def send_file(
+    request: Request, file: File, inline: bool = False, name: str | None = None
+) -> Response:
+    name = name or file.name
+    headers = file_headers(name, file.sha256, inline) | {"Accept-Ranges": "bytes"}
     if cached := unchanged(request, headers):
         return cached
-    return await stream(chunks(file), headers | {"Content-Length": str(file.size)}, file.name)
+    wanted = _wanted_range(request, file.size, headers["ETag"])
+    if wanted is None:
+        wanted = range(file.size)
+    else:
+        headers["Content-Range"] = f"bytes {wanted.start}-{wanted.stop - 1}/{file.size}"
+    headers["Content-Length"] = str(len(wanted))
+    return await _stream(request, _chunks(file, wanted), headers, name)
 
 
 async def send_zip(request: Request, name: str, files: Sequence[File]) -> Response:
     headers = file_headers(f"{name}.zip", set_checksum(files))
-    return unchanged(request, headers) or await stream(_zipped(files), headers, f"{name}.zip")
+    return unchanged(request, headers) or await _stream(
+        request, _zipped(files), headers, f"{name}.zip"
+    )
 
 
-async def stream(pieces: Iterator[bytes], headers: dict[str, str], name: str) -> Response:
-    def begin() -> bytes:
-        start = b""
-        while len(start) <= CHUNK and (piece := next(pieces, None)) is not None:
-            start += piece
-        return start
+async def send_table(request: Request, export: Export, stem: str) -> Response:
+    name = f"{stem}.brapi.json" if export.format == "brapi" else f"{stem}.{export.format}"
+    if export.is_as_stored:
+        return await send_file(request, export.table, name=name)
+    headers = file_headers(name, export.identity)
+    if cached := unchanged(request, headers):
+        return cached
+    async with AsyncExitStack() as held:
+        coming = await held.enter_async_context(service_of(request).conversions.of(export, name))
+        file = await unless_abandoned(request, coming)
+        headers["Content-Length"] = str(file.size)
+        return await _stream(request, _chunks(file, range(file.size)), headers, name, held)
 
+
+def _wanted_range(request: Request, size: int, tag: str) -> range | None:
+    """None for the whole file, which is also the answer to several ranges or a malformed one."""
+    found = ONE_RANGE.fullmatch(request.headers.get("range", ""))
+    if not found or request.headers.get("if-range", tag) != tag:
+        return None
+    first, last, from_the_end = found.groups()
+    if last and int(last) < int(first):
+        return None
+    if from_the_end:
+        wanted = range(max(size - int(from_the_end), 0), size)
+    else:
+        wanted = range(int(first), min(int(last) + 1, size) if last else size)
+    if not wanted:
+        detail = f"The range lies outside the file, which has {size:,} bytes."
+        raise HTTPException(416, detail, {"Content-Range": f"bytes */{size}"})
+    return wanted
+
+
+class _LongReply(StreamingResponse):
+    """Lets go of what it holds as soon as it ends, however that happens."""
+
+    held: AsyncExitStack
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self.held:
+            await super().__call__(scope, receive, send)
+
+
+async def _stream(
+    request: Request,
+    pieces: Iterator[bytes],
+    headers: dict[str, str],
+    name: str,
+    held: AsyncExitStack | None = None,
+) -> Response:
+    """A long reply takes over what is `held`."""
+    service, status = service_of(request), 206 if "Content-Range" in headers else 200
     # Reading begins before the status is sent, so that an outage is still a 503.
-    start = await asyncio.to_thread(begin)
+    start = await service.in_thread(_more_than_a_chunk, pieces)
     if len(start) <= CHUNK:
-        return Response(start, 200, headers, media_type(name))
-    return StreamingResponse(chain([start], pieces), 200, headers, media_type(name))
+        return Response(start, status, headers, media_type(name))
+
+    async def content(piece: bytes | None) -> AsyncIterator[bytes]:
+        while piece is not None:
+            yield piece
+            piece = await service.in_thread(lambda: next(pieces, None))
+
+    held = held or AsyncExitStack()
+    held.enter_context(service.quotas.transfer(request.scope["caller"]))
+    reply = _LongReply(content(start), status, headers, media_type(name))
+    reply.held = held.pop_all()
+    return reply
 
 
-def chunks(file: File) -> Iterator[bytes]:
-    yield from chunks_of(file.open(), CHUNK)
+def _more_than_a_chunk(pieces: Iterator[bytes]) -> bytes:
+    start = b""
+    while len(start) <= CHUNK and (piece := next(pieces, None)) is not None:
+        start += piece
+    return start
+
+
+def _chunks(file: File, wanted: range) -> Iterator[bytes]:
+    # A request to S3 takes as long as some megabytes do.
+    step = CHUNK if file.local_path() else 2 * CHUNK
+    for start in wanted[::step]:
+        yield bytes(file.read_range(start, min(start + step, wanted.stop)))
 
 
 class _Sink(io.RawIOBase):
@@ -88,6 +169,7 @@ class _Sink(io.RawIOBase):
 
 
 def _zipped(files: Sequence[File]) -> Iterator[bytes]:
+    require_all(files)  # once the reply has begun, a lost file could only cut it off
     sink = _Sink()
     # Images are compressed already.
     with zipfile.ZipFile(sink, "w") as archive:
@@ -95,7 +177,7 @@ def _zipped(files: Sequence[File]) -> Iterator[bytes]:
             member = zipfile.ZipInfo(file.name)
             member.file_size = file.size
             with archive.open(member, "w") as packed:
-                for chunk in chunks(file):
+                for chunk in _chunks(file, range(file.size)):
                     packed.write(chunk)
                     if len(sink.pending) >= CHUNK:
                         yield bytes(sink.pending)

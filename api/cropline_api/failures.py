@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from cropline.errors import BadInput, CroplineError, Outage
 from cropline.jobs.problems import plain_problem, problem_of
 from cropline.logs import log
+from cropline_api import tus
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = {429: "1", 503: "2"}
@@ -35,6 +36,8 @@ async def respond(request: Request, error: Exception) -> Response:
     if isinstance(error, Outage):
         log.warning("%s (%s)", error, error.__cause__)
     response = problem_response(_problem(request, error), getattr(error, "headers", None))
+    if request.scope["path"].startswith("/uploads"):
+        response.headers["Tus-Resumable"] = tus.VERSION
     if int(request.headers.get("content-length", 0)) > DISCARDED_BYTES or (
         response.status_code == 413 and "transfer-encoding" in request.headers
     ):

@@ -17,7 +17,7 @@ REQUESTS = Histogram(
     ["method", "route", "status"],
     buckets=(0.002, 0.01, 0.05, 0.25, 1, 5, 30),
 )
-METHODS = {"GET", "POST", "DELETE", "OPTIONS"}
+METHODS = {"GET", "HEAD", "POST", "PATCH", "DELETE", "OPTIONS"}
 PLAIN_ID = re.compile(rb"[\w.:-]{1,128}")
 
 

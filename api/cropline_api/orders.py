@@ -1,6 +1,5 @@
 """From an execution request, JSON or multipart, to an order for a job."""
 
-import asyncio
 from contextlib import suppress
 from typing import Any
 
@@ -13,11 +12,13 @@ from cropline.processes.binding import explain
 from cropline.processes.declaration import Process, inline_references
 from cropline.processes.table_options import options_by_table
 from cropline.processes.typed_text import from_texts
+from cropline_api.abandoning import unless_abandoned
 from cropline_api.bodies import Form
+from cropline_api.inspections import inspect_upload
 from cropline_api.schemas import Execution, Subscriber
 from cropline_api.state import base_url, service_of
 from cropline_api.table_options import OPTIONS, table_options
-from cropline_worker.addresses import parse_url, permitted_addresses, resolve_by_dns
+from cropline_worker.webhooks import permitted_target
 
 ENVELOPE = inline_references(Execution.model_json_schema())["properties"]
 WRAPPER_KEYS = {"value", "mediaType", "encoding", "schema"}
@@ -68,7 +69,8 @@ async def body_of_form(request: Request, process: Process, form: Form) -> dict[s
     for name, intake in form.intakes.items():
         usual = {key: [str(value)] for key, value in process.file_inputs[name].reading.items()}
         with reading_table(name):
-            await service_of(request).heavy(intake.check, table_options(usual | by_table[name]))
+            reading = table_options(usual | by_table[name])
+            await unless_abandoned(request, inspect_upload(service_of(request), intake, reading))
     given = body.get("inputs", {})
     return body | {"inputs": given | inputs if isinstance(given, dict) else given}
 
@@ -90,8 +92,8 @@ def _unwrapped(value: Any) -> Any:
 
 async def _checked(request: Request, subscriber: Subscriber) -> dict[str, str]:
     addresses = subscriber.model_dump(exclude_none=True)
-    allowed = service_of(request).backend.settings.webhook_networks
-    for url in map(parse_url, set(addresses.values())):
+    service = service_of(request)
+    for address in set(addresses.values()):
         with suppress(OSError):  # the name may resolve by the time of the call, which checks again
-            await asyncio.to_thread(permitted_addresses, url, allowed, resolve_by_dns)
+            await service.in_thread(permitted_target, address, service.backend.settings)
     return addresses | {"base_url": base_url(request)}

@@ -1,12 +1,16 @@
-"""Each tenant's share: its request rate, and its unfinished jobs."""
+"""Each tenant's share: its request rate, its open transfers, and its unfinished jobs."""
 
 import threading
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from cropline.errors import TooBusy
 from cropline.jobs import queries
-from cropline.limits import limits
+from cropline.store import tenants
 from cropline.store.database import Database
+from cropline.store.keys import Caller
 
 BURST_SECONDS = 10
 RECOUNT_SECONDS = 1.0
@@ -18,9 +22,11 @@ class Quotas:
         self._paid_until: dict[str, float] = {}
         self._live_jobs: dict[str, tuple[float, int]] = {}  # when counted, and the most since
         self._locks: dict[str, threading.Lock] = {}
+        self._transfers: Counter[str] = Counter()
 
-    def admit_request(self, tenant_id: str) -> None:
-        rate, now = limits().max_requests_per_second, time.monotonic()
+    def admit_request(self, caller: Caller) -> None:
+        tenant_id, rate = caller.tenant_id, caller.limits.max_requests_per_second
+        now = time.monotonic()
         paid_until = max(self._paid_until.get(tenant_id, now), now) + 1 / rate
         if paid_until > now + BURST_SECONDS:
             raise TooBusy(
@@ -29,9 +35,24 @@ class Quotas:
             )
         self._paid_until[tenant_id] = paid_until
 
-    def admit_job(self, tenant_id: str, reserve: bool = True) -> None:
+    @contextmanager
+    def transfer(self, caller: Caller) -> Iterator[None]:
+        """Around an upload or a large download, each of which holds memory while it is open."""
+        if self._transfers[caller.tenant_id] >= (limit := caller.limits.max_transfers):
+            raise TooBusy(
+                f"You have {limit} uploads and large downloads open, which is the limit. Finish "
+                "some, or ask the operator to raise CROPLINE_MAX_TRANSFERS."
+            )
+        self._transfers[caller.tenant_id] += 1
+        try:
+            yield
+        finally:
+            self._transfers[caller.tenant_id] -= 1
+
+    def admit_job(self, caller: Caller, reserve: bool = True) -> None:
         """Counting costs as much as the backlog is long, so it is done only now and then."""
-        limit, now = limits().max_queued_jobs, time.monotonic()
+        tenant_id, limit, now = caller.tenant_id, caller.limits.max_queued_jobs, time.monotonic()
+        tenants.require_room_for_a_job(self._database, tenant_id)
         with self._locks.setdefault(tenant_id, threading.Lock()):
             counted, live = self._live_jobs.get(tenant_id, (0.0, limit))
             if live >= limit or now - counted > RECOUNT_SECONDS:

@@ -102,6 +102,19 @@ class Upload(BaseModel):
     links: list[Link]
 
 
+class ResumableUpload(BaseModel):
+    id: str
+    name: str
+    status: Literal["receiving", "reading", "done", "failed"]
+    size: int
+    received: int
+    expires: datetime
+    upload: str | None = Field(None, description="Once done, the id of the dataset or image set.")
+    problem: Problem | None = Field(None, description="Why the file was refused.")
+    warnings: list[str]
+    links: list[Link]
+
+
 class DatasetList(BaseModel):
     datasets: list[Upload]
     links: list[Link]

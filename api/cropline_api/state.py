@@ -1,10 +1,8 @@
 """What one API process holds for all its requests."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -16,18 +14,18 @@ from cropline.jobs.backend import Backend
 from cropline.settings import Settings
 from cropline.store.database import Record
 from cropline_api.batching import Batcher
+from cropline_api.children import Children
+from cropline_api.conversions import Conversions
 from cropline_api.keyring import Keyring
 from cropline_api.quotas import Quotas
+from cropline_api.shares import Slots
 from cropline_api.watcher import Watcher
 from cropline_worker.broker import Publisher
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-HEAVY_THREADS = 8
-HEAVY_THREADS_PER_TENANT = 3
-
-current_tenant: ContextVar[str] = ContextVar("current_tenant")
+THREADS, THREADS_PER_TENANT = 48, 8
 
 
 class Service:
@@ -39,10 +37,10 @@ class Service:
         self.accept = Batcher(partial(submission.accept, self.backend))
         self._find_job = Batcher(self._find_jobs)
         self.watcher = Watcher(self._find_job)
-        self._heavy = ThreadPoolExecutor(HEAVY_THREADS, "heavy")
-        self._shares: dict[str, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(HEAVY_THREADS_PER_TENANT)
-        )
+        self.children = Children()
+        self.conversions = Conversions(self.children)
+        self._threads = ThreadPoolExecutor(THREADS, "slow")
+        self._thread_slots = Slots(THREADS, THREADS_PER_TENANT)
 
     async def job(self, tenant_id: str, job_id: str) -> Record:
         return queries.owned(await self._find_job(job_id), tenant_id, job_id)
@@ -54,11 +52,13 @@ class Service:
     async def read(
         self, call: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def run() -> T:
-            with self.backend.database.connect() as connection:
-                return call(connection, *args, **kwargs)
+        return await asyncio.to_thread(lambda: self.read_here(call, *args, **kwargs))
 
-        return await asyncio.to_thread(run)
+    def read_here(
+        self, call: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self.backend.database.connect() as connection:
+            return call(connection, *args, **kwargs)
 
     async def write(
         self, call: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -69,13 +69,10 @@ class Service:
 
         return await asyncio.to_thread(run)
 
-    async def heavy(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Parsing and converting have few threads of their own, so polls never wait for them.
-
-        One tenant gets only some, since unpacking a large ZIP holds its thread for minutes.
-        """
-        async with self._shares[current_tenant.get()]:
-            return await asyncio.wrap_future(self._heavy.submit(call, *args, **kwargs))
+    async def in_thread(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """For what may be slow, such as the object store. Polls have other threads than these."""
+        async with self._thread_slots.take():
+            return await asyncio.wrap_future(self._threads.submit(call, *args, **kwargs))
 
 
 def service_of(request: HTTPConnection) -> Service:

@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, Any
 
 from cropline.errors import BadInput, reading_table
 from cropline.processes.table_options import options_by_table, take_options
-from cropline.progress import Progress, silent
+from cropline.progress import Progress, silent, within
 from cropline_cli.job import Job, JobFailed
 from cropline_cli.local_files import named_images
+from cropline_cli.resumable import ResumableSender
 from cropline_cli.transport import Transport, is_local
 
 if TYPE_CHECKING:
@@ -31,18 +32,25 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 REFERENCE = re.compile(r"[0-9a-f]{26}|.*/jobs/[0-9a-f]{26}/results/[\w-]+")
 FILES_PER_REQUEST = 200
 BYTES_PER_REQUEST = 256 * 2**20
+RESUMABLE_BYTES = 100_000_000
 
 
 class Client:
     """Refusals are raised as the classes of `cropline.errors`.
 
     `url` defaults to CROPLINE_URL. `key` defaults to CROPLINE_API_KEY, or for a service on this
-    machine to the key that it saved. Outages are waited out for `patience` seconds.
+    machine to the key that it saved. Outages are waited out for `patience` seconds. A file of
+    `resumable_bytes` or more is sent so that it need not start over after a break.
     """
 
     def __init__(
-        self, url: str | None = None, key: str | None = None, patience: float = 120
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        patience: float = 120,
+        resumable_bytes: float = RESUMABLE_BYTES,
     ) -> None:
+        self._resumable_bytes = resumable_bytes
         self.url = url or os.environ.get("CROPLINE_URL") or DEFAULT_URL
         if not re.match(r"https?://[^/]", self.url):
             raise BadInput(f"'{self.url}' is not an address such as {DEFAULT_URL}.")
@@ -115,6 +123,11 @@ class Client:
 
     def upload_dataset(self, source: "Path | str | pl.DataFrame", **options: Any) -> dict[str, Any]:
         """A table, plot boundaries or a model. Options such as `sheet` are for tables."""
+        if isinstance(source, Path | str) and self._is_large(Path(source)):
+            sender, named = ResumableSender(self._transport), {"filename": Path(source).name}
+            sent = sender.send(Path(source), options | named | {"collection": "datasets"})
+            sender.forget()
+            return dict(self._transport.json("GET", f"/datasets/{sent['upload']}"))
         with ExitStack() as stack:
             if isinstance(source, Path | str):
                 part = (Path(source).name, stack.enter_context(_opened(Path(source))))
@@ -124,22 +137,33 @@ class Client:
                 self._transport.json("POST", "/datasets", files={"file": part}, data=options)
             )
 
-    def upload_images(self, *places: Path | str, progress: Progress = silent) -> dict[str, Any]:
-        """Files, folders, patterns or ZIPs as one image set, sent in stages."""
+    def upload_images(
+        self, *places: Path | str, to: str | None = None, progress: Progress = silent
+    ) -> dict[str, Any]:
+        """Files, folders, patterns or ZIPs as one image set, or added `to` the set of this id."""
         named = named_images(places)
-        upload: dict[str, Any] = {"files": [], "warnings": []}
-        sent = 0
-        for batch in _batches(named):
-            with ExitStack() as stack:
-                parts = [
-                    ("file", (name, stack.enter_context(_opened(named[name])))) for name in batch
-                ]
-                path = f"/images/{upload['id']}/files" if sent else "/images"
-                reply = self._transport.json("POST", path, files=parts)
-            upload = reply | {key: upload[key] + reply[key] for key in ("files", "warnings")}
-            sent += len(batch)
-            progress(sent / len(named))
-        return upload
+        large = {name: path for name, path in named.items() if self._is_large(path)}
+        small = {name: path for name, path in named.items() if name not in large}
+        total = sum(path.stat().st_size for path in named.values()) or 1
+        sender, done = ResumableSender(self._transport), 0.0
+        warnings: list[str] = []
+        # Large files go first, so that a second run finds the same set by the first of them.
+        for name, path in large.items():
+            metadata = {"filename": name, "collection": "images", "image_set": to or ""}
+            before, done = done, done + path.stat().st_size / total
+            sent = sender.send(path, metadata, within(progress, before, done))
+            to, warnings = sent["upload"], warnings + sent["warnings"]
+        for batch in _batches(small):
+            sent = self._post_images({name: small[name] for name in batch}, to)
+            to, warnings = sent["id"], warnings + sent["warnings"]
+            done += sum(small[name].stat().st_size for name in batch) / total
+            progress(done)
+        sender.forget()
+        return dict(self._transport.json("GET", f"/images/{to}"), warnings=warnings)
+
+    def usage(self) -> dict[str, Any]:
+        """Your tenant's stored bytes, unfinished jobs and limits."""
+        return dict(self._transport.json("GET", "/usage"))
 
     def describe(self, process_id: str) -> dict[str, Any]:
         return dict(self._transport.json("GET", f"/processes/{process_id}"))
@@ -164,6 +188,16 @@ class Client:
         if kind != "images":
             return self.upload_dataset(value, **options)["id"]
         return self.upload_images(*([value] if isinstance(value, Path | str) else value))["id"]
+
+    def _is_large(self, path: Path) -> bool:
+        with _opened(path):
+            return path.stat().st_size >= self._resumable_bytes
+
+    def _post_images(self, named: Mapping[str, Path], set_id: str | None) -> dict[str, Any]:
+        with ExitStack() as stack:
+            parts = [("file", (n, stack.enter_context(_opened(p)))) for n, p in named.items()]
+            path = f"/images/{set_id}/files" if set_id else "/images"
+            return dict(self._transport.json("POST", path, files=parts))
 
 
 def is_reference(value: object) -> bool:
@@ -227,4 +261,5 @@ def _batches(named: dict[str, Path]) -> Iterator[list[str]]:
             batch, size = [], 0
         batch.append(name)
         size += path.stat().st_size
-    yield batch
+    if batch:
+        yield batch

@@ -81,7 +81,8 @@ def _dashed(name: str) -> str:
 def _add_flags(group: Any, prefix: str, schemas: dict[str, Any], hidden: bool = False) -> None:
     for name, schema in schemas.items():
         forms = choices(schema)
-        words = [str(word) for form in forms for word in form.get("items", form).get("enum", ())]
+        listed = (word for form in forms for word in form.get("items", form).get("enum", ()))
+        words = [str(word) for word in listed if word is not None]
         notes = [schema.get("description", ""), f"One of: {', '.join(words)}." if words else ""]
         if schema.get("default") not in (None, [], {}):
             notes.append(f"Default: {json.dumps(schema['default']).strip(chr(34))}.")

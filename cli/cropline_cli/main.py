@@ -6,7 +6,7 @@ import typer
 
 from cropline.errors import BadInput, CroplineError, NotFound, Outage
 from cropline.runtime import collect_less_often
-from cropline_cli.commands import demo, jobs, keys, run, servers
+from cropline_cli.commands import demo, jobs, keys, run, servers, tenants
 
 EXIT_CODES = {BadInput: 2, NotFound: 2, Outage: 3}
 
@@ -26,6 +26,7 @@ app.command(
 for command in (servers.serve, servers.api, servers.worker, servers.migrate):
     app.command()(command)
 app.add_typer(keys.app, name="keys")
+app.add_typer(tenants.app, name="tenants")
 app.add_typer(jobs.app, name="jobs")
 
 

@@ -1,5 +1,6 @@
 """An embedded service for the length of one command."""
 
+import math
 import os
 import secrets
 import socket
@@ -42,7 +43,8 @@ def temporary_service() -> Iterator[Client]:
                 stdin=subprocess.PIPE,
                 pass_fds=[descriptor],
             )
-        with service, Client(url, key, patience=0) as client:
+        # Nothing outlives this service, so there would be nothing to resume.
+        with service, Client(url, key, patience=0, resumable_bytes=math.inf) as client:
             try:
                 yield client
             finally:

@@ -14,7 +14,9 @@ ERRORS: dict[int, type[errors.CroplineError]] = {
     401: errors.BadInput,
     403: errors.BadInput,
     404: errors.NotFound,
+    408: errors.Outage,
     409: errors.Conflict,
+    410: errors.LostFile,
     413: errors.TooLarge,
     415: errors.BadInput,
     422: errors.BadInput,
@@ -83,7 +85,11 @@ def _error_of(response: httpx.Response) -> errors.CroplineError:
     response.read()
     is_problem = response.headers.get("content-type") == "application/problem+json"
     problem = response.json() if is_problem else {}
-    detail = problem.get("detail", f"{response.url} answered {response.status_code}.")
+    plain = {"detail": f"{response.url} answered {response.status_code}."}
+    return error_of_problem(plain | problem | {"status": response.status_code})
+
+
+def error_of_problem(problem: dict[str, Any]) -> errors.CroplineError:
     if question := problem.get("question"):
-        return errors.AmbiguousInput(detail, errors.Question.from_document(question))
-    return ERRORS.get(response.status_code, errors.CroplineError)(detail)
+        return errors.AmbiguousInput(problem["detail"], errors.Question.from_document(question))
+    return ERRORS.get(problem["status"], errors.CroplineError)(problem["detail"])

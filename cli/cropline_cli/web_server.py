@@ -1,5 +1,6 @@
 """Runs the API under uvicorn."""
 
+import math
 import os
 import signal
 import socket
@@ -25,8 +26,7 @@ def run_api(settings: Settings, listener: socket.socket, processes: int = 1) -> 
         ws="none",
         # Only the scheme in links depends on a proxy's headers, so any proxy may set them.
         forwarded_allow_ips="*",
-        # Longer than a proxy's usual 60 s, so that we never close a connection that it is reusing.
-        timeout_keep_alive=75,
+        timeout_keep_alive=math.ceil(settings.idle_seconds),
         timeout_graceful_shutdown=max(1, round(settings.drain_seconds)),
         timeout_worker_healthcheck=60,
     )

@@ -91,6 +91,10 @@ class NoSuchProcess(NotFound):
     """The standard gives this a problem type of its own."""
 
 
+class LostFile(CroplineError):
+    """The object store no longer has a file that the database names."""
+
+
 class Conflict(CroplineError):
     """The request is right, but not in the present state."""
 

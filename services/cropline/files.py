@@ -2,12 +2,19 @@
 
 import hashlib
 import io
+import shutil
+import weakref
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, BinaryIO
+
+from cropline.ranges import Ranges
 
 
 class File(ABC):
@@ -28,6 +35,11 @@ class File(ABC):
     def head(self, length: int) -> bytes:
         with self.open() as stream:
             return stream.read(length)
+
+    def read_range(self, start: int, end: int) -> memoryview:
+        with self.open() as stream:
+            stream.seek(start)
+            return memoryview(stream.read(end - start))
 
     def local_path(self) -> Path | None:
         """Where the bytes lie on this machine, if they do. Its name says nothing of the format."""
@@ -52,6 +64,16 @@ class LocalFile(File):
         return self.path
 
 
+class TemporaryCopy(LocalFile):
+    """A large output or an unpacked image, on disk for as long as anything holds it."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        with stream, NamedTemporaryFile(prefix="cropline-", delete=False) as copy:
+            weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
+            shutil.copyfileobj(stream, copy)
+        super().__init__(Path(copy.name), name)
+
+
 @dataclass
 class MemoryFile(File):
     name: str
@@ -66,6 +88,33 @@ class MemoryFile(File):
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.content)
+
+
+class JoinedFile(File):
+    """A file that lies in pieces."""
+
+    def __init__(self, name: str, pieces: Sequence[File]) -> None:
+        self.name, self._pieces = name, pieces
+        self._starts = [0, *accumulate(piece.size for piece in pieces)]
+        self.size = self._starts[-1]
+
+    @cached_property
+    def sha256(self) -> str:  # type: ignore[override]
+        return self.checksum("sha256")
+
+    def open(self) -> BinaryIO:
+        return io.BufferedReader(Ranges(self._from_one_piece, self.size))
+
+    def checksum(self, algorithm: str) -> str:
+        digest = hashlib.new(algorithm, usedforsecurity=False)
+        for chunk in chunks_of(self.open(), 2**20):
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def _from_one_piece(self, start: int, end: int) -> memoryview:
+        index = bisect_right(self._starts, start) - 1
+        piece, offset = self._pieces[index], self._starts[index]
+        return piece.read_range(start - offset, min(end - offset, piece.size))
 
 
 def set_checksum(files: Sequence[File]) -> str:

@@ -14,7 +14,9 @@ GB = 10**9
 class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CROPLINE_", env_ignore_empty=True, frozen=True)
 
-    max_upload_bytes: ByteSize = Field(ByteSize(20 * GB), description="One upload request.")
+    max_upload_bytes: ByteSize = Field(
+        ByteSize(20 * GB), description="One upload request, resumable upload or import."
+    )
     max_json_bytes: ByteSize = Field(
         ByteSize(4 * MB), description="A JSON body, or the parameters of a multipart request."
     )
@@ -27,6 +29,11 @@ class Limits(BaseSettings):
     max_table_cells: int = Field(100_000_000, description="Rows times columns of one table.")
     max_table_columns: int = Field(20_000, description="Columns of one table.")
     max_json_depth: int = Field(64, description="Lists and objects inside each other in a table.")
+    max_reading_memory_bytes: ByteSize = Field(
+        ByteSize(8 * GB),
+        description="Memory for reading one upload or converting one download. A small file gets "
+        "less: 1 GB, and a thousand times its size.",
+    )
     max_unpacked_bytes: ByteSize = Field(
         ByteSize(40 * GB), description="The images in one ZIP, unpacked."
     )
@@ -49,6 +56,12 @@ class Limits(BaseSettings):
     max_requests_per_second: int = Field(
         1000, description="Requests of one tenant to one API process, in bursts of ten seconds."
     )
+    max_transfers: int = Field(
+        50, description="Uploads and large downloads that one tenant has open at one API process."
+    )
+    max_storage_bytes: ByteSize | None = Field(
+        None, description="The uploads and results of one tenant. By default there is no quota."
+    )
     max_job_seconds: float = Field(
         86_400, description="Computing time of one job, summed over its shards."
     )
@@ -62,9 +75,12 @@ def limits() -> Limits:
     return Limits()
 
 
-def check_limit(name: str, amount: float, what: str) -> None:
-    """Refuse an `amount` above the limit called `name`. `what` reads "Cells in 'trial.csv'"."""
-    limit = getattr(limits(), name)
+def check_limit(name: str, amount: float, what: str, own: Limits | None = None) -> None:
+    """Refuse an `amount` above the limit called `name`, in a tenant's `own` limits if given.
+
+    `what` reads "Cells in 'trial.csv'".
+    """
+    limit = getattr(own or limits(), name)
     if amount > limit:
         raise TooLarge(
             f"{what}: {amount:,.0f}, above the limit of {limit:,.0f}. "

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import ByteSize, Field, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -35,6 +35,23 @@ class Settings(BaseSettings):
     webhook_networks: Annotated[list[IPvAnyNetwork], NoDecode] = Field(
         [], description="Private networks that webhooks may reach, such as `10.2.0.0/16`."
     )
+    import_networks: Annotated[list[IPvAnyNetwork], NoDecode] = Field(
+        [], description="Private networks that `import-files` may fetch from."
+    )
+    idle_seconds: float = Field(
+        65,
+        ge=1,
+        description="Close a connection that sends or takes nothing for this long. Keep it above "
+        "the time for which a proxy reuses one, which is usually 60.",
+    )
+    resumable_hours: float = Field(
+        72, gt=0, description="A resumable upload expires this long after its last bytes came."
+    )
+    worker_memory_bytes: ByteSize | None = Field(
+        None,
+        description="What one worker's running tasks may take together; else 80% of the memory of "
+        "its machine or container.",
+    )
     slots: int | None = Field(
         None, ge=1, description="Tasks that one worker runs at once; else one a core, at least 2."
     )
@@ -45,7 +62,9 @@ class Settings(BaseSettings):
         25, ge=0, description="On SIGTERM, how long running work may take to finish."
     )
     retention_days: float | None = Field(
-        None, gt=0, description="Delete ended jobs and uploads this old, models apart; else never."
+        None,
+        gt=0,
+        description="Delete ended jobs and uploads unused for this long, but no model; else never.",
     )
     orphan_hours: float = Field(
         24, gt=0, description="Delete stored objects that nothing refers to, once this old."
@@ -54,7 +73,7 @@ class Settings(BaseSettings):
         "info", description="`info` logs every request and task."
     )
 
-    @field_validator("cors_origins", "webhook_networks", mode="before")
+    @field_validator("cors_origins", "webhook_networks", "import_networks", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value

@@ -74,6 +74,10 @@ def test_the_trial_analysis_page(shell):
     assert 0.5 < float(shell(*blocks(page, "python"), ("python", "-c")).split()[0]) < 1
 
 
+def test_the_large_files_page(shell):
+    assert len(shell(*blocks("docs/large-files.md", "python"), ("python", "-c")).strip()) == 26
+
+
 def test_the_client_page(shell):
     assert shell("".join(blocks("docs/client.md", "sh"))).count("Report: ") == 2
     for example in blocks("docs/client.md", "python"):

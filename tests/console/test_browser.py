@@ -317,3 +317,30 @@ def test_a_job_that_failed_with_a_question_offers_its_choices(page, http):
     run(page)
     expect(report(page)).to_contain_text("The 2 traits")
     assert results(http, page)["summary"]["n_rows"] == 300_001
+
+
+def test_a_large_file_goes_on_after_a_break_and_after_a_reload(page, http, tmp_path):
+    (large := tmp_path / "flight.png").write_bytes(content := PNG + bytes(range(256)) * 400_000)
+    (small := tmp_path / "small.png").write_bytes(PNG)
+    offsets = []
+
+    def break_some(route):
+        if route.request.method == "PATCH":
+            offsets.append(int(route.request.headers["upload-offset"]) // 2**25)
+            if len(offsets) in (2, 4):
+                return route.abort() if len(offsets) == 2 else None  # the fourth hangs
+        return route.continue_()
+
+    page.route("**/console/uploads/*", break_some)
+    for attempt in range(2):
+        page.goto("/console/data")
+        form = page.locator("form[data-upload$=images]")
+        form.locator("input[type=file]").first.set_input_files([small, large])
+        form.get_by_role("button").last.click()
+        while not attempt and len(offsets) < 4:
+            page.wait_for_timeout(20)
+    page.wait_for_url(re.compile(r"/data/\w+$"))
+    assert offsets == [0, 1, 1, 2, 2, 3]
+    [made] = http.get("/images").json()["images"]
+    assert made["count"] == 2
+    assert http.get(f"/images/{made['id']}/files/flight.png").content == content

@@ -125,3 +125,22 @@ def test_geojson_needs_boundaries(http):
     assert len(checked(http.get(f"/jobs/{job}/results/copy?f=brapi").content)) == 3
     problem(http.get(f"/jobs/{job}/results/copy?f=geojson"), 422, "or brapi", "boundaries")
     problem(http.get(f"/jobs/{job}/results/figure?f=brapi"), 422, "png or svg")
+
+
+def test_a_slice_says_where_it_lies_in_the_table(client):
+    table = pl.DataFrame({"plot": range(25), "height": 1.5})
+    job = client.run("join-tables", left=table, right=table.select("plot"), on="plot")
+    pages = {
+        "": (0, 25, 1),
+        "&limit=10": (0, 10, 3),
+        "&limit=10&offset=20": (2, 5, 3),
+        "&offset=5": (1, 20, 2),
+    }
+    for query, (current, size, count) in pages.items():
+        reply = client._transport.json("GET", f"/jobs/{job.id}/results/table?f=brapi{query}")
+        assert reply["metadata"]["pagination"] == {
+            "currentPage": current,
+            "pageSize": size,
+            "totalCount": 25,
+            "totalPages": count,
+        }

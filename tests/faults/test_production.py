@@ -225,7 +225,9 @@ def test_redis_flushed_then_restarted(service, held):
     summary(service.http, submit(service.http, shards=5))
     redis.stop()
     meanwhile = submit(service.http, shards=5)
-    problem(service.http.get("/readyz"), 503, "Not reachable: broker.")
+    ready = service.http.get("/readyz")
+    assert ready.status_code == 200 and ready.json()["status"] == "degraded"
+    assert ready.json()["checks"] == {"database": "ok", "broker": "failing", "storage": "ok"}
     redis.start().wait()
     assert summary(service.http, meanwhile)["total"] == expected_total(5)
     held.release()

@@ -58,6 +58,13 @@ def swollen(original, name, size, *, admit=True, filler=b" "):
     return bytes(packed)
 
 
+def padded(original, size):
+    """A ZIP with one more member, which is not packed."""
+    with zipfile.ZipFile(content := io.BytesIO(original), "a") as archive:
+        archive.writestr("padding", bytes(size))
+    return content.getvalue()
+
+
 def long_listing(entries):
     """A ZIP that lists one empty image over and over."""
     content = zipped({"a.png": b""})

@@ -14,10 +14,10 @@ from cropline.limits import GB, Limits
 from tests.limits import capped
 from tests.limits import oversized as make
 
-# These concern requests and workers, and tests/service/test_limits.py has them.
+# These concern requests and workers, and the tests of the service have them.
 OF_THE_SERVICE = {
     *("upload_bytes", "json_bytes", "header_bytes", "queued_jobs", "requests_per_second"),
-    *("job_seconds", "job_memory_bytes"),
+    *("job_seconds", "job_memory_bytes", "transfers", "storage_bytes"),
 }
 TILES = {"tiled": True, "blockxsize": 4096, "blockysize": 4096}
 CORNERS = [[0, 0], [900, 0], [900, 900], [0, 900]]
@@ -105,6 +105,11 @@ CASES = {
     "json_depth": {
         "by one": lambda p: table(b"[" * 65 + b"]" * 65),
         "by far": lambda p: table(b'[{"a": 1}, ' + b'{"a":' * 2_000_000),
+    },
+    "reading_memory_bytes": {
+        "a large workbook with a far cell": lambda p: table(
+            make.padded(make.workbook((1_048_576, 16_384)), 8_000_000)
+        ),
     },
     "unpacked_bytes": {
         "images": lambda p: images(saved(p, make.swollen(make.zipped({}), "a.png", 40 * GB + 1))),

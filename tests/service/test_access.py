@@ -38,7 +38,8 @@ ROUTES = [
     for router in ROUTERS
     for route in router.routes
     for method in route.methods
-    if route.path not in PUBLIC and not route.path.startswith(("/console", "/docs"))
+    if route.path not in PUBLIC and not route.path.startswith(("/console", "/docs", "/openapi"))
+    if method != "OPTIONS"
 ]
 
 
@@ -55,6 +56,8 @@ def call(http, client, tmp_path):
         if "/tiles" in route:
             known = {"job_id": tiles, "z:int": "0", "x:int": "0", "y:int": "0"}
         known["upload_id"] = dataset if route.startswith("/datasets") else images
+        if route.startswith("/uploads"):
+            known["upload_id"] = "any"
         known["name:path"] = "shards/0.png" if route.startswith("/jobs") else "a.png"
         path = re.sub(r"\{(.*?)\}", lambda found: known[found[1]], route)
         return sender.request(
@@ -69,13 +72,15 @@ def test_every_data_route_needs_a_key(service, call):
     for sender in (service.http_with(None), service.http_with("wrong")):
         for method, route in ROUTES:
             response = call(sender, method, route)
-            problem(response, 401)
+            assert response.status_code == 401 and (method == "HEAD" or problem(response, 401))
             assert response.headers["www-authenticate"] == "Bearer"
 
 
 def test_another_tenants_id_is_a_404_on_every_route(service, http, call):
     stranger = service.http_with(service.new_tenant())
     with_ids = [(m, route) for m, route in ROUTES if re.search("{job_id}|{upload_id}", route)]
+    # These need the protocol's headers, and test_resumable.py has them.
+    with_ids = [(method, route) for method, route in with_ids if not route.startswith("/uploads")]
     assert len(with_ids) >= 14
     for method, route in with_ids:
         problem(call(stranger, method, route), 404)
@@ -115,7 +120,7 @@ def test_keys_are_made_listed_and_revoked_from_the_command_line(service):
     job = submit(service.http, "echo")
     assert summary(dashboard, job)["message"] == "Hello"
     for method, route in ROUTES:
-        if method != "GET":
+        if method not in ("GET", "HEAD"):
             problem(dashboard.request(method, re.sub(r"\{.*?\}", job, route)), 403, "read-only")
     link = dashboard.get(f"/jobs/{job}/results?signed=true").json()["table"]["href"]
     listing = service.command("keys", "list").stdout

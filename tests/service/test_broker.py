@@ -1,12 +1,11 @@
 """Where Celery's own defaults would reach the wrong server."""
 
-import subprocess
-
 import pytest
 
 from cropline.settings import Settings
 from cropline_worker.broker import Publisher
 from tests.support.deployments import Deployment
+from tests.support.downloads import make_certificate
 from tests.support.servers import LOOPBACK, Redis, free_port
 
 
@@ -14,10 +13,7 @@ class SecureRedis(Redis):
     """Also listens for TLS, with a certificate for its address that nobody vouches for."""
 
     def command(self):
-        self.tls_port, self.certificate = free_port(), self.folder / "certificate.pem"
-        make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem"
-        named = ["-subj", "/CN=test", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
-        subprocess.run([*make.split(), *named], cwd=self.folder, check=True, capture_output=True)
+        self.tls_port, self.certificate = free_port(), make_certificate(self.folder)
         tls = "--tls-cert-file certificate.pem --tls-key-file key.pem --tls-auth-clients no"
         return [*super().command(), "--tls-port", str(self.tls_port), *tls.split()]
 

@@ -4,15 +4,16 @@ import io
 import pickle
 import random
 import threading
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cropline import ranges
 from cropline.errors import Outage
 from cropline.fetching import AHEAD, ahead
 from cropline.jobs import parcels
-from cropline.store import ranges
 from cropline.store.arrivals import Arrivals
 from cropline.store.objects import Storage, StoredFile
 
@@ -65,8 +66,9 @@ def test_calls_overlap_keep_their_order_and_stay_only_a_little_ahead():
 
 def test_a_file_still_being_written_is_handed_on_only_once_it_is_stored(tmp_path):
     storage, keys = Storage(tmp_path.as_uri()), iter(["a", "a/inside_a_file"])
-    arrivals = Arrivals(storage, lambda: next(keys))
-    parcel = parcels.pack(arrivals.add("x.png", io.BytesIO(b"mask")), storage, str)
+    destination = SimpleNamespace(storage=storage, new_key=lambda: next(keys))
+    arrivals = Arrivals(destination)
+    parcel = parcels.pack(arrivals.add("x.png", io.BytesIO(b"mask")), destination)
     file = parcels.unpack(parcel, storage)
     assert type(file) is StoredFile and (file.name, file.size, file.read()) == ("x.png", 4, b"mask")
     with pytest.raises(Outage):

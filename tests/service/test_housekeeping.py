@@ -3,12 +3,17 @@ from sqlalchemy import update
 from cropline.jobs import housekeeping
 from cropline.jobs.backend import Backend
 from cropline.settings import Settings
-from cropline.store import keys, layout
+from cropline.store import keys
+from cropline.store.arrivals import Destination
 from cropline.store.schema import jobs, uploads
-from tests.support.calls import journal_entries, problem, submit, summary, upload
+from tests.support.calls import execute, journal_entries, problem, submit, summary, upload
 from tests.support.servers import wait_until
 
 YEAR = 365 * 86_400
+
+
+def new_key(*owner):
+    return Destination(None, *owner).new_key()
 
 
 def test_retention_spares_models_live_inputs_and_recent_things(deploy, gate):
@@ -19,12 +24,17 @@ def test_retention_spares_models_live_inputs_and_recent_things(deploy, gate):
         model = upload(http, http.get(f"/jobs/{trained}/results/model").content, "model.zip")
         unused, needed = upload(http), upload(http)
         live = submit(http, dataset=needed, gate=gate)
+        used = upload(http)
+        summary(http, user := submit(http, dataset=used))
         with service.database.transaction() as connection:
             for table in (jobs, uploads):
-                connection.execute(update(table).values(updated=table.c.updated - YEAR))
+                older = update(table).values(updated=table.c.updated - YEAR)
+                connection.execute(older.where(table.c.id != user))
         recent = upload(http)
         wait_until(lambda: http.get(f"/datasets/{unused}").status_code == 404)
-        problem(http.get(f"/jobs/{plain}"), 404)
+        problem(http.get(f"/jobs/{plain}"), 404, "expired")
+        problem(http.get(output := f"/jobs/{trained}/results/table"), 404, "'table'", "has expired")
+        problem(execute(http, dataset={"href": output}), 404, "'table'", "has expired")
         assert list(http.get(f"/jobs/{trained}/results").json()) == [
             "summary",
             "model",
@@ -33,6 +43,7 @@ def test_retention_spares_models_live_inputs_and_recent_things(deploy, gate):
         assert {d["id"] for d in http.get("/datasets").json()["datasets"]} == {
             model,
             needed,
+            used,
             recent,
         }
         gate.touch()
@@ -47,10 +58,10 @@ def test_only_orphans_are_collected(service, http, key, gate, tmp_path):
     live = submit(http, shards=3, gate=gate, gated_from=2, journal=tmp_path / "journal")
     journal_entries(tmp_path / "journal", 3)
     orphans = {
-        layout.new_key(tenant_id, "uploads", "lost"),
-        layout.new_key(tenant_id, "results", finished),
+        new_key(tenant_id, "uploads", "lost"),
+        new_key(tenant_id, "results", finished),
     }
-    foreign = {layout.new_key("unknown-tenant", "uploads", "x"), f"{tenant_id}/notes.txt"}
+    foreign = {new_key("unknown-tenant", "uploads", "x"), f"{tenant_id}/notes.txt"}
     for name in orphans | foreign:
         service.storage.put(name, "", [b"x"])
     backend = Backend(Settings(), service.database, service.storage, print)

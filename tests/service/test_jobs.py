@@ -91,7 +91,7 @@ def test_deleting_a_job_kills_native_code_and_publishes_nothing(service, http, t
     children = [psutil.Process(pid) for _, pid in journal_entries(tmp_path / "journal", 2)]
     assert http.delete(f"/jobs/{job}").json()["status"] == "dismissed"
     wait_until(lambda: not any(map(is_running, children)))
-    wait_until(lambda: not glob.glob(f"{service.folder}/*/cropline-worker-*/*/left-by-probe-*"))  # noqa: PTH207
+    wait_until(lambda: not glob.glob(f"{service.folder}/*/cropline-temporary-*/left-by-probe-*"))  # noqa: PTH207
     assert summary(http, submit(http, shards=3))["total"] == expected_total(3)
     assert status(http, job)["status"] == "dismissed"
     problem(http.get(f"/jobs/{job}/results"), 404, "deleted")

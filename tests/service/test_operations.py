@@ -4,6 +4,7 @@ import sys
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.calls import status, submit, summary
+from tests.support.deployments import Deployment
 from tests.support.servers import wait_until
 
 
@@ -40,6 +41,29 @@ def test_metrics_count_requests_jobs_and_slots(service, http, gate):
     assert value("cropline_jobs_ended", process="echo", status="successful") >= 1
     assert (value("cropline_worker_slots"), value("cropline_database_up")) == (2, 1)
     assert live not in text
+
+
+def test_a_chained_job_does_not_count_as_waiting_for_a_worker(deploy, gate):
+    with deploy() as service:
+        first = submit(service.http, gate=gate)
+        submit(service.http, dataset={"href": f"/jobs/{first}/results/table"})
+        wait_until(lambda: status(service.http, first)["status"] == "running")
+        assert "cropline_oldest_waiting_job_seconds 0.0\n" in service.http.get("/metrics").text
+
+
+def test_memory_is_reported_for_each_of_several_api_processes(tmp_path, servers):
+    service = Deployment(tmp_path, servers)
+    try:
+        service.start_api("--processes=2")
+
+        def memory():
+            families = text_string_to_metric_families(service.http.get("/metrics").text)
+            return [f.samples for f in families if f.name == "process_resident_memory_bytes"]
+
+        wait_until(lambda: [len(samples) for samples in memory()] == [2])
+        wait_until(lambda: all(sample.value > 50e6 for sample in memory()[0]))
+    finally:
+        service.__exit__()
 
 
 def test_one_request_id_ties_the_apis_and_the_workers_logs(service, http, key):

@@ -5,17 +5,19 @@ from ipaddress import ip_network
 from types import SimpleNamespace
 
 import pytest
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook, WebhookVerificationError
 
+from cropline.addresses import AddressGuard, parse_url
 from cropline.errors import BadInput
 from cropline.jobs.backend import Backend
 from cropline.settings import Settings
-from cropline.store.keys import webhook_secret
+from cropline.store import keys, tenants
 from cropline_migrations.upgrade import upgrade
-from cropline_worker.addresses import parse_url, permitted_addresses
 from cropline_worker.webhooks import Courier
 from tests.support.calls import execute, problem, submit, summary
 from tests.support.servers import LOOPBACK, wait_until
+
+HOOKS = parse_url("https://hooks.example")
 
 
 @pytest.fixture
@@ -56,9 +58,33 @@ def test_calls_are_signed_retried_and_never_redirected(service, receiver):
     assert sorted(path for path, _, _ in calls) == ["/go", "/moved", "/moved"]
     tries = [(headers, body) for path, headers, body in calls if path == "/moved"]
     assert tries[0][0]["webhook-id"] == tries[1][0]["webhook-id"]
-    sent = Webhook(webhook_secret(service.database, "default")).verify(tries[1][1], tries[1][0])
+    with service.database.connect() as connection:
+        secret = tenants.named(connection, "default").webhook_secret
+    sent = Webhook(secret).verify(tries[1][1], tries[1][0])
     assert (sent["jobID"], sent["status"]) == (job, "successful")
     assert sent["results"] == service.http.get(f"/jobs/{job}/results").json()
+
+
+def test_a_rotated_secret_signs_beside_the_new_one_for_a_while(service, receiver):
+    url, calls = receiver
+    http = service.http_with(keys.create_key(service.database, "rotating")[1])
+
+    def secret(*words):
+        return service.command("keys", "webhook-secret", "--tenant=rotating", *words).stdout.strip()
+
+    def call():
+        calls.clear()
+        submit(http, "echo", envelope={"subscriber": {"successUri": url}})
+        _, headers, body = wait_until(lambda: calls)[0]
+        return body, headers
+
+    first, second = secret(), secret("--rotate")
+    sent = call()
+    assert first != second and Webhook(first).verify(*sent) == Webhook(second).verify(*sent)
+    third, sent = secret("--rotate", "--overlap-hours=0"), call()
+    assert Webhook(third).verify(*sent)
+    with pytest.raises(WebhookVerificationError):
+        Webhook(second).verify(*sent)
 
 
 def test_a_stuck_receiver_holds_up_no_job_and_no_other_tenant(service, http, receiver):
@@ -106,18 +132,13 @@ def test_a_subscriber_that_may_not_be_called_is_refused_at_once(http, address):
 )
 def test_by_default_one_private_answer_refuses_the_host(address):
     with pytest.raises(BadInput, match="not a public address"):
-        permitted_addresses(
-            parse_url("https://hooks.example"), [], lambda _: ["93.184.215.14", address]
-        )
+        AddressGuard([], "", lambda _: ["93.184.215.14", address]).permitted_addresses(HOOKS)
 
 
 def test_public_and_allow_listed_addresses_pass():
     answers = ["93.184.215.14", "2606:2800:21f::1", "10.2.0.7", "::ffff:10.2.0.7"]
     allowed = [ip_network("10.2.0.0/16")]
-    assert (
-        permitted_addresses(parse_url("https://hooks.example"), allowed, lambda _: answers)
-        == answers
-    )
+    assert AddressGuard(allowed, "", lambda _: answers).permitted_addresses(HOOKS) == answers
 
 
 def test_the_call_goes_to_the_address_that_was_checked(tmp_path, receiver):
@@ -133,6 +154,6 @@ def test_the_call_goes_to_the_address_that_was_checked(tmp_path, receiver):
     for networks in ("", "127.0.0.1/32"):
         backend = Backend.open(Settings(data_dir=tmp_path, webhook_networks=networks), print)
         upgrade(backend.database)
-        Courier(backend, resolve).deliver(delivery, "whsec_AAAA")
+        Courier(backend, resolve).deliver(delivery, ["whsec_AAAA"])
         assert len(calls) == bool(networks)
     assert looked_up == ["hooks.invalid"] * 2 and calls[0][1]["Host"] == named[7:]

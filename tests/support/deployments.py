@@ -93,9 +93,9 @@ class Deployment:
         self.worker = self.spawn("worker")
         return self.worker
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, temporary=None):
         # Each has a folder of its own, so nothing works only because a disk is shared.
-        own = tempfile.mkdtemp(dir=self.folder)
+        own = str(temporary or tempfile.mkdtemp(dir=self.folder))
         with (self.folder / "log").open("ab") as log:
             process = subprocess.Popen(
                 [*COMMAND, *arguments],

@@ -40,6 +40,7 @@ class ProbeInputs(Model):
     rounds: int = 1
     seconds: float = 0
     how: Literal["sleep", "native", "compute"] = "sleep"
+    hold_megabytes: int = 0
     long: bool = False
     fault: Literal["die", "raise", "panic", "refuse", "hog", "exhaust"] | None = None
     gate: str | None = None  # shards from `gated_from` on wait until this file exists
@@ -88,7 +89,9 @@ def shard(inputs, number, context):
     misbehave(inputs.fault)
     if inputs.how == "native":
         tempfile.mkdtemp(prefix="left-by-probe-")
+    held = b"x" * (inputs.hold_megabytes * 10**6)
     spend(inputs.how, inputs.seconds, context)
+    del held
     seen = (
         {file.name: checksum_as_a_decoder(file) for file in inputs.images.files}
         if inputs.images

@@ -102,7 +102,7 @@ def test_a_far_cell_is_refused_but_far_formatting_is_not(read, workbook, quote):
     def far(edit):
         return edited(workbook(edit, data=ROWS), "sheet1", lambda xml: xml.replace(b'"', quote))
 
-    with pytest.raises(TooLarge, match="Cells"):
+    with pytest.raises(TooLarge, match=r"stray cells.*MAX_TABLE_CELLS"):
         read(far(lambda book: book["data"].cell(1_000_000, 16_000, 1)))
     styled = far(lambda book: setattr(book["data"].cell(1_000_000, 16_000), "number_format", "0.0"))
     assert read(styled)[0].height == 2
@@ -110,12 +110,18 @@ def test_a_far_cell_is_refused_but_far_formatting_is_not(read, workbook, quote):
 
 def test_tiny_files_may_not_span_huge_empty_tables(read, workbook):
     for content in (
-        workbook(lambda book: book["data"].cell(1_000_000, 90, 1), data=ROWS),
+        workbook(lambda book: book["data"].cell(500_000, 25, 1), data=ROWS),
         "a," * 5000 + "\n1" * 19_000,
         json.dumps([{f"key{n}": 1} for n in range(9000)]),
     ):
         with pytest.raises(TooLarge, match="over 99% of that is empty"):
             read(content)
+
+
+def test_the_caller_outlives_a_workbook_that_would_abort_its_reader(read, workbook):
+    with pytest.raises(TooLarge, match="Delete any stray cells"):
+        read(workbook(lambda book: book["data"].cell(1_000_000, 90, 1), data=ROWS))
+    assert read(workbook(data=ROWS))[0].to_dict(as_series=False) == TABLE
 
 
 def test_small_workbooks_that_unpack_to_a_lot(read, workbook, set_limit):
@@ -127,7 +133,7 @@ def test_small_workbooks_that_unpack_to_a_lot(read, workbook, set_limit):
         "sharedStrings",
         lambda xml: xml.replace(b'uniqueCount="1"', b'uniqueCount="999999999999"'),
     )
-    with pytest.raises(TooLarge, match="Text cells"):
+    with pytest.raises(TooLarge, match="far more than a sound file"):
         read(claim)
     set_limit("max_dataset_bytes", 1_000_000)
     with pytest.raises(TooLarge, match="Bytes of text"):
@@ -263,10 +269,10 @@ def test_limits_hold_in_every_format(read, workbook, set_limit, limit, amount):
 
 
 @pytest.mark.parametrize("name", ["prefixes_v1", "prefixes_v2"])
-def test_shared_prefixes_in_parquet_are_measured_before_loading(read, set_limit, name):
+def test_shared_prefixes_in_parquet_count_in_full(read, set_limit, name):
     """pyarrow wrote 1,000 equal strings of 10,000 bytes as DELTA_BYTE_ARRAY, in each page kind."""
     content = (Path(__file__).parent / "files" / f"{name}.parquet").read_bytes()
     assert read(content)[0]["a"].drop_nulls().to_list() == ["x" * 10_000] * 1000
     set_limit("max_dataset_bytes", 9_000_000)
-    with pytest.raises(TooLarge, match=r"Unpacked bytes of 'trial': 10,000,\d{3},"):
+    with pytest.raises(TooLarge, match="Bytes of text in 'trial': 10,000,000,"):
         read(content)

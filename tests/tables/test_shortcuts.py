@@ -1,14 +1,11 @@
 """The quick ways through a tidy file give what the careful ways give, or step aside."""
 
-import json
 import os
 import random
 import re
 
-import pytest
-
 from cropline.errors import BadInput
-from cropline.formats.tables import json_tables, regular_csv, scanning
+from cropline.formats.tables import regular_csv, scanning
 
 ROUNDS = 400 * int(os.environ.get("FUZZ", "1"))
 NAMES = ["yield", "plot", "date", "x^2", "NA", "1.5", "", "a.b", "t/ha", "é", "^a$", "sample id"]
@@ -16,10 +13,6 @@ ODD_CELLS = [
     *("", " ", "NA", "nan", "inf", "-", ".", "dead", "None", "Total", "Mean", "```", "yield"),
     *("1.234", "1,234", "1.5", "1,5", "1.234,5", " 2.5", "2.5 ", "007", "1e3", "1e999", "+1", "5."),
     *("12345678901234567", '"2.5"', '"a\nb"', '""', '5"', "\xa0", "45000.5", "-0.0", "\r", "(t)"),
-]
-ODD_VALUES = [
-    *("null", "true", "1.10", "7", "-0", "1e3", "1e999", "12345678901234567890", "NaN", "[1]"),
-    *('"1.234"', '"1,5"', '"x"', '""', '" 7"', r'"\ud800"', r'"\u00e9\/"', '"}"', '{"a": 1}', "01"),
 ]
 
 
@@ -45,30 +38,6 @@ def text_table(rng):
     return end.join(map(separator.join, rows)) + end * rng.randrange(3)
 
 
-def json_table(rng):
-    kinds = [
-        lambda: f"{rng.uniform(-50, 50):.3f}",
-        lambda: str(rng.randrange(200)),
-        lambda: rng.choice(['"Apache"', "null", r'"a \"b\""']),
-        lambda: rng.choice(['"2024-02-01"', "null"]),
-        lambda: rng.choice(["true", "false"]),
-    ]
-    columns = {json.dumps(name): rng.choice(kinds) for name in rng.sample(NAMES, rng.randint(1, 4))}
-    rows = [[[k, make()] for k, make in columns.items()] for _ in range(rng.choice([1, 4, 600]))]
-    row = rng.choice([rows[0], rows[-1]])
-    match rng.randrange(8):
-        case 0 | 1 | 2:
-            rng.choice(row)[1] = rng.choice(ODD_VALUES)
-        case 3:
-            row.insert(0, rng.choice([row[0], ['"other"', "1"], ['"other" ', "1"]]))
-        case 4:
-            row.pop()
-    space = rng.choice(["", " ", "\n  "])
-    records = ["{" + ",".join(f"{space}{k}:{space}{v}" for k, v in row) + "}" for row in rows]
-    around = rng.choice(["[%s]", "[%s]\n", '{"rows": [%s]}', "[%s,]", "[%s] x", '{"rows":[%s]'])
-    return around % rng.choice([",", ",", ",\n", " "]).join(records)
-
-
 def outcome(read, text, **options):
     try:
         frame, schema = read(text, **options)
@@ -77,12 +46,8 @@ def outcome(read, text, **options):
     return frame.rows(), schema.model_dump()
 
 
-@pytest.mark.parametrize(
-    ("make", "module", "shortcut"),
-    [(text_table, regular_csv, "read_plain_table"), (json_table, json_tables, "read_even_records")],
-)
-def test_shortcuts_change_nothing(read, monkeypatch, make, module, shortcut):
-    quick, taken = getattr(module, shortcut), []
+def test_reading_decimals_at_once_changes_nothing(read, monkeypatch):
+    quick, taken = regular_csv.read_plain_table, []
 
     def watched(*arguments):
         taken.append(quick(*arguments))
@@ -90,10 +55,13 @@ def test_shortcuts_change_nothing(read, monkeypatch, make, module, shortcut):
 
     for seed in range(ROUNDS):
         rng = random.Random(seed)
-        text, options = make(rng), rng.choice([{}, {}, {}, {"decimal": ","}, {"header_row": 2}])
-        monkeypatch.setattr(module, shortcut, lambda *_: None)
+        text, options = (
+            text_table(rng),
+            rng.choice([{}, {}, {}, {"decimal": ","}, {"header_row": 2}]),
+        )
+        monkeypatch.setattr(regular_csv, "read_plain_table", lambda *_: None)
         careful = outcome(read, text, **options)
-        monkeypatch.setattr(module, shortcut, watched)
+        monkeypatch.setattr(regular_csv, "read_plain_table", watched)
         assert outcome(read, text, **options) == careful, (seed, text[:300])
     assert sum(map(bool, taken)) > ROUNDS / 10
 

@@ -13,15 +13,20 @@ from kombu.transport import virtual
 from cropline.jobs.backend import Backend
 from cropline.logs import log
 from cropline.settings import Settings
+from cropline.store.database import Record
+from cropline.version import VERSION
 from cropline_worker import sqlite_transport
 
 TASK = "cropline.run"
-QUEUE = "cropline"
 REST_SECONDS = 1.0
 
 # Lost messages are published again from the database, so the broker need not keep or restore
 # unacknowledged ones. Trying to restore them to a Redis that has gone away crashes Celery.
 virtual.QoS.restore_at_shutdown = False
+
+
+def queue_of(release: str) -> str:
+    return f"cropline{release}"
 
 
 def celery_app(settings: Settings) -> Celery:
@@ -31,7 +36,7 @@ def celery_app(settings: Settings) -> Celery:
     os.environ.pop("CELERY_CONFIG_MODULE", None)
     app = Celery("cropline", set_as_current=False, fixups=[])
     app.conf.update(
-        task_default_queue=QUEUE,
+        task_default_queue=queue_of(VERSION),
         task_acks_late=True,
         # Handing a killed task straight back would loop a poison job. Leases retry it, and count.
         task_reject_on_worker_lost=False,
@@ -77,15 +82,15 @@ class Publisher:
         self._producer: Any = None
         self._resting_until = 0.0
 
-    def __call__(self, task_ids: Sequence[str]) -> None:
-        if not task_ids:
+    def __call__(self, tasks: Sequence[Record]) -> None:
+        if not tasks:
             return
         with self._lock:
             if time.monotonic() < self._resting_until:
                 return
             try:
-                for task_id in task_ids:
-                    self._send(task_id)
+                for task in tasks:
+                    self._send(task.id, queue_of(task.release))
             except Exception as error:
                 log.warning("could not publish: %s", error)
                 self._producer, self._resting_until = None, time.monotonic() + REST_SECONDS
@@ -93,14 +98,14 @@ class Publisher:
     def check(self) -> None:
         """Raises if the broker cannot be reached."""
         with self._connect() as connection:
-            connection.default_channel.queue_declare(QUEUE)
+            connection.default_channel.queue_declare(queue_of(VERSION))
 
-    def _send(self, task_id: str) -> None:
+    def _send(self, task_id: str, queue: str) -> None:
         self._producer = self._producer or self._connect().Producer()
         # Celery's message protocol 2, without the many optional headers that send_task works out.
         self._producer.publish(
             ([task_id], {}, {}),
-            routing_key=QUEUE,
+            routing_key=queue,
             serializer="json",
             headers={"task": TASK, "id": f"{task_id}@{time.time_ns()}", "ignore_result": True},
         )

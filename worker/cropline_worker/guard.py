@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import psutil
@@ -11,13 +12,16 @@ from cropline.jobs import claims, leases
 from cropline.jobs.backend import Backend
 from cropline.limits import check_limit
 from cropline.logs import log
+from cropline.store.tenants import with_own_limits
+from cropline_worker import activity
 
 TICK_SECONDS = 0.25
 RENEWALS_PER_LEASE = 6
 
 
 class Guard:
-    def __init__(self, backend: Backend, worker: str, slots: int) -> None:
+    def __init__(self, backend: Backend, worker: str, slots: int, memory: int) -> None:
+        self._memory = memory
         self._backend, self._worker, self._slots = backend, worker, slots
         self._renew_at = 0.0
         self._judging = threading.Lock()
@@ -27,9 +31,14 @@ class Guard:
             leases.renew(self._backend, self._worker, self._slots)
             gap = self._backend.settings.lease_seconds / RENEWALS_PER_LEASE
             self._renew_at = time.monotonic() + gap
-        for task in leases.held_by(self._backend, self._worker):
+        running = activity.read()  # before the query, so that it cannot be newer than the rows
+        held = leases.held_by(self._backend, self._worker)
+        for task in held:
             with self._judging, suppress(claims.Superseded):
                 self._inspect(task)
+        with self._judging, suppress(claims.Superseded):
+            _stop_those_without_a_claim(running, held)
+            self._keep_within_memory(held)
 
     def is_busy(self) -> bool:
         return bool(leases.held_by(self._backend, self._worker))
@@ -44,7 +53,7 @@ class Guard:
         leases.sign_off(self._backend, self._worker)
 
     def _inspect(self, task: claims.Task) -> None:
-        fields = {"fields": {"job_id": task.job_id, "task_id": task.id}}
+        fields = _fields(task.id)
         child = _child(task.pid)
         if task.state == "cancelled":
             # Before taking new work the child removes this row itself, which must wait for this
@@ -52,22 +61,68 @@ class Guard:
             with self._backend.database.transaction() as connection:
                 if claims.forget(connection, task) and child:
                     log.info("stopping a cancelled task", extra=fields)
-                    with suppress(psutil.NoSuchProcess):
-                        child.kill()
+                    _kill(task.pid)
         elif child is None:
             log.warning("a task's process died", extra=fields)
             claims.retry(self._backend, task, "its process died (killed, or out of memory)")
         else:
             try:
-                check_limit("max_job_seconds", task.job_seconds, "Seconds of computing")
-                with suppress(psutil.NoSuchProcess):
-                    check_limit("max_job_memory_bytes", child.memory_info().rss, "Bytes of memory")
+                own = with_own_limits(task.limits)
+                check_limit("max_job_seconds", task.job_seconds, "Seconds of computing", own)
+                check_limit("max_job_memory_bytes", _memory_of(task), "Bytes of memory", own)
             except TooLarge as error:
                 claims.fail_job(self._backend, task, error, still_running=True)
 
+    def _keep_within_memory(self, held: Sequence[claims.Task]) -> None:
+        used = {task.id: _memory_of(task) for task in held}
+        if sum(used.values()) <= self._memory or any(t.state == "cancelled" for t in held):
+            return
+        largest = sorted(held, key=lambda task: used[task.id], reverse=True)[:2]
+        if used[largest[0].id] > self._memory:
+            error = TooLarge(
+                f"The job needs more than the {self._memory:,} bytes of memory that a worker has. "
+                "Send less at a time, or ask the operator for larger workers."
+            )
+            claims.fail_job(self._backend, largest[0], error, still_running=True)
+            return
+        # The older of the two goes on, so that every task gets to its end in turn.
+        task = max(largest, key=lambda task: task.claimed)
+        log.warning("putting off a task for lack of memory", extra=_fields(task.id))
+        if activity.read().get(task.pid) == activity.note_of(task):
+            _kill(task.pid)
+            claims.release(self._backend, task, "Waiting for memory on a worker")
+
 
 def kill_children() -> None:
-    for child in psutil.Process().children(recursive=True):
+    children = psutil.Process().children(recursive=True)
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    psutil.wait_procs(children, timeout=1)
+
+
+def _stop_those_without_a_claim(running: dict[int, str], held: Sequence[claims.Task]) -> None:
+    claimed = {(task.pid, activity.note_of(task)) for task in held}
+    for pid, note in running.items() - claimed:
+        if _child(pid) is None:
+            activity.forget(pid)
+        elif activity.read().get(pid) == note:  # else it has ended the task since
+            log.info("stopping a task that was taken over", extra=_fields(note.split()[0]))
+            _kill(pid)
+
+
+def _fields(task_id: str) -> dict[str, object]:
+    return {"fields": {"job_id": task_id.partition(".")[0], "task_id": task_id}}
+
+
+def _memory_of(task: claims.Task) -> int:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(task.pid).memory_info().rss
+    return 0
+
+
+def _kill(pid: int) -> None:
+    if child := _child(pid):
         with suppress(psutil.NoSuchProcess):
             child.kill()
 

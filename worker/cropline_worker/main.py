@@ -10,11 +10,14 @@ from celery import signals
 from celery.bootsteps import RUN
 from celery.exceptions import SecurityWarning
 
+from cropline import temporary_files
 from cropline.errors import Outage
 from cropline.jobs import housekeeping, leases
 from cropline.logs import log, set_up_logs
-from cropline_worker import guard, sweeper, tasks, temporary_files, webhooks
+from cropline_worker import activity, guard, machine, sweeper, tasks, webhooks
 from cropline_worker.loops import repeat
+
+SHARE_OF_MEMORY = 0.8  # the rest is for the worker's parent, its idle children and the system
 
 
 def run_worker() -> None:
@@ -24,17 +27,20 @@ def run_worker() -> None:
     # Celery warns of root because of pickled messages, which this app does not accept.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     worker = os.environ[tasks.WORKER_ID] = leases.new_worker_id()
-    slots = settings.slots or max(2, _cores())
-    temporary_files.make_root()
-    watch = guard.Guard(backend, worker, slots)
+    slots = settings.slots or max(2, machine.cores())
+    memory = settings.worker_memory_bytes or int(SHARE_OF_MEMORY * machine.memory_bytes())
+    activity.make_folder()
+    watch = guard.Guard(backend, worker, slots, memory)
     repeat("guard", watch.tick, guard.TICK_SECONDS)
     repeat("sweeper", sweeper.Sweeper(backend).tick, sweeper.TICK_SECONDS)
     repeat("courier", webhooks.Courier(backend).tick, webhooks.TICK_SECONDS)
-    repeat("temporary files", temporary_files.remove_those_of_the_dead, 2)
+    repeat("temporary files", temporary_files.remove_abandoned, 2)
     repeat("trash", partial(housekeeping.empty_trash, backend), 1)
     repeat("chores", partial(housekeeping.run_chores, backend), 2)
 
-    log.info("worker started", extra={"fields": {"worker": worker, "slots": slots}})
+    log.info(
+        "worker started", extra={"fields": {"worker": worker, "slots": slots, "memory": memory}}
+    )
     consumer = tasks.app.Worker(
         hostname=worker,
         pool_cls="prefork",
@@ -72,9 +78,6 @@ def _drain(watch: guard.Guard, seconds: float, exit_code: int) -> None:
         log.warning("could not hand tasks back; their leases will lapse")
     finally:
         guard.kill_children()
-        temporary_files.remove_all()
+        temporary_files.remove_abandoned()
+        temporary_files.remove_own()
         os._exit(exit_code)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,7 +2,7 @@
 
 import time
 
-from cropline.jobs import dispatch, leases
+from cropline.jobs import dispatch, leases, releases
 from cropline.jobs.backend import Backend
 
 TICK_SECONDS = 0.5
@@ -15,6 +15,7 @@ class Sweeper:
 
     def tick(self) -> None:
         patience = self._backend.settings.lease_seconds / 2
+        releases.adopt_stranded_tasks(self._backend)
         dispatch.republish(self._backend)
         dispatch.refill_all(self._backend)
         now = time.monotonic()

@@ -1,6 +1,7 @@
 """The Celery app as each of a worker's processes imports it, with its one generic task."""
 
 import gc
+import logging
 import os
 import signal
 from collections.abc import Callable
@@ -9,11 +10,12 @@ from typing import Any
 
 from celery import shared_task, signals
 
+from cropline import temporary_files
 from cropline.jobs.backend import Backend
 from cropline.logs import set_up_logs
 from cropline.runtime import collect_less_often
 from cropline.settings import Settings
-from cropline_worker import temporary_files
+from cropline_worker import activity
 from cropline_worker.broker import TASK, celery_app, open_backend
 
 WORKER_ID = "CROPLINE_WORKER_ID"  # how the parent tells its children whose leases they hold
@@ -29,7 +31,7 @@ def backend() -> Backend:
 
 
 @cache
-def _runner() -> Callable[[Backend, str, str], None]:
+def _runner() -> Callable[..., None]:
     # Only children need the processes, and the parent starts them sooner without.
     from cropline.jobs.runner import run_task
 
@@ -41,18 +43,26 @@ def run(task_id: str) -> None:
     # A SIGTERM to the whole group must leave the drain to the parent. The pool resets handlers
     # after a child has started, so this cannot be done sooner.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    _runner()(backend(), task_id, os.environ[WORKER_ID])
+    _runner()(backend(), task_id, os.environ[WORKER_ID], activity.running)
 
 
 @signals.setup_logging.connect
 def _set_up_logs(**_: Any) -> None:
     set_up_logs(settings.log_level)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_is_news)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Celery reports each killed child as a crash. The guard tells those that it has not killed."""
+    message = record.getMessage()
+    return "WorkerLostError" not in message and "exited with 'signal 9" not in message
 
 
 @signals.worker_process_init.connect
 def _get_ready(**_: Any) -> None:
     collect_less_often()
-    temporary_files.use_own_folder()
+    temporary_files.own_folder()
     backend()
     _runner()
     gc.freeze()  # what imports made is never garbage, so collections need not walk it

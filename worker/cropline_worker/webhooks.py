@@ -7,22 +7,32 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
-from functools import cache
-from ssl import SSLContext
 
 import httpx
 
-from cropline.errors import BadInput, Outage
+from cropline.addresses import AddressGuard, Resolve, parse_url, pinned, resolve_by_dns, tls_context
+from cropline.errors import BadInput, Outage, about_input
 from cropline.jobs import notices
 from cropline.jobs.backend import Backend
 from cropline.logs import log
+from cropline.settings import Settings
 from cropline.store.database import Record
-from cropline_worker.addresses import Resolve, parse_url, permitted_addresses, resolve_by_dns
 
 TICK_SECONDS = 0.2
 TIMEOUT_SECONDS = 15
 CALLS_AT_ONCE = 64
 CALLS_AT_ONCE_PER_TENANT = 8  # so that one tenant's dead endpoint holds up nobody else
+
+
+def permitted_target(
+    subscriber: str, settings: Settings, resolve: Resolve = resolve_by_dns
+) -> tuple[httpx.URL, list[str]]:
+    """A subscriber's address, and the network addresses at which it may be called."""
+    if not (url := parse_url(subscriber)):
+        raise BadInput(f"The subscriber {subscriber!r:.200} is not an http or https address.")
+    guard = AddressGuard(settings.webhook_networks, "CROPLINE_WEBHOOK_NETWORKS", resolve)
+    with about_input("subscriber"):
+        return url, guard.permitted_addresses(url)
 
 
 class Courier:
@@ -45,13 +55,10 @@ class Courier:
             else:
                 return
 
-    def deliver(self, delivery: Record, secret: str) -> None:
+    def deliver(self, delivery: Record, secrets: list[str]) -> None:
         try:
-            url = parse_url(delivery.url)
-            addresses = permitted_addresses(
-                url, self._backend.settings.webhook_networks, self._resolve
-            )
-            post = _post(url, addresses, delivery.body, _signed(delivery, secret))
+            url, addresses = permitted_target(delivery.url, self._backend.settings, self._resolve)
+            post = _post(url, addresses, delivery.body, _signed(delivery, secrets))
             # httpx times each read apart, so a trickling server could hold a call for ever.
             status = asyncio.run(asyncio.wait_for(post, TIMEOUT_SECONDS))
             finished, outcome = 200 <= status < 300 or status == 410, f"status {status}"
@@ -65,31 +72,23 @@ class Courier:
             notices.settle(self._backend.database, delivery, finished)
 
 
-def _signed(delivery: Record, secret: str) -> dict[str, str]:
+def _signed(delivery: Record, secrets: list[str]) -> dict[str, str]:
     now = str(int(time.time()))
-    key = base64.b64decode(secret.removeprefix("whsec_"))
-    digest = hmac.digest(key, f"{delivery.id}.{now}.{delivery.body}".encode(), "sha256")
-    signature = "v1," + base64.b64encode(digest).decode()
+    message = f"{delivery.id}.{now}.{delivery.body}".encode()
+    keys = [base64.b64decode(secret.removeprefix("whsec_")) for secret in secrets]
+    digests = [hmac.digest(key, message, "sha256") for key in keys]
+    signature = " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
     return {"webhook-id": delivery.id, "webhook-timestamp": now, "webhook-signature": signature}
 
 
 async def _post(url: httpx.URL, addresses: list[str], body: str, headers: dict[str, str]) -> int:
-    headers |= {"Host": url.netloc.decode(), "Content-Type": "application/json"}
-    # The certificate is still checked against the name, though the address is what we dial.
-    extensions = {"sni_hostname": url.raw_host.decode()}
+    headers |= {"Content-Type": "application/json"}
     async with httpx.AsyncClient(
-        verify=_tls(), trust_env=False, timeout=httpx.Timeout(None, connect=5)
+        verify=tls_context(), trust_env=False, timeout=httpx.Timeout(None, connect=5)
     ) as client:
         for address in addresses:
-            pinned = url.copy_with(host=address)
             with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                async with client.stream(
-                    "POST", pinned, content=body, headers=headers, extensions=extensions
-                ) as response:
+                request = pinned(url, address, headers)
+                async with client.stream("POST", content=body, **request) as response:
                     return response.status_code
     raise ConnectionError
-
-
-@cache
-def _tls() -> SSLContext:
-    return httpx.create_ssl_context()

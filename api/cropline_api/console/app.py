@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cropline_api import failures
 from cropline_api.console import PREFIX, pages, sessions
-from cropline_api.console.routes import access, jobs, maps, processes, uploads
+from cropline_api.console.routes import access, jobs, maps, processes, resumable, uploads
 
 # For every reply that does not set its own.
 HEADERS = {
@@ -29,7 +29,7 @@ HEADERS = {
 
 def create_console() -> ASGIApp:
     router = APIRouter(dependencies=[Depends(sessions.refuse_other_origins)])
-    for part in (maps, jobs, processes, uploads, access):
+    for part in (maps, jobs, processes, uploads, resumable, access):
         router.include_router(part.router, prefix=PREFIX)
     router.mount(f"{PREFIX}/static", StaticFiles(directory=Path(__file__).parent / "static"))
     routes = ExceptionMiddleware(router, dict.fromkeys(failures.EXPECTED, _explain))

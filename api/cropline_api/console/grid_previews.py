@@ -8,7 +8,6 @@ from cropline.jobs.backend import Backend
 from cropline.jobs.references import References
 from cropline.processes import steps
 from cropline.processes.binding import bind
-from cropline.processes.local import keep_here
 from cropline.processes.plot_grid.declaration import PLOT_GRID
 from cropline.processes.plot_grid.inputs import PlotGridInputs
 from cropline.progress import silent
@@ -28,6 +27,6 @@ def preview_grid(backend: Backend, tenant_id: str, given: Mapping[str, Any]) -> 
             f"That is {count:,} plots, and the map draws up to {MOST_PLOTS:,}. For more, use the "
             f"form of “{PLOT_GRID.title}”."
         )
-    result = steps.start(PLOT_GRID, inputs, steps.Context(silent, keep_here, ["plots"]))
+    result = steps.start(PLOT_GRID, inputs, steps.Context(silent, steps.keep_here, ["plots"]))
     assert isinstance(result, steps.Result)
     return bytes(result.outputs["plots"])

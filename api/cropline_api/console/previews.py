@@ -1,11 +1,12 @@
 """The first rows of a table, or the first files of a set of images."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from cropline.files import File
-from cropline.formats.tables.stored import scan_stored
-from cropline.jobs.backend import Backend
+from cropline.formats.tables.stored import first_rows
 from cropline.store import catalogue
+from cropline_api.state import Service
 
 ROWS = 10
 COLUMNS = 300
@@ -22,14 +23,15 @@ class Preview:
         return len(self.files) == FILES
 
 
-def preview_of(backend: Backend, owner_id: str, part: str, kind: str) -> Preview:
-    with backend.database.connect() as connection:
-        query = catalogue.of(owner_id, part).limit(FILES)
-        files = [entry.file for entry in catalogue.find(connection, backend.storage, query)]
+async def preview_of(service: Service, owner_id: str, part: str, kind: str) -> Preview:
+    query = catalogue.of(owner_id, part).limit(FILES)
+    entries = await service.read(catalogue.find, service.backend.storage, query)
+    files = [entry.file for entry in entries]
     if kind != "table" or not files:
         return Preview(files, [])
-    columns = scan_stored(files[0]).head(ROWS).collect().get_columns()[:COLUMNS]
-    return Preview(files, list(zip(*(map(_cell, c.to_list()) for c in columns), strict=True)))
+    read = partial(first_rows, files[0], ROWS, COLUMNS)
+    rows = await service.children.run(read, files[0].name, files[0].size)
+    return Preview(files, [tuple(map(_cell, row)) for row in rows])
 
 
 def _cell(value: object) -> str:

@@ -43,7 +43,6 @@ async def _signed_in(request: Request) -> Caller:
     expires, signature = ticket.get("expires", ""), ticket.get("signature", "")
     if not (caller and signing.is_valid(caller, PREFIX, expires, signature)):
         raise HTTPException(401, "You are signed out. Sign in again in another tab, then retry.")
-    request.scope["caller"] = caller
     return auth.admit(request, caller)
 
 

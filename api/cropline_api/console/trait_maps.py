@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 import shapely
 from affine import Affine
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from cropline.errors import BadInput, NotFound
 from cropline.files import File
@@ -22,6 +21,7 @@ from cropline.methods.plots.placing import Plots, place
 from cropline.methods.plots.rasters import Grid
 from cropline.processes.common.mosaic_choice import mosaics_among
 from cropline.store import catalogue
+from cropline.store.objects import Storage
 from cropline.store.schema import jobs
 from cropline_api.console.mosaics import MAPPED_OUTPUTS, files_of
 from cropline_api.console.offers import canonical
@@ -32,17 +32,25 @@ BLANK_SIDE = 2000  # in pixels, of the map where there is no mosaic to show
 
 @dataclass(frozen=True)
 class TraitMap:
-    backend: Backend
-    tenant_id: str
-    job_id: str
+    """It holds only files, so that a child process can read them."""
 
-    def flights(self) -> list[dict[str, Any]]:
+    outputs: dict[str, File]
+
+    @classmethod
+    def of(cls, connection: Connection, storage: Storage, tenant_id: str, job_id: str) -> Self:
+        require_results(connection, tenant_id, job_id)
+        entries = catalogue.find(connection, storage, catalogue.of(job_id, *MAPPED_OUTPUTS))
+        if len(entries) < len(MAPPED_OUTPUTS):
+            raise NotFound("The job has no plots to show on a map.")
+        return cls({entry.part: entry.file for entry in entries})
+
+    def flights(self, backend: Backend, tenant_id: str, job_id: str) -> list[dict[str, Any]]:
         """Each one's name and date, and its mosaic unless that was deleted."""
         table = self._table("flights").collect()
-        with self.backend.database.connect() as connection:
-            inputs = connection.execute(select(jobs.c.inputs).filter_by(id=self.job_id)).one()[0]
+        with backend.database.connect() as connection:
+            inputs = connection.execute(select(jobs.c.inputs).filter_by(id=job_id)).one()[0]
         try:
-            files = {f.name: f for f in files_of(self.backend, self.tenant_id, inputs["images"])}
+            files = {f.name: f for f in files_of(backend, tenant_id, inputs["images"])}
         except (BadInput, NotFound):
             files = {}
         flights = []
@@ -56,7 +64,7 @@ class TraitMap:
 
     def outlines(self, flight: str, mosaic: Mapping[str, Any] | None) -> dict[str, Any]:
         """Each plot's rings where that flight was measured, in the pixels of its `mosaic`."""
-        with self._outputs["geojson"].open() as stream:
+        with self.outputs["geojson"].open() as stream:
             plots = read_first_boundaries(stream)
         if mosaic:
             transform = Affine(*mosaic["transform"])
@@ -96,17 +104,7 @@ class TraitMap:
         return Frame.of(grid).step_in(grid, (east, north)) if grid.crs else np.zeros(2)
 
     def _table(self, output: str) -> pl.LazyFrame:
-        return scan_stored(self._outputs[output])
-
-    @cached_property
-    def _outputs(self) -> dict[str, File]:
-        with self.backend.database.connect() as connection:
-            require_results(connection, self.tenant_id, self.job_id)
-            query = catalogue.of(self.job_id, *MAPPED_OUTPUTS)
-            entries = catalogue.find(connection, self.backend.storage, query)
-        if len(entries) < len(MAPPED_OUTPUTS):
-            raise NotFound("The job has no plots to show on a map.")
-        return {entry.part: entry.file for entry in entries}
+        return scan_stored(self.outputs[output])
 
 
 def _on_a_blank_map(plots: Plots) -> np.ndarray:

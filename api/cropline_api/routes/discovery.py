@@ -1,15 +1,18 @@
 """What the service can run, as OGC API - Processes describes it. No key is needed."""
 
+from functools import cache
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.responses import RedirectResponse
+from pydantic_core import to_json
 
 from cropline.jobs.documents import MEDIA_TYPES
 from cropline.processes.declaration import Output, Process
 from cropline.processes.registry import find_process, processes
 from cropline.version import VERSION
 from cropline_api.console import PREFIX
+from cropline_api.older_schemas import OPENAPI_PATH, input_schema, older_openapi
 from cropline_api.replies import json_reply, page_links
 from cropline_api.schemas import PROBLEMS
 from cropline_api.state import base_url
@@ -21,10 +24,12 @@ DESCRIPTION = "Crop analytics: trial tables and images in; traits, biplots and p
 RELATION = "http://www.opengis.net/def/rel/ogc/1.0/"
 CLASSES = ("core", "ogc-process-description", "json", "dismiss")
 JSON = "application/json"
+OPENAPI = "application/vnd.oai.openapi+json"
 LANDING_LINKS = [
     ("/", "self", JSON),
-    # OWSLib looks for exactly this type.
-    ("/openapi.json", "service-desc", "application/vnd.oai.openapi+json;version=3.0"),
+    ("/openapi.json", "service-desc", f"{OPENAPI};version=3.1"),
+    # OGC clients, such as OWSLib, look for exactly this type.
+    (OPENAPI_PATH, "service-desc", f"{OPENAPI};version=3.0"),
     ("/docs", "service-doc", "text/html"),
     (PREFIX, "alternate", "text/html"),
     ("/conformance", RELATION + "conformance", JSON),
@@ -42,6 +47,16 @@ async def landing_page(request: Request) -> Response:
     links = [{"href": base + path, "rel": rel, "type": kind} for path, rel, kind in LANDING_LINKS]
     document = {"title": TITLE, "description": DESCRIPTION, "version": VERSION, "links": links}
     return json_reply(document, headers=vary)
+
+
+@router.get(OPENAPI_PATH, include_in_schema=False)
+async def openapi_for_older_tools(request: Request) -> Response:
+    return Response(_older_openapi(request.app), media_type=f"{OPENAPI};version=3.0")
+
+
+@cache
+def _older_openapi(app: FastAPI) -> bytes:
+    return to_json(older_openapi(app.openapi()))
 
 
 @router.get("/conformance")
@@ -71,7 +86,7 @@ async def describe_process(request: Request, process_id: str) -> dict[str, Any]:
             "description": schema.get("description", ""),
             "minOccurs": int(name in process.schema.get("required", ())),
             "maxOccurs": 1,
-            "schema": schema,
+            "schema": input_schema(schema, base_url(request)),
         }
         for name, schema in process.schema["properties"].items()
     }
@@ -97,5 +112,6 @@ def _summary(request: Request, process: Process) -> dict[str, Any]:
 
 def _output(output: Output) -> dict[str, Any]:
     schema = {"type": "object" if output.kind == "value" else "string"}
-    schema |= {"contentMediaType": MEDIA_TYPES[output.kind], "x-cropline-output": output.kind}
-    return {"title": output.title, "description": output.description, "schema": schema}
+    schema |= {"contentMediaType": MEDIA_TYPES[output.kind]}
+    described = {"title": output.title, "description": output.description, "schema": schema}
+    return described | {"x-cropline-output": output.kind}

@@ -15,9 +15,10 @@ from cropline.store.database import Record
 from cropline.store.intake import Intake
 from cropline_api import bodies, orders
 from cropline_api.auth import Who
-from cropline_api.replies import json_reply, wait_seconds
+from cropline_api.replies import json_reply
+from cropline_api.routes.jobs import waited_for
 from cropline_api.schemas import BINARY, PREFER, PROBLEMS, JobStatus, header
-from cropline_api.state import Service, base_url, service_of
+from cropline_api.state import base_url, service_of
 from cropline_api.table_options import OPTIONS
 
 router = APIRouter(tags=["Run a process"], responses=PROBLEMS)
@@ -26,7 +27,6 @@ IDEMPOTENCY = header("Idempotency-Key", "A retry with the same key gives the sam
 
 
 async def execute(request: Request, caller: Who) -> Response:
-    service = service_of(request)
     process = find_process(request.scope["path"].split("/")[-2])
     uploads: dict[str, str] = {}
     if bodies.is_multipart(request):
@@ -35,9 +35,9 @@ async def execute(request: Request, caller: Who) -> Response:
         order = await orders.order_from(
             request, caller.tenant_id, process, await bodies.read_json(request)
         )
-        job, made = await submit_order(service, order)
+        job, made = await submit_order(request, order)
     request.scope["job_id"] = job.id
-    job = await service.watcher.until_ended(job, wait_seconds(request))
+    job = await waited_for(request, job)
     document = status_document(job, base_url(request))
     if uploads:
         document["uploads"] = uploads
@@ -54,7 +54,7 @@ async def _submit_form(
 ) -> tuple[Record, bool, dict[str, str]]:
     service = service_of(request)
     if "idempotency-key" not in request.headers:  # a retry must get its job, full queue or not
-        await asyncio.to_thread(service.quotas.admit_job, tenant_id, reserve=False)
+        await asyncio.to_thread(service.quotas.admit_job, request.scope["caller"], reserve=False)
     if all(given.kind != "images" for given in process.file_inputs.values()):
         bodies.check_declared_size(request, len(process.file_inputs))
 
@@ -70,22 +70,24 @@ async def _submit_form(
     async with bodies.read_form(request, intake_for) as form:
         body = await orders.body_of_form(request, process, form)
         order = await orders.order_from(request, tenant_id, process, body)
-        job, made = await submit_order(service, replace(order, intakes=form.intakes))
+        job, made = await submit_order(request, replace(order, intakes=form.intakes))
     if not made:
         await form.abandon(request)
     return job, made, {name: intake.id for name, intake in form.intakes.items() if made}
 
 
-async def submit_order(service: Service, order: submission.Order) -> tuple[Record, bool]:
+async def submit_order(request: Request, order: submission.Order) -> tuple[Record, bool]:
     """The job, and whether this call made it."""
+    service = service_of(request)
 
     def check() -> Record | submission.Checked:
         if earlier := submission.earlier_job(service.backend, order):
             return earlier
-        service.quotas.admit_job(order.tenant_id)
+        service.quotas.admit_job(request.scope["caller"])
         return submission.check(service.backend, order)
 
-    found = await asyncio.to_thread(check)
+    # Checking a table may read it from the object store.
+    found = await (service.in_thread if order.process.table_inputs else asyncio.to_thread)(check)
     return await service.accept(found) if isinstance(found, submission.Checked) else (found, False)
 
 

@@ -15,7 +15,8 @@ from cropline.jobs.documents import status_document
 from cropline.phrases import quoted
 from cropline.store.database import Record
 from cropline_api import signing
-from cropline_api.auth import Who
+from cropline_api.abandoning import unless_abandoned
+from cropline_api.auth import Who, is_revoked, refuse_if_revoked
 from cropline_api.replies import json_reply, page_links, polled_reply, wait_seconds
 from cropline_api.schemas import PREFER, PROBLEMS, JobList, JobStatus
 from cropline_api.state import base_url, service_of
@@ -23,7 +24,7 @@ from cropline_api.state import base_url, service_of
 router = APIRouter(tags=["Jobs"], responses=PROBLEMS)
 
 MOST_PER_PAGE = 1000
-KEEP_ALIVE_SECONDS = 15
+KEEP_ALIVE_SECONDS = 5  # also how soon a silent stream ends once its key is revoked
 ENDED = "ended"
 
 Many = Annotated[list[str] | None, Query(description="Repeated, or separated by commas.")]
@@ -35,7 +36,7 @@ async def get_job(request: Request, caller: Who, job_id: str, signed: Signed = F
     """The job's status. With `signed`, it links to its events for a browser."""
     service = service_of(request)
     job = await service.job(caller.tenant_id, job_id)
-    job = await service.watcher.until_ended(job, wait_seconds(request))
+    job = await waited_for(request, job)
     document = status_document(job, base_url(request))
     if signed:
         href = base_url(request) + signing.sign(caller, f"/jobs/{job.id}/events")
@@ -99,9 +100,17 @@ async def follow_job(request: Request, caller: Who, job_id: str) -> Response:
     return StreamingResponse(_events(request, job), 200, headers, "text/event-stream")
 
 
+async def waited_for(request: Request, job: Record) -> Record:
+    """The job once it has ended, or after as long as the request prefers to wait."""
+    if job.status in queries.LIVE and (seconds := wait_seconds(request)):
+        job = await unless_abandoned(request, service_of(request).watcher.until_ended(job, seconds))
+        await refuse_if_revoked(request)
+    return job
+
+
 async def _events(request: Request, job: Record) -> AsyncIterator[bytes]:
     watcher, since, sent = service_of(request).watcher, time.monotonic(), None
-    while True:
+    while not await is_revoked(request):
         live = job.status in queries.LIVE
         if job == sent:
             yield b": still here\n\n"

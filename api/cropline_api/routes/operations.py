@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,7 +16,9 @@ from cropline.errors import Outage
 from cropline.jobs import gauges
 from cropline.jobs.problems import problem_of
 from cropline.logs import log
+from cropline.store.database import require_writable
 from cropline_api.failures import problem_response
+from cropline_api.process_metrics import process_families
 from cropline_api.replies import json_reply
 from cropline_api.schemas import PROBLEMS
 from cropline_api.state import Service, service_of
@@ -23,6 +26,9 @@ from cropline_api.state import Service, service_of
 router = APIRouter(tags=["Operations"], responses=PROBLEMS)
 
 CHECK_SECONDS = 4
+
+# Their own, so that a frozen server, for which other threads wait, gets no other blamed.
+_checkers = ThreadPoolExecutor(12, "readiness")
 
 
 @router.get("/healthz")
@@ -33,17 +39,18 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz", response_model=dict[str, Any])
 async def readiness(request: Request) -> Response:
-    """200 if the database, the broker and the object store answer; else a 503 that names which."""
+    """A 503 names the database or the object store if it fails. Jobs can wait for the broker."""
     state = request.app.state
     # Callers share one round of checks, since anyone may ask and each round writes an object.
     if not hasattr(state, "readiness") or state.readiness.done():
         state.readiness = asyncio.create_task(_check(service_of(request)))
     report = await asyncio.shield(state.readiness)
-    if failing := [name for name, result in report["checks"].items() if result != "ok"]:
+    failing = [name for name, result in report["checks"].items() if result != "ok"]
+    if failing and failing != ["broker"]:
         return problem_response(
             problem_of(Outage(f"Not reachable: {', '.join(failing)}.")) | report
         )
-    return json_reply({"status": "ok"} | report)
+    return json_reply({"status": "degraded" if failing else "ok"} | report)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -62,9 +69,10 @@ async def metrics(request: Request) -> Response:
         pass
     up.add_metric([], len(families) > 1)
     registry = REGISTRY
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    if is_one_of_several := "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry := CollectorRegistry())
-    queue: Any = SimpleNamespace(collect=lambda: families)
+    of_processes = process_families(is_one_of_several)
+    queue: Any = SimpleNamespace(collect=lambda: [*families, *of_processes])
     return Response(
         generate_latest(registry) + generate_latest(queue), media_type=CONTENT_TYPE_LATEST
     )
@@ -76,10 +84,11 @@ async def _check(service: Service) -> dict[str, Any]:
     def count_slots() -> None:
         with service.backend.database.connect() as connection:
             report["worker_slots"] = gauges.worker_slots(connection)
+            require_writable(connection)
 
     async def outcome(name: str, check: Callable[[], None]) -> str:
         try:
-            await asyncio.wait_for(asyncio.to_thread(check), CHECK_SECONDS)
+            await asyncio.wait_for(asyncio.wrap_future(_checkers.submit(check)), CHECK_SECONDS)
         except Exception as error:
             log.warning("the %s is not ready: %r", name, error.__cause__ or error)
             return "failing"

@@ -1,25 +1,25 @@
 """A finished job's outputs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Query, Request, Response
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from cropline.errors import BadInput, NotFound
 from cropline.files import File
 from cropline.formats import exchange
-from cropline.formats.tables.stored import scan_stored
-from cropline.formats.tables.writing import TableFormat, table_pieces
+from cropline.formats.exports import Export
+from cropline.formats.tables.writing import TableFormat
 from cropline.jobs import queries
 from cropline.jobs.documents import OUTPUTS, results_document
-from cropline.jobs.problems import JobFailed, ResultNotReady
+from cropline.jobs.problems import Expired, JobFailed, ResultNotReady
 from cropline.store import catalogue
 from cropline.store.objects import Storage
-from cropline.store.schema import files
+from cropline.store.schema import files, jobs
 from cropline_api import downloads, signing
 from cropline_api.auth import Who
-from cropline_api.replies import polled_reply, unchanged
+from cropline_api.replies import polled_reply
 from cropline_api.routes.jobs import Signed
 from cropline_api.schemas import ANY_FILE, PROBLEMS
 from cropline_api.state import base_url, service_of
@@ -76,7 +76,8 @@ async def get_output(
     """
     service = service_of(request)
     entries = await service.read(_find, service.backend.storage, caller.tenant_id, job_id, output)
-    kind = next(entry.info["kind"] for entry in entries if entry.info)
+    info = next(entry.info for entry in entries if entry.info)
+    kind = info["kind"]
     found = [entry.file for entry in entries]
     chosen: Any = f or FORMATS[kind][0]
     boundaries = None
@@ -85,7 +86,9 @@ async def get_output(
     if kind == "images":
         return await downloads.send_zip(request, output, found)
     if kind == "table":
-        return await send_table(request, found[0], output, chosen, offset or 0, limit, boundaries)
+        shape = info["rows"], len(info["columns"])
+        export = Export(found[0], *shape, chosen, offset or 0, limit, boundaries)
+        return await downloads.send_table(request, export, output)
     file = next(file for file in found if file.name.endswith(f".{chosen}"))
     return await downloads.send_file(request, file, inline=kind != "model")
 
@@ -101,35 +104,6 @@ async def get_output_file(
     storage = service.backend.storage
     entries = await service.read(_find, storage, caller.tenant_id, job_id, output, name)
     return await downloads.send_file(request, entries[0].file, inline=True)
-
-
-async def send_table(
-    request: Request,
-    file: File,
-    name: str,
-    table_format: Literal[TableFormat, "brapi", "geojson"],
-    offset: int,
-    limit: int | None,
-    boundaries: File | None = None,
-) -> Response:
-    """Convert a stored Parquet table. GeoJSON needs the `boundaries`."""
-    name = f"{name}.{table_format}" + ".json" * (table_format == "brapi")
-    headers = downloads.file_headers(name, f"{file.sha256} {table_format} {offset} {limit}")
-
-    def convert() -> Iterator[bytes]:
-        table = scan_stored(file).slice(offset, limit).collect()
-        if table_format == "brapi":
-            return iter([exchange.write_brapi(table)])
-        if table_format == "geojson":
-            assert boundaries
-            return iter([exchange.write_on_map(table, boundaries.read())])
-        return table_pieces(table, table_format)
-
-    if cached := unchanged(request, headers):
-        return cached
-    as_stored = (table_format, offset, limit) == ("parquet", 0, None)
-    pieces = downloads.chunks(file) if as_stored else await service_of(request).heavy(convert)
-    return await downloads.stream(pieces, headers, name)
 
 
 def output_infos(connection: Connection, job_id: str) -> dict[str, Any]:
@@ -198,4 +172,7 @@ def _find(
     outputs = connection.scalars(OUTPUTS, {"job": job_id}).all()
     if output in outputs:
         raise NotFound(f"The output '{output}' has no file '{name}'. Its ZIP holds them all.")
+    job = connection.execute(select(jobs.c.trimmed, jobs.c.outputs).filter_by(id=job_id)).first()
+    if job and job.trimmed and output in job.outputs:
+        raise Expired(job_id, output)
     raise NotFound(f"The job has no output '{output}'. It has: {', '.join(outputs)}.")

@@ -6,17 +6,20 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Connection
 
 from cropline.errors import BadInput, NotFound
+from cropline.formats.exports import Export
 from cropline.formats.tables.writing import TableFormat
 from cropline.jobs.documents import timestamp
 from cropline.store import catalogue, uploads
-from cropline.store.catalogue import ORIGINAL, PARSED
+from cropline.store.catalogue import ORIGINAL
 from cropline.store.database import Record
 from cropline.store.intake import Intake
 from cropline.store.schema import files
 from cropline_api import bodies, downloads
+from cropline_api.abandoning import unless_abandoned
 from cropline_api.auth import Who
+from cropline_api.inspections import inspect_upload
 from cropline_api.replies import json_reply, page_links, polled_reply
-from cropline_api.routes.results import Rows, send_table
+from cropline_api.routes.results import Rows
 from cropline_api.schemas import ANY_FILE, BINARY, PROBLEMS, DatasetList, ImageSetList, Upload
 from cropline_api.state import base_url, service_of
 from cropline_api.table_options import OPTIONS, table_options
@@ -61,7 +64,7 @@ async def add_images(request: Request, caller: Who, upload_id: str) -> Response:
     service = service_of(request)
     await service.read(uploads.get, caller.tenant_id, upload_id, "images")
     intake = Intake(service.backend.storage, caller.tenant_id, "images", id=upload_id)
-    return await receive(request, intake, uploads.extend)
+    return await receive(request, intake, extends=True)
 
 
 @datasets.get("", response_model=DatasetList)
@@ -108,13 +111,16 @@ async def download_dataset(
     offset: Rows = None,
 ) -> Response:
     """The file as it was sent."""
-    query = catalogue.of(upload_id, PARSED if f else ORIGINAL)
-    upload, entries = await _find(request, caller.tenant_id, upload_id, "datasets", query)
-    if not entries:
+    upload, (original, *parsed) = await _find(
+        request, caller.tenant_id, upload_id, "datasets", catalogue.of(upload_id)
+    )
+    if not f:
+        return await downloads.send_file(request, original.file)
+    if not parsed or not original.info:
         raise BadInput(f"'{upload.name}' is not a table, so it comes only as it was sent.")
-    if f:
-        return await send_table(request, entries[0].file, "table", f, offset or 0, limit)
-    return await downloads.send_file(request, entries[0].file)
+    shape = original.info["rows"], len(original.info["columns"])
+    export = Export(parsed[0].file, *shape, f, offset or 0, limit)
+    return await downloads.send_table(request, export, "table")
 
 
 @images.get("/{upload_id}/content", responses=ANY_FILE, response_class=Response)
@@ -148,7 +154,7 @@ async def delete_image_set(request: Request, caller: Who, upload_id: str) -> Non
     await service_of(request).write(uploads.remove, caller.tenant_id, upload_id, "images")
 
 
-async def receive(request: Request, intake: Intake, record: Any = uploads.create) -> Response:
+async def receive(request: Request, intake: Intake, extends: bool = False) -> Response:
     def intake_for(name: str) -> Intake:
         if name != "file":
             raise BadInput(
@@ -162,8 +168,12 @@ async def receive(request: Request, intake: Intake, record: Any = uploads.create
             raise BadInput(
                 "No part 'file' holds a file. With curl, put @ before it: -F file=@FILE."
             )
-        await service.heavy(intake.check, table_options(form.texts))
-        upload = await service.write(record, intake)
+        await unless_abandoned(request, inspect_upload(service, intake, table_options(form.texts)))
+        if extends:
+            await service.in_thread(uploads.mend_lost_files, service.backend.database, intake)
+        upload = await service.write(uploads.extend if extends else uploads.create, intake)
+    if extends:
+        await service.in_thread(uploads.delete_repeats, service.backend.database, intake)
     document = _described(request, upload, intake.entries)
     document["warnings"] += intake.warnings
     return json_reply(document, 201, {"Location": document["links"][0]["href"]})

@@ -2,15 +2,11 @@
 
 import sys
 import time
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from cropline_cli.commands.options import DataDir
-
-if TYPE_CHECKING:
-    from cropline.store.database import Database
+from cropline_cli.commands.options import DataDir, database_in
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -27,7 +23,7 @@ def create(
     """Print a new key. A new tenant's name makes the tenant."""
     from cropline.store.keys import create_key
 
-    key_id, key = create_key(_database(data_dir), tenant, name, read_only)
+    key_id, key = create_key(database_in(data_dir), tenant, name, read_only)
     print(f"Key {key_id} of tenant '{tenant}'. It cannot be shown again:", file=sys.stderr)
     print(key)
 
@@ -46,7 +42,7 @@ def list_all(data_dir: DataDir = None) -> None:
             time.strftime("%Y-%m-%d", time.gmtime(key.created)),
             key.name,
         )
-        for key in list_keys(_database(data_dir))
+        for key in list_keys(database_in(data_dir))
     ]
     print_table(["ID", "TENANT", "ACCESS", "CREATED", "NAME"], rows)
 
@@ -59,20 +55,25 @@ def revoke(
     """End a key, and the links signed with it."""
     from cropline.store.keys import CACHE_SECONDS, revoke_key
 
-    revoke_key(_database(data_dir), key)
+    revoke_key(database_in(data_dir), key)
     time.sleep(CACHE_SECONDS)  # so that no API process still accepts it once we return
     print("Revoked.")
 
 
 @app.command()
-def webhook_secret(tenant: Tenant = "default", data_dir: DataDir = None) -> None:
+def webhook_secret(
+    tenant: Tenant = "default",
+    rotate: Annotated[bool, typer.Option("--rotate", help="Make a new secret first.")] = False,
+    overlap_hours: Annotated[
+        float, typer.Option(min=0, help="After --rotate, how long the former one signs too.")
+    ] = 24,
+    data_dir: DataDir = None,
+) -> None:
     """Print the secret that a tenant's webhooks are signed with."""
-    from cropline.store import keys
+    from cropline.store import tenants
 
-    print(keys.webhook_secret(_database(data_dir), tenant))
-
-
-def _database(data_dir: Path | None) -> "Database":
-    from cropline_cli.deployment import load_settings, open_database
-
-    return open_database(load_settings(data_dir))
+    with database_in(data_dir).transaction() as connection:
+        if rotate:
+            tenants.rotate_webhook_secret(connection, tenant, overlap_hours * 3600)
+        secret = tenants.named(connection, tenant).webhook_secret
+    print(secret)

@@ -1,5 +1,7 @@
 """A table of plots as other systems take it: BrAPI for trial databases, GeoJSON for maps."""
 
+import math
+
 import polars as pl
 from pydantic_core import to_json
 
@@ -33,8 +35,10 @@ HEADERS = {
 }
 
 
-def write_brapi(table: pl.DataFrame) -> bytes:
-    """The reply to BrAPI v2's GET /observations/table, as one page."""
+def write_brapi(
+    table: pl.DataFrame, total: int | None = None, offset: int = 0, limit: int | None = None
+) -> bytes:
+    """The reply to BrAPI v2's GET /observations/table, for a slice of a table of `total` rows."""
     columns = dict(zip(table.columns, flat_columns(table), strict=True))
     plots = columns.pop(PLOT)
     found = {TIME: plots.clear(table.height), UNIT: plots, UNIT_NAME: plots, PLOT: plots}
@@ -47,7 +51,7 @@ def write_brapi(table: pl.DataFrame) -> bytes:
     headers = [header for header in HEADERS if header in found]
     every = [*(found[header] for header in headers), *columns.values()]
     texts = [cells.cast(pl.String).fill_null("").alias(str(n)) for n, cells in enumerate(every)]
-    page = {"currentPage": 0, "pageSize": table.height, "totalCount": table.height, "totalPages": 1}
+    page = _pagination(table.height, table.height if total is None else total, offset, limit)
     result = {
         "headerRow": headers,
         "observationVariables": [
@@ -66,6 +70,17 @@ def write_on_map(table: pl.DataFrame, boundaries: bytes) -> bytes:
 
     plots = read_geojson(boundaries, "boundaries")
     return write_with_boundaries(table, plots, id_keys(plots.attributes.get_column(PLOT)))
+
+
+def _pagination(rows: int, total: int, offset: int, limit: int | None) -> dict[str, int]:
+    """`pageSize` is the rows that are given, and pages are counted in the size asked for."""
+    size = max(limit or total - offset, 1)
+    before, from_here = (
+        math.ceil(min(offset, total) / size),
+        math.ceil(max(total - offset, 0) / size),
+    )
+    pages = before + from_here
+    return {"currentPage": before, "pageSize": rows, "totalCount": total, "totalPages": pages}
 
 
 def _column_for(header: str, aliases: tuple[str, ...], columns: dict[str, pl.Series]) -> str | None:

@@ -2,11 +2,14 @@
 
 import unicodedata
 import zipfile
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Literal
 
 from cropline.errors import BadInput
 from cropline.formats.mosaic_projects import project_folder
+from cropline.phrases import quoted
 
 ImageFormat = Literal["png", "jpeg", "tiff"]
 
@@ -20,6 +23,7 @@ SIGNATURES: dict[bytes, ImageFormat] = {
     b"MM\x00+": "tiff",
 }
 MAX_NAME_BYTES = 1000
+HEAD_BYTES = 8  # enough to tell a format by
 
 
 def image_format(head: bytes) -> ImageFormat | None:
@@ -32,6 +36,26 @@ def is_image_name(name: str) -> bool:
     # macOS adds a hidden twin of every file, with the same extension, to the ZIPs that it makes.
     hidden = path.name.startswith("._") or "__MACOSX" in path.parts
     return path.suffix.lower() in SUFFIXES and not hidden
+
+
+def check_images(images: Sequence[tuple[str, bytes]], skipped: list[str]) -> list[str]:
+    """The warnings about a new set, from each image's name and first bytes."""
+    # A damaged image stays, so that its row in a batch is flagged, not missing.
+    damaged = [name for name, head in images if not image_format(head)]
+    if len(damaged) == len(images):
+        found = quoted(damaged + skipped) or "nothing"
+        raise BadInput(f"No file is a PNG, JPEG or TIFF image by its content; found {found}.")
+    if twice := [name for name, count in Counter(name for name, _ in images).items() if count > 1]:
+        raise BadInput(
+            f"Two files are named {quoted(twice)}. Send each with its folder in its file name, "
+            "or in a ZIP that keeps the folders."
+        )
+    warnings = []
+    if damaged:
+        warnings.append(f"Empty or damaged, so jobs will flag them: {quoted(damaged)}.")
+    if skipped:
+        warnings.append(f"Left out, as they are not images: {quoted(skipped)}.")
+    return warnings
 
 
 def relative_name(name: str) -> str:

@@ -30,7 +30,8 @@ def inspect_dataset(
     if not file.size:
         raise BadInput(f"'{file.name}' is empty. Check that the file was saved, and send it again.")
     check_limit("max_dataset_bytes", file.size, f"Bytes in '{file.name}'")
-    file = MemoryFile(file.name, file.read())
+    if not isinstance(file, MemoryFile):
+        file = MemoryFile(file.name, file.read())
     kind = kind or _recognise(file)
     if kind == "model":
         return Inspected("model", model_info(read_model(file)))

@@ -1,11 +1,9 @@
 """One try at one task: run the process's step, and store what it made."""
 
-import io
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import select
@@ -21,8 +19,8 @@ from cropline.processes.binding import bind
 from cropline.processes.declaration import Model
 from cropline.processes.finishing import artifacts, finish
 from cropline.processes.registry import find_process
-from cropline.store import layout
-from cropline.store.arrivals import Arrivals, Arriving
+from cropline.store import tenants
+from cropline.store.arrivals import Arrivals, Arriving, Destination
 from cropline.store.catalogue import Entry
 from cropline.store.objects import StoredFile
 from cropline.store.schema import needs, plans, tasks
@@ -49,8 +47,18 @@ class Attempt:
         self.job = claims.job_of(backend, task)
         self.process = find_process(self.job.process_id)
         self.progress = Reporter(backend, task, self.job.progress)
-        self._results = Arrivals(backend.storage, partial(self._key, "results"))
-        self.context = steps.Context(self.progress, self._keep, self.job.outputs)
+        destination = partial(
+            Destination, backend.storage, self.job.tenant_id, owner_id=task.job_id
+        )
+        self._scratch = destination("scratch")
+        self._keep = partial(_write, Arrivals(destination("results")))
+        self.context = steps.Context(
+            self.progress,
+            self._keep,
+            self.job.outputs,
+            partial(_write, Arrivals(self._scratch)),
+            self._free_bytes,
+        )
 
     def run(self) -> Outcome:
         with closing(self.progress):
@@ -58,6 +66,7 @@ class Attempt:
 
     def _run(self) -> Outcome:
         if self.task.kind == "start":
+            tenants.require_room_for_a_job(self.backend.database, self.job.tenant_id)
             inputs = self._bind()
             return self._advance(inputs, steps.start(self.process, inputs, self.context))
         plan = self._plan()
@@ -73,7 +82,7 @@ class Attempt:
             seen = select(needs.c.source_id, needs.c.file_count).filter_by(job_id=self.job.id)
             with self.backend.database.connect() as connection:
                 references.uploads = dict(connection.execute(seen).all())
-        return bind(self.process, self.job.inputs, references)
+        return bind(self.process, self.job.inputs | (self.job.secret_inputs or {}), references)
 
     def _plan(self) -> Plan:
         key = (self.job.id, self.job.step)
@@ -119,9 +128,9 @@ class Attempt:
         ]
         return partial(claims.finish_job, self.backend, self.task, results)
 
-    def _keep(self, name: str, content: bytes | Path) -> File:
-        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
-            return self._results.add(name, stream)
+    def _free_bytes(self) -> float:
+        with self.backend.database.connect() as connection:
+            return tenants.free_bytes(connection, self.job.tenant_id)
 
     def _store(self, file: File) -> File:
         if isinstance(file, StoredFile | Arriving) or file.size <= INLINE_BYTES:
@@ -129,7 +138,9 @@ class Attempt:
         return self._keep(file.name, file.read())
 
     def _pack(self, value: object) -> bytes:
-        return parcels.pack(value, self.backend.storage, partial(self._key, "scratch"))
+        return parcels.pack(value, self._scratch)
 
-    def _key(self, area: layout.Area) -> str:
-        return layout.new_key(self.job.tenant_id, area, self.job.id, self.task.epoch)
+
+def _write(arrivals: Arrivals, name: str, content: steps.Content) -> File:
+    with steps.as_stream(content) as stream:
+        return arrivals.add(name, stream)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from cropline.settings import Settings
-from cropline.store.database import Database
+from cropline.store.database import Database, Record
 from cropline.store.objects import Storage
 
-# Puts task ids on the queue. It may fail in silence: the sweeper publishes forgotten rows again.
-Publish = Callable[[Sequence[str]], None]
+# Puts tasks on the queues of their releases, given rows of `id` and `release`. It may fail in
+# silence: the sweeper publishes forgotten rows again.
+Publish = Callable[[Sequence[Record]], None]
 
 
 @dataclass(frozen=True)

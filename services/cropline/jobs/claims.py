@@ -33,7 +33,9 @@ _TAKE = (
     .values(pid=bindparam("my_pid"), due=NOW + bindparam("lease"))
     .returning(tasks)
 )
-CLAIM = _TAKE.where(tasks.c.id == bindparam("task"), tasks.c.state == "queued")
+CLAIM = _TAKE.where(
+    tasks.c.id == bindparam("task"), tasks.c.state == "queued", tasks.c.release == VERSION
+)
 CLAIM_NEXT = _TAKE.where(tasks.c.id == dispatch.NEXT_IN_LANE)
 _THIS_JOB = (jobs.c.id == bindparam("job"), queries.IS_LIVE)
 BEGIN_JOB = (
@@ -44,11 +46,14 @@ BEGIN_JOB = (
 )
 LIVE_JOB = select(jobs).where(*_THIS_JOB)
 LOCK_JOB = select(jobs.c.step, jobs.c.remaining).where(*_THIS_JOB).with_for_update()
-_HELD = (
+_CLAIMED = (
     tasks.c.id == bindparam("task"),
     tasks.c.epoch == bindparam("its_epoch"),
-    tasks.c.state == "running",
+    # A crash of the database can undo a claim, and another child then gets the same epoch.
+    tasks.c.worker == bindparam("its_worker"),
+    tasks.c.pid == bindparam("its_pid"),
 )
+_HELD = (*_CLAIMED, tasks.c.state == "running")
 CLOSE = delete(tasks).where(*_HELD)
 CHANGE = update(tasks).where(*_HELD)
 IS_HELD = select(tasks.c.id).where(*_HELD)
@@ -182,8 +187,8 @@ def release(backend: Backend, task: Task, message: str, **changes: Any) -> None:
 
 def forget(connection: Connection, task: Task) -> bool:
     """Remove a cancelled task's row, and say whether it was still there."""
-    gone = delete(tasks).filter_by(id=task.id, epoch=task.epoch, state="cancelled")
-    return bool(connection.execute(gone).rowcount)
+    gone = delete(tasks).where(*_CLAIMED, tasks.c.state == "cancelled")
+    return bool(connection.execute(gone, _fence(task)).rowcount)
 
 
 @contextmanager
@@ -204,7 +209,12 @@ def _take(backend: Backend, statement: Update, worker: str, **values: Any) -> Ta
 
 
 def _fence(task: Task) -> dict[str, Any]:
-    return {"task": task.id, "its_epoch": task.epoch}
+    return {
+        "task": task.id,
+        "its_epoch": task.epoch,
+        "its_worker": task.worker,
+        "its_pid": task.pid,
+    }
 
 
 def _progress(fraction: float) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from cropline.errors import Outage
 from cropline.jobs.backend import Backend
 from cropline.store.database import NOW, Query, take_turn
 from cropline.store.schema import tasks, workers
+from cropline.version import VERSION
 
 Lane = Literal["start", "shard", "long"]
 Kind = Literal["start", "shard", "merge"]
@@ -31,10 +32,13 @@ ADD = (
 )
 
 
-def add_starts(connection: Connection, jobs: Sequence[tuple[str, str]], step: int = 0) -> None:
+def add_starts(
+    connection: Connection, jobs: Sequence[tuple[str, str]], step: int = 0, release: str = VERSION
+) -> None:
     """A first task for each (tenant, job), in order of arrival. `nudge` after the commit."""
-    if jobs:
-        connection.execute(ADD, [_row(tenant, job, step, "start", "start") for tenant, job in jobs])
+    rows = [_row(tenant, job, step, "start", "start") for tenant, job in jobs]
+    if rows:
+        connection.execute(ADD, [row | {"release": release} for row in rows])
 
 
 def add_tasks(
@@ -62,12 +66,12 @@ def refill(backend: Backend, tenant_id: str, lane: str) -> None:
     if lane == "long":
         with backend.database.transaction() as connection:
             take_turn(connection, "long lane")
-            task_ids = connection.scalars(FILL_LONG_LANE).all()
+            queued = connection.execute(FILL_LONG_LANE).all()
     else:
         values = {"tenant": tenant_id, "its_lane": lane}
         with backend.database.connect() as connection:
-            task_ids = connection.scalars(FILL_WINDOW, values).all()
-    backend.publish(task_ids)
+            queued = connection.execute(FILL_WINDOW, values).all()
+    backend.publish(queued)
 
 
 def nudge(backend: Backend, tenant_id: str, lane: str) -> None:
@@ -93,8 +97,8 @@ def republish(backend: Backend) -> None:
         due=NOW + case((delay < LAST_REPUBLISH_SECONDS, delay), else_=LAST_REPUBLISH_SECONDS),
     )
     with backend.database.connect() as connection:
-        task_ids = connection.scalars(again.returning(tasks.c.id)).all()
-    backend.publish(task_ids)
+        queued = connection.execute(again.returning(tasks.c.id, tasks.c.release)).all()
+    backend.publish(queued)
 
 
 def update_unlocked(*conditions: Any) -> Update:
@@ -114,6 +118,7 @@ def _row(
         "lane": lane,
         "number": number,
         "turn": turn,
+        "release": VERSION,
     }
 
 
@@ -143,14 +148,14 @@ def _fill(lane: Iterable[Any], taking_room: Any, size: Any) -> Update:
         update(tasks)
         .where(tasks.c.id.in_(_next(lane, room)))
         .values(state="queued", publishes=1, due=NOW + FIRST_REPUBLISH_SECONDS)
-        .returning(tasks.c.id)
+        .returning(tasks.c.id, tasks.c.release)
     )
 
 
 READY = (tasks.c.state == "waiting", tasks.c.due <= NOW)
 SLOTS = select(func.sum(workers.c.slots)).where(workers.c.due > NOW).scalar_subquery()
 TENANTS_LANE = (tasks.c.lane == bindparam("its_lane"), tasks.c.tenant_id == bindparam("tenant"))
-NEXT_IN_LANE = _next(TENANTS_LANE, 1).scalar_subquery()
+NEXT_IN_LANE = _next((*TENANTS_LANE, tasks.c.release == VERSION), 1).scalar_subquery()
 FILL_WINDOW = _fill(
     TENANTS_LANE,
     tasks.c.state == "queued",

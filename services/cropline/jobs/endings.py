@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, delete, select, update
+from sqlalchemy import Connection, bindparam, case, delete, null, select, update
 
 from cropline.jobs import dispatch, notices, queries
 from cropline.store import catalogue, layout, uploads
@@ -13,7 +13,7 @@ from cropline.store.schema import jobs, needs, plans, tasks
 END = (
     update(jobs)
     .where(jobs.c.id == bindparam("job"), queries.IS_LIVE)
-    .values(updated=NOW, finished=NOW)
+    .values(updated=NOW, finished=NOW, secret_inputs=null())
     .returning(*queries.STATUS_COLUMNS, jobs.c.subscriber, jobs.c.step)
 )
 LINKS = select(needs.c.job_id).where(
@@ -37,8 +37,9 @@ def publish_results(
         message = case((left == 0, "Waiting for a worker"), else_=jobs.c.message)
         one_less = update(jobs).where(jobs.c.id == waiting_id, jobs.c.status == "accepted")
         one_less = one_less.values(remaining=left, message=message, updated=NOW)
-        if connection.scalar(one_less.returning(jobs.c.remaining)) == 0:
-            dispatch.add_starts(connection, [(job.tenant_id, waiting_id)])
+        other = connection.execute(one_less.returning(jobs.c.remaining, jobs.c.release)).first()
+        if other and other.remaining == 0:
+            dispatch.add_starts(connection, [(job.tenant_id, waiting_id)], release=other.release)
     return bool(waiting)
 
 

@@ -34,7 +34,9 @@ def read(connection: Connection) -> list[Gauge]:
     kinds = (jobs.c.process_id.label("process"), jobs.c.status)
     counts = select(*kinds, func.count()).where(anyones).group_by(*kinds)
     recent = jobs.c.updated > NOW - RECENT_SECONDS
-    waiting = select(NOW - func.min(jobs.c.created)).where(anyones, jobs.c.status == "accepted")
+    # A job that waits for another does not wait for a worker, and is updated when it begins to.
+    ready = (jobs.c.status == "accepted", jobs.c.remaining == 0)
+    waiting = select(NOW - func.min(jobs.c.updated)).where(anyones, *ready)
     return [
         gauge("jobs_live", "Unfinished jobs.", counts.where(jobs.c.status.in_(queries.LIVE))),
         gauge(
@@ -42,7 +44,9 @@ def read(connection: Connection) -> list[Gauge]:
             "Jobs ended in the last 5 minutes.",
             counts.where(recent, ~queries.IS_LIVE),
         ),
-        gauge("oldest_waiting_job_seconds", "Age of the oldest job not yet started.", waiting),
+        gauge(
+            "oldest_waiting_job_seconds", "The longest that a job now waits for a worker.", waiting
+        ),
         gauge(
             "tasks",
             "Tasks of live jobs.",

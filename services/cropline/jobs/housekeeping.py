@@ -5,18 +5,30 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, select, union_all, update
 
 from cropline.errors import Conflict, NotFound
 from cropline.jobs import queries
 from cropline.jobs.backend import Backend
 from cropline.jobs.documents import OUTPUTS
-from cropline.store import layout
+from cropline.store import layout, resumable
 from cropline.store import uploads as upload_rows
 from cropline.store.database import NOW, Query, upsert
-from cropline.store.schema import chores, files, jobs, labels, needs, tenants, trash, uploads
+from cropline.store.schema import (
+    chores,
+    files,
+    job_sources,
+    jobs,
+    labels,
+    needs,
+    resumable_uploads,
+    tenants,
+    trash,
+    uploads,
+)
 
 BATCH = 500
+TRIMMED = "Done. The results have expired, all but the model, the summary and the provenance."
 
 
 def empty_trash(backend: Backend) -> None:
@@ -35,14 +47,28 @@ def run_chores(backend: Backend) -> None:
     settings = backend.settings
     if settings.retention_days and _my_turn(backend, "retention", settings.retention_days * 86_400):
         apply_retention(backend, settings.retention_days * 86_400)
+    if _my_turn(backend, "resumable uploads", settings.resumable_hours * 3600 / 24):
+        expired = select(resumable_uploads).where(resumable_uploads.c.expires < NOW)
+        _for_each(backend, expired, resumable.remove)
     if _my_turn(backend, "orphans", settings.orphan_hours * 3600):
         collect_orphans(backend, settings.orphan_hours * 3600)
 
 
 def apply_retention(backend: Backend, age: float) -> None:
-    """Delete ended jobs and uploads that have not changed for `age` seconds. Models stay."""
-    needed = select(needs.c.source_id)
+    """Delete ended jobs and uploads that were not changed or used for `age` seconds.
+
+    Models stay.
+    """
     for tenant_id in _tenant_ids(backend):
+        recent = select(jobs.c.id).filter_by(tenant_id=tenant_id).where(jobs.c.updated >= NOW - age)
+        needed = union_all(
+            select(needs.c.source_id),
+            select(job_sources.c.source_id).where(job_sources.c.job_id.in_(recent.correlate(None))),
+            select(resumable_uploads.c.target).where(
+                resumable_uploads.c.status.in_(("receiving", "reading")),
+                resumable_uploads.c.target.is_not(None),
+            ),
+        )
         old_jobs = select(jobs).filter_by(tenant_id=tenant_id, trimmed=False)
         old_jobs = old_jobs.where(jobs.c.updated < NOW - age, ~queries.IS_LIVE)
         _for_each(backend, old_jobs.where(jobs.c.id.not_in(needed)), _expire_job)
@@ -89,10 +115,11 @@ def _expire_job(connection: Connection, job: Any) -> None:
         # The objects of the rest are now orphans, and go with the next collection.
         rest = [name for name, kind in kinds.items() if kind not in ("model", "value")]
         connection.execute(own_files.where(files.c.part.in_(rest)))
-        connection.execute(update(jobs).filter_by(id=job.id).values(trimmed=True))
+        connection.execute(update(jobs).filter_by(id=job.id).values(trimmed=True, message=TRIMMED))
         return
     connection.execute(own_files)
     connection.execute(delete(labels).filter_by(job_id=job.id))
+    connection.execute(delete(job_sources).filter_by(job_id=job.id))
     connection.execute(delete(jobs).filter_by(id=job.id))
     layout.discard(connection, job.tenant_id, "results", job.id)
 

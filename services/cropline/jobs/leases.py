@@ -11,18 +11,20 @@ from cropline.jobs import claims, dispatch
 from cropline.jobs.backend import Backend
 from cropline.logs import log
 from cropline.store.database import NOW, Database, upsert
-from cropline.store.schema import jobs, new_id, tasks, workers
+from cropline.store.schema import jobs, new_id, tasks, tenants, workers
+from cropline.version import VERSION
 
 BUSY = (tasks.c.state == "running") | (tasks.c.state == "cancelled")
 HELD = (
-    select(tasks, (jobs.c.spent + (NOW - tasks.c.claimed)).label("job_seconds"))
+    select(tasks, (jobs.c.spent + (NOW - tasks.c.claimed)).label("job_seconds"), tenants.c.limits)
     .join(jobs, jobs.c.id == tasks.c.job_id)
+    .join(tenants, tenants.c.id == tasks.c.tenant_id)
     .where(BUSY, tasks.c.worker == bindparam("me"))
 )
 
 
 def new_worker_id() -> str:
-    return f"{socket.gethostname()}/{new_id()}"
+    return f"{socket.gethostname()}/{new_id()}/{VERSION}"
 
 
 def require_worker_here(database: Database) -> None:
@@ -41,7 +43,7 @@ def renew(backend: Backend, worker: str, slots: int) -> None:
     due = NOW + backend.settings.lease_seconds
     with backend.database.connect() as connection:
         connection.execute(dispatch.update_unlocked(BUSY, tasks.c.worker == worker).values(due=due))
-        alive = upsert(connection, workers).values(id=worker, slots=slots, due=due)
+        alive = upsert(connection, workers).values(id=worker, slots=slots, due=due, release=VERSION)
         connection.execute(alive.on_conflict_do_update(index_elements=["id"], set_={"due": due}))
 
 

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from cropline.jobs.documents import results_document, status_document
 from cropline.store.database import NOW, Database, Record
-from cropline.store.schema import deliveries, new_id, tenants
+from cropline.store.schema import deliveries, new_id
+from cropline.store.tenants import webhook_secrets
 
 ADDRESS_FOR = {
     "running": "inProgressUri",
@@ -31,8 +32,8 @@ def notify(connection: Connection, job: Record) -> None:
     connection.execute(insert(deliveries).values(**row, body=json.dumps(body), attempts=0, due=NOW))
 
 
-def take_due(database: Database, busy_tenants: Sequence[str]) -> tuple[Record, str] | None:
-    """Reserve the oldest call of any other tenant, and give it with its signing secret."""
+def take_due(database: Database, busy_tenants: Sequence[str]) -> tuple[Record, list[str]] | None:
+    """Reserve the oldest call of any other tenant, and give it with its signing secrets."""
     is_due = deliveries.c.due <= NOW
     oldest = select(deliveries.c.id).where(is_due, deliveries.c.tenant_id.not_in(busy_tenants))
     with database.connect() as connection:
@@ -40,8 +41,7 @@ def take_due(database: Database, busy_tenants: Sequence[str]) -> tuple[Record, s
             reserve = update(deliveries).where(deliveries.c.id == found, is_due)
             reserve = reserve.values(due=NOW + ATTEMPT_SECONDS, attempts=deliveries.c.attempts + 1)
             if delivery := connection.execute(reserve.returning(deliveries)).first():
-                secret = select(tenants.c.webhook_secret).filter_by(id=delivery.tenant_id)
-                return delivery, connection.execute(secret).scalar_one()
+                return delivery, webhook_secrets(connection, delivery.tenant_id)
     return None
 
 

@@ -7,9 +7,10 @@ the checksum in its row, so write access to the store alone cannot run code.
 import hashlib
 import io
 import pickle
-from collections.abc import Callable
 from typing import Any
 
+from cropline.errors import LostFile
+from cropline.store.arrivals import Destination
 from cropline.store.objects import Storage, StoredFile
 
 INLINE_BYTES = 32_000
@@ -23,13 +24,13 @@ class _Bulky(StoredFile):
     pass
 
 
-def pack(value: object, storage: Storage, new_key: Callable[[], str]) -> bytes:
+def pack(value: object, destination: Destination) -> bytes:
     content = io.BytesIO()
     _Pickler(content, pickle.HIGHEST_PROTOCOL).dump(value)
     if content.tell() <= INLINE_BYTES:
         return content.getvalue()
-    stored = storage.put(new_key(), "parcel", [content.getvalue()])
-    return pack(_Bulky(**vars(stored)), storage, new_key)
+    stored = destination.storage.put(destination.new_key(), "parcel", [content.getvalue()])
+    return pack(_Bulky(**vars(stored)), destination)
 
 
 def unpack(parcel: bytes, storage: Storage) -> Any:
@@ -38,7 +39,7 @@ def unpack(parcel: bytes, storage: Storage) -> Any:
         return value
     try:
         content = value.read()
-    except FileNotFoundError as error:
+    except LostFile as error:
         raise Lost from error
     if hashlib.sha256(content).hexdigest() != value.sha256:
         raise ValueError(f"the stored object {value.key} has been changed")

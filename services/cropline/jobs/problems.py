@@ -11,11 +11,22 @@ OURS = "urn:cropline:problem:"
 
 class NoSuchJob(errors.NotFound):
     def __init__(self, job_id: str) -> None:
-        super().__init__(f"There is no job '{job_id}'. Use the jobID that its submission returned.")
+        super().__init__(
+            f"There is no job '{job_id}'. Use the jobID that its submission returned. If this is "
+            "it, the job has expired, and must be run again."
+        )
 
 
 class ResultNotReady(errors.NotFound):
     pass
+
+
+class Expired(errors.NotFound):
+    def __init__(self, job_id: str, output: str) -> None:
+        super().__init__(
+            f"The output '{output}' of job '{job_id}' has expired. Only the job's model, summary "
+            "and provenance were kept. Run the job again."
+        )
 
 
 class JobCrashed(errors.CroplineError):
@@ -34,8 +45,10 @@ KINDS: dict[type[Exception], tuple[int, str, str]] = {
     errors.NoSuchProcess: (404, OGC + "no-such-process", "No such process"),
     NoSuchJob: (404, OGC + "no-such-job", "No such job"),
     ResultNotReady: (404, OGC + "result-not-ready", "Result not ready"),
+    Expired: (404, OURS + "expired", "Expired"),
     JobCrashed: (500, OURS + "job-crashed", "The job crashed"),
     errors.NotFound: (404, OURS + "not-found", "Not found"),
+    errors.LostFile: (410, OURS + "lost-file", "A stored file is lost"),
     errors.TooLarge: (413, OURS + "too-large", "Past a limit"),
     errors.AmbiguousInput: (422, OURS + "question", "The data can be read in two ways"),
     errors.BadInput: (422, OURS + "bad-input", "Bad input"),

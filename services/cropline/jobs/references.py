@@ -10,9 +10,10 @@ from cropline.errors import BadInput, about_input
 from cropline.files import set_checksum
 from cropline.jobs import queries
 from cropline.jobs.backend import Backend
+from cropline.jobs.problems import Expired
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
-from cropline.store import catalogue, uploads
+from cropline.store import catalogue, resumable, uploads
 from cropline.store.catalogue import ORIGINAL, Entry
 from cropline.store.intake import Intake
 from cropline.store.schema import files, jobs
@@ -33,6 +34,7 @@ class References:
     intakes: dict[str, Intake] = field(default_factory=dict)  # uploaded with this request, by id
     uploads: dict[str, int] = field(default_factory=dict)  # id to the number of files seen
     jobs: set[str] = field(default_factory=set)
+    submitting: bool = False
 
     def __call__(self, name: str, value: Any, kind: SourceKind) -> Source | None:
         with about_input(name):
@@ -43,8 +45,8 @@ class References:
                     return self._upload(connection, upload_id, kind)
             raise BadInput(
                 f'Give an upload\'s id or {{"href": "/jobs/ID/results/OUTPUT"}}, not '
-                f"{value!r:.80}. No other address is fetched. "
-                f"With curl, send a file as -F {name}=@FILE."
+                f"{value!r:.80}. No other address is fetched, but the process 'import-files' does "
+                f"that. With curl, send a file as -F {name}=@FILE."
             )
 
     def _upload(self, connection: Connection, upload_id: str, kind: SourceKind) -> Source:
@@ -52,6 +54,8 @@ class References:
             entries = sorted(intake.entries, key=lambda entry: (entry.part, entry.file.name))
             self.uploads[upload_id] = sum(entry.part == ORIGINAL for entry in entries)
             return _source(intake.name, kind, entries)
+        if kind == "images" and self.submitting:
+            resumable.refuse_while_joining(connection, self.tenant_id, upload_id)
         upload = uploads.get(connection, self.tenant_id, upload_id)
         _require_kind(f"'{upload.name}'", upload.kind, kind)
         query = catalogue.of(upload_id)
@@ -65,7 +69,8 @@ class References:
     ) -> Source | None:
         job = queries.get(connection, self.tenant_id, job_id)
         self.jobs.add(job_id)
-        wanted = connection.execute(select(jobs.c.outputs).filter_by(id=job_id)).scalar_one()
+        details = select(jobs.c.outputs, jobs.c.trimmed).filter_by(id=job_id)
+        wanted, trimmed = connection.execute(details).one()
         if output not in wanted:
             raise BadInput(f"Job '{job_id}' has no output '{output}'. It has: {', '.join(wanted)}.")
         made = find_process(job.process_id).all_outputs[output].kind
@@ -75,6 +80,8 @@ class References:
         if job.status != "successful":
             raise BadInput(f"Job '{job_id}' has no results, as it is {job.status}: {job.message}")
         entries = catalogue.find(connection, self.backend.storage, catalogue.of(job_id, output))
+        if not entries and trimmed:
+            raise Expired(job_id, output)
         if not entries:
             raise BadInput(f"Job '{job_id}' did not make '{output}' with the inputs that it had.")
         return replace(_source(f"{output} from {job.process_id}", kind, entries), job_id=job_id)

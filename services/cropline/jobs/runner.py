@@ -3,10 +3,11 @@
 import errno
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TypeVar
 
-from cropline.errors import CroplineError, Outage, TooLarge
+from cropline.errors import CroplineError, NoSuchProcess, Outage, TooLarge
 from cropline.jobs import claims, parcels
 from cropline.jobs.attempt import Attempt, Outcome
 from cropline.jobs.backend import Backend
@@ -19,11 +20,15 @@ T = TypeVar("T")
 TURN_SECONDS = 0.1
 
 
-def run_task(backend: Backend, task_id: str, worker: str) -> None:
+# Tells the worker's guard which task this process is running.
+Announce = Callable[[claims.Task], AbstractContextManager[None]]
+
+
+def run_task(backend: Backend, task_id: str, worker: str, announce: Announce) -> None:
     turn_ends = time.monotonic() + TURN_SECONDS
     task = _claimed(backend, worker, partial(claims.claim, backend, task_id, worker))
     while task:
-        _run(backend, task)
+        _run(backend, task, announce)
         if task.lane == "long" or time.monotonic() > turn_ends:
             return
         task = _claimed(backend, worker, partial(claims.claim_next, backend, task, worker))
@@ -39,11 +44,13 @@ def _claimed(
         return _outlasting_outages(partial(claims.already_held, backend, worker))
 
 
-def _run(backend: Backend, task: claims.Task) -> None:
+def _run(backend: Backend, task: claims.Task, announce: Announce) -> None:
     log_fields.set({"job_id": task.job_id, "task_id": task.id})
     began = time.monotonic()
     try:
-        _outlasting_outages(_try(backend, task))
+        with announce(task):
+            outcome = _try(backend, task)
+        _outlasting_outages(outcome)
     except claims.Superseded:
         log.info("task cancelled, or taken over")
         _outlasting_outages(partial(_forget, backend, task))
@@ -56,7 +63,7 @@ def _run(backend: Backend, task: claims.Task) -> None:
 
 
 def _try(backend: Backend, task: claims.Task) -> Outcome:
-    outages = backend.storage.outages
+    outages, backend.storage.last_loss = backend.storage.outages, None
     wait = partial(claims.release, backend, task, "Waiting for the database or the object store")
     try:
         attempt = Attempt(backend, task)
@@ -67,7 +74,9 @@ def _try(backend: Backend, task: claims.Task) -> Outcome:
         return wait
     except parcels.Lost:
         log.warning("starting over, as what earlier steps stored cannot be used")
-        outcome = partial(claims.start_over, backend, task)
+        return partial(claims.start_over, backend, task)
+    except NoSuchProcess:
+        return partial(claims.release, backend, task, "Waiting for a worker that has this process")
     except CroplineError as error:
         outcome = partial(claims.fail_job, backend, task, error)
     except MemoryError:
@@ -81,6 +90,8 @@ def _try(backend: Backend, task: claims.Task) -> Outcome:
             return partial(claims.release, backend, task, "Waiting for space on a worker's disk")
         outcome = partial(claims.retry, backend, task, _cause(error))
     # A decoder may have taken a failed read for a damaged file, so nothing it said can be trusted.
+    if lost := backend.storage.last_loss:
+        return partial(claims.fail_job, backend, task, lost)
     return wait if backend.storage.outages > outages else outcome
 
 

@@ -20,7 +20,8 @@ from cropline.store import catalogue
 from cropline.store import uploads as upload_rows
 from cropline.store.database import NOW, Record
 from cropline.store.intake import Intake
-from cropline.store.schema import jobs, labels, needs, new_id, uploads
+from cropline.store.schema import job_sources, jobs, labels, needs, new_id, uploads
+from cropline.version import VERSION
 
 ADD = (
     insert(jobs)
@@ -93,13 +94,18 @@ def earlier_job(backend: Backend, order: Order) -> Record | None:
 def check(backend: Backend, order: Order) -> Checked:
     inputs = order.inputs_by_id
     sent = {intake.id: intake for intake in order.intakes.values()}
-    references = References(backend, order.tenant_id, sent)
-    ask_early(order.process, bind(order.process, inputs, references))
+    references = References(backend, order.tenant_id, sent, submitting=True)
+    bound = bind(order.process, inputs, references, quickly=True)
+    ask_early(order.process, bound)
+    if secrets := {name: inputs[name] for name in order.process.secret_inputs if name in inputs}:
+        inputs = inputs | bound.model_dump(include=set(secrets), exclude_defaults=True)
     row = {
         "id": new_id(),
         "tenant_id": order.tenant_id,
         "process_id": order.process.id,
         "inputs": inputs,
+        "secret_inputs": secrets or None,
+        "release": VERSION,
         "outputs": choose_outputs(order.process, order.outputs),
         "labels": order.labels,
         "subscriber": order.subscriber,
@@ -139,7 +145,7 @@ def _rival_or(backend: Backend, order: Order, error: Exception) -> tuple[Record,
 
 
 def _record(connection: Connection, batch: Sequence[Checked]) -> list[Record]:
-    rows: dict[Table, list[dict[str, Any]]] = {jobs: [], needs: [], labels: []}
+    rows: dict[Table, list[dict[str, Any]]] = {jobs: [], needs: [], job_sources: [], labels: []}
     for order, row, references in batch:
         for intake in order.intakes.values():
             upload_rows.create(connection, intake)
@@ -148,10 +154,11 @@ def _record(connection: Connection, batch: Sequence[Checked]) -> list[Record]:
         rows[jobs].append(row | {"remaining": len(awaited), "message": message})
         for source, count in (references.uploads | dict.fromkeys(references.jobs)).items():
             rows[needs].append({"job_id": row["id"], "source_id": source, "file_count": count})
+            rows[job_sources].append({"job_id": row["id"], "source_id": source})
         for label in _searchable(order.labels):
             rows[labels].append({"job_id": row["id"], "tenant_id": order.tenant_id, "label": label})
     made = {job.id: job for job in connection.execute(ADD, rows[jobs])}
-    for table in (needs, labels):
+    for table in (needs, job_sources, labels):
         if rows[table]:
             connection.execute(insert(table), rows[table])
     ready = [(row["tenant_id"], row["id"]) for row in rows[jobs] if not row["remaining"]]

@@ -15,17 +15,20 @@ from cropline.processes.declaration import Model, Process
 from cropline.processes.sources import FileInput, Source, SourceKind, TableInput
 from cropline.processes.typed_text import takes_only_lists
 
-EARLY_CELLS = 500_000
+EARLY_CELLS, EARLY_BYTES = 500_000, 20_000_000
 MOST_FILES = 200  # for an input that takes several
 
 # Takes an input's name, value and kind. Gives None for the output of an unfinished job.
 Resolver = Callable[[str, Any, SourceKind], Source | None]
 
 
-def bind(process: Process, given: Mapping[str, Any], resolve: Resolver) -> Model:
+def bind(
+    process: Process, given: Mapping[str, Any], resolve: Resolver, quickly: bool = False
+) -> Model:
+    """With `quickly`, checks that would have to load large tables are left for the job's start."""
     values = dict(given)
     files = {
-        name: input_type(_resolved(resolve, name, values[name], input_type))
+        name: input_type(_resolved(resolve, name, values[name], input_type, quickly))
         for name, input_type in process.file_inputs.items()
         if values.get(name) is not None
     }
@@ -48,7 +51,7 @@ def bind(process: Process, given: Mapping[str, Any], resolve: Resolver) -> Model
 
 
 def _resolved(
-    resolve: Resolver, name: str, value: Any, input_type: type[FileInput]
+    resolve: Resolver, name: str, value: Any, input_type: type[FileInput], quickly: bool
 ) -> Source | None:
     if not (input_type.takes_several and isinstance(value, list | tuple)):
         return resolve(name, value, input_type.kind)
@@ -57,6 +60,8 @@ def _resolved(
     sources = [resolve(name, item, input_type.kind) for item in value]
     ready = [source for source in sources if source]
     if len(ready) < len(sources):
+        return None
+    if quickly and len(ready) > 1 and input_type.kind == "table" and not _are_small(ready):
         return None
     with reading_table(name):
         return ready[0] if len(ready) == 1 else input_type.joined(ready)
@@ -67,14 +72,19 @@ def ask_early(process: Process, inputs: Model) -> None:
     files = [file for name in process.file_inputs if (file := getattr(inputs, name))]
     if not all(file.ready for file in files):
         return
-    schemas = [table.schema for table in _tables(process, inputs).values()]
-    if 0 < sum(schema.rows * len(schema.columns) for schema in schemas) <= EARLY_CELLS:
+    tables = [table.source for table in _tables(process, inputs).values()]
+    if tables and _are_small(tables):
         try:
             inputs.prepare()
         except AmbiguousInput:
             raise
         except BadInput:
             return  # the job fails with it, as it would on a larger table
+
+
+def _are_small(tables: Sequence[Source]) -> bool:
+    cells = sum(table.info["rows"] * len(table.info["columns"]) for table in tables)
+    return cells <= EARLY_CELLS and sum(table.files[0].size for table in tables) <= EARLY_BYTES
 
 
 def _tables(process: Process, inputs: Model) -> dict[str, TableInput]:

@@ -129,6 +129,8 @@ class Process:
     citation: str = ""
     libraries: tuple[str, ...] = ()  # whose versions the provenance records
     example: Mapping[str, Any] = field(default_factory=dict)
+    # Inputs that are kept only until the job ends. Their dumps, which are shown, must mask them.
+    secret_inputs: tuple[str, ...] = ()
 
     @cached_property
     def all_outputs(self) -> dict[str, Output]:

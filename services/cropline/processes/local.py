@@ -1,14 +1,12 @@
 """Run a process in this interpreter, with no service: for notebooks and scripts."""
 
-import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 from cropline.errors import BadInput, reading_table
-from cropline.files import File, LocalFile, MemoryFile, set_checksum
+from cropline.files import File, LocalFile, MemoryFile, TemporaryCopy, set_checksum
 from cropline.formats.archives import SIGNATURES, open_zip
 from cropline.formats.image_sets import is_image_name, zipped_images
 from cropline.formats.models import StoredModel, write_model
@@ -51,31 +49,11 @@ def run(
     bound = bind(
         process, inputs, lambda name, value, kind: _source(name, value, kind, options.get(name, {}))
     )
-    context = steps.Context(progress, keep_here, choose_outputs(process, outputs))
+    context = steps.Context(progress, steps.keep_here, choose_outputs(process, outputs))
     step, done = steps.start(process, bound, context), 0.0
     while isinstance(step, steps.Round):
         done, step = step.until, steps.run_here(step, context, done)
     return finish(process, bound, step, context.outputs)
-
-
-def keep_here(name: str, content: bytes | Path) -> File:
-    if isinstance(content, bytes):
-        return MemoryFile(name, content)
-    return _TemporaryCopy(content.open("rb"), name, _folder())
-
-
-def _folder() -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix="cropline-")
-
-
-class _TemporaryCopy(LocalFile):
-    """A large output or an unpacked image, on disk for as long as anything holds it."""
-
-    def __init__(self, stream: IO[bytes], name: str, folder: TemporaryDirectory[str]) -> None:
-        self._folder = folder
-        with stream, NamedTemporaryFile(dir=folder.name, delete=False) as copy:
-            shutil.copyfileobj(stream, copy)
-        super().__init__(Path(copy.name), name)
 
 
 def _source(name: str, value: Any, kind: SourceKind, options: dict[str, Any]) -> Source:
@@ -118,6 +96,6 @@ def _images(value: Any) -> list[File]:
     if file.head(4) not in SIGNATURES:
         return [file]
     with open_zip(file, "max_unpacked_bytes") as archive:
-        members, folder = zipped_images(archive, file.name)[0], _folder()
+        members = zipped_images(archive, file.name)[0]
         check_limit("max_files", len(members), f"Images in '{file.name}'")
-        return [_TemporaryCopy(archive.open(member), name, folder) for name, member in members]
+        return [TemporaryCopy(archive.open(member), name) for name, member in members]

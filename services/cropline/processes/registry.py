@@ -28,6 +28,7 @@ BUILT_IN = [
     "cropline.processes.feature_groups.declaration:FEATURE_GROUPS",
     "cropline.processes.phenology_model.declaration:PHENOLOGY_MODEL",
     "cropline.processes.predict.declaration:PREDICT",
+    "cropline.processes.import_files.declaration:IMPORT_FILES",
     "cropline.processes.echo.declaration:ECHO",
 ]
 

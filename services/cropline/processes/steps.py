@@ -4,21 +4,37 @@ A steps module has `start(inputs, context)`. It returns the Result, or a Round o
 workers, whose `then` in turn returns the Result or another Round.
 """
 
+import io
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import IO, Any, Generic, TypeVar
 
 import polars as pl
 
-from cropline.files import File
+from cropline.files import File, MemoryFile, TemporaryCopy
 from cropline.methods.preparation.adjustments import Note
 from cropline.processes.declaration import Model, Process
 from cropline.progress import Progress, within
 from cropline.reports.content import Report
 
 Part = TypeVar("Part")
+Content = bytes | Path | IO[bytes]
+
+
+def as_stream(content: Content) -> IO[bytes]:
+    if isinstance(content, bytes):
+        return io.BytesIO(content)
+    return content.open("rb") if isinstance(content, Path) else content
+
+
+def keep_here(name: str, content: Content) -> File:
+    """`Context.keep` where there is no object store."""
+    if isinstance(content, bytes):
+        return MemoryFile(name, content)
+    return TemporaryCopy(as_stream(content), name)
 
 
 @dataclass(frozen=True)
@@ -26,8 +42,12 @@ class Context:
     # Of the whole job in `start` and `then`; of the one task inside a round.
     progress: Progress
     # Stores one file of an ImagesOutput under a name, so that bulky bytes never travel as parts.
-    keep: Callable[[str, bytes | Path], File]
+    keep: Callable[[str, Content], File]
     outputs: Collection[str]
+    # The same for a file that only later steps need. It is deleted when the job ends.
+    keep_for_later: Callable[[str, Content], File] = keep_here
+    # What is left of the tenant's storage quota.
+    free_bytes: Callable[[], float] = lambda: math.inf
 
     def wants(self, *names: str) -> bool:
         """Whether any of these outputs was asked for. Name "report" too for what it shows."""

@@ -53,7 +53,9 @@ def _read(text: str, schema: dict[str, Any]) -> Any:
     except ValueError:
         return text
     if value is None:
-        return None if {"type": "null"} in schema.get("anyOf", ()) else text
+        # A service's descriptions are in the older dialect, which has `nullable`.
+        nullable = any(choice.get("nullable") for choice in choices(schema))
+        return None if nullable or {"type": "null"} in schema.get("anyOf", ()) else text
     accepted = {
         choice.get("type", "any").replace("integer", "number") for choice in choices(schema)
     }

@@ -5,18 +5,49 @@ disk, or for S3, once a file.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections import deque
+from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import IO, Any, BinaryIO
 
 from cropline.files import File, chunks_of
+from cropline.formats.image_sets import HEAD_BYTES
+from cropline.store import layout
 from cropline.store.objects import CHUNK, Storage, StoredFile
+from cropline.store.schema import new_id
 
 FILES_IN_FLIGHT = 8
-HEAD_BYTES = 8  # enough to tell a format by
 
 _writers = ThreadPoolExecutor(32, "writer")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where one request or one try at a task writes.
+
+    No key is written twice, so a stale worker cannot overwrite its successor's files.
+    """
+
+    storage: Storage
+    tenant_id: str
+    area: layout.Area
+    owner_id: str
+    writer_id: str = field(default_factory=new_id)
+
+    def new_key(self) -> str:
+        return f"{self._prefix}{self.writer_id}-{new_id()}"
+
+    def delete_written(self) -> None:
+        """The owner's other files stay."""
+        own = self._prefix + self.writer_id
+        for batch in self.storage.list(self._prefix):
+            self.storage.delete(key for key in batch if key.startswith(own))
+
+    @property
+    def _prefix(self) -> str:
+        return layout.prefix(self.tenant_id, self.area, self.owner_id)
 
 
 class Arriving(File):
@@ -34,15 +65,17 @@ class Arriving(File):
     def open(self) -> BinaryIO:
         return self.stored().open()
 
+    def read_range(self, start: int, end: int) -> memoryview:
+        return self.stored().read_range(start, end)
+
 
 class Arrivals:
-    def __init__(self, storage: Storage, new_key: Callable[[], str]) -> None:
-        self._storage, self._new_key = storage, new_key
-        self._keys: list[str] = []
+    def __init__(self, destination: Destination) -> None:
+        self._storage, self._key = destination.storage, destination.new_key
         self._files: list[tuple[Future[StoredFile], bytes]] = []
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._files)
 
     def add(self, name: str, stream: IO[bytes]) -> Arriving:
         start = stream.read(CHUNK)
@@ -55,12 +88,22 @@ class Arrivals:
 
     async def add_stream(self, name: str, chunks: AsyncIterator[bytes]) -> None:
         """As `add`, holding no thread while the sender is slow."""
-        pieces, size = [], 0
+        pieces: deque[bytes] = deque()
+        size = 0
+
+        async def from_the_start() -> AsyncIterator[bytes]:
+            while pieces:
+                yield pieces.popleft()
+            async for chunk in chunks:
+                yield chunk
+
         async for chunk in chunks:
             pieces.append(chunk)
             if (size := size + len(chunk)) >= CHUNK:
-                start = b"".join(pieces)
-                self._note(await self._storage.put_stream(self._key(), name, start, chunks), start)
+                head = b"".join(islice(pieces, HEAD_BYTES))[:HEAD_BYTES]
+                self._note(
+                    await self._storage.put_stream(self._key(), name, from_the_start()), head
+                )
                 return
         if oldest := self._write_behind(name, b"".join(pieces)):
             await asyncio.wrap_future(oldest)
@@ -69,13 +112,9 @@ class Arrivals:
         """Every file, with its first bytes, once all are written."""
         return [(file.result(), head) for file, head in self._files]
 
-    def remove(self) -> None:
+    def wait(self) -> None:
+        """Until every write has ended, well or badly."""
         wait([file for file, _ in self._files])
-        self._storage.delete(self._keys)
-
-    def _key(self) -> str:
-        self._keys.append(self._new_key())
-        return self._keys[-1]
 
     def _note(self, file: StoredFile, start: bytes) -> None:
         self._files.append((Future(), start[:HEAD_BYTES]))

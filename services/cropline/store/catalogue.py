@@ -62,5 +62,6 @@ def find(connection: Connection, storage: Storage, query: Query) -> list[Entry]:
     ]
 
 
-def remove(connection: Connection, owner_id: str) -> None:
-    connection.execute(delete(files).where(files.c.owner_id == owner_id))
+def remove(connection: Connection, owner_id: str, *parts: str) -> None:
+    own = delete(files).where(files.c.owner_id == owner_id)
+    connection.execute(own.where(files.c.part.in_(parts)) if parts else own)

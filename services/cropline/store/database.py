@@ -1,9 +1,12 @@
 """SQLite or Postgres behind one small interface."""
 
+import os
+import socket
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
@@ -21,16 +24,18 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from cropline.errors import Outage
+from cropline.store.watchdog import PROBE_SECONDS, Watchdog
 
 Record = Row[*tuple[Any, ...]]
 Query = Select[*tuple[Any, ...]]
 
 POSTGRES_CONNECTION = {
-    "connect_timeout": 3,
+    "connect_timeout": PROBE_SECONDS,
     "tcp_user_timeout": 15_000,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -47,6 +52,8 @@ POSTGRES_BEGIN = ["BEGIN; SET LOCAL synchronous_commit TO DEFAULT"]
 # SQLite cannot wait for the write lock once a transaction has read.
 SQLITE_BEGIN = ["PRAGMA synchronous = FULL", "BEGIN IMMEDIATE"]
 SQLITE_NO_WAIT = "PRAGMA synchronous = NORMAL"
+READ_ONLY = "25006"  # the SQLSTATE of a write that Postgres refuses
+AWAY = "The database cannot be used now. Try again shortly."
 
 
 class _Now(FunctionElement[float]):
@@ -83,6 +90,8 @@ class Database:
             json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
         )
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
+        event.listen(self.engine, "handle_error", _reconnect_if_read_only)
+        self._watchdog = Watchdog(self._connect_anew, AWAY)
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -92,12 +101,12 @@ class Database:
         progress, which are made again; anything promised to a user needs a `transaction`.
         """
         try:
-            with self.engine.connect() as connection:
+            with self._watched_connection() as connection:
                 yield connection
         except (exc.DBAPIError, exc.TimeoutError) as error:
             passing = exc.OperationalError | exc.InterfaceError | exc.TimeoutError
             if isinstance(error, passing) or error.connection_invalidated:
-                raise Outage("The database cannot be used now. Try again shortly.") from error
+                raise Outage(AWAY) from error
             raise
 
     @contextmanager
@@ -116,6 +125,22 @@ class Database:
             if self.is_sqlite:
                 connection.exec_driver_sql(SQLITE_NO_WAIT)
 
+    @contextmanager
+    def _watched_connection(self) -> Iterator[Connection]:
+        if self.is_sqlite:
+            with self.engine.connect() as connection:
+                yield connection
+            return
+        # Connecting has a time limit of its own; it is watched so that later callers need not wait.
+        with self._watchdog.watching(lambda: None):
+            connection = self.engine.connect()
+        with connection, self._watchdog.watching(partial(_cut, connection)):
+            yield connection
+
+    def _connect_anew(self) -> None:
+        arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
+        self.engine.dialect.connect(*arguments, **{**options, **POSTGRES_CONNECTION}).close()
+
 
 def take_turn(connection: Connection, name: str) -> None:
     """Let one transaction at a time past this point. SQLite's write lock does so already."""
@@ -123,9 +148,28 @@ def take_turn(connection: Connection, name: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
 
+def require_writable(connection: Connection) -> None:
+    """Postgres refuses even a write of no rows while it is read-only."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("DELETE FROM chores WHERE false")
+
+
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT clauses."""
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def _cut(connection: Connection) -> None:
+    """Makes the statement that is under way fail, from any thread."""
+    driver: Any = connection.connection.driver_connection
+    with socket.socket(fileno=os.dup(driver.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    # A session may stay read-only when the server no longer is, or has been replaced by another.
+    if getattr(context.original_exception, "sqlstate", None) == READ_ONLY:
+        context.is_disconnect = True
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:

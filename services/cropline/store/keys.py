@@ -1,6 +1,5 @@
-"""Tenants and their API keys. Only a key's hash is stored."""
+"""API keys. Only a key's hash is stored."""
 
-import base64
 import hashlib
 import secrets
 from collections.abc import Callable, Sequence
@@ -8,9 +7,11 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from cropline.errors import BadInput, NotFound
+from cropline.errors import NotFound
+from cropline.limits import Limits
 from cropline.store.database import NOW, Database, Record, take_turn, upsert
 from cropline.store.schema import keys, new_id, tenants
+from cropline.store.tenants import make_tenant, with_own_limits
 
 DEFAULT_TENANT = "default"
 ENVIRONMENT_KEY = "environment"  # the id of the key that CROPLINE_API_KEY sets
@@ -23,6 +24,8 @@ class Caller:
     tenant_id: str
     read_only: bool
     link_secret: str = field(repr=False)
+    tenant_name: str
+    limits: Limits = field(repr=False)
 
 
 def hash_key(key: str) -> str:
@@ -52,7 +55,7 @@ def set_environment_key(database: Database, key: str) -> None:
         if connection.scalar(select(keys.c.id).where(keys.c.hash == hash_key(key))):
             return  # known already; if revoked, it stays so
         fresh = {"hash": hash_key(key), "created": NOW, "revoked": None}
-        tenant_id = _tenant_id(connection, DEFAULT_TENANT)
+        tenant_id = make_tenant(connection, DEFAULT_TENANT)
         new = upsert(connection, keys).values(
             id=ENVIRONMENT_KEY,
             tenant_id=tenant_id,
@@ -77,14 +80,6 @@ def revoke_key(database: Database, id_or_key: str) -> None:
             raise NotFound("There is no such key. `cropline keys list` gives the ids.")
 
 
-def webhook_secret(database: Database, tenant: str) -> str:
-    with database.connect() as connection:
-        secret = connection.scalar(select(tenants.c.webhook_secret).where(tenants.c.name == tenant))
-    if secret is None:
-        raise NotFound(f"There is no tenant '{tenant}'. See `cropline keys list`.")
-    return str(secret)
-
-
 def caller_with_hash(database: Database, key_hash: str) -> Caller | None:
     return _caller(database, keys.c.hash == key_hash)
 
@@ -96,31 +91,21 @@ def caller_with_id(database: Database, key_id: str) -> Caller | None:
 def _caller(database: Database, condition: ColumnElement[bool]) -> Caller | None:
     # With the hash in it, what a key has signed ends when another key takes its id.
     secret = tenants.c.link_secret + keys.c.hash
-    query = select(keys.c.id, keys.c.tenant_id, keys.c.read_only, secret).where(
+    columns = (keys.c.id, keys.c.tenant_id, keys.c.read_only, secret, tenants.c.name)
+    query = select(*columns, tenants.c.limits).where(
         condition, keys.c.revoked.is_(None), tenants.c.id == keys.c.tenant_id
     )
     with database.connect() as connection:
         row = connection.execute(query).first()
-    return Caller(*row) if row else None
+    if row is None:
+        return None
+    key_id, tenant_id, read_only, link_secret, tenant_name, own = row
+    return Caller(key_id, tenant_id, read_only, link_secret, tenant_name, with_own_limits(own))
 
 
 def _add_key(connection: Connection, tenant: str, name: str, read_only: bool) -> tuple[str, str]:
     key_id, key = new_id(), "cl_" + secrets.token_urlsafe(32)
     row = {"id": key_id, "hash": hash_key(key), "name": name, "read_only": read_only}
-    tenant_id = _tenant_id(connection, tenant)
+    tenant_id = make_tenant(connection, tenant)
     connection.execute(insert(keys).values(**row, tenant_id=tenant_id, created=NOW))
     return key_id, key
-
-
-def _tenant_id(connection: Connection, name: str) -> str:
-    if not name.strip():
-        raise BadInput("A tenant needs a name.")
-    new = upsert(connection, tenants).values(
-        id=new_id(),
-        name=name,
-        link_secret=secrets.token_hex(32),
-        webhook_secret="whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(),
-        created=NOW,
-    )
-    connection.execute(new.on_conflict_do_nothing())
-    return str(connection.scalar(select(tenants.c.id).where(tenants.c.name == name)))

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, insert
 
 from cropline.store.schema import new_id, trash
 
-# Scratch holds what a job's rounds hand each other, and goes when the job ends.
+# Scratch holds what a job's rounds hand each other, and the segments of a resumable upload.
 Area = Literal["uploads", "results", "scratch"]
 
 
@@ -14,14 +14,13 @@ def prefix(tenant_id: str, area: Area, owner_id: str) -> str:
     return f"{tenant_id}/{area}/{owner_id}/"
 
 
-def new_key(tenant_id: str, area: Area, owner_id: str, epoch: int = 0) -> str:
-    """No key is written twice, so a stale worker cannot overwrite its successor's files."""
-    return f"{prefix(tenant_id, area, owner_id)}{epoch}-{new_id()}"
-
-
 def owner_of(key: str) -> str | None:
     parts = key.split("/")
     return parts[2] if len(parts) == 4 else None
+
+
+def area_of(key: str) -> str:
+    return key.split("/")[1]
 
 
 def discard(connection: Connection, tenant_id: str, area: Area, owner_id: str) -> None:

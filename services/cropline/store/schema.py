@@ -7,6 +7,7 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
+    CheckConstraint,
     Column,
     Double,
     Index,
@@ -50,6 +51,9 @@ tenants = Table(
     Column("link_secret", Text, nullable=False),
     Column("webhook_secret", Text, nullable=False),
     Column("created", Double, nullable=False),
+    Column("limits", Json),  # those that differ from the deployment's
+    Column("former_webhook_secret", Text),
+    Column("former_webhook_secret_until", Double),
 )
 
 keys = Table(
@@ -77,6 +81,27 @@ uploads = Table(
     Column("created", Double, nullable=False),
     Column("updated", Double, nullable=False),
     Index("uploads_by_tenant", "tenant_id", "collection", "id"),
+)
+
+resumable_uploads = Table(
+    "resumable_uploads",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("tenant_id", Key, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("collection", Key, nullable=False),
+    Column("target", Key),  # the image set to join; else the new upload has this row's id
+    Column("metadata", Text, nullable=False),  # the header Upload-Metadata, as it came
+    Column("length", BigInteger, nullable=False),
+    Column("received", BigInteger, nullable=False),
+    Column("segments", Integer, nullable=False),
+    Column("status", Key, nullable=False),  # receiving, reading, then done or failed
+    Column("epoch", Integer, nullable=False),
+    Column("due", Double, nullable=False),  # the end of its reader's lease
+    Column("expires", Double, nullable=False),
+    Column("warnings", Json),
+    Column("problem", Json),
+    Index("resumable_uploads_by_status", "status", "tenant_id"),
 )
 
 # The files of uploads and of jobs' outputs. An object that no row here names is an orphan.
@@ -119,6 +144,8 @@ jobs = Table(
     Column("step", Integer, nullable=False),  # rounds begun
     Column("remaining", Integer, nullable=False),  # jobs waited for, or the round's open shards
     Column("trimmed", Boolean, nullable=False),  # retention has left only its models
+    Column("release", Key, nullable=False, server_default=""),  # of the API that accepted it
+    Column("secret_inputs", Json),  # in full, while the job is live; `inputs` has them masked
     Index("jobs_by_tenant", "tenant_id", "id"),
     Index("jobs_by_status", "tenant_id", "status", "id"),
     Index("jobs_by_process", "tenant_id", "process_id", "id"),
@@ -152,6 +179,15 @@ needs = Table(
     Index("needs_by_source", "source_id"),
 )
 
+# The same, for as long as the job is kept.
+job_sources = Table(
+    "job_sources",
+    metadata,
+    Column("job_id", Key, primary_key=True),
+    Column("source_id", Key, primary_key=True),
+    Index("job_sources_by_source", "source_id", "job_id"),
+)
+
 # The round that a live job is in.
 plans = Table(
     "plans",
@@ -181,6 +217,11 @@ tasks = Table(
     Column("pid", Integer),
     Column("claimed", Double),
     Column("parcel", LargeBinary),
+    Column("release", Key, nullable=False, server_default=""),  # whose workers may run it
+    # A worker's id ends in its release. This holds off workers that know nothing of releases.
+    CheckConstraint(
+        "state <> 'running' OR worker LIKE '%' || release", name="tasks_stay_in_their_release"
+    ),
     Index("tasks_by_turn", "state", "lane", "tenant_id", "turn", "id"),
     Index("tasks_by_job", "job_id"),
 )
@@ -191,6 +232,7 @@ workers = Table(
     Column("id", Key, primary_key=True),
     Column("slots", Integer, nullable=False),
     Column("due", Double, nullable=False),  # taken for gone after this
+    Column("release", Key, nullable=False, server_default=""),
 )
 
 deliveries = Table(

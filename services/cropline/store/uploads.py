@@ -1,16 +1,20 @@
 """Datasets and image sets: their rows, and who may see or delete them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from cropline.errors import Conflict, NotFound
+from cropline.errors import Conflict, NotFound, Outage
+from cropline.fetching import ahead
+from cropline.files import File, chunks_of
 from cropline.limits import check_limit
 from cropline.phrases import quoted
-from cropline.store import catalogue, layout
+from cropline.store import catalogue, layout, tenants
 from cropline.store.catalogue import ORIGINAL
-from cropline.store.database import NOW, Record
+from cropline.store.database import NOW, Database, Record
+from cropline.store.objects import CHUNK, StoredFile
 from cropline.store.schema import files, needs, uploads
 
 if TYPE_CHECKING:  # it loads every reader, which a worker's parent has no use for
@@ -34,30 +38,84 @@ def create(connection: Connection, intake: "Intake") -> Record:
         updated=NOW,
     )
     catalogue.add(connection, intake.id, intake.entries)
-    return connection.execute(new.returning(uploads)).one()
+    upload = connection.execute(new.returning(uploads)).one()
+    tenants.require_room(connection, intake.tenant_id)
+    return upload
 
 
 def extend(connection: Connection, intake: "Intake") -> Record:
     """Add to an image set. A file that it holds already is passed over, so retries are safe."""
     upload = get(connection, intake.tenant_id, intake.id, "images", lock=True)
-    held: dict[str, str] = {}
-    names = [entry.file.name for entry in intake.entries]
-    for start in range(0, len(names), 1000):
-        query = catalogue.of(intake.id, ORIGINAL).where(files.c.name.in_(names[start:][:1000]))
-        held.update({row.name: row.sha256 for row in connection.execute(query)})
+    held = {name: file.sha256 for name, file in _namesakes(connection, intake).items()}
     new = [entry for entry in intake.entries if entry.file.name not in held]
     if clashes := [f.name for _, f, _ in intake.entries if held.get(f.name, f.sha256) != f.sha256]:
-        raise Conflict(
-            f"The set already holds other content named {quoted(clashes)}. "
-            "Send the new files under other names, or in a folder of their own."
-        )
+        raise _name_taken(clashes)
     check_limit("max_files", upload.file_count + len(new), "Files in this image set")
     catalogue.add(connection, intake.id, new, first=upload.file_count)
     grown = update(uploads).where(uploads.c.id == intake.id).returning(uploads)
     size = upload.size + sum(entry.file.size for entry in new)
-    return connection.execute(
-        grown.values(file_count=upload.file_count + len(new), size=size, updated=NOW)
-    ).one()
+    grown = grown.values(file_count=upload.file_count + len(new), size=size, updated=NOW)
+    upload = connection.execute(grown).one()
+    if new:
+        tenants.require_room(connection, intake.tenant_id)
+    return upload
+
+
+def require_free_name(
+    connection: Connection, tenant_id: str, set_id: str, name: str, size: int
+) -> None:
+    """Refuse, before it is sent, a file whose size shows that `extend` would refuse it."""
+    get(connection, tenant_id, set_id, "images")
+    other = catalogue.of(set_id, ORIGINAL).where(files.c.name == name, files.c.size != size)
+    if connection.execute(other).first():
+        raise _name_taken([name])
+
+
+def mend_lost_files(database: Database, intake: "Intake") -> None:
+    """A file that comes to a set again takes the place of its object, if that is lost."""
+
+    def mend(repeat: tuple[StoredFile, StoredFile]) -> None:
+        sent, held = repeat
+        if not intake.storage.has(held.key):
+            # Under the same key, which running jobs may hold.
+            intake.storage.put(held.key, held.name, chunks_of(sent.open(), CHUNK))
+
+    list(ahead(mend, _repeats(database, intake)))
+
+
+def delete_repeats(database: Database, intake: "Intake") -> None:
+    """After `extend`, which passed them over."""
+    with suppress(Outage):  # then they are collected later, as orphans
+        intake.storage.delete([sent.key for sent, _ in _repeats(database, intake)])
+
+
+def _repeats(database: Database, intake: "Intake") -> list[tuple[StoredFile, StoredFile]]:
+    """Each file of the intake that the set holds as another object, and that one."""
+    with database.connect() as connection:
+        namesakes = _namesakes(connection, intake)
+    pairs = ((entry.file, namesakes.get(entry.file.name)) for entry in intake.entries)
+    return [
+        (sent, held)
+        for sent, held in pairs
+        if isinstance(sent, StoredFile) and isinstance(held, StoredFile)
+        if sent.sha256 == held.sha256 and sent.key != held.key
+    ]
+
+
+def _name_taken(names: list[str]) -> Conflict:
+    return Conflict(
+        f"The set already holds other content named {quoted(names)}. "
+        "Send the new files under other names, or in a folder of their own."
+    )
+
+
+def _namesakes(connection: Connection, intake: "Intake") -> dict[str, File]:
+    """The files of the set that have the names of those being added."""
+    names, found = [entry.file.name for entry in intake.entries], []
+    for start in range(0, len(names), 1000):
+        query = catalogue.of(intake.id, ORIGINAL).where(files.c.name.in_(names[start:][:1000]))
+        found += catalogue.find(connection, intake.storage, query)
+    return {entry.file.name: entry.file for entry in found}
 
 
 def get(
@@ -71,7 +129,10 @@ def get(
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None or collection not in (None, row.collection):
         noun = NOUNS[collection]
-        raise NotFound(f"There is no {noun} '{upload_id}'. Use the id that its upload returned.")
+        raise NotFound(
+            f"There is no {noun} '{upload_id}'. Use the id that its upload returned. If this is "
+            "it, the upload was deleted or has expired."
+        )
     return row
 
 

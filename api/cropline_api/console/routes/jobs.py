@@ -78,8 +78,8 @@ async def show_output(request: Request, caller: User, job_id: str, output: str) 
         declared=process and process.all_outputs.get(output),
         info=infos[output],
         formats=results.formats_of(output, infos),
-        preview=await service.heavy(preview_of, service.backend, job_id, output, kind),
-        uses=await service.heavy(uses_of, kind),
+        preview=await preview_of(service, job_id, output, kind),
+        uses=await service.in_thread(uses_of, kind),
     )
 
 

@@ -1,14 +1,18 @@
 """What the maps' scripts ask for: tiles, grids to draw, and traits to colour plots by."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from cropline.errors import NotFound
+from cropline.files import File
 from cropline.jobs.submission import Order
 from cropline.processes.map_tiles.declaration import MAP_TILES
 from cropline.processes.plot_grid.declaration import PLOT_GRID
 from cropline_api import bodies, orders
+from cropline_api.children import SMALL_BYTES
 from cropline_api.console import mosaics
 from cropline_api.console.controls import texts_of
 from cropline_api.console.forms import process_controls
@@ -29,7 +33,7 @@ router = APIRouter()
 async def open_map(request: Request, caller: User, images: str, image: str) -> Response:
     """The job that makes this file's tiles. If there is none, a POST starts it."""
     service = service_of(request)
-    files = await service.heavy(mosaics.files_of, service.backend, caller.tenant_id, images)
+    files = await service.in_thread(mosaics.files_of, service.backend, caller.tenant_id, images)
     if not (file := next((file for file in files if file.name == image), None)):
         raise NotFound(f"There is no image '{image}' in this set.")
     if not (job := await service.read(mosaics.find_tiles_job, caller.tenant_id, file)):
@@ -38,7 +42,7 @@ async def open_map(request: Request, caller: User, images: str, image: str) -> R
                 "The map has yet to be prepared, by opening it with a key that can write."
             )
         inputs, labels = {"images": images, "image": image}, [mosaics.tiles_label(file)]
-        job, _ = await submit_order(service, Order(caller.tenant_id, MAP_TILES, inputs, (), labels))
+        job, _ = await submit_order(request, Order(caller.tenant_id, MAP_TILES, inputs, (), labels))
     return json_reply({"job": job.id, "ready": job.status == "successful"})
 
 
@@ -57,7 +61,7 @@ async def get_tile(
 @router.post("/maps/grid")
 async def draw_grid(request: Request, caller: User) -> Response:
     service, inputs = service_of(request), await _grid_inputs(request)
-    content = await service.heavy(preview_grid, service.backend, caller.tenant_id, inputs)
+    content = await service.in_thread(preview_grid, service.backend, caller.tenant_id, inputs)
     return Response(content, media_type="application/geo+json")
 
 
@@ -66,42 +70,50 @@ async def fit_grid(request: Request, caller: User) -> Response:
     inputs = await _grid_inputs(request)
     outputs, labels = ("summary", "table", "plots"), [str(inputs.get("image", ""))[-200:]]
     order = Order(caller.tenant_id, PLOT_GRID, inputs, outputs, labels)
-    job, _ = await submit_order(service_of(request), order)
+    job, _ = await submit_order(request, order)
     return json_reply({"job": job.id})
 
 
 @router.get("/jobs/{job_id}/map/flights")
 async def list_flights(request: Request, caller: User, job_id: str) -> Response:
-    service = service_of(request)
-    traits = TraitMap(service.backend, caller.tenant_id, job_id)
-    return json_reply(await service.heavy(traits.flights))
+    service, traits = service_of(request), await _trait_map(request, job_id)
+    flights = await service.in_thread(traits.flights, service.backend, caller.tenant_id, job_id)
+    return json_reply(flights)
 
 
 @router.get("/jobs/{job_id}/map/outlines")
 async def get_outlines(
     request: Request, caller: User, job_id: str, flight: str, tiles_job: str = ""
 ) -> Response:
-    service, mosaic = service_of(request), None
+    traits, mosaic = await _trait_map(request, job_id), None
     if tiles_job:
-        mosaic = await service.read(tiles.describe_mosaic, caller.tenant_id, tiles_job)
-    traits = TraitMap(service.backend, caller.tenant_id, job_id)
-    return json_reply(await service.heavy(traits.outlines, flight, mosaic))
+        mosaic = await service_of(request).read(tiles.describe_mosaic, caller.tenant_id, tiles_job)
+    return await _read(request, traits.outputs["geojson"], partial(traits.outlines, flight, mosaic))
 
 
 @router.get("/jobs/{job_id}/map/values")
-async def get_values(
-    request: Request, caller: User, job_id: str, flight: str, trait: str
-) -> Response:
-    service = service_of(request)
-    traits = TraitMap(service.backend, caller.tenant_id, job_id)
-    return json_reply(await service.heavy(traits.values, flight, trait))
+async def get_values(request: Request, _: User, job_id: str, flight: str, trait: str) -> Response:
+    traits = await _trait_map(request, job_id)
+    return await _read(request, traits.outputs["table"], partial(traits.values, flight, trait))
 
 
 @router.get("/jobs/{job_id}/map/plot")
-async def get_plot(request: Request, caller: User, job_id: str, flight: str, plot: str) -> Response:
+async def get_plot(request: Request, _: User, job_id: str, flight: str, plot: str) -> Response:
+    traits = await _trait_map(request, job_id)
+    return await _read(request, traits.outputs["table"], partial(traits.plot, flight, plot))
+
+
+async def _trait_map(request: Request, job_id: str) -> TraitMap:
+    service, tenant_id = service_of(request), request.scope["tenant_id"]
+    return await service.read(TraitMap.of, service.backend.storage, tenant_id, job_id)
+
+
+async def _read(request: Request, file: File, read: Callable[[], object]) -> Response:
+    """A small output is read here, since a child would first have to load the geo libraries."""
     service = service_of(request)
-    traits = TraitMap(service.backend, caller.tenant_id, job_id)
-    return json_reply(await service.heavy(traits.plot, flight, plot))
+    if file.size <= SMALL_BYTES:
+        return json_reply(await service.in_thread(read))
+    return json_reply(await service.children.run(read, file.name, file.size))
 
 
 async def _grid_inputs(request: Request) -> dict[str, Any]:

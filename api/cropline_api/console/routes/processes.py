@@ -84,7 +84,7 @@ async def run(request: Request, caller: User, process_id: str) -> Response:
         body = await orders.body_of_form(request, form.process, parts)
         body["labels"] = [name[:LONGEST_LABEL]] if name else []
         order = await orders.order_from(request, caller.tenant_id, form.process, body)
-        job, _ = await submit_order(service_of(request), order)
+        job, _ = await submit_order(request, order)
     except CroplineError as error:
         return await _form_page(request, form, error)
     return pages.redirect(request, f"/jobs/{job.id}")

@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from cropline.errors import BadInput, Conflict, NotFound
+from cropline.files import JoinedFile
 from cropline.formats.tables.options import TableOptions
-from cropline.jobs.backend import Backend
 from cropline.processes.plot_grid.declaration import PLOT_GRID
 from cropline.store import catalogue, uploads
 from cropline.store.catalogue import ORIGINAL, PARSED
@@ -20,8 +20,9 @@ from cropline_api.console.mosaics import usual_mosaic
 from cropline_api.console.posts import read_entries
 from cropline_api.console.previews import preview_of
 from cropline_api.console.sessions import User
+from cropline_api.inspections import inspect_upload
 from cropline_api.routes import uploads as api
-from cropline_api.state import service_of
+from cropline_api.state import Service, service_of
 from cropline_api.table_options import OPTIONS, table_options
 
 router = APIRouter(prefix="/data")
@@ -64,6 +65,21 @@ async def upload_images(request: Request, caller: User) -> Response:
     return await api.upload_images(request, caller)
 
 
+@router.post("/images/{upload_id}/files")
+async def add_images(request: Request, caller: User, upload_id: str) -> Response:
+    return await api.add_images(request, caller, upload_id)
+
+
+@router.get("/datasets/{upload_id}")
+async def describe_dataset(request: Request, caller: User, upload_id: str) -> Response:
+    return await api.get_dataset(request, caller, upload_id)
+
+
+@router.get("/images/{upload_id}")
+async def describe_image_set(request: Request, caller: User, upload_id: str) -> Response:
+    return await api.get_image_set(request, caller, upload_id)
+
+
 @router.get("/{upload_id}")
 async def show_upload(request: Request, caller: User, upload_id: str) -> Response:
     """In a set of images, the query's `image` names the file to show on the map."""
@@ -75,9 +91,7 @@ async def read_again(request: Request, caller: User, upload_id: str) -> Response
     service, entries = service_of(request), await read_entries(request)
     try:
         options = table_options(texts_of(READING.values(), entries))
-        new_id = await service.heavy(
-            _replace, service.backend, caller.tenant_id, upload_id, options
-        )
+        new_id = await _replace(service, caller.tenant_id, upload_id, options)
     except (BadInput, Conflict) as error:
         return await _upload_page(request, caller.tenant_id, upload_id, entries, str(error))
     return pages.redirect(request, f"/data/{new_id}")
@@ -110,10 +124,10 @@ async def _upload_page(
     upload, original = await service.read(_find, service.backend.storage, tenant_id, upload_id)
     info, part = original.info or {}, PARSED if upload.kind == "table" else ORIGINAL
     mosaic = request.query_params.get("image") if upload.kind == "images" else None
-    mosaic = mosaic or await service.heavy(usual_mosaic, service.backend, tenant_id, upload)
+    mosaic = mosaic or await service.in_thread(usual_mosaic, service.backend, tenant_id, upload)
     grid_form = ProcessForm(PLOT_GRID, {})
     if mosaic:
-        await service.heavy(grid_form.look_up, service.backend, tenant_id)
+        await service.in_thread(grid_form.look_up, service.backend, tenant_id)
     return await pages.page(
         request,
         "upload.html",
@@ -122,8 +136,8 @@ async def _upload_page(
         info=info,
         mosaic=mosaic,
         grid_form=grid_form,
-        preview=await service.heavy(preview_of, service.backend, upload_id, part, upload.kind),
-        uses=await service.heavy(uses_of, upload.kind),
+        preview=await preview_of(service, upload_id, part, upload.kind),
+        uses=await service.in_thread(uses_of, upload.kind),
         reading=READING,
         entries=entries or entries_for(READING, info.get("options", {})),
         error=error,
@@ -139,19 +153,20 @@ def _find(
     raise NotFound("The upload was deleted just now.")
 
 
-def _replace(backend: Backend, tenant_id: str, upload_id: str, options: TableOptions) -> str:
+async def _replace(service: Service, tenant_id: str, upload_id: str, options: TableOptions) -> str:
     """The same file under a new id, since an id must always mean the same values."""
-    with backend.database.connect() as connection:
-        file = _find(connection, backend.storage, tenant_id, upload_id)[1].file
-    intake = Intake(backend.storage, tenant_id, "table")
+    storage = service.backend.storage
+    file = (await service.read(_find, storage, tenant_id, upload_id))[1].file
+    intake = Intake(storage, tenant_id, "table")
+
+    def swap(connection: Connection) -> None:
+        uploads.remove(connection, tenant_id, upload_id, "datasets")
+        uploads.create(connection, intake)
+
     try:
-        with file.open() as stream:
-            intake.expect(file.name).add(file.name, stream)
-        intake.check(options)
-        with backend.database.transaction() as connection:
-            uploads.remove(connection, tenant_id, upload_id, "datasets")
-            uploads.create(connection, intake)
+        await inspect_upload(service, intake, options, [(JoinedFile(file.name, [file]), b"")])
+        await service.write(swap)
     except (BadInput, Conflict, NotFound):
-        intake.abandon()
+        await service.in_thread(intake.abandon)
         raise
     return intake.id

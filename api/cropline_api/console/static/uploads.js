@@ -1,4 +1,5 @@
 import { element } from "./pages.js";
+import { sendFiles } from "./sending.js";
 
 const KINDS = { table: "a table", plots: "plot boundaries", model: "a model" };
 
@@ -36,36 +37,29 @@ function ask(place, parts, question) {
   });
 }
 
-// Gives the upload, or null after saying why not. Unlike fetch, this API reports progress.
-export function upload(place, parts) {
+// Gives the upload, or null after saying why not.
+export async function upload(place, parts) {
   const bar = place.querySelector("progress");
-  const request = new XMLHttpRequest();
-  request.open("POST", place.dataset.upload);
-  request.responseType = "json";
-  request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
-  request.upload.onload = () => say(place, "Reading…");
   Object.assign(bar, { hidden: false, value: 0 });
   say(place, "Sending…");
-  request.send(parts);
-  return new Promise((resolve) => {
-    request.onloadend = () => {
-      const reply = request.response;
-      const wanted = place.dataset.kind;
-      bar.hidden = true;
-      if (request.status !== 201) {
-        say(place, reply?.detail ?? "The upload broke off. Try again.", "error");
-        if (reply?.question) return resolve(ask(place, parts, reply.question));
-      } else if (wanted && reply.kind !== wanted) {
-        say(place, `This file is ${KINDS[reply.kind]}, not ${KINDS[wanted]}. It is kept under Data.`, "error");
-      } else {
-        // A table's warnings are kept with it, but those of images are given only now.
-        reply.notice = reply.kind === "images" ? reply.warnings.join(" ") : "";
-        say(place, reply.notice, "caution");
-        return resolve(reply);
-      }
-      resolve(null);
-    };
+  const { status, reply } = await sendFiles(place.dataset.upload, parts, (share) => {
+    bar.value = share;
+    if (share >= 1) say(place, "Reading…");
   });
+  const wanted = place.dataset.kind;
+  bar.hidden = true;
+  if (status !== 201) {
+    say(place, reply?.detail ?? "The upload broke off. Try again.", "error");
+    return reply?.question ? ask(place, parts, reply.question) : null;
+  }
+  if (wanted && reply.kind !== wanted) {
+    say(place, `This file is ${KINDS[reply.kind]}, not ${KINDS[wanted]}. It is kept under Data.`, "error");
+    return null;
+  }
+  // A table's warnings are kept with it, but those of images are given only now.
+  reply.notice = reply.kind === "images" ? reply.warnings.join(" ") : "";
+  say(place, reply.notice, "caution");
+  return reply;
 }
 
 export function setUpUploadForm(form) {

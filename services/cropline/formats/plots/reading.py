@@ -12,7 +12,7 @@ import shapely
 from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.archives import open_zip
-from cropline.formats.plots.geojson import read_geojson
+from cropline.formats.plots.geojson import read_geojson, write_geojson
 from cropline.formats.plots.geopackage import read_geopackage
 from cropline.formats.plots.kml import read_kml
 from cropline.formats.plots.recognising import boundary_members, plots_format
@@ -63,6 +63,17 @@ def read_all_plots(files: Sequence[File], crs: str | None = None) -> Plots:
         raise BadInput(f"Of {quoted([f.name for f in files])}, only some give their plots an id.")
     attributes = pl.concat(fields, how="diagonal_relaxed")
     return Plots(np.concatenate(shapes), attributes, first.crs, all(p.crs_assumed for p in parts))
+
+
+def as_one_geojson(files: Sequence[File], cure: str) -> bytes:
+    """`cure` says what to do with boundaries that have no coordinate system, as GeoJSON must."""
+    plots = read_all_plots(files)
+    if plots.crs is None:
+        raise BadInput(f"Boundary files with no coordinate system cannot be sent this way. {cure}")
+    fields = plots.attributes
+    if not fields.width:
+        fields = pl.DataFrame({"plot": range(1, len(plots.shapes) + 1)})
+    return write_geojson(fields, plots.shapes, None if plots.crs_assumed else plots.crs)
 
 
 def plots_info(plots: Plots) -> dict[str, Any]:

@@ -92,6 +92,13 @@ def check_density(name: str, rows: int, columns: int, stored: int) -> None:
         )
 
 
+def check_text(name: str, columns: Sequence[pl.Series]) -> None:
+    """A long string is stored once however many rows have it, but is written out for each."""
+    texts = (cells for cells in columns if cells.dtype == pl.String)
+    size = sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in texts)
+    check_limit("max_dataset_bytes", size, f"Bytes of text in '{name}'")
+
+
 def blanked(cells: pl.Series, marked: pl.Series) -> pl.Series:
     return cells.clone().scatter(marked.arg_true(), None)
 

@@ -38,6 +38,11 @@ def read_delimited(name: str, content: bytes, options: TableOptions) -> RawTable
         separator = separator or declared[1].decode()
         content = content[declared.end() :]  # its line stays, empty, so rows keep their numbers
     lines = top_lines(content, TOP_ROWS + (options.header_row or 0))
+    if lines and "\0" in lines[0]:
+        raise BadInput(
+            f"The first line of '{name}' is not text. If the file is a table, name its 'encoding' "
+            "(such as utf-16-le), or save it as UTF-8."
+        )
     try:
         separator = separator or find_separator(name, lines)
         top = filled_rows(split_lines(name, lines, separator))

@@ -10,8 +10,7 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, check_density, check_size, named_table
-from cropline.formats.tables.json_records import read_even_records
-from cropline.formats.tables.json_text import check_structure, parse_json
+from cropline.formats.tables.json_text import parse_json
 from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.numbers import typed_doubts
 from cropline.formats.tables.options import TableOptions
@@ -25,9 +24,6 @@ JSON_START = re.compile(
 
 
 def read_json(name: str, content: bytes, options: TableOptions) -> RawTable:
-    check_structure(name, content)
-    if not options.needs_text and (table := read_even_records(content)):
-        return table
     document = parse_json(name, content.decode())
     warnings = _paging_warnings(document)
     headers, columns = _find_columns(name, _unwrapped(name, document))

@@ -3,39 +3,15 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
-import numpy as np
-
-from cropline.errors import BadInput
+from cropline.errors import BadInput, TooLarge
 from cropline.limits import check_limit
 from cropline.phrases import shown
 
-NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
-BLOCK_BYTES = 4_000_000
 FILLED = re.compile(r"\S")
-
-
-def check_structure(name: str, content: bytes) -> None:
-    """Count depth and values outside strings, before any object is built."""
-    if b"\\" in content:
-        content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
-    depth = values = 0
-    inside = False
-    for start in range(0, len(content), BLOCK_BYTES):
-        block = content[start : start + BLOCK_BYTES].translate(None, NOT_STRUCTURE)
-        if not block:
-            continue
-        marks = np.frombuffer(block, np.uint8)
-        quoted = np.logical_xor.accumulate(marks == ord('"')) ^ inside
-        inside, marks = bool(quoted[-1]), marks[~quoted]
-        opens = (marks == ord("[")) | (marks == ord("{"))
-        closes = (marks == ord("]")) | (marks == ord("}"))
-        steps = (opens.view(np.int8) - closes.view(np.int8))[opens | closes]
-        check_limit("max_json_depth", depth + steps.cumsum().max(initial=0), f"Nesting in '{name}'")
-        depth += int(steps.sum())
-        values += int(np.count_nonzero(marks == ord(",")))
-        check_limit("max_table_cells", values, f"Values in '{name}'")
 
 
 def parse_json(name: str, text: str) -> Any:
@@ -48,23 +24,18 @@ def parse_json(name: str, text: str) -> Any:
             raise BadInput(f"An object in '{name}' has the key {shown(key)} twice. Rename one.")
         return fields
 
-    def as_written(number: str) -> str:
-        # Unlike `str`, a Python function lets other threads run where `record` seldom does.
-        return number
-
-    number = str if 10_000 * text.count("{") > len(text) else as_written
     decoder = json.JSONDecoder(
-        object_pairs_hook=record,
-        parse_float=number,
-        parse_int=number,
-        parse_constant=number,
-        strict=False,
+        object_pairs_hook=record, parse_float=str, parse_int=str, parse_constant=str, strict=False
     )
     documents, at = [], 0
     try:
         while start := FILLED.search(text, at):
             document, at = decoder.raw_decode(text, start.start())
             documents.append(document)
+    except RecursionError:
+        raise TooLarge(
+            f"Nesting in '{name}' is far deeper than CROPLINE_MAX_JSON_DEPTH. Send a flat table."
+        ) from None
     except json.JSONDecodeError as error:
         there = text[error.pos : error.pos + 20].partition("\n")[0]
         raise BadInput(
@@ -72,4 +43,17 @@ def parse_json(name: str, text: str) -> Any:
             f"({shown(there)}): "
             f"{error.msg.removesuffix(' at')}. Correct it, or export the file again."
         ) from None
+    check_limit("max_json_depth", _depth(_containers(documents)), f"Nesting in '{name}'")
     return documents[0] if len(documents) == 1 else documents
+
+
+def _depth(values: list[Any]) -> int:
+    depth = 0
+    while values:
+        inner = (each.values() if type(each) is dict else each for each in values)
+        depth, values = depth + 1, _containers(chain.from_iterable(inner))
+    return depth
+
+
+def _containers(values: Iterable[Any]) -> list[Any]:
+    return [value for value in values if type(value) is dict or type(value) is list]

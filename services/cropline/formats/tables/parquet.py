@@ -1,13 +1,11 @@
-"""Parquet: measured by its footer before it is loaded, then brought to the six column types."""
+"""Parquet: loaded and brought to the six column types."""
 
 import math
 
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import RawTable, blanked, check_size, named_table
-from cropline.formats.tables.parquet_sizes import measure, shared_bytes
-from cropline.limits import check_limit
+from cropline.formats.tables.cells import RawTable, blanked, check_size, check_text, named_table
 from cropline.phrases import shown
 
 DAMAGE = (pl.exceptions.PolarsError, OSError, ValueError)
@@ -15,39 +13,25 @@ DAMAGE = (pl.exceptions.PolarsError, OSError, ValueError)
 
 def read_parquet(name: str, content: bytes) -> RawTable:
     try:
-        size = measure(content)
-        check_size(name, size.rows, size.columns)
-        check_limit("max_table_cells", size.values, f"Values in '{name}'")
-        check_limit("max_dataset_bytes", size.unpacked_bytes, f"Unpacked bytes of '{name}'")
         scan = pl.scan_parquet(content)
-        for column, dtype in scan.collect_schema().items():
+        schema = scan.collect_schema()
+        check_size(name, scan.select(pl.len()).collect().item(), len(schema))
+        for column, dtype in schema.items():
             if dtype.is_nested() or dtype == pl.Binary:
                 raise BadInput(
                     f"Column {shown(column)} of '{name}' holds {dtype.base_type()} values. Give "
                     "each cell one number, date or piece of text, or leave the column out."
                 )
-        for chunk in size.prefixed:
-            size.unpacked_bytes += shared_bytes(content, chunk)
-            check_limit("max_dataset_bytes", size.unpacked_bytes, f"Unpacked bytes of '{name}'")
         frame = scan.collect()
         table = named_table(frame.get_columns(), frame.columns, {"format": "parquet"})
-        # A long string is stored and loaded once however many rows have it, but is used for each.
-        text = sum(map(_text_bytes, table.columns))
-        check_limit("max_dataset_bytes", text, f"Bytes of text in '{name}'")
         table.columns = [_plain_type(cells, table) for cells in table.columns]
+        check_text(name, table.columns)
     except BadInput:
         raise
     except DAMAGE as error:
         cause = shown(str(error).partition("\n")[0])
         raise BadInput(f"'{name}' is a damaged Parquet file ({cause}). Send it again.") from None
     return table
-
-
-def _text_bytes(cells: pl.Series) -> int:
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return 0
-    lengths = cells.str.len_bytes() if cells.dtype == pl.String else cells.cat.len_bytes()
-    return int(lengths.cast(pl.Int64).sum())
 
 
 def _plain_type(cells: pl.Series, table: RawTable) -> pl.Series:

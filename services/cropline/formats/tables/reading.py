@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import charset_normalizer
 import numpy as np
 import polars as pl
 
+from cropline.child_process import run_capped
 from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats import archives
@@ -17,6 +19,7 @@ from cropline.formats.tables.json_tables import JSON_START, read_json
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.parquet import read_parquet
 from cropline.formats.tables.schema import TableSchema, describe
+from cropline.formats.tables.stored import TableFile
 from cropline.formats.tables.summaries import leave_out_summaries
 from cropline.formats.tables.values import read_values
 from cropline.formats.tables.weather.recognising import service_file
@@ -38,12 +41,27 @@ NOT_TABLES = {
     rb"SQLite format 3": "a database or a GeoPackage",
     rb"(?i:(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|svg|kml))": "a web page or XML",
 }
-CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1e]")
+LARGE_JSON_BYTES = 10_000_000
 FORMATS = "Send the table as CSV, TSV, XLSX, Parquet or JSON."
 
 
 def read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableSchema]:
     check_limit("max_dataset_bytes", file.size, f"Bytes in '{file.name}'")
+    if _may_swell(file):
+        return run_capped(partial(_read_table, file, options), file.name, file.size)
+    return _read_table(file, options)
+
+
+def _may_swell(file: File) -> bool:
+    """Whether the file may take much memory before its size as a table is known."""
+    if isinstance(file, TableFile):  # the caller's own frame
+        return False
+    start = file.head(10_000)
+    is_packed = start.startswith((*archives.SIGNATURES, b"PAR1"))
+    return is_packed or (file.size > LARGE_JSON_BYTES and bool(JSON_START.match(start)))
+
+
+def _read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableSchema]:
     try:
         table = _raw_table(file.name, file.read(), options)
         "".join(table.names.values()).encode()  # JSON can spell names that are no text
@@ -147,15 +165,10 @@ def _as_utf8(name: str, content: bytes, stated: str | None) -> tuple[bytes, str]
         cp_isolation=[stated] if stated else ENCODINGS,
         preemptive_behaviour=False,
     ).best()
-    if text is None and stated:
-        raise BadInput(f"'{name}' is not {stated} text. Give another 'encoding', or none.")
-    if text is None or _is_binary(str(text)[:2000]):
+    if text is None:
+        expected = f"{stated} text" if stated else "text in UTF-8, UTF-16 or Windows-1252"
         raise BadInput(
-            f"'{name}' is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its "
-            f"'encoding' (such as cp1250 or utf-16-le). {FORMATS}"
+            f"'{name}' is not {expected}. If it is text, "
+            f"name its 'encoding' (such as cp1250 or utf-16-le). {FORMATS}"
         )
     return str(text).lstrip("\ufeff").encode(), text.encoding
-
-
-def _is_binary(start: str) -> bool:
-    return 4 * start.count("\0") > len(start) or 20 * len(CONTROL.findall(start)) > len(start)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.json_text import check_structure, parse_json
+from cropline.formats.tables.json_text import parse_json
 from cropline.formats.tables.weather.service_file import (
     NUMBER,
     ServiceFile,
@@ -51,7 +51,6 @@ def _rank(headings: str, size: int) -> tuple[bool, bool, int]:
 
 
 def read_json(name: str, text: str) -> ServiceFile:
-    check_structure(name, text.encode())
     document = parse_json(name, text)
     places = document if isinstance(document, list) else [document]
     try:

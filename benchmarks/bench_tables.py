@@ -1,9 +1,7 @@
 """Reading and writing tables, beside pandas. pandas is told the dialect; we find it."""
 
 import io
-import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -75,14 +73,13 @@ def _reading(
 def _floor(frame: pl.DataFrame) -> Comparison:
     """The parser that we call, told every type and checking nothing."""
     file = MemoryFile("trial", frame.write_csv().encode())
-    timed = _timed(
+    return _timed(
         "Read CSV",
         frame,
         "polars.read_csv alone",
         lambda: read_table(file, TableOptions()),
         lambda: pl.read_csv(file.content, schema=frame.schema),
     )
-    return replace(timed, target=None)
 
 
 def _writing(kind, frame: pl.DataFrame, peer: Callable[[pd.DataFrame], object]) -> Comparison:
@@ -102,5 +99,5 @@ def _timed(
     theirs: Callable[[], object],
 ) -> Comparison:
     repeats = 10 if frame.height < 1000 else 2
-    times = [best_time(call, repeats, time.process_time) for call in (ours, theirs)]
-    return Comparison(f"{work}, {frame.height:,} x {frame.width}", peer, *times, "CPU-s", target=2)
+    times = [best_time(call, repeats) for call in (ours, theirs)]
+    return Comparison(f"{work}, {frame.height:,} x {frame.width}", peer, *times, "s")

@@ -20,6 +20,7 @@ T = TypeVar("T")
 PRELOADED = ("cropline.store.inspection", "cropline.formats.exports")
 SMALL_BYTES, MEDIUM_BYTES = 2 * MB, 50 * MB
 MOST_IDLE = 4
+FIRST_CHILD_SECONDS = 2
 
 
 class Children:
@@ -32,7 +33,8 @@ class Children:
         self._idle: asyncio.LifoQueue[Child] = asyncio.LifoQueue()
         self._starting: set[asyncio.Task[None]] = set()
         self._waiting = 0
-        self._start_enough(spare=1)
+        # Not at once, since the API and the worker are starting on the same cores.
+        asyncio.get_running_loop().call_later(FIRST_CHILD_SECONDS, self._start_enough, 1)
 
     async def run(
         self,

@@ -4,6 +4,7 @@ A small workbook or Parquet file can stand for any amount of memory, and the lib
 them abort when they cannot have it. In a child, that ends one call and nothing else.
 """
 
+import atexit
 import os
 import resource
 import signal
@@ -105,6 +106,13 @@ def run_capped(function: Callable[[], T], name: str, size: int) -> T:
         return child.call(function, name, memory_for(size))
     finally:
         if not child.is_reusable or _shared.setdefault(key, child) is not child:
+            child.stop()
+
+
+@atexit.register
+def _stop_shared() -> None:
+    for (parent, _), child in _shared.items():
+        if parent == os.getpid():
             child.stop()
 
 

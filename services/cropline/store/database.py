@@ -24,7 +24,6 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -90,7 +89,6 @@ class Database:
             json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
         )
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
-        event.listen(self.engine, "handle_error", _reconnect_if_read_only)
         self._watchdog = Watchdog(self._connect_anew, AWAY)
 
     @contextmanager
@@ -100,14 +98,25 @@ class Database:
         A crash of the database may undo the last moment's writes. That suits claims, leases and
         progress, which are made again; anything promised to a user needs a `transaction`.
         """
+        in_use: list[Connection] = []  # empty while connecting, which has a time limit of its own
+        cut = partial(_cut, in_use)
+        if not self.is_sqlite:
+            self._watchdog.begin(cut)
         try:
-            with self._watched_connection() as connection:
+            with self.engine.connect() as connection:
+                in_use.append(connection)
                 yield connection
         except (exc.DBAPIError, exc.TimeoutError) as error:
+            if isinstance(error, exc.DBAPIError) and _is_read_only(error):
+                # A session may stay read-only when the server no longer is, or has been replaced.
+                self.engine.dispose()
+                raise Outage("The database is read-only for now. Try again shortly.") from error
             passing = exc.OperationalError | exc.InterfaceError | exc.TimeoutError
             if isinstance(error, passing) or error.connection_invalidated:
                 raise Outage(AWAY) from error
             raise
+        finally:
+            self._watchdog.end(cut)
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -124,18 +133,6 @@ class Database:
                 raise
             if self.is_sqlite:
                 connection.exec_driver_sql(SQLITE_NO_WAIT)
-
-    @contextmanager
-    def _watched_connection(self) -> Iterator[Connection]:
-        if self.is_sqlite:
-            with self.engine.connect() as connection:
-                yield connection
-            return
-        # Connecting has a time limit of its own; it is watched so that later callers need not wait.
-        with self._watchdog.watching(lambda: None):
-            connection = self.engine.connect()
-        with connection, self._watchdog.watching(partial(_cut, connection)):
-            yield connection
 
     def _connect_anew(self) -> None:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
@@ -159,17 +156,16 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
 
 
-def _cut(connection: Connection) -> None:
+def _is_read_only(error: exc.DBAPIError) -> bool:
+    return getattr(error.orig, "sqlstate", None) == READ_ONLY
+
+
+def _cut(in_use: list[Connection]) -> None:
     """Makes the statement that is under way fail, from any thread."""
-    driver: Any = connection.connection.driver_connection
-    with socket.socket(fileno=os.dup(driver.fileno())) as line:
-        line.shutdown(socket.SHUT_RDWR)
-
-
-def _reconnect_if_read_only(context: ExceptionContext) -> None:
-    # A session may stay read-only when the server no longer is, or has been replaced by another.
-    if getattr(context.original_exception, "sqlstate", None) == READ_ONLY:
-        context.is_disconnect = True
+    for connection in in_use:
+        driver: Any = connection.connection.driver_connection
+        with socket.socket(fileno=os.dup(driver.fileno())) as line:
+            line.shutdown(socket.SHUT_RDWR)
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -23,8 +23,7 @@ class Watchdog:
         self._lock = threading.Lock()
         self._is_frozen = self._is_awake = False
 
-    @contextmanager
-    def watching(self, end_call: Callable[[], object]) -> Iterator[None]:
+    def begin(self, end_call: Callable[[], object]) -> None:
         """Refuses at once while the server is known to be frozen."""
         with self._lock:
             if self._is_frozen:
@@ -33,11 +32,18 @@ class Watchdog:
             if not self._is_awake:
                 self._is_awake = True
                 threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+
+    def end(self, end_call: Callable[[], object]) -> None:
+        with self._lock:
+            self._calls.pop(end_call, None)
+
+    @contextmanager
+    def watching(self, end_call: Callable[[], object]) -> Iterator[None]:
+        self.begin(end_call)
         try:
             yield
         finally:
-            with self._lock:
-                self._calls.pop(end_call, None)
+            self.end(end_call)
 
     def _watch(self) -> None:
         while True:

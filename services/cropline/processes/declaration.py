@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from cropline.processes.columns import ColumnOf
 from cropline.processes.sources import FileInput
+from cropline.reports.content import Term
 
 OutputKind = Literal["value", "table", "figure", "page", "model", "plots", "graph", "images"]
 
@@ -131,6 +132,8 @@ class Process:
     example: Mapping[str, Any] = field(default_factory=dict)
     # Inputs that are kept only until the job ends. Their dumps, which are shown, must mask them.
     secret_inputs: tuple[str, ...] = ()
+    # For the headings and the cells of its tables. A key may be a pattern, such as `*_median`.
+    terms: Mapping[str, Term] = field(default_factory=dict)
 
     @cached_property
     def all_outputs(self) -> dict[str, Output]:

@@ -14,6 +14,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Term:
+    """What a code in a table, such as the heading `cprom`, stands for."""
+
+    name: str  # a few words, such as "Cluster prominence"
+    meaning: str  # one sentence, with the unit, and what is high or good
+
+
+@dataclass(frozen=True)
 class Report:
     """All text is plain: the page escapes it."""
 

@@ -1,6 +1,19 @@
 import re
 
+from cropline.reports.content import Picture
+
 
 def opens_briefly(result):
     """Whether a report's findings are two or three sentences."""
     return len(re.findall(r"\.(?= |$)", " ".join(result["summary"]["findings"]))) in (2, 3)
+
+
+def is_legible(result):
+    """Whether there are figures, and all their text has 9 points once they are fitted to a page."""
+    drawn = [output.svg.decode() for output in result.values() if isinstance(output, Picture)]
+    for svg in drawn:
+        shrunk = min(1, 11 * 72 / float(re.search(r'width="([\d.]+)pt"', svg)[1]))
+        sizes = re.findall(r'font(?:-size)?: [^;"]*?([\d.]+)px', svg)
+        if min(map(float, sizes)) * shrunk < 8.99:
+            return False
+    return bool(drawn)

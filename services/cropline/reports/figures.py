@@ -25,10 +25,14 @@ DIVERGING = "RdBu_r"
 MISSING = "#D9D9D9"
 INK = "#222222"
 WIDTH = 11.0  # inches; the report shows a figure of this width at about 100 pixels an inch
+# Sizes of text, in points. A report may show only 77 pixels an inch, so none is below SMALL, and
+# no figure is wider than WIDTH: a crowded one shows fewer labels, or grows taller.
+SMALL, BASE, LARGE = 9, 10, 11
+SMALL_LINE = SMALL / 72  # inches from one small label to the next, at the closest
 
 STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 10,
+    "font.size": BASE,
+    "axes.titlesize": LARGE,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.spines.top": False,

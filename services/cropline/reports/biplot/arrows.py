@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from scipy.optimize import isotonic_regression
 
-from cropline.reports.figures import INK
+from cropline.reports.figures import INK, SMALL
 
-FONT_SIZE = 8.0
-LINE = 1.2 * FONT_SIZE / 72  # inches from one label to the next
+LINE = 1.2 * SMALL / 72  # inches from one label to the next
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Ring:
         for (x, y), name, style in zip(places, names, styles, strict=True):
             x += np.sign(x) * 0.02 * self.inch
             side = "left" if x > 0 else "right"
-            self.axes.text(x, y, name, ha=side, va="center_baseline", size=FONT_SIZE, **style)
+            self.axes.text(x, y, name, ha=side, va="center_baseline", size=SMALL, **style)
 
 
 def ring_places(tips: np.ndarray, radius: float, line: float) -> np.ndarray:

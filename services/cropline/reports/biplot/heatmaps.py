@@ -12,8 +12,11 @@ from scipy.spatial.distance import squareform
 
 from cropline.reports.figures import (
     DIVERGING,
+    LARGE,
     MISSING,
     SEQUENTIAL,
+    SMALL,
+    SMALL_LINE,
     WIDTH,
     panel,
     picture,
@@ -36,25 +39,25 @@ def correlations(
 ) -> Figure:
     """Pearson's correlations above those of the arrows, in as many bands as keep names legible."""
     order = _alike_together(matrices[0][0])
-    names = _thinned([features[p] for p in order])
-    across = min(len(titles), 5 if len(features) <= 16 else 3)
-    side = max(len(names) * 0.095, min(3.2, 9.4 / across - GAP))
-    size = min(8, 0.92 * 72 * side / len(names))
-    margin = _room_for(names, size)
+    ordered = [features[p] for p in order]
+    margin = _room_for(_thinned(ordered, len(ordered)))
+    fitting = int((WIDTH - margin) / (len(ordered) * SMALL_LINE + GAP))
+    across = min(len(titles), int(np.clip(fitting, 2, 5)))
+    side = min((WIDTH - margin) / across - GAP, max(3.2, len(ordered) * SMALL_LINE), 7)
+    names = _thinned(ordered, int(side / SMALL_LINE + 0.5))
     band = 2 * (side + 0.3) + margin
-    width = max(WIDTH, margin + across * (side + GAP))
-    figure = Figure((width, KEY + ceil(len(titles) / across) * band))
+    figure = Figure((WIDTH, KEY + ceil(len(titles) / across) * band))
     for index, (title, pair) in enumerate(zip(titles, matrices, strict=True)):
         row, column = divmod(index, across)
         left = margin + column * (side + GAP)
         for level, (kind, matrix) in enumerate(zip(("Pearson", "arrows"), pair, strict=True)):
             top = KEY + row * band + level * (side + 0.3) + 0.3
-            heading = f"{shorten(title, int(side * 11) - 9)}: {kind}"
+            heading = f"{shorten(title, max(9, int(side * 10.5) - 9))}: {kind}"
             write(figure, left, top - 0.07, heading, weight="bold")
             image = _cells(figure, left, top, side, side, abs(matrix[np.ix_(order, order)]), 0)
             if column == 0:
-                _row_names(figure, left, top, side, names, size)
-        _column_names(figure, left, top + side, side, names, size)
+                _row_names(figure, left, top, side, names)
+        _column_names(figure, left, top + side, side, names)
     _key(figure, image, margin, "Absolute correlation")
     return figure
 
@@ -68,26 +71,27 @@ def feature_target(
     values: np.ndarray,
 ) -> Figure:
     """`values` is (Pearson, biplot) x subsets x features x levels."""
-    names, columns = _thinned(features), _thinned(levels, len(levels))
-    margin, height = _room_for(names, 8), max(len(names) * 0.135, 1.2)
+    names = _thinned(features)
+    margin, height = _room_for(names), max(len(names) * 0.15, 1.2)
     single = len(levels) == 1
     beside = len(titles) * len(levels) <= 24 and len(titles) <= 5
     block = (WIDTH - margin - 0.1) / (2 if beside else 1)
     step = (block - 0.25 * beside) / len(titles)
-    band = 0.55 + height + (0.1 if single else _room_for(columns, 7.5))
+    columns = _thinned(levels, max(1, int((step - 0.06) / SMALL_LINE)))
+    band = 0.55 + height + (0.1 if single else _room_for(columns))
     figure = Figure((WIDTH, KEY + band * (1 if beside else 2)))
-    for index, kind in enumerate(("Pearson's correlation", "Cosine between arrows")):
+    for index, kind in enumerate(("Pearson's correlation", "Agreement of arrows (cosine)")):
         start, top = margin + index * block * beside, KEY + 0.55 + index * band * (not beside)
-        write(figure, start, top - 0.3, kind, weight="bold", size=10)
+        write(figure, start, top - 0.3, kind, weight="bold", size=LARGE)
         if index == 0 or not beside:
-            _row_names(figure, start, top, height, names, 8)
+            _row_names(figure, start, top, height, names)
         for subset, title in enumerate(titles):
             left, width = start + subset * step, step - 0.06
-            write(figure, left, top - 0.07, shorten(title, max(10, int(width * 15))), size=8)
+            write(figure, left, top - 0.07, shorten(title, max(9, int(width * 13))), size=SMALL)
             image = _cells(figure, left, top, width, height, values[index, subset], -1)
             if not single:
-                _column_names(figure, left, top + height, width, columns, 7.5)
-    _key(figure, image, margin, f"Correlation with {shorten(about, 90)}")
+                _column_names(figure, left, top + height, width, columns)
+    _key(figure, image, margin, f"Correlation with {shorten(about, 60)}")
     return figure
 
 
@@ -105,8 +109,8 @@ def _thinned(names: Sequence[str], most: int = MOST_NAMES) -> list[tuple[float, 
     return [((k + 0.5) / len(names), shorten(names[k], NAME_LENGTH)) for k in shown]
 
 
-def _room_for(names: Sequence[tuple[float, str]], size: float) -> float:
-    return 0.15 + max(text_width(name, size) for _, name in names)
+def _room_for(names: Sequence[tuple[float, str]]) -> float:
+    return 0.15 + max(text_width(name, SMALL) for _, name in names)
 
 
 def _cells(
@@ -129,7 +133,6 @@ def _row_names(
     top: float,
     height: float,
     names: list[tuple[float, str]],
-    size: float,
 ) -> None:
     for place, name in names:
         write(
@@ -137,7 +140,7 @@ def _row_names(
             left - 0.04,
             top + place * height,
             name,
-            size=size,
+            size=SMALL,
             ha="right",
             va="center_baseline",
         )
@@ -149,11 +152,10 @@ def _column_names(
     top: float,
     width: float,
     names: list[tuple[float, str]],
-    size: float,
 ) -> None:
     style = {"ha": "right", "va": "center_baseline", "rotation": 90, "rotation_mode": "anchor"}
     for place, name in names:
-        write(figure, left + place * width, top + 0.04, name, size=size, **style)
+        write(figure, left + place * width, top + 0.04, name, size=SMALL, **style)
 
 
 def _key(figure: Figure, image: AxesImage, left: float, label: str) -> None:

@@ -14,13 +14,23 @@ from scipy.ndimage import gaussian_filter
 
 from cropline.methods.biplot.local_pca import Biplot
 from cropline.methods.biplot.scaling import minmax
-from cropline.reports.biplot.arrows import FONT_SIZE, LINE, Ring
-from cropline.reports.figures import WIDTH, colours, panel, picture, shorten, text_width, write
+from cropline.reports.biplot.arrows import LINE, Ring
+from cropline.reports.figures import (
+    LARGE,
+    SMALL,
+    WIDTH,
+    colours,
+    panel,
+    picture,
+    shorten,
+    text_width,
+    write,
+)
 
 MOST_POINTS = 12_000  # more would only hide one another
 LEADING = 3  # features of a cluster that are set in bold, and drawn on the whole map
 NAME_LENGTH = 26
-HEADING = 0.5  # inches
+HEADING = 0.55  # inches
 MOST_TIMES = 6
 TIME_COLOURS = ["#000000", "#D7191C", "#D000D0", "#FF7F00", "#8B4513", "#7F7F7F"]  # off viridis
 
@@ -37,20 +47,23 @@ class Times(NamedTuple):
 
 
 class _Sheet:
-    """Two columns of panels, each with room for a ring of labels."""
+    """Panels with room for a ring of labels: in two columns, or in one if names are long."""
 
     def __init__(self, features: Sequence[str], panels: int, max_arrows: int) -> None:
         self.names = [shorten(name, NAME_LENGTH) for name in features]
         self.max_arrows = max_arrows
-        self.radius = max(1.8, min(max_arrows, len(features)) * LINE / 3.6)
-        margin = 0.1 + max(text_width(f"{name} (1)", FONT_SIZE) for name in self.names)
-        self.width = max(WIDTH / 2, 2 * (1.03 * self.radius + margin))
+        least = max(1.45, min(max_arrows, len(features)) * LINE / 3.8)  # that holds the labels
+        margin = 0.02 + max(text_width(f"{name} (1)", SMALL) for name in self.names)
+        self.columns, self.radius = 2, min((WIDTH / 4 - margin) / 1.03, max(least, 1.8))
+        if self.radius < least:
+            self.columns, self.radius = 1, max(least, 2.0)
+        self.width = WIDTH / self.columns
         self.height = HEADING + 2 * self.radius + 0.35
-        self.figure = Figure((2 * self.width, ceil(panels / 2) * self.height))
+        self.figure = Figure((WIDTH, ceil(panels / self.columns) * self.height))
 
     def ring(self, title: str, note: str, reach: float) -> Ring:
         """The next panel, with its labels at `reach` from (0, 0)."""
-        row, column = divmod(len(self.figure.axes), 2)
+        row, column = divmod(len(self.figure.axes), self.columns)
         left, top = column * self.width, row * self.height
         _heading(self.figure, left + 0.15, top, title, note)
         inch, size = reach / self.radius, np.array([self.width, self.height - HEADING])
@@ -149,7 +162,7 @@ def target_maps(
     points: np.ndarray, classical: Biplot | None, target: Colouring, times: Times | None
 ) -> Figure:
     side = 4.6
-    figure = Figure((WIDTH, HEADING + side + (0.55 if times else 0.15)))
+    figure = Figure((WIDTH, HEADING + side + (0.75 if times else 0.15)))
     maps = {"Classical biplot": minmax(classical.scores)} if classical else {}
     periods = _periods(times) if times else []
     for place, (title, xy) in enumerate((maps | {"Local biplot": points}).items()):
@@ -165,17 +178,19 @@ def target_maps(
         dots.set_clim(target.values.min(), target.values.max())
         scale = panel(figure, 2 * side + 0.7, HEADING + 0.5, 0.16, side - 1)
         scale.set_axis_on()
-        figure.colorbar(dots, scale, label=shorten(target.name, 50))
+        figure.colorbar(dots, scale, label=shorten(target.name, 44))
     if times:
         keys = [Line2D([], [], color=colour) for colour in TIME_COLOURS[: len(periods)]]
         labels, title = [label for label, _ in periods], shorten(times.name, 50)
-        figure.legend(keys, labels, title=title, loc="lower center", ncols=len(keys), fontsize=8)
+        figure.legend(
+            keys, labels, title=title, loc="lower center", ncols=len(keys), fontsize=SMALL
+        )
     return figure
 
 
 def _heading(figure: Figure, left: float, top: float, title: str, note: str) -> None:
-    write(figure, left, top + 0.24, shorten(title, 60), weight="bold", size=10)
-    write(figure, left, top + 0.41, note, size=8, color="#555555")
+    write(figure, left, top + 0.24, shorten(title, 50), weight="bold", size=LARGE)
+    write(figure, left, top + 0.43, note, size=SMALL, color="#555555")
 
 
 def _explains(local: Biplot) -> str:
@@ -206,7 +221,7 @@ def _periods(times: Times) -> list[tuple[str, np.ndarray]]:
     """Each time and its rows. Too many to tell apart are joined into consecutive periods."""
     periods = []
     for codes in np.array_split(np.arange(len(times.levels)), min(len(times.levels), MOST_TIMES)):
-        ends = dict.fromkeys(shorten(times.levels[code], 19) for code in codes[[0, -1]])
+        ends = dict.fromkeys(shorten(times.levels[code], 16) for code in codes[[0, -1]])
         periods.append(("\nto ".join(ends), (times.codes >= codes[0]) & (times.codes <= codes[-1])))
     return periods
 

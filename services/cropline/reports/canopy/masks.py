@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from cropline.files import MemoryFile
 from cropline.formats.images import read_image
 from cropline.methods.segmentation.masks import PASS_IOU
-from cropline.reports.figures import INK, PALETTE, WIDTH, panel, picture, shorten
+from cropline.reports.figures import INK, PALETTE, SMALL, WIDTH, panel, picture, shorten
 
 Tile = tuple[str, str, bytes | None]  # a title, a caption and a JPEG
 
 GAP = 0.08  # inches
-TEXT = 0.36
+TEXT = 0.4
 
 
 @picture
@@ -37,12 +37,12 @@ def gallery(tiles: Sequence[Tile], columns: int) -> Figure:
     width, height = columns * (side + GAP), tops[-1]
     figure = Figure((width, height))
     axes = panel(figure, 0, 0, width, height)
-    letters = int(side * 13.5)
+    letters = int(side * 12.5)
     for index, (title, caption, _) in enumerate(tiles):
         left = GAP / 2 + index % columns * (side + GAP)
         top = tops[index // columns] + TEXT
         text = f"{shorten(title, letters)}\n{shorten(caption, letters)}"
-        axes.text(left, top - 0.04, text, fontsize=8, va="bottom")
+        axes.text(left, top - 0.04, text, fontsize=SMALL, va="bottom")
         if index in images:
             image = images[index]
             inches = min(side / image.shape[1], tall[index // columns] / image.shape[0])
@@ -56,7 +56,7 @@ def gallery(tiles: Sequence[Tile], columns: int) -> Figure:
 def iou_plot(images: pl.DataFrame, scores: pl.DataFrame) -> Figure:
     height = 0.75 + 0.45 * scores.height
     figure = Figure((WIDTH, height))
-    axes = figure.add_axes((0.17, 0.55 / height, 0.81, 1 - 0.65 / height))
+    axes = figure.add_axes((0.19, 0.55 / height, 0.79, 1 - 0.65 / height))
     values = [images.filter(method=method)["iou"].to_numpy() for method in scores["method"]]
     axes.axvline(PASS_IOU, color="#BBBBBB", linestyle=":", linewidth=1)
     axes.boxplot(
@@ -81,5 +81,9 @@ def iou_plot(images: pl.DataFrame, scores: pl.DataFrame) -> Figure:
         linewidths=0,
         rasterized=many,
     )
-    axes.set(xlim=(-0.01, 1.01), ylim=(len(values) + 0.5, 0.5), xlabel="Intersection over union")
+    axes.set(
+        xlim=(-0.01, 1.01),
+        ylim=(len(values) + 0.5, 0.5),
+        xlabel="Overlap with the reference mask (intersection over union; 1 is perfect)",
+    )
     return figure

@@ -5,7 +5,7 @@ import polars as pl
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from cropline.reports.figures import PALETTE, WIDTH, picture
+from cropline.reports.figures import PALETTE, SMALL, WIDTH, picture, shorten
 
 COLUMNS = 6
 
@@ -27,8 +27,8 @@ def distributions(traits: pl.DataFrame) -> Figure:
         counts, edges = np.histogram((values - low) / ((high - low) or 1), bins, (0, 1))
         heights = np.r_[0, np.repeat(counts / counts.max(), 2), 0]
         shapes.append(np.c_[left + 0.86 * np.repeat(edges, 2), top + 0.78 - 0.52 * heights])
-        axes.text(left, top + 0.2, column.name, weight="bold")
-        axes.text(left, top + 0.91, f"{low:.4g}", fontsize=8)
-        axes.text(left + 0.86, top + 0.91, f"{high:.4g}", fontsize=8, ha="right")
+        axes.text(left, top + 0.2, shorten(column.name, 20), weight="bold", size=SMALL)
+        axes.text(left, top + 0.91, f"{low:.4g}", fontsize=SMALL)
+        axes.text(left + 0.86, top + 0.91, f"{high:.4g}", fontsize=SMALL, ha="right")
     axes.add_collection(PolyCollection(shapes, color=PALETTE[0], linewidth=0.6))
     return figure

@@ -16,12 +16,12 @@ MOST_QUANTILES = 1000
 @picture
 def fit(predictions: pl.DataFrame, scores: pl.DataFrame, label: str, staged: Staged) -> Figure:
     models = ("regression", "mixed_true_stage", HEADLINE)
-    rrmse, label = dict(scores.select("model", "rrmse").rows()), shorten(label, 34)
+    rrmse, label = dict(scores.select("model", "rrmse").rows()), shorten(label, 30)
     observed = predictions["observed"].to_numpy()
     # One wild estimate must not squeeze the rest into a corner.
     top = 1.04 * np.clip(predictions.select(models).to_numpy().max(), *observed.max() * np.r_[1, 2])
     figure = Figure((WIDTH, 4.3))
-    figure.subplots_adjust(left=0.07, right=0.985, bottom=0.22, top=0.92, wspace=0.17)
+    figure.subplots_adjust(left=0.08, right=0.985, bottom=0.23, top=0.92, wspace=0.2)
     for axes, model in zip(figure.subplots(1, len(models)), models, strict=True):
         axes.plot([0, top], [0, top], color=INK, lw=0.8)
         staged.scatter(axes, predictions[model].to_numpy(), observed)
@@ -36,7 +36,7 @@ def fit(predictions: pl.DataFrame, scores: pl.DataFrame, label: str, staged: Sta
 @picture
 def residuals(predictions: pl.DataFrame) -> Figure:
     figure = Figure((WIDTH, 3.4))
-    boxes = figure.add_axes((0.11, 0.15, 0.34, 0.75), title="Errors on held-out plants")
+    boxes = figure.add_axes((0.125, 0.15, 0.32, 0.75), title="Errors on held-out plants")
     errors = predictions.select(list(MODELS)).to_numpy() / predictions.select("observed").to_numpy()
     boxes.axvline(0, color=INK, lw=0.8)
     boxes.boxplot(
@@ -61,6 +61,8 @@ def residuals(predictions: pl.DataFrame) -> Figure:
         axes = figure.add_axes((left, 0.15, 0.2, 0.75), title=f"Residuals: {title}")
         axes.plot(normal[[0, -1]], normal[[0, -1]] * ordered.std(), color=INK, lw=0.8)
         axes.plot(normal[shown], ordered[shown], ".", ms=4, color=PALETTE[0], rasterized=True)
-        axes.set(xlabel="Normal quantile", ylabel="Log scale" if model == "regression" else "")
+        axes.set(
+            xlabel="Normal quantile", ylabel="Residual (log scale)" if model == "regression" else ""
+        )
         axes.locator_params(nbins=5)
     return figure

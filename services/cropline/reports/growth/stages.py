@@ -14,11 +14,26 @@ from matplotlib.lines import Line2D
 
 from cropline.methods.growth.model import Levels
 from cropline.methods.growth.names import CLASSIFIERS
-from cropline.reports.figures import INK, MISSING, PALETTE, SEQUENTIAL, WIDTH, picture, shorten
+from cropline.reports.figures import (
+    INK,
+    MISSING,
+    PALETTE,
+    SEQUENTIAL,
+    SMALL,
+    WIDTH,
+    picture,
+    shorten,
+)
 
 MOST_POINTS = 5000
 MOST_LABELLED = 15  # stages whose cells still have room for a number
-LETTERS = 22
+LETTERS = 20
+CLASSIFIER_WORDS = {
+    "net": "Neural\nnetwork",
+    "svm": "Support\nvectors",
+    "knn": "Nearest\nneighbours",
+    "tree": "Decision\ntree",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +62,7 @@ class Staged:
             marks = [Line2D([], [], ls="", marker="o", color=self.colours[i]) for i in named]
             names = [shorten(self.names[i], LETTERS) for i in named]
             gaps = {"borderaxespad": 0, "handletextpad": 0, "columnspacing": 0.5}
-            figure.legend(marks, names, loc="lower center", ncols=6, **gaps)
+            figure.legend(marks, names, loc="lower center", ncols=6, fontsize=SMALL, **gaps)
 
 
 @picture
@@ -55,13 +70,13 @@ def recognition(confusion: pl.DataFrame, classifiers: pl.DataFrame | None) -> Fi
     names = [shorten(name, LETTERS) for name in confusion["stage"].unique(maintain_order=True)]
     counts = confusion["n"].to_numpy().reshape(len(names), -1)
     compared = classifiers is not None and classifiers.height > 0
-    height = max(4.2, 0.17 * len(names) + 2)
+    height = max(4.2, 0.18 * len(names) + 2)
     figure = Figure((WIDTH if compared else 6.5, height), layout="constrained")
     axes = figure.add_subplot(1, 1 + compared, 1)
     shares = counts / counts.sum(axis=1, keepdims=True)
     _heat_map(axes, shares, counts if len(names) <= MOST_LABELLED else None, "{:,}", names, names)
     axes.set(title="Plants by stage", xlabel="Predicted stage", ylabel="True stage")
-    if sum(map(len, names)) > 45:
+    if sum(map(len, names)) > 40:
         axes.tick_params("x", labelrotation=90)
     if classifiers is not None and compared:
         sets = [shorten(s, 30) for s in classifiers["features"].gather_every(len(CLASSIFIERS))]
@@ -69,7 +84,9 @@ def recognition(confusion: pl.DataFrame, classifiers: pl.DataFrame | None) -> Fi
         axes = figure.add_subplot(1, 2, 2)
         # Ten points of accuracy at least span the colours, so that noise does not look like a win.
         shades = 1 - (accuracy.max() - accuracy) / max(np.ptp(accuracy), 0.1)
-        _heat_map(axes, shades, accuracy, "{:.1%}", sets, CLASSIFIERS)
+        _heat_map(
+            axes, shades, accuracy, "{:.1%}", sets, [CLASSIFIER_WORDS[c] for c in CLASSIFIERS]
+        )
         axes.set(title="Accuracy by feature set and classifier")
     return figure
 
@@ -85,14 +102,21 @@ def embedding(
     shown = np.sort(np.argsort(-spread / np.maximum(values.std(axis=0), 1e-300), kind="stable")[:3])
     labels = {f"{a}label": shorten(names[j], LETTERS) for a, j in zip("xyz", shown, strict=False)}
     if len(shown) == 3:
-        axes = figure.add_axes((0, 0.17, 0.31, 0.76), projection="3d")
+        axes = figure.add_axes((0, 0.17, 0.28, 0.76), projection="3d")
         staged.scatter(axes, *values[:, shown].T, depthshade=False)
+        axes.tick_params(labelsize=SMALL)
+        axes.zaxis.set_tick_params(pad=7)
+        axes.zaxis.labelpad = 13
+        axes.zaxis.set_rotate_label(True)
     else:
         axes = figure.add_axes((0.07, 0.22, 0.26, 0.7))
         staged.scatter(axes, *values[:, shown].T)
     axes.set(title="Dimensions", **labels)
     axes.locator_params(nbins=4)
-    for left, prefix, title in ((0.42, "pc", "PCA"), (0.745, "lle", "LLE")):
+    for left, prefix, title in (
+        (0.42, "pc", "Principal components"),
+        (0.745, "lle", "Locally linear embedding"),
+    ):
         if f"{prefix}1" in coordinates.columns:
             axes = figure.add_axes((left, 0.22, 0.245, 0.7), title=title)
             staged.scatter(axes, *(coordinates[f"{prefix}{k}"].to_numpy() for k in (1, 2)))
@@ -109,11 +133,11 @@ def levels(name: str, values: np.ndarray, mixtures: Levels, staged: Staged) -> F
     width, height = min(WIDTH, 5.5 * columns), 2.6 * rows + 0.4
     figure = Figure((width, height))
     margins = {"left": 0.65 / width, "bottom": 0.85 / height, "top": 1 - 0.3 / height}
-    figure.subplots_adjust(right=0.99, hspace=0.45, **margins)
+    figure.subplots_adjust(right=0.99, hspace=0.5, **margins)
     edges = np.histogram_bin_edges(values, int(np.clip(2 * np.sqrt(len(values) / rows), 8, 50)))
     grid, curves = np.linspace(edges[0], edges[-1], 400), {}
     for stage, title in enumerate(staged.names):
-        axes = figure.add_subplot(rows, columns, stage + 1, title=shorten(title, 30))
+        axes = figure.add_subplot(rows, columns, stage + 1, title=shorten(title, 24))
         counts, _ = np.histogram(values[staged.codes == stage], edges)
         axes.stairs(counts, edges, fill=True, color=MISSING)
         for level in np.flatnonzero(mixtures.weights[stage]):
@@ -146,4 +170,6 @@ def _heat_map(
     if numbers is not None:
         for i, j in product(*map(range, shades.shape)):
             colour, text = "white" if shades[i, j] > 0.65 else INK, style.format(numbers[i, j])
-            axes.text(j, i, text, color=colour, ha="center", va="center", in_layout=False)
+            axes.text(
+                j, i, text, color=colour, size=SMALL, ha="center", va="center", in_layout=False
+            )

@@ -12,6 +12,7 @@ from cropline.reports.figures import (
     INK,
     MISSING,
     PALETTE,
+    SMALL,
     WIDTH,
     panel,
     picture,
@@ -29,7 +30,7 @@ def group_boxes(comparison: pl.DataFrame, axis: str) -> Figure:
     groups = comparison.filter(pl.col("features") != "")
     baseline = comparison.filter(group="baseline")["rmse"].item()
     figure = Figure(figsize=(WIDTH, 0.95 + 0.42 * groups.height))
-    axes = panel(figure, 2.35, 0.4, WIDTH - 2.6, 0.42 * groups.height)
+    axes = panel(figure, 2.6, 0.4, WIDTH - 2.85, 0.42 * groups.height)
     axes.set_axis_on()
     boxes = [
         {
@@ -80,7 +81,7 @@ def correlation_map(pairs: pl.DataFrame, names: Sequence[str]) -> Figure:
     order = [every.index(name) for name in names[:MOST_FEATURES]]
     matrix = pairs["r"].to_numpy().reshape(len(every), -1)[np.ix_(order, order)]
     labels = [shorten(every[k], 24) for k in order]
-    room = 0.3 + max(text_width(label, 8) for label in labels)
+    room = 0.3 + max(text_width(label, SMALL) for label in labels)
     side = min(0.5 * len(order), 7.0)
     figure = Figure(figsize=(WIDTH, side + room + 0.2))
     left = max(room, (WIDTH - side) / 2)
@@ -92,8 +93,8 @@ def correlation_map(pairs: pl.DataFrame, names: Sequence[str]) -> Figure:
     scale.set_axis_on()
     shades = colormaps[DIVERGING].with_extremes(bad=MISSING)
     image = axes.imshow(matrix, cmap=shades, vmin=-1, vmax=1, interpolation="none")
-    axes.set_xticks(range(len(order)), labels, rotation=90, size=8)
-    axes.set_yticks(range(len(order)), labels, size=8)
+    axes.set_xticks(range(len(order)), labels, rotation=90, size=SMALL)
+    axes.set_yticks(range(len(order)), labels, size=SMALL)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     if len(order) <= MOST_WITH_NUMBERS:
@@ -103,6 +104,6 @@ def correlation_map(pairs: pl.DataFrame, names: Sequence[str]) -> Figure:
         ):
             r = matrix[row, column]
             colour = "white" if abs(r) > 0.6 else INK
-            axes.text(column, row, f"{r:z.2f}", ha="center", va="center", size=8, color=colour)
+            axes.text(column, row, f"{r:z.2f}", ha="center", va="center", size=SMALL, color=colour)
     figure.colorbar(image, scale, label="Pearson's r", ticks=[-1, -0.5, 0, 0.5, 1])
     return figure

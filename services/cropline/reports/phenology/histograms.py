@@ -61,7 +61,7 @@ def group_errors(bins: pl.DataFrame, marks: Mapping[str, float | None], axis: st
 
 def _canvas(across: str, up: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(WIDTH, 3.2))
-    return figure, figure.add_axes((0.08, 0.15, 0.9, 0.73), xlabel=across, ylabel=up)
+    return figure, figure.add_axes((0.09, 0.16, 0.89, 0.72), xlabel=across, ylabel=up)
 
 
 def _steps(bins: pl.DataFrame, subsets: str, height: str) -> tuple[np.ndarray, np.ndarray]:
@@ -76,5 +76,5 @@ def _shares(axes: Axes, bins: pl.DataFrame, subsets: str, label: str, **style: A
 
 
 def _with_legend(figure: Figure) -> Figure:
-    figure.legend(loc="upper left", bbox_to_anchor=(0.07, 1), ncols=4)
+    figure.legend(loc="upper left", bbox_to_anchor=(0.05, 1), ncols=4, columnspacing=1.2)
     return figure

@@ -10,13 +10,22 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from cropline.methods.feature_groups.graphs import LAYOUTS
-from cropline.reports.figures import SEQUENTIAL, WIDTH, panel, picture, shorten, text_width, write
+from cropline.reports.figures import (
+    LARGE,
+    SEQUENTIAL,
+    SMALL,
+    WIDTH,
+    panel,
+    picture,
+    shorten,
+    text_width,
+    write,
+)
 
 MOST_NODES = 40
 SIDE, HEIGHT = 5.3, 4.9  # inches, of one panel
 MARGIN = np.array([0.6, 0.3])
-FONT = 8
-LINE = 0.135  # inches, of one label
+LINE = 0.15  # inches, of one label
 DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 
 
@@ -28,16 +37,16 @@ def feature_network(nodes: pl.DataFrame, edges: pl.DataFrame, core: Collection[s
     shown = linked.head(MOST_NODES) if linked.height else nodes.head(MOST_NODES)
     for side, (layout, title) in enumerate(LAYOUTS.items()):
         left = 0.15 + side * (SIDE + 0.15)
-        write(figure, left, 0.22, title, weight="bold", size=10)
+        write(figure, left, 0.22, f"Layout {side + 1} ({title})", weight="bold", size=LARGE)
         dots = _draw(panel(figure, left, 0.3, SIDE, HEIGHT), shown, edges, layout, core)
     scale = panel(figure, WIDTH - 2.5, HEIGHT + 0.5, 2.2, 0.11)
     scale.set_axis_on()
     figure.colorbar(dots, scale, orientation="horizontal").ax.locator_params(nbins=5)
-    write(figure, WIDTH - 2.6, HEIGHT + 0.6, "PageRank", ha="right")
+    write(figure, WIDTH - 2.6, HEIGHT + 0.6, "Influence (PageRank)", ha="right")
     if left_out := nodes["feature"][shown.height :].to_list():
         why = "Weaker, and not drawn" if linked.height > MOST_NODES else "Without an edge"
-        listed = shorten(", ".join(left_out), 95)
-        write(figure, 0.15, HEIGHT + 0.6, f"{why} ({len(left_out)}): {listed}", size=FONT)
+        listed = shorten(", ".join(left_out), 56)
+        write(figure, 0.15, HEIGHT + 0.6, f"{why} ({len(left_out)}): {listed}", size=SMALL)
     return figure
 
 
@@ -73,7 +82,7 @@ def _draw(
         zorder=2,
     )
     labels = [shorten(name, 22) for name in names]
-    halves = np.array([(text_width(label, FONT) / 2, LINE / 2) for label in labels])
+    halves = np.array([(text_width(label, SMALL) / 2, LINE / 2) for label in labels])
     centres = _label_places(places, np.sqrt(areas) / 144, halves, size)
     far = (np.abs(centres - places) > halves + 0.2).any(axis=1)
     ends = np.clip(places, centres - halves, centres + halves)
@@ -83,7 +92,7 @@ def _draw(
     backing = {"boxstyle": "square,pad=0.05", "color": "white", "alpha": 0.75, "linewidth": 0}
     for name, label, (x, y) in zip(names, labels, centres, strict=True):
         weight = "bold" if name in core else "normal"
-        axes.text(x, y, label, size=FONT, weight=weight, ha="center", va="center", bbox=backing)
+        axes.text(x, y, label, size=SMALL, weight=weight, ha="center", va="center", bbox=backing)
     axes.set(xlim=(0, SIDE), ylim=(0, HEIGHT))
     return dots
 

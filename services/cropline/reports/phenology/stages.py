@@ -7,16 +7,16 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from cropline.methods.phenology.stages import METHOD_NAMES
-from cropline.reports.figures import INK, WIDTH, colours, picture, shorten
+from cropline.reports.figures import INK, SMALL, WIDTH, colours, picture, shorten
 
-MOST_BARS, MOST_LABELS = 8, 40
+MOST_BARS, MOST_LABELS = 8, 32
 METHOD_COLOURS = ("#999999", *colours(2))
 
 
 @picture
 def against_ratings(predictions: pl.DataFrame, folds: list[str], target: str) -> Figure:
     figure = Figure(figsize=(WIDTH, 4.6))
-    axes = figure.add_axes((0.25, 0.11, 0.36, 0.86))
+    axes = figure.add_axes((0.22, 0.11, 0.36, 0.86))
     for number, (name, colour) in enumerate(zip(folds, colours(len(folds)), strict=True), 1):
         own = predictions.filter(fold=number)
         style: dict[str, Any] = {
@@ -53,13 +53,14 @@ def errors_in_days(errors: pl.DataFrame, target: str, stored: str) -> Figure:
                 axes.plot(places, rows["mae"], marker="o", markersize=3, **style)
             else:
                 bars = axes.bar(places + 0.27 * (number - 1), rows["mae"], 0.25, **style)
-                axes.bar_label(bars, fmt="%.1f", fontsize=7)
+                upright = 90 if stages.height * len(panels) > 9 else 0  # narrow bars
+                axes.bar_label(bars, fmt="%.1f", fontsize=SMALL, rotation=upright, padding=2)
         ticks = range(0, stages.height, stages.height * len(panels) // MOST_LABELS + 1)
         axes.set_xticks(ticks, [shorten(str(stages["stage"][tick]), 14) for tick in ticks])
         axes.set(
             title=own["held_out"][0].replace("_", " ").capitalize(), xlabel=shorten(target, 40)
         )
     every[0].set_ylabel("Mean absolute error, in days")
-    every[0].set_ylim(bottom=0)
+    every[0].set_ylim(0, 1.08 * every[0].get_ylim()[1])
     figure.legend(*every[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     return figure

@@ -1,6 +1,7 @@
 """Plot traits over time, and against a trait measured on the ground."""
 
 import datetime
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cropline.methods.plots.seasons import correlations
-from cropline.reports.figures import INK, PALETTE, WIDTH, colours, picture, shorten
+from cropline.reports.figures import BASE, INK, PALETTE, WIDTH, colours, picture, shorten
+from cropline.reports.plots.words import in_words
 
 MOST_NAMED = 12
 MOST_LINES = 1000
@@ -23,11 +25,11 @@ def time_course_figure(
     labels: np.ndarray | None,
 ) -> Figure:
     """Each trait is (flights, plots). With `labels`, a line is the mean of a group of plots."""
-    figure, all_days = Figure(figsize=(WIDTH, 4.2)), dates.date2num(flown)
+    figure, all_days = Figure(figsize=(WIDTH, 4.5)), dates.date2num(flown)
     names = [] if labels is None else list(dict.fromkeys(labels))
     named = 0 < len(names) <= MOST_NAMED
     figure.subplots_adjust(
-        left=0.06, right=0.82 if named else 0.97, bottom=0.13, top=0.91, wspace=0.18
+        left=0.06, right=0.79 if named else 0.97, bottom=0.18, top=0.89, wspace=0.25
     )
     panels = figure.subplots(1, len(traits), squeeze=False)[0]
     for axes, (trait, values) in zip(panels, traits.items(), strict=True):
@@ -60,11 +62,12 @@ def time_course_figure(
             ticks = days
         form = "%d %b" if flown[0].year == flown[-1].year else "%d %b\n%Y"
         axes.set_xticks(ticks, [day.strftime(form) for day in dates.num2date(ticks)])
-        axes.set_title(shorten(trait, 50))
+        letters = (85 if named else 105) // len(traits)
+        axes.set_title(textwrap.fill(shorten(in_words(trait), 2 * letters - 8), letters))
     if named:
         panels[-1].legend(title=shorten(group, 22), loc="upper left", bbox_to_anchor=(1, 1))
     else:
-        panels[-1].legend(loc="lower right", bbox_to_anchor=(1, 0.99), ncols=2, borderaxespad=0)
+        figure.legend(*panels[-1].get_legend_handles_labels(), loc="lower center", ncols=2)
     return figure
 
 
@@ -78,15 +81,17 @@ def field_trait_figure(
     figure = Figure(figsize=(WIDTH, height))
     side = 0.28 if columns == 1 else 0
     figure.subplots_adjust(
-        0.07 + side, 0.55 / height, 0.98 - side, 1 - 0.5 / height, wspace=0.25, hspace=0.48
+        0.07 + side, 0.55 / height, 0.98 - side, 1 - 0.5 / height, wspace=0.25, hspace=0.52
     )
     for n, (flight, (x, y)) in enumerate(flights.items()):
         axes = figure.add_subplot(rows, columns, n + 1)
         (count,), (r,) = correlations(x[:, None], y)
         axes.scatter(x, y, s=12, alpha=0.7, linewidths=0, rasterized=len(x) > MOST_LINES)
         strength = "" if np.isnan(r) else f", r = {r:.2f}"
-        axes.set_title(f"{shorten(flight, 26)}\nn = {count:,}{strength}")
-        axes.set(xlabel=shorten(column, 34), ylabel="" if n % columns else shorten(trait, 34))
+        axes.set_title(f"{shorten(flight, 24)}\nn = {count:,}{strength}", size=BASE)
+        axes.set(
+            xlabel=shorten(in_words(column), 30), ylabel="" if n % columns else shorten(trait, 34)
+        )
         axes.locator_params(nbins=4)
     return figure
 

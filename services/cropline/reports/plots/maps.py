@@ -16,10 +16,10 @@ from matplotlib.path import Path
 from cropline.methods.plots.previews import Preview, View
 from cropline.methods.soil.rule import SENESCENT
 from cropline.reports.figures import (
-    INK,
     MISSING,
     PALETTE,
     SEQUENTIAL,
+    SMALL,
     WIDTH,
     panel,
     picture,
@@ -27,14 +27,14 @@ from cropline.reports.figures import (
     text_width,
     write,
 )
+from cropline.reports.plots.ids import STRIP, gutter_for, label_margins
+from cropline.reports.plots.words import in_words
 
-MARGIN, GAP, TITLE, BAR = 0.15, 0.15, 0.3, 0.7  # inches
+MARGIN, GAP, TITLE, BAR = 0.15, 0.15, 0.3, 0.75  # inches
 TALLEST = 7.0
-ID_SIZE = 6.5
 MOST_IDS, SOME_IDS = 80, 24  # text is slow to draw, so a larger trial shows only some
 MOST_PATHS = 200  # in an SVG; more are drawn as pixels
 OUTLINE, FLAGGED = "#00E5FF", "#FF8C00"
-ID_BOX = {"facecolor": "black", "alpha": 0.55, "linewidth": 0, "pad": 0.8}
 HALF_BLUE = np.array([0, 25, 127, 128], np.uint8)
 HALF_MAGENTA = np.array([105, 0, 95, 128], np.uint8)
 
@@ -42,21 +42,23 @@ HALF_MAGENTA = np.array([105, 0, 95, 128], np.uint8)
 @picture
 def alignment_figure(views: Mapping[str, View], ids: Sequence[str] = ()) -> Figure:
     """The first view gets the ids."""
-    figure, panels = _panels({title: view.photo.shape[:2] for title, view in views.items()})
+    figure, panels = _panels(
+        {title: view.photo.shape[:2] for title, view in views.items()}, ids=ids
+    )
     for axes, view in zip(panels, views.values(), strict=True):
         _image(axes, view.photo, view.shapes, OUTLINE)
     if ids:
-        _label(panels[0], next(iter(views.values())).shapes, ids, color="white", bbox=ID_BOX)
+        label_margins(panels[0], next(iter(views.values())), ids)
     return figure
 
 
 @picture
 def fitted_layout_figure(title: str, view: View, ids: Sequence[str], flagged: np.ndarray) -> Figure:
-    figure, (axes,) = _panels({title: view.photo.shape[:2]})
+    figure, (axes,) = _panels({title: view.photo.shape[:2]}, ids=ids)
     _image(axes, view.photo, view.shapes[~flagged], OUTLINE)
     if flagged.any():
         _plots(axes, view.shapes[flagged], facecolors="none", edgecolors=FLAGGED)
-    _label(axes, view.shapes, ids, color="white", bbox=ID_BOX)
+    label_margins(axes, view, ids)
     return figure
 
 
@@ -85,10 +87,14 @@ def index_figure(previews: Mapping[str, Preview]) -> Figure:
 
 @picture
 def field_figure(shapes: np.ndarray, column: str, values: Mapping[str, np.ndarray]) -> Figure:
-    left, top, right, bottom = shapely.total_bounds(shapes)
+    """Only the part of the field in which some plot has a value."""
+    known = np.isfinite(list(values.values())).any(axis=0)
+    left, top, right, bottom = shapely.total_bounds(shapes[known] if known.any() else shapes)
+    inside = shapely.intersects(shapely.envelope(shapes), shapely.box(left, top, right, bottom))
+    shapes, values = shapes[inside], {name: each[inside] for name, each in values.items()}
     shapes = shapely.transform(shapes, lambda points: points - (left, top))
     figure, panels = _panels(dict.fromkeys(values, (bottom - top, right - left)), bar=True)
-    colours = _colour_bar(figure, np.concatenate(list(values.values())), 0, column)
+    colours = _colour_bar(figure, np.concatenate(list(values.values())), 0, in_words(column))
     colours.set_cmap(colours.get_cmap().with_extremes(bad=MISSING))
     for axes, of_flight in zip(panels, values.values(), strict=True):
         _plots(axes, shapes, facecolors=colours.to_rgba(of_flight), edgecolors="none")
@@ -118,37 +124,44 @@ def layout_figure(
     figure, (axes,) = _panels({title: (height, width)})
     _plots(axes, shapes[:1], facecolors=PALETTE[1], edgecolors=PALETTE[0])
     _plots(axes, shapes[1:], facecolors="#DCEBF5", edgecolors=PALETTE[0])
-    _label(axes, shapes, ids, color=INK)
+    _label(axes, shapes, ids)
     for number, corner in enumerate(outline[:4], 1):
         away = corner - outline[:4].mean(axis=0)
         x, y = corner + away / np.linalg.norm(away) * border * 0.5
-        axes.text(x, y, f"corner {number}", ha="center", va="center", color=PALETTE[5], size=8)
+        axes.text(x, y, f"corner {number}", ha="center", va="center", color=PALETTE[5], size=SMALL)
     return figure
 
 
 def _panels(
-    shapes: Mapping[str, Sequence[float]], *, bar: bool = False
+    shapes: Mapping[str, Sequence[float]], *, bar: bool = False, ids: Sequence[str] = ()
 ) -> tuple[Figure, list[Axes]]:
-    """Axes in the coordinates of images of these shapes, in the arrangement that is largest."""
+    """Axes in the coordinates of images of these shapes, in the arrangement that is largest.
+
+    With `ids`, the first has room for them in its margins.
+    """
+    gutter, strip = (gutter_for(ids), STRIP) if ids else (0, 0)
+    usable = WIDTH - 2 * MARGIN - gutter
     aspect = float(
         np.clip(np.median([rows / columns for rows, columns in shapes.values()]), 0.05, 20)
     )
 
     def width_with(columns: int) -> float:
         rows = -(-len(shapes) // columns)
-        across = (WIDTH - 2 * MARGIN - (columns - 1) * GAP) / columns
+        across = (usable - (columns - 1) * GAP) / columns
         return min(across, (TALLEST / rows - TITLE) / aspect)
 
     # Of arrangements that are about as large, the lowest.
     columns = max(range(1, len(shapes) + 1), key=lambda count: width_with(count) * count**0.3)
     width, rows = width_with(columns), -(-len(shapes) // columns)
-    pitch, down = (WIDTH - 2 * MARGIN + GAP) / columns, width * aspect + TITLE
-    figure, panels = Figure(figsize=(WIDTH, rows * down + MARGIN + BAR * bar)), []
+    pitch, down = (usable + GAP) / columns, width * aspect + TITLE
+    figure, panels = Figure(figsize=(WIDTH, rows * down + 2 * strip + MARGIN + BAR * bar)), []
     for n, (title, (high, wide)) in enumerate(shapes.items()):
-        left, top = MARGIN + n % columns * pitch + (pitch - GAP - width) / 2, n // columns * down
+        row, column = divmod(n, columns)
+        left = MARGIN + gutter + column * pitch + (pitch - GAP - width) / 2
+        top = row * down + (2 * strip if row else 0)
         write(figure, left, top + TITLE - 0.07, shorten(title, int(pitch * 10)), weight="bold")
         scale = min(width / wide, width * aspect / high)
-        axes = panel(figure, left, top + TITLE, wide * scale, high * scale)
+        axes = panel(figure, left, top + TITLE + (0 if row else strip), wide * scale, high * scale)
         axes.set(xlim=(0, wide), ylim=(high, 0))
         panels.append(axes)
     return figure, panels
@@ -157,7 +170,10 @@ def _panels(
 def _image(axes: Axes, rgba: np.ndarray, shapes: np.ndarray, outline: str) -> None:
     rows, columns = rgba.shape[:2]
     axes.imshow(rgba, extent=(0, columns, rows, 0), aspect="auto", interpolation="none")
-    _plots(axes, shapes, facecolors="none", edgecolors=outline)
+    left, top, right, bottom = shapely.bounds(shapes).T
+    in_view = (right > 0) & (left < columns) & (bottom > 0) & (top < rows)
+    if in_view.any():  # the fewer they are, the thicker their lines
+        _plots(axes, shapes[in_view], facecolors="none", edgecolors=outline)
 
 
 def _plots(axes: Axes, shapes: np.ndarray, facecolors: Any, edgecolors: str) -> None:
@@ -179,7 +195,7 @@ def _plots(axes: Axes, shapes: np.ndarray, facecolors: Any, edgecolors: str) -> 
     axes.add_collection(paths, autolim=False)
 
 
-def _label(axes: Axes, shapes: np.ndarray, ids: Sequence[str], **style: Any) -> None:
+def _label(axes: Axes, shapes: np.ndarray, ids: Sequence[str]) -> None:
     """As many ids as can be read, the first and the last before the others."""
     width, height = axes.get_xlim()[1], axes.get_ylim()[0]
     per_inch = width / (axes.get_position().width * WIDTH)
@@ -189,13 +205,11 @@ def _label(axes: Axes, shapes: np.ndarray, ids: Sequence[str], **style: Any) -> 
     if len(visible) > MOST_IDS:
         visible = visible[np.linspace(0, len(visible) - 1, SOME_IDS).astype(int)]
     texts = {n: shorten(ids[n], 14) for n in np.roll(visible, 1).tolist()}
-    widest = max((text_width(text, ID_SIZE) for text in texts.values()), default=0)
-    room, placed = np.array([widest + 0.04, 0.13]) * per_inch, list[int]()
+    widest = max((text_width(text, SMALL) for text in texts.values()), default=0)
+    room, placed = np.array([widest + 0.04, 0.15]) * per_inch, list[int]()
     for n, text in texts.items():
         if not placed or (np.abs(centres[placed] - centres[n]) > room).any(axis=1).all():
-            axes.text(
-                centres[n, 0], centres[n, 1], text, size=ID_SIZE, ha="center", va="center", **style
-            )
+            axes.text(centres[n, 0], centres[n, 1], text, size=SMALL, ha="center", va="center")
             placed.append(n)
 
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cropline.methods.structure.factors import Factors
-from cropline.reports.figures import PALETTE, picture
+from cropline.reports.figures import PALETTE, SMALL, picture
 from cropline.reports.structure.rows import rows_figure, show_matrix
 
 MOST_EIGENVALUES = 60
@@ -22,7 +22,7 @@ def scree(factors: Factors) -> Figure:
     axes.plot(numbers, values, "o-", color=PALETTE[0], markerfacecolor="white")
     axes.plot(numbers[:kept], values[:kept], "o", color=PALETTE[0], label="Kept as a factor")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="Component", ylabel="Eigenvalue")
+    axes.set(xlabel="Component", ylabel="Variance held (eigenvalue)")
     axes.legend(loc="upper right")
     return figure
 
@@ -38,6 +38,7 @@ def loadings(names: list[str], factors: Factors) -> Figure:
     )
     show_matrix(axes, values[order], "Loading")
     shares = enumerate(factors.variance_shares[:count], 1)
-    axes.set_xticks(range(count), [f"Factor {k}\n{share:.0%}" for k, share in shares], size=8)
+    word = "Factor " if count <= 9 else ""  # more leave no room for it
+    axes.set_xticks(range(count), [f"{word}{k}\n{share:.0%}" for k, share in shares], size=SMALL)
     axes.tick_params(labeltop=True, labelbottom=False)
     return figure

@@ -36,11 +36,11 @@ def indicator_plot(indicators: pl.DataFrame, control: str, significant: float) -
         axes.scatter(own["effect_size"].to_numpy(), rows, size, faces, edgecolors=ink, zorder=3)
     axes.legend(
         [Line2D([], [], color=ink, marker="o") for ink in palette],
-        [f" {shorten(treatment, 24)}" for treatment in treatments],
+        [f" {shorten(treatment, min(24, 64 // len(treatments)))}" for treatment in treatments],
         loc="lower left",
         bbox_to_anchor=(0, 1),
         ncols=len(treatments),
     )
-    axes.set_xlabel(f"Difference from '{shorten(control, 40)}', in standard deviations (Hedges' g)")
+    axes.set_xlabel(f"Difference from '{shorten(control, 30)}', in standard deviations (Hedges' g)")
     axes.spines["left"].set_visible(False)
     return figure

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from cropline.reports.figures import DIVERGING, WIDTH, shorten, text_width
+from cropline.reports.figures import DIVERGING, SMALL, WIDTH, shorten, text_width
 
 ROW = 0.2  # inches
+TALLEST = 12.5
 MOST_LABELS = 80  # beyond this, rows get thinner and only some are named
-FONT = 8
 MOST_NUMBERS = 150  # written into the cells of a matrix
 
 
@@ -19,7 +19,7 @@ def labelled(names: Sequence[str]) -> tuple[range, list[str], float]:
     """The places that get a label, those labels, and the inches that they need."""
     places = range(0, len(names), -(-len(names) // MOST_LABELS))
     labels = [shorten(names[place], 36) for place in places]
-    return places, labels, max(text_width(label, FONT) for label in labels) + 0.25
+    return places, labels, max(text_width(label, SMALL) for label in labels) + 0.25
 
 
 def rows_figure(
@@ -27,7 +27,7 @@ def rows_figure(
 ) -> tuple[Figure, Axes]:
     """Row k of the Axes is at y = k, from the top. Sizes are in inches."""
     places, labels, left = labelled(names)
-    tall = min(max(ROW * len(places), 1.2), WIDTH)
+    tall = min(max(ROW * len(places), 1.2), TALLEST)
     height, width = top + tall + bottom, min(width, WIDTH - left - right)
     figure = Figure((max(left + width + right, 5), height))
     across = figure.get_figwidth()
@@ -36,7 +36,9 @@ def rows_figure(
     axes.set_ylim(len(names) - 0.5, -0.5)
     beside = axes.get_yaxis_transform()
     for place, label in zip(places, labels, strict=True):  # a third of the cost of ticks
-        axes.text(-0.06 / width, place, label, transform=beside, ha="right", va="center", size=FONT)
+        axes.text(
+            -0.06 / width, place, label, transform=beside, ha="right", va="center", size=SMALL
+        )
     return figure, axes
 
 
@@ -50,7 +52,7 @@ def show_matrix(axes: Axes, values: np.ndarray, label: str) -> None:
     if values.size <= MOST_NUMBERS and values.shape[1] <= 14:
         for (row, column), value in np.ndenumerate(values):
             ink = "white" if abs(value) > 0.6 else "black"
-            axes.text(column, row, f"{value:z.2f}", ha="center", va="center", size=7, color=ink)
+            axes.text(column, row, f"{value:z.2f}", ha="center", va="center", size=SMALL, color=ink)
     colour_bar(axes, image, label, ticks=[-1, 0, 1])
 
 

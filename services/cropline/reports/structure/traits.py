@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -10,8 +11,8 @@ from matplotlib.figure import Figure
 
 from cropline.methods.structure.linkage import Tree
 from cropline.methods.structure.names import Linkage
-from cropline.reports.figures import colours, picture
-from cropline.reports.structure.rows import FONT, MOST_LABELS, labelled, rows_figure, show_matrix
+from cropline.reports.figures import SMALL, SMALL_LINE, colours, picture
+from cropline.reports.structure.rows import MOST_LABELS, labelled, rows_figure, show_matrix
 
 JOINING = "#888888"  # of the branches between clusters
 MOST_CELLS = 600  # along a side; a figure has no pixels for more
@@ -26,10 +27,11 @@ def heatmap(names: list[str], r: np.ndarray, order: list[int], method: str) -> F
     figure, axes = rows_figure(ordered, top=0.15, bottom=room, width=max(width, 2), right=1)
     show_matrix(axes, r[np.ix_(order, order)], f"{method.title()}'s correlation")
     axes.set_xticks([])
-    size = FONT if len(places) <= 60 else FONT - 2
-    for place, label in zip(places, labels, strict=True):
+    inches = axes.get_position().width * figure.get_figwidth()
+    step = ceil(len(places) * SMALL_LINE / inches)
+    for place, label in zip(places[::step], labels[::step], strict=True):
         axes.text(
-            place, len(order) - 0.5, f"{label} ", rotation=90, ha="center", va="top", size=size
+            place, len(order) - 0.5, f"{label} ", rotation=90, ha="center", va="top", size=SMALL
         )
     return figure
 
@@ -56,7 +58,7 @@ def dendrogram(names: list[str], tree: Tree, clusters: np.ndarray, linkage: Link
     axes.set_xticks([float(f"{highest * (k / 5) ** 2:.2g}") for k in range(6)])
     axes.set(
         xlim=(0, highest * 1.06),
-        xlabel=f"Coefficient of the linkage '{linkage}' (square-root scale)",
+        xlabel=f"Distance at which traits join ('{linkage}' linkage, square-root scale)",
     )
     axes.spines["left"].set_visible(False)
     return figure
@@ -76,7 +78,7 @@ def groups(names: list[str], clusters: Mapping[Linkage, np.ndarray], order: list
         for start, end in pairwise(edges):
             if (end - start) * MOST_LABELS >= len(names):
                 axes.text(
-                    column, (start + end - 1) / 2, run[start], ha="center", va="center", size=FONT
+                    column, (start + end - 1) / 2, run[start], ha="center", va="center", size=SMALL
                 )
     axes.set_xticks(range(len(clusters)), list(clusters))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)

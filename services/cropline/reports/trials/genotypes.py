@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cropline.methods.trials.ranking import NORMAL_95
-from cropline.reports.figures import PALETTE, picture, shorten
+from cropline.reports.figures import PALETTE, SMALL, picture, shorten
 from cropline.reports.trials.panels import GREY, MANY_POINTS, name_points, panels
 
 MOST_RANKED, MOST_CHECKS = 25, 6
@@ -50,8 +50,8 @@ def ranking(traits: Sequence[Ranked]) -> Figure:
         np.union1d(np.arange(len(t.names))[:MOST_RANKED], np.flatnonzero(t.is_check)[:MOST_CHECKS])
         for t in traits
     ]
-    height = max(0.14 * max(map(len, shown)), 1.2)
-    figure, every = panels([trait.title for trait in traits], height, left=1.4)
+    height = max(0.16 * max(map(len, shown)), 1.2)
+    figure, every = panels([trait.title for trait in traits], height, left=1.45)
     for axes, trait, places in zip(every, traits, shown, strict=True):
         rows, means = np.arange(len(places)), trait.means[places]
         reach = NORMAL_95 * trait.errors[places]
@@ -60,10 +60,10 @@ def ranking(traits: Sequence[Ranked]) -> Figure:
         axes.hlines(rows, means - reach, means + reach, list(inks), linewidth=1.2)
         axes.scatter(means, rows, 12, list(inks), zorder=3)
         axes.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
-        axes.set_xlabel(f"Dashed: the mean of all {len(trait.names):,}", size=8)
+        axes.set_xlabel(f"Dashed: the mean of all {len(trait.names):,}", size=SMALL)
         for row, place in enumerate(places):
             label, beside = shorten(trait.names[place], 16), axes.get_yaxis_transform()
-            axes.text(-0.02, row, label, transform=beside, ha="right", va="center", size=7.5)
+            axes.text(-0.02, row, label, transform=beside, ha="right", va="center", size=SMALL)
     return figure
 
 
@@ -77,7 +77,7 @@ def scatters(clouds: Sequence[Cloud], x_label: str, y_label: str, *, diagonal: b
         ends = np.array([x.min(), x.max()])
         line = ends if diagonal else np.polynomial.Polynomial.fit(x, y, 1)(ends)
         axes.plot(ends, line, color=GREY, linewidth=0.8, linestyle="--")
-        axes.set(xlabel=x_label, ylabel=shorten(y_label, 36))
+        axes.set(xlabel=x_label, ylabel=shorten(y_label, 32))
     return figure
 
 
@@ -110,6 +110,6 @@ def growth(courses: Sequence[Course]) -> Figure:
                 course.grid, course.curves[n], color=PALETTE[n], label=f" {shorten(name, 16)}"
             )
             axes.plot(course.days, course.means[n], "o", color=PALETTE[n], markersize=3)
-        axes.legend(fontsize=7.5, handlelength=1, labelspacing=0.2)
+        axes.legend(fontsize=SMALL, handlelength=1, labelspacing=0.2)
         axes.set_xlabel("Day")
     return figure

@@ -8,8 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from cropline.reports.figures import DIVERGING, MISSING, SEQUENTIAL, picture, shorten, text_width
-from cropline.reports.structure.rows import FONT, colour_bar, rows_figure
+from cropline.reports.figures import (
+    DIVERGING,
+    MISSING,
+    SEQUENTIAL,
+    SMALL,
+    picture,
+    shorten,
+    text_width,
+)
+from cropline.reports.structure.rows import colour_bar, rows_figure
 
 MOST_NUMBERS = 350  # written into the cells
 
@@ -25,7 +33,7 @@ def heritability(
         for row, column in np.argwhere(np.isfinite(values)):
             value = values[row, column]
             ink = "black" if value > 0.55 or saturated[row, column] else "white"
-            axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=7, color=ink)
+            axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=SMALL, color=ink)
     colour_bar(axes, image, "Heritability")
     return figure
 
@@ -43,12 +51,12 @@ def environments(
 
 def _grid(rows: Sequence[str], headings: Sequence[str]) -> tuple[Figure, Axes]:
     labels = [shorten(heading, 30) for heading in headings]
-    room = 0.72 * max(text_width(label, FONT) for label in labels) + 0.3
+    room = 0.72 * max(text_width(label, SMALL) for label in labels) + 0.3
     figure, axes = rows_figure(rows, top=room, bottom=0.15, width=0.62 * len(labels), right=1.4)
-    for column in range(0, len(labels), len(labels) // 50 + 1):
+    for column in range(0, len(labels), len(labels) // 36 + 1):
         above = axes.get_xaxis_transform()
         axes.text(
-            column, 1.005, labels[column], transform=above, rotation=45, size=FONT, va="bottom"
+            column, 1.005, labels[column], transform=above, rotation=45, size=SMALL, va="bottom"
         )
     axes.set_xticks([])
     axes.spines[:].set_visible(False)

@@ -13,6 +13,7 @@ from cropline.reports.figures import (
     MISSING,
     PALETTE,
     SEQUENTIAL,
+    SMALL,
     WIDTH,
     panel,
     picture,
@@ -40,12 +41,12 @@ def field_maps(traits: Sequence[Fitted]) -> Figure:
     figure = Figure((WIDTH, tall * len(traits) + 0.1))
     for number, trait in enumerate(traits):
         top, (down, across) = number * tall, map(_cells, (trait.rows, trait.columns))
-        write(figure, 0.1, top + 0.22, shorten(trait.title, 70), weight="bold")
+        write(figure, 0.1, top + 0.22, shorten(trait.title, 55), weight="bold")
         spans = f"Rows {_span(trait.rows)} downwards, columns {_span(trait.columns)} to the right"
-        write(figure, WIDTH - 0.8, top + 0.22, spans, ha="right", color=GREY)
+        write(figure, WIDTH - 0.8, top + 0.22, spans, ha="right", color="#555555")
         maps = {
             "Value": trait.values,
-            "Trend": trait.trend,
+            "Field trend": trait.trend,
             "Residual": trait.values - trait.fitted,
         }
         for place, (name, values) in enumerate(maps.items()):
@@ -63,7 +64,7 @@ def field_maps(traits: Sequence[Fitted]) -> Figure:
             bar = panel(figure, (place + 1) * wide - 0.79, top + 0.48, 0.1, tall - 0.6)
             bar.imshow(np.linspace(high, low, 64)[:, None], colours, aspect="auto")
             for end, at in ((high, top + 0.58), (low, top + tall - 0.13)):
-                write(figure, (place + 1) * wide - 0.65, at, f"{end:.4g}", size=7.5)
+                write(figure, (place + 1) * wide - 0.65, at, f"{end:.4g}", size=SMALL)
     return figure
 
 
@@ -95,5 +96,5 @@ def residuals(traits: Sequence[Fitted]) -> Figure:
         spread.axhline(0, color=GREY, linewidth=0.8)
         spread.plot(trait.fitted, left, ".", markersize=3, rasterized=many)
         spread.plot(trait.fitted[trait.outliers], left[trait.outliers], "x", color=PALETTE[5])
-        spread.set_xlabel("Fitted")
+        spread.set_xlabel("Fitted value")
     return figure

@@ -17,7 +17,7 @@ from cropline.processes import steps
 from cropline.processes.local_biplot import regressions
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT
 from cropline_cli.examples import trial
-from tests.support.reports import opens_briefly
+from tests.support.reports import is_legible, opens_briefly
 
 TABLES = [name for name, output in LOCAL_BIPLOT.outputs.items() if output.kind == "table"]
 
@@ -66,6 +66,16 @@ def test_the_example_gives_every_output_and_tells_its_story(tmp_path):
     assert next(iter(result["summary"]["closest_to_target"])) == "CWSI"
     assert result["summary"]["best_model"]["held_out"] == "plot"
     assert result["report"].count("<img") == 5
+    assert is_legible(result)
+    headings = {name for output in TABLES for name in result[output].columns}
+    plain = {
+        "feature",
+        "group",
+        "model",
+        "reason",
+        *pl.read_csv(trial.write_example(tmp_path)).columns,
+    }
+    assert headings - plain <= set(LOCAL_BIPLOT.terms)
     assert opens_briefly(result)
     assert len(set(reports)) > 100
     assert np.diff(reports).min() > -1e-9
@@ -118,6 +128,7 @@ def test_grouped_folds_expose_a_model_that_only_recognises_plots(name, fold_grou
         (table(10), {"n_clusters": 10}, "No arrows for clusters 1, 2"),
         (table(12, 80), {}, "unreliable"),
         (table().with_columns(f1=5), {}, "constant: 'f1'"),
+        (table().with_columns(f1=pl.lit(None, pl.Float64)), {}, "empty or constant: 'f1'"),
         (table().with_columns(score=1), {}, "No regression for all rows"),
         (table(30, 2).with_columns(f1=2 * pl.col("f0")), {}, "No arrows for all rows"),
         (table().with_columns(f1=1000 * pl.col("score")), {}, "'f1' may be the target"),
@@ -131,6 +142,7 @@ def test_awkward_tables_give_a_whole_report(frame, inputs, warning):
     result = run(frame, outputs=None, **inputs)
     assert result["table"].height == frame.height
     assert warned(result, warning)
+    assert is_legible(result)
     assert opens_briefly(result)
     assert "nan" not in result["report"].split('class="findings"')[1].split("</div>")[0]
 
@@ -165,7 +177,7 @@ HALF = table().with_columns(site=pl.when(pl.col("f0") > 0).then(pl.lit("north"))
 @pytest.mark.parametrize(
     ("frame", "inputs", "cause"),
     [
-        (table(), {"features": None}, "Give 'features'"),
+        (table(20, 1).with_row_index("plot"), {"features": None}, "Nor do 'plot'"),
         (table(), {"target": "scor"}, "found 'score'"),
         (HALF, {"target": "site"}, "must hold numbers"),
         (table(), {"features": ["f0", "score"]}, "at least 2 features"),
@@ -175,9 +187,13 @@ HALF = table().with_columns(site=pl.when(pl.col("f0") > 0).then(pl.lit("north"))
         (pl.concat([table(10)] * 4), {"n_clusters": 11}, "only 10 rows differ"),
         (table(20, 2).with_columns(f0=1), {}, "2 features that vary"),
         (table().with_columns(f1="score"), {}, "'f1' is identical to the target"),
-        (table().with_columns(f1=pl.lit(None, pl.Float64)), {}, "no values in 'f1'"),
+        (
+            table().with_columns(f1=pl.lit(None, pl.Float64)),
+            {"features": "f*,f1"},
+            "no values in 'f1'",
+        ),
         (table().with_columns(pl.col("f1") * 1e300), {}, "too large to be a measurement"),
-        (GAPS, {}, r"'f2' \(\d+\).*max_row_loss"),
+        (GAPS, {"features": "f*,f2"}, r"'f2' \(\d+\).*max_row_loss"),
         (HALF, {"fold_group": "site"}, "'site' is empty"),
         (HALF.with_columns(site=1), {"fold_group": "site"}, "the same 'site'"),
         (table().with_row_index("id"), {"labels": "id"}, "60 different values"),

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from cropline.errors import BadInput, NumericalFailure
+from cropline.methods.biplot.gaps import MIN_ROWS
 from cropline.methods.biplot.neighbours import nearest_rows
-from cropline.methods.biplot.samples import MIN_ROWS, distinct_rows
+from cropline.methods.biplot.samples import distinct_rows
 from cropline.methods.biplot.scaling import minmax
 from cropline.progress import Progress, silent, within
 

@@ -1,19 +1,17 @@
 """The complete rows of a table, scaled for the map."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cropline.errors import BadInput
+from cropline.methods.biplot.gaps import MAX_LOSS, MIN_ROWS, features_to_keep
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.preparation.adjustments import messages
 from cropline.methods.preparation.complete_rows import CompleteRows, complete_rows
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import listed, quoted
-
-MIN_ROWS = 10
-MAX_LOSS = 0.2  # traits measured on vegetation are empty on exactly the worst plots
 
 
 @dataclass(frozen=True)
@@ -29,9 +27,23 @@ class Samples:
 
 
 def rows_to_map(
-    table: PreparedTable, features: Sequence[str], target: str | None, max_loss: float = MAX_LOSS
+    table: PreparedTable,
+    features: Sequence[str],
+    target: str | None,
+    max_loss: float = MAX_LOSS,
+    dispensable: Collection[str] = (),
+    witnesses: Sequence[str] = (),
 ) -> CompleteRows:
-    found = complete_rows(table, features, target, optional=set(features), max_loss=max_loss)
+    """The complete rows. The last three arguments are those of `features_to_keep`."""
+    noted = len(table.notes)
+    found = complete_rows(table, features, target, optional=set(features), max_loss=1)
+    lost = len(found.without_feature)
+    if lost > max_loss * (lost + len(found.rows)):
+        features, warnings = features_to_keep(
+            table, features, target, max_loss, dispensable, witnesses
+        )
+        table.notes[noted:] = warnings  # the rows are chosen afresh, and so are their notes
+        found = complete_rows(table, features, target, optional=set(features), max_loss=1)
     if len(found.rows) < MIN_ROWS:
         raise BadInput(
             f"A map needs at least {MIN_ROWS} complete rows; found {len(found.rows)}. "

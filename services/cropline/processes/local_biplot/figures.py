@@ -13,7 +13,7 @@ from cropline.processes.local_biplot.outcome import ALL_GROUPS, MOST_PANELS, Out
 from cropline.reports.biplot import bars, heatmaps, maps
 
 MOST_CELLS = 600  # along a correlation heat map, which has no more pixels than that
-MOST_COLUMNS = 72  # of the feature-target heat map
+MOST_COLUMNS = 63  # of the feature-target heat map, which has room to name that many
 
 
 def biplot_figure(outcome: Outcome) -> Drawing:

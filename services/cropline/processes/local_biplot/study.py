@@ -11,10 +11,13 @@ from cropline.methods.biplot.local_pca import Settings
 from cropline.methods.biplot.samples import Samples, rows_to_map, scale_samples
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.validation_units import BLANK_NAME, validation_units
+from cropline.phrases import quoted
 from cropline.processes.common.answers import open_table
 from cropline.processes.common.units import unit_columns
+from cropline.processes.local_biplot.choosing import row_ids, whole_plot_columns
 from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
 
 
@@ -59,11 +62,25 @@ class Study:
 
 
 def read_study(inputs: LocalBiplotInputs) -> Study:
-    features, carried = inputs.chosen_features(), list(dict.fromkeys(inputs.keep + inputs.roles))
+    schema, (features, no_traits) = inputs.dataset.schema, inputs.chosen_features()
+    carried = [*(inputs.keep or ()), *inputs.roles]
+    if inputs.keep is None:
+        carried += row_ids(schema)
+    carried = list(dict.fromkeys(carried))
+    if copies := _copies_of_ids(inputs, features):
+        features = [name for name in features if name not in copies]
     target, roles = inputs.target, [inputs.target, inputs.time]
-    columns = unit_columns(inputs.dataset.schema, inputs.fold_group, features, roles)
-    table = open_table(inputs, "dataset", [*features, *carried, *(columns.names if target else ())])
-    found = rows_to_map(table, features, target, inputs.max_row_loss)
+    columns = unit_columns(schema, inputs.fold_group, features, roles)
+    witnesses = whole_plot_columns(schema, features)
+    needed = [*features, *carried, *witnesses, *(columns.names if target else ())]
+    table = open_table(inputs, "dataset", needed)
+    if passed_over := [*copies, *no_traits]:
+        table.notes.append(
+            f"Left out as ids, counts or coordinates: {quoted(passed_over)}. To use one as a "
+            "feature, name it in 'features'."
+        )
+    dispensable = [name for name in features if not inputs.is_named(name)]
+    found = rows_to_map(table, features, target, inputs.max_row_loss, dispensable, witnesses)
     samples, warnings = scale_samples(found)
     group, time = (
         table.labels(name).take(found.rows).blanks_as(BLANK_NAME) if name else None
@@ -80,6 +97,23 @@ def read_study(inputs: LocalBiplotInputs) -> Study:
     own = pl.DataFrame([table.frame[name] for name in carried])
     own = own[found.rows] if carried else own
     return Study(inputs, samples, own, group, time, units, partition, [*table.notes, *warnings])
+
+
+def _copies_of_ids(inputs: LocalBiplotInputs, features: list[str]) -> list[str]:
+    """Features that repeat an id under another heading, as the key of a joined table does."""
+    schema = inputs.dataset.schema
+    whole = {column.name for column in schema.columns if column.type != "number"}
+    suspects = [name for name in features if name in whole and not inputs.is_named(name)]
+    if not suspects or not (ids := row_ids(schema)):
+        return []
+    frame = inputs.dataset.load(list(dict.fromkeys([*suspects, *ids])))
+    keys = [id_keys(frame.get_column(name)) for name in ids]
+    copies = []
+    for name in suspects:
+        own = id_keys(frame.get_column(name))
+        if own.n_unique() > 2 and any((own == key).drop_nulls().mean() == 1 for key in keys):
+            copies.append(name)
+    return copies
 
 
 def _as_clusters(labels: Labels) -> Labels:

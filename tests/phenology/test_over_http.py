@@ -62,7 +62,7 @@ def test_a_killed_search_goes_on_to_the_same_result(tmp_path):
                 done = select(tasks.c.id, tasks.c.epoch).filter_by(kind="shard", state="done")
                 return set(connection.execute(done))
 
-        with pytest.raises(BadInput, match=r"1,285,245 subsets.*search='surrogate'"):
+        with pytest.raises(BadInput, match=r"1,285,245 subsets.*search=surrogate"):
             service.client.submit(
                 "feature-groups",
                 dataset=table,

@@ -215,7 +215,7 @@ def test_a_search_beyond_the_budget_is_refused_before_any_work():
     inputs = PLAIN | {"n_trees": 100, "progress": lambda *report: reports.append(report)}
     with pytest.raises(BadInput) as refusal:
         search(table, **inputs, search="exhaustive")
-    for part in ("1,285,245 subsets", "budget of 120 min", "search='surrogate'", "'max_size' to 6"):
+    for part in ("1,285,245 subsets", "budget of 120 min", "search=surrogate", "'max_size' to 6"):
         assert part in str(refusal.value)
     with pytest.raises(BadInput, match=r"limit of 25,000,000 subsets.*keep \d\d candidates"):
         search(planted(columns=300), **inputs)
@@ -225,7 +225,7 @@ def test_a_search_beyond_the_budget_is_refused_before_any_work():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"fold_group": None}, "Give 'fold_group'.*folds='random'"),
+        ({"fold_group": None}, "Give 'fold_group'.*folds=random"),
         ({"folds": "random"}, "not both"),
         ({"target": None}, "Give 'target'"),
         ({"exclude": None}, "Give 'features'"),

@@ -179,7 +179,7 @@ def test_near_misses_are_pointed_out():
     [
         ({}, "Name the key columns"),
         ({"on": "plot", "left_on": "plot"}, "Name the key columns"),
-        ({"on": "a"}, "right table: Column 'a' is missing"),
+        ({"on": "a"}, "second table: Column 'a' is missing"),
         ({"left_on": ["plot", "a"], "right_on": "plot"}, "names 2 columns"),
         ({"on": "plot", "max_days": 3, "match_dates": False}, "needs a date"),
         ({"on": "plot"}, "'01/02/2024' in row 2.*date_order"),

@@ -79,7 +79,7 @@ def test_columns_that_are_no_ids_may_differ(name, ours, theirs):
 
 def test_keys_in_another_case_are_a_question():
     left, right = b"line,a\nSub1,1\nIR64,2\n", b"line,b\nsub1,3\nIR64,4\n"
-    with pytest.raises(AmbiguousInput, match="'Sub1' where the right table has 'sub1'") as asked:
+    with pytest.raises(AmbiguousInput, match="'Sub1' where the second table has 'sub1'") as asked:
         join(left, right, on="line")
     found = [join(left, right, on="line", **c.inputs)["b"] for c in asked.value.question.choices]
     assert [cells.to_list() for cells in found] == [[3, 4], [None, 4]]

@@ -65,7 +65,7 @@ def test_a_field_book_gives_what_a_joined_table_does():
     found = analyse(flights().drop("genotype", "rep", "y"), field_book=pl.concat([book, extra]))
     joined = analyse(flights())["table"]
     assert_frame_equal(found["table"], joined, check_row_order=False)
-    assert warned(found, "Not in the dataset: 1 plot, like '960'")
+    assert warned(found, "Not in the table of plots: 1 plot, like '960'")
 
 
 def test_a_field_book_is_never_joined_to_the_wrong_site_or_year():
@@ -168,7 +168,7 @@ def test_a_rep_that_may_count_occurrences_is_a_question():
 def test_each_environment_has_its_own_sowing_date():
     later = flights().with_columns(pl.col("date").dt.offset_by("1y"), year=2026)
     table = pl.concat([flights().with_columns(year=2025), later])
-    with pytest.raises(BadInput, match="for each environment"):
+    with pytest.raises(BadInput, match="each environment its own"):
         analyse(table, sowing_date="2025-05-01")
     given = analyse(table, sowing_date={"2025": "2025-05-01", "2026": "2026-05-01"})["curves"]
     in_column = analyse(table.with_columns(planting_date=pl.date("year", 5, 1)))["curves"]

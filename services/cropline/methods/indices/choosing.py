@@ -52,7 +52,7 @@ class Offer:
         if len(optical) > 1 and not self.aligned:
             return (
                 "combines raw frames from separate lenses, which are not aligned; "
-                "send a mosaic, or set 'aligned' once you have registered them"
+                "use a mosaic, or set 'aligned' once you have lined them up"
             )
         if needs.srgb and self.units != "colour":
             return (

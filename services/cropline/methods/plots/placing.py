@@ -115,8 +115,8 @@ def _on_the_map(plots: Plots, grid: Grid, image: str) -> np.ndarray:
         raise BadInput(problem + _what_would_fit(plots, grid))
     if grid.crs is None or plots.crs is None:
         raise BadInput(
-            f"The plots are in {crs_name(plots.crs)}, but {image} has no coordinate system. Send "
-            "a georeferenced mosaic, or give the plots in pixels with 'plots_crs' = 'pixels'."
+            f"The plots are in {crs_name(plots.crs)}, but {image} has no coordinate system. Use "
+            "a georeferenced mosaic, or draw the plots in pixels and set plots_crs=pixels."
         )
     return shapely.transform(plots.shapes, partial(moved, source=plots.crs, target=grid.crs))
 

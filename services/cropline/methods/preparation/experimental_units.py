@@ -123,7 +123,7 @@ def _ask_if_replicate(table: PreparedTable, column: str) -> AmbiguousInput:
     return AmbiguousInput(
         f"'{table.name}': several rows have the same treatment and '{column}'. If they are "
         f"readings of one pot or plot, they count once: name '{column}' in 'plant'. If each row "
-        "had the treatment on its own, give replicates=rows.",
+        "had the treatment on its own, set replicates=rows.",
         Question("plant", choices, table=table.name),
     )
 

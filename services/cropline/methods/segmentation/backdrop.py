@@ -25,8 +25,10 @@ DOUBT = {
     "Check the overlay, and set 'roi' if it does."
 }
 COLOURLESS = {
-    "doubtful_mask": "Thin lines with no colour touch the plant, and were left out as wire. If "
-    "they are leaves, train a 'segmenter-model'."
+    "doubtful_mask": (
+        "Thin lines with no colour touch the plant, and were left out as wire. If they "
+        "are leaves, use 'segmenter-model'."
+    )
 }
 
 

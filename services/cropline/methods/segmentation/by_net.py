@@ -28,8 +28,10 @@ MISSED_GREEN, MISSED_FRAME = 0.15, 0.02  # shares of each, in patches wider than
 PATCH = np.ones((5, 5), np.uint8)
 SAME_COLOUR = 1.2  # between plant and ground, in the net's two ratios of colours
 DOUBT = {
-    "doubtful_mask": "Much of the picture could be plant or ground. Check the overlay, and train a "
-    "'segmenter-model' if the mask is wrong."
+    "doubtful_mask": (
+        "Much of the picture could be plant or ground. Check the overlay, and use "
+        "'segmenter-model' if the mask is wrong."
+    )
 }
 NO_LEAVES = {
     "doubtful_mask": "Wide green areas in which no leaves can be made out were counted as plant. "

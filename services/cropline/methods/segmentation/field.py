@@ -18,8 +18,10 @@ CLEAR = 7.0  # a median plant this far needs no smoothing, which would blur thin
 VIVID_SHARE = 0.1  # of a leaf's pixels at least; a greenish stone has fewer
 STRIP_ROWS = 256
 DOUBT = {
-    "doubtful_mask": "The plant's colour is close to the ground's. Check the overlay, and train a "
-    "'segmenter-model' if the mask is wrong."
+    "doubtful_mask": (
+        "The plant's colour is close to the ground's. Check the overlay, and use "
+        "'segmenter-model' if the mask is wrong."
+    )
 }
 
 

@@ -46,7 +46,7 @@ def segment(
             return cfit_kmeans(photo, signal, floor, min_area)
         case "model":
             if model is None:
-                raise BadInput("The method 'model' needs a trained segmenter as 'model'.")
+                raise BadInput("This method needs a trained segmenter. Give one as 'model'.")
             return Segmentation(drop_specks(model.find_plant(photo), min_area), method)
         case "exgr":
             return Segmentation(photo.only_valid(rivals.exgr(photo.rgb)), method)

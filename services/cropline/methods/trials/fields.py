@@ -171,7 +171,7 @@ def _ask_about_repeats(records: Records, rows: np.ndarray, places: np.ndarray) -
     return AmbiguousInput(
         f"Plot {_label(records.plots, repeats[0])} occurs {len(repeats)} times{when} "
         f"({listed_rows(repeats)}). If those are samples of one plot, such as plants or images, "
-        f"give repeats=mean.{other}",
+        f"set repeats=mean.{other}",
         Question("repeats", [Choice("Average each plot's rows", {"repeats": "mean"})]),
     )
 

@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
+from cropline.processes.canopy_texture.terms import TERMS
 from cropline.processes.common.citations import CANOPY_PAPER
 from cropline.processes.common.imaging.inputs import MASK_OUTPUTS, CommaList
 from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
@@ -12,35 +13,57 @@ Grey = Annotated[int, Field(ge=0, le=65535)]
 
 
 class CanopyTextureInputs(PlantImageInputs):
-    levels: int = Field(default=8, ge=2, le=256, description="Grey levels of the matrix.")
+    levels: int = Field(
+        default=8,
+        ge=2,
+        le=256,
+        title="Grey levels",
+        description="How many steps of brightness are told apart.",
+    )
     range: Literal["full", "mask"] | Annotated[list[Grey], Field(min_length=2, max_length=2)] = (
         Field(
             default="full",
+            title="Range of grey values",
             description="The grey values that the levels span: `full` (comparable between "
             "images), `mask` (each plant's own), or the lowest and the highest.",
         )
     )
-    distance: int = Field(default=1, ge=1, le=1000, description="Pixels between those of a pair.")
+    distance: int = Field(
+        default=1,
+        ge=1,
+        le=1000,
+        title="Distance between pixels",
+        description="Texture compares pairs of pixels that lie this many pixels apart.",
+    )
     angles: Annotated[list[int], CommaList] = Field(
         default=[0, 45, 90, 135],
         min_length=1,
         max_length=4,
+        title="Directions",
         description="Directions of the pairs, in degrees: any of 0, 45, 90 and 135.",
     )
-    symmetric: bool = Field(default=True, description="Count each pair in both orders.")
+    symmetric: bool = Field(
+        default=True,
+        title="Count pairs both ways",
+        description="Count each pair of pixels in both orders, so that left and right are alike.",
+    )
     background: Literal["exclude", "include"] = Field(
         default="exclude",
+        title="Ground around the plant",
         description="`exclude` counts pairs within the plant. `include` blackens the ground and "
         "counts every pair, so that the traits mostly measure cover.",
     )
     aggregate: Literal["mean", "merged"] = Field(
         default="mean",
-        description="Average each trait over the directions, or add up their counts first.",
+        title="How directions are combined",
+        description="`mean` averages each trait over the directions. `merged` adds up their "
+        "counts first.",
     )
     convention: Literal["standard", "legacy"] = Field(
         default="standard",
-        description="`standard` is the IBSI's. `legacy` is Uppuluri's MATLAB script, for "
-        "comparison with published values.",
+        title="Version of the formulas",
+        description="`standard` follows the Image Biomarker Standardisation Initiative. "
+        "`legacy` follows Uppuluri's MATLAB script, for comparison with published values.",
     )
 
     @field_validator("range", mode="wrap")
@@ -63,9 +86,9 @@ class CanopyTextureInputs(PlantImageInputs):
 CANOPY_TEXTURE = Process(
     id="canopy-texture",
     title="Canopy texture traits",
-    description="Finds the plant in each fluorescence, cabinet or field image, and measures its "
-    "cover and 23 traits of its grey-level co-occurrence matrix. The table feeds "
-    "`trait-structure`.",
+    description="How smooth or patchy is each canopy? Finds the plant in each fluorescence, "
+    "cabinet or field image, and measures its cover and 23 texture traits (of the grey-level "
+    "co-occurrence matrix). Use the table in `trait-structure`.",
     inputs=CanopyTextureInputs,
     outputs={
         "table": TableOutput(
@@ -78,6 +101,7 @@ CANOPY_TEXTURE = Process(
         **MASK_OUTPUTS,
     },
     steps="cropline.processes.canopy_texture.steps",
+    terms=TERMS,
     citation=CANOPY_PAPER,
     libraries=("opencv-python-headless", "numba"),
     example={"images": "IMAGE_SET_ID", "levels": 8},

@@ -115,7 +115,7 @@ def _findings(measured: pl.DataFrame, images: int, flagged: int, unit: str) -> l
     care = f"Read the reason for the {flagged:,} flagged first, and check" if flagged else "Check"
     return [
         first,
-        f"{care} that the outlines below follow the plants, then give the table to "
+        f"{care} that the outlines below follow the plants, then use the table in "
         "'trait-structure' to see which traits overlap and which respond to a treatment.",
     ]
 

@@ -9,26 +9,32 @@ from cropline.methods.preparation.answers import Answers, CaseAnswer, SuspectAns
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.declaration import Model
 
-BY_COLUMN = "One word settles every column, and an object settles those that it names."
+BY_COLUMN = "Give one answer for all columns, or an answer for each column by its name."
 
 LabelCase = Annotated[
     CaseAnswer | dict[str, CaseAnswer] | None,
     Field(
-        description="If labels differ only in case, `ignore` makes them one and `keep` leaves them "
-        f"apart. {BY_COLUMN}"
+        title="Labels that differ only in case",
+        description="If labels differ only in case, choose whether to ignore the case, which makes "
+        f"them one, or to keep them apart. {BY_COLUMN}",
     ),
 ]
 SuspectValues = Annotated[
     SuspectAnswer | dict[str, SuspectAnswer] | None,
     Field(
+        title="Values that look like no-data codes",
         description="Whether a value such as a lone 999 is a code for a `missing` one, or `real`. "
-        f"{BY_COLUMN}"
+        f"{BY_COLUMN}",
     ),
 ]
 MaxRowLoss = Annotated[
     float,
     Field(
-        ge=0, le=1, description="The largest share of rows that may be left out for empty cells."
+        ge=0,
+        le=1,
+        title="Largest share of rows to lose",
+        description="The largest share of rows, from 0 to 1, that may be left out because they "
+        "have empty cells.",
     ),
 ]
 

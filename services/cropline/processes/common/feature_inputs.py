@@ -14,11 +14,14 @@ class FeatureInputs(Model):
     dataset: TableInput = Field(description="The table, with one row per sample.")
     features: NumberColumns | None = Field(
         default=None,
-        description="Columns to analyse: names, patterns (`*_median`) or ranges (`dT..NDLuv`).",
+        title="Columns to analyse",
+        description="Their names, a pattern (`*_median`) or a range of columns (`dT..NDLuv`).",
     )
     exclude: Columns | None = Field(
         default=None,
-        description="Columns to leave out of `features`, or else of all the number columns.",
+        title="Columns to leave out",
+        description="Such as plot and block numbers. If `features` is empty, all other number "
+        "columns are analysed.",
     )
 
     @model_validator(mode="after")

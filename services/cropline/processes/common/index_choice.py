@@ -33,11 +33,15 @@ class IndexChoice(Model):
     formulas: dict[OwnName, str] = Field(
         default={},
         max_length=100,
-        description='Your own indices by name, such as `{"CIre": "NIR/RE - 1"}`.',
+        title="Your own formulas",
+        description="Indices of your own, each with a name and a formula, such as CIre for "
+        "`NIR/RE - 1`.",
     )
     variant: Variant = Field(
         default="standard",
-        description="`deswaef2021` gives CIVE, H and I as in that article's forage table.",
+        title="Version of the formulas",
+        description="`standard` gives the usual formulas. `deswaef2021` gives CIVE, hue and "
+        "intensity as in the forage table of De Swaef et al. (2021).",
     )
 
     @property

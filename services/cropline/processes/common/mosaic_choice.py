@@ -17,11 +17,18 @@ from cropline.processes.common.imaging.pairing import match_rows
 
 ImageName = Annotated[
     Annotated[str, Field(min_length=1, max_length=1000)] | None,
-    Field(description="Which file of `images` to use, if it holds several mosaics."),
+    Field(
+        title="Mosaic to use",
+        description="The name of the file to use, if `images` holds several mosaics.",
+    ),
 ]
 BandRoles = Annotated[
     Annotated[str, Field(min_length=1, max_length=400)] | None,
-    Field(description="A preset or the bands' roles, as in `plot-traits`; by default the file's."),
+    Field(
+        title="Camera or band order",
+        description="A camera, such as `rgb` or `micasense`, or the bands in order, as in "
+        "`plot-traits`. By default, what the file says.",
+    ),
 ]
 
 

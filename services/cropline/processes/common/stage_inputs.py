@@ -36,25 +36,35 @@ OFFERED_COLUMNS = 6
 class StageInputs(Model):
     target_encoding: Encoding = Field(
         default="raw",
-        description="`raw` fits the target as it is. `ordinal` fits each code's position among the "
-        "table's codes, so that errors are in steps.",
+        title="Scale of the stage codes",
+        description="`raw` takes the codes as the numbers that they are. `ordinal` takes only "
+        "their order, so that errors are counted in steps from one code to the next.",
     )
     mandatory: NumberColumns | None = Field(
         default=None,
-        description=f"Features that are in every model. By default `{DOY}`, if the table has it; "
-        "an empty list means none.",
+        title="Features in every model",
+        description='By default the day of the year ("doy"), if the table has it. An empty list '
+        "means none.",
     )
     fold_group: Unit | None = Field(
         default=None,
+        title="Rows to hold out together",
         description=f"{FOLD_GROUP_HELP} By default `{SITE_SEASON}`, if the table has it.",
     )
     folds: Literal["grouped", "random"] = Field(
         default="grouped",
+        title="How rows are held out",
         description="`random` shuffles single rows, as the paper does, and keeps together only "
         "copies of one measurement. Ratings of one visit then predict each other, and the error "
         "looks much smaller than it will be at a new site.",
     )
-    n_trees: int = Field(default=TREES, ge=1, le=1000, description="Trees in each forest.")
+    n_trees: int = Field(
+        default=TREES,
+        ge=1,
+        le=1000,
+        title="Number of trees",
+        description="The trees in each forest. More give steadier results, and take longer.",
+    )
     seed: Seed = 0
     max_row_loss: MaxRowLoss = MAX_ROW_LOSS
     label_case: LabelCase = None
@@ -63,7 +73,7 @@ class StageInputs(Model):
     def settled(self, dataset: TableInput, target: str) -> dict[str, Any]:
         """`mandatory`, with the table's default filled in."""
         if self.folds == "random" and self.fold_group:
-            raise BadInput("Give 'fold_group' or folds='random', not both.")
+            raise BadInput("Give 'fold_group' or set folds=random, not both.")
         mandatory = self.mandatory
         if mandatory is None:
             day = named_column(dataset.schema, DOY, numeric=True)
@@ -147,7 +157,7 @@ def _ask_for_units(table: PreparedTable, repeating: Sequence[str]) -> AmbiguousI
     choices.append(Choice("The rows are independent: shuffle them", {"folds": "random"}))
     return AmbiguousInput(
         "Give 'fold_group': the column, such as the site or the season, whose rows must be held "
-        "out together. Shuffled rows let ratings of one visit predict each other, which hides the "
-        "real error. If the rows are independent, give folds='random'.",
+        "out together. Shuffled rows let ratings of one visit predict each other, which hides "
+        "the real error. If the rows are independent, set folds=random.",
         Question("fold_group", choices, table=table.name),
     )

@@ -22,8 +22,9 @@ Unit = Annotated[UnitNames, ColumnOf()]
 MOST_DECIMALS = 100  # more unused columns of decimals are a spectrum, and not worth loading
 
 FOLD_GROUP_HELP = (
-    "The column whose rows must share a validation fold, or several that name such a unit "
-    "together, as site and plot do. Repeats of one measurement are found and held out without it."
+    "The model is tested on rows that it did not learn from. Rows with the same value in this "
+    "column, or in these columns together (such as site and plot), are held out together. "
+    "Repeats of one measurement are found without it."
 )
 
 

@@ -1,6 +1,7 @@
 from pydantic import Field
 
 from cropline.processes.declaration import Model, Process, TableOutput
+from cropline.processes.echo.terms import TERMS
 
 
 class EchoInputs(Model):
@@ -14,5 +15,6 @@ ECHO = Process(
     inputs=EchoInputs,
     outputs={"table": TableOutput("Message", "One row, with the message.")},
     steps="cropline.processes.echo.steps",
+    terms=TERMS,
     example={"message": "Hello"},
 )

@@ -13,6 +13,7 @@ from cropline.processes.common.headings import needed_column
 from cropline.processes.common.stage_inputs import StageInputs
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
 from cropline.processes.feature_groups.planning import GROUP_SIZE, Asked, plan_search
+from cropline.processes.feature_groups.terms import TERMS
 from cropline.processes.sources import TableInput
 
 Size = Annotated[int, Field(le=32)]
@@ -20,29 +21,46 @@ Size = Annotated[int, Field(le=32)]
 
 class FeatureGroupsInputs(StageInputs, FeatureInputs):
     dataset: TableInput | None = Field(  # type: ignore[assignment]
-        default=None, description="Any regression table, such as that of `phenology-features`."
+        default=None,
+        description="A table with what is to be predicted and the columns to choose among, such "
+        "as that of `phenology-features`.",
     )
-    target: NumberColumn | None = Field(default=None, description="What to predict.")
+    target: NumberColumn | None = Field(
+        default=None,
+        title="What to predict",
+        description="The column to predict, such as the growth stage.",
+    )
     scored_subsets: TableInput | None = Field(
         default=None,
-        description="In place of `dataset`: subsets that are already scored, in the columns "
-        "`features` (names joined by `;`) and `rmse`. All are retained.",
+        title="Subsets that are already scored",
+        description="In place of `dataset`: a row for each subset of features, with their names "
+        'joined by semicolons in a column headed "features", and its error in one headed '
+        '"rmse". All are retained.',
     )
     min_size: Size = Field(
         default=3,
         ge=1,
-        description="The fewest candidates in a subset. With under five candidates, by default 1.",
+        title="Fewest features in a subset",
+        description="Those in `mandatory` are not counted. With under five features to choose "
+        "among, the default is 1.",
     )
-    max_size: Size = Field(default=7, ge=2, description="The most candidates in a subset.")
+    max_size: Size = Field(
+        default=7,
+        ge=2,
+        title="Most features in a subset",
+        description="Those in `mandatory` are not counted.",
+    )
     group_size: Size | None = Field(
         default=None,
         ge=1,
+        title="Features in each group",
         description="Features in each group: at most the largest subset's, and fewer than all. By "
         f"default {GROUP_SIZE}, or fewer if no retained subset would hold the whole core, or if a "
         "small search shows that fewer features help.",
     )
     search: Asked = Field(
         default="auto",
+        title="How to search",
         description=f"`auto` is `exhaustive` up to {costs.MOST_EXHAUSTIVE:,} subsets, and "
         "`surrogate` beyond.",
     )
@@ -50,31 +68,57 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
         default=costs.SAMPLE,
         ge=200,
         le=100_000,
-        description="Subsets drawn uniformly and scored in full, for the surrogate to learn from.",
+        title="Subsets to sample",
+        description="When there are too many subsets to try all, this many are drawn at random "
+        "and scored, to learn which others are promising.",
     )
     max_minutes: float = Field(
         default=120,
         gt=0,
-        description="The budget, in minutes of one core. A larger search is refused.",
+        title="Time limit in minutes",
+        description="Counted on one processor core. A search that would take longer is refused.",
     )
     holdout: bool = Field(
         default=True,
-        description="With 10 or more fold groups, keep a fifth of them out of the search, and give "
-        "each feature group's error on those.",
+        title="Keep some rows for a final test",
+        description="With 10 or more sites or other units in `fold_group`, keep a fifth of them "
+        "out of the search, and give each group's error on those.",
     )
     max_rmse: float | None = Field(
         default=None,
         ge=0,
-        description="Retain subsets up to this error. By default the best 12.2%.",
+        title="Largest error of a good subset",
+        description="Subsets up to this error (RMSE) are retained as good. By default the best "
+        "12.2% are.",
     )
     weights: Weighting = Field(
         default="relative",
-        description="A subset's weight in M1: the best RMSE over its own, or 1 - RMSE (`paper`).",
+        title="Weight of a subset",
+        description="How much a good subset counts towards its features' scores (M1): the best "
+        "error over its own (`relative`), or 1 minus its error (`paper`).",
     )
-    min_support: float = Field(default=1e-5, gt=0, le=1, description="The least support of a rule.")
-    max_rule_size: int = Field(default=4, ge=2, le=7, description="The most features in a rule.")
+    min_support: float = Field(
+        default=1e-5,
+        gt=0,
+        le=1,
+        title="Least support of a rule",
+        description="A rule says that some features occur together. It counts only if at least "
+        "this share of the best subsets hold them all.",
+    )
+    max_rule_size: int = Field(
+        default=4,
+        ge=2,
+        le=7,
+        title="Most features in a rule",
+        description="A rule says that some features occur together in the best subsets. Longer "
+        "rules are not looked for.",
+    )
     max_rules: int = Field(
-        default=1000, ge=1, le=100_000, description="Rules listed for each slice."
+        default=1000,
+        ge=1,
+        le=100_000,
+        title="Most rules to list",
+        description="How many rules are listed for each slice of the best subsets.",
     )
 
     @model_validator(mode="after")
@@ -139,29 +183,30 @@ def _graph_outputs(
 
 FEATURE_GROUPS = Process(
     id="feature-groups",
-    title="Choose robust feature groups",
-    description="Scores feature subsets with extremely randomised trees, finds the features that "
-    "the good subsets share, and recommends two groups and their common core. Compares them with "
-    "the picks of correlation, mutual information and forward selection.",
+    title="Best columns to predict from",
+    description="Which few weather features, or other columns, predict a crop stage or another "
+    "measurement best? Tries many subsets of them, finds the features that the good subsets "
+    "share, and recommends two groups and their common core. Compares these with the picks of "
+    "correlation, mutual information and forward selection.",
     inputs=FeatureGroupsInputs,
     outputs={
         "table": TableOutput(
             "The groups",
-            "'rmse' is the mean over 20 fresh validations. 'search_rmse' is from the folds that "
-            "chose the groups, so it flatters them. 'holdout_rmse' is on rows that had no part.",
+            "Compare the groups by their error over 20 fresh validations. The error in the "
+            "search comes from the rows that chose the groups, so it flatters them.",
         ),
         "features": TableOutput(
             "The features",
-            "Each one's M1 score and M2 support, and the share of 200 resamples that put it in G1, "
-            "G2 and the core.",
+            "How strongly the good subsets favour each feature, and how often it was chosen in "
+            "200 resamples.",
         ),
         "subsets": TableOutput(
             "Scored subsets", "Those scored in full, best first; up to a million."
         ),
         "slices": TableOutput(
-            "Slices",
-            "Each is a percentage of the retained subsets. 'found' is the share that the search "
-            "scored; after a shortcut it is an estimate, and the deeper slices are not available.",
+            "Slices of the best subsets",
+            "Each slice is the best so many percent of the retained subsets. After a shortcut, "
+            "the share found is an estimate, and the deeper slices are not available.",
         ),
         "distribution": TableOutput(
             "Errors and sizes",
@@ -195,6 +240,7 @@ FEATURE_GROUPS = Process(
         "correlation_map": FigureOutput("Correlations", "Among the features and the target."),
     },
     steps="cropline.processes.feature_groups.steps",
+    terms=TERMS,
     citation=PHENOLOGY_PAPER,
     libraries=("numba", "scikit-learn", "mlxtend", "networkx"),
     example={"dataset": "DATASET_ID", "target": "bbch", "exclude": ["plot"], "fold_group": "site"},

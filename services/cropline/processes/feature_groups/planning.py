@@ -100,7 +100,7 @@ def _cures(inputs: "FeatureGroupsInputs", n_rows: int, space: Space) -> list[str
     """For each way to shrink the search, the smallest step that is enough."""
     n, largest, least = space.n_candidates, space.max_size, max(space.min_size, 2)
     ways: dict[str, list[tuple[int, int, Asked]]] = {
-        "set search='surrogate'": [(n, largest, "surrogate")],
+        "set search=surrogate": [(n, largest, "surrogate")],
         "lower 'max_size' to {1}": [(n, k, inputs.search) for k in range(least, largest)],
         "keep {0} candidates": [(k, largest, inputs.search) for k in range(least, n)],
     }

@@ -51,7 +51,7 @@ def warnings(analysis: Analysis) -> list[Note]:
     if searched.recall is not None and searched.recall < RECALL:
         found.append(
             f"The shortcut may have found only {searched.recall:.0%} of the best subsets. Raise "
-            "'sample_size' and 'max_minutes', or set search='exhaustive'."
+            "'sample_size' and 'max_minutes', or set search=exhaustive."
         )
     if ranking.slice(M1_SLICE) is None:
         found.append(
@@ -79,12 +79,14 @@ def _groups(analysis: Analysis) -> str:
     beside = f", beside {with_and(mandatory)}" if mandatory else ""
     if not core:
         first, second = (with_and(analysis.named(name)) for name in RECOMMENDED)
-        return f"The two measures agree on no feature{beside}: G1 is {first}; G2 is {second}."
+        return f"The two measures agree on no feature{beside}: group G1 is {first}; G2 is {second}."
     extras = {name: [f for f in analysis.named(name) if f not in core] for name in RECOMMENDED}
-    adds = "; ".join(f"{name} adds {with_and(extra)}" for name, extra in extras.items() if extra)
+    adds = "; ".join(
+        f"group {name} adds {with_and(extra)}" for name, extra in extras.items() if extra
+    )
     return (
         f"The two measures agree on a core of {with_and(core)}{beside}; "
-        f"{adds or 'G1 and G2 are both just that'}."
+        f"{adds or 'groups G1 and G2 are both just that'}."
     )
 
 
@@ -119,12 +121,12 @@ def _verdict(analysis: Analysis) -> str:
         )
     if best := analysis.winners:
         same = f" (the same as {with_and(best[1:])})" if best[1:] else ""
-        return f"{best[0]}{same} clearly beats the others: give its features to 'phenology-model'."
+        return f"{best[0]}{same} clearly beats the others: use its features in 'phenology-model'."
     level = [g for g in CONTENDERS if not beats(leader, g) and beats(g, "baseline")]
     if len({frozenset(analysis.groups[g]) for g in level}) == 1:
-        return f"Give 'phenology-model' {with_and(analysis.named(leader))}."
+        return f"Use {with_and(analysis.named(leader))} in 'phenology-model'."
     return (
-        f"No group stands out from all the others, so give 'phenology-model' {' or '.join(level)}"
+        f"No group stands out from all the others, so in 'phenology-model' use {' or '.join(level)}"
         + (", whichever has the features that are easiest to get." if level[1:] else ".")
     )
 

@@ -26,6 +26,7 @@ from cropline.processes.declaration import (
     Seed,
     TableOutput,
 )
+from cropline.processes.growth_model.terms import TERMS
 from cropline.processes.sources import TableInput
 
 PREDICTORS = ("PH_V", "SA", "G_g", "f1", "PC1", "PW")
@@ -34,68 +35,111 @@ MOST_COLUMNS = {"predictors": 500, "dimensions": 20, "stage_features": 500}
 
 
 class GrowthModelInputs(Model):
-    dataset: TableInput = Field(description="One row per weighed plant, with its traits.")
-    target: NumberColumn = Field(description="What to predict, such as fresh weight. Positive.")
-    unit: str | None = Field(default=None, max_length=20, description="The target's, such as g.")
+    dataset: TableInput = Field(
+        title="Table of weighed plants", description="One row per weighed plant, with its traits."
+    )
+    target: NumberColumn = Field(
+        title="What to predict",
+        description="The column of measurements, such as fresh weight. All must be above 0.",
+    )
+    unit: str | None = Field(
+        default=None, max_length=20, description="The unit of what is predicted, such as g."
+    )
     stage: Column | None = Field(
         default=None,
+        title="Column of growth stages",
         description="Each plant's growth stage. Without it, all rows are one stage.",
     )
     predictors: NumberColumns | None = Field(
         default=None,
         min_length=1,
+        title="Traits to predict from",
         description=f"By default these columns of `plant-traits`: {', '.join(PREDICTORS)}.",
     )
     dimensions: NumberColumns | None = Field(
         default=None,
-        description="Columns that may split each stage into levels; each gets its own mixed model. "
-        f"By default those of {', '.join(DIMENSIONS)} that the table has.",
+        title="Traits that may form levels",
+        description="Plants of one stage are sorted into levels by a trait, such as how densely "
+        "they fill their outline. Each trait here is tried. By default, those of the fractal "
+        f"dimensions {', '.join(DIMENSIONS)} that the table has.",
     )
     dimension: NumberColumn | None = Field(
         default=None,
-        description=f"The one that the stored model uses. By default {DIMENSION}, or without it "
-        "the one with the lowest AIC.",
+        title="Trait that forms the levels",
+        description=f"The one of `dimensions` that the stored model uses. By default {DIMENSION}, "
+        "or without it the one that fits best (the lowest AIC).",
     )
     choose_dimension: bool = Field(
         default=False,
-        description=f"Take the dimension with the lowest AIC even when there is a {DIMENSION}.",
+        title="Let the best fit form the levels",
+        description="Take the one of `dimensions` that fits best (the lowest AIC), even if the "
+        f"table has {DIMENSION}.",
     )
     stage_features: NumberColumns | None = Field(
         default=None,
         min_length=1,
-        description="What the stage is predicted from. By default the predictors and dimensions; "
-        "with the default predictors, the sizes, their ratios and the dimensions.",
+        title="Traits that show the stage",
+        description="By default the traits in `predictors` and `dimensions`. If `predictors` is "
+        "empty too, they are the plant's sizes, their ratios and the fractal dimensions.",
     )
     unlogged: NumberColumns = Field(
         default=[],
-        description="Predictors to use as they are, not as logarithms, such as a share that can "
-        "be 0.",
+        title="Traits to use without logarithms",
+        description="The model takes the logarithm of each trait. Name here those to use as "
+        "they are, such as a share that can be 0.",
     )
-    classifier: ClassifierName = Field(default="net", description="The stored stage classifier.")
+    classifier: ClassifierName = Field(
+        default="net",
+        title="How to recognise the stage",
+        description="A small neural network (`net`), a support vector machine (`svm`), the "
+        "nearest plants (`knn`) or a decision tree (`tree`).",
+    )
     reduction: ReductionName = Field(
         default="none",
-        description="Replace the dimensions by two coordinates before the classifier sees them.",
+        title="Condense the fractal dimensions",
+        description="Replace the traits in `dimensions` by two summary values before the stage "
+        "is recognised: principal components (`pca`) or a locally linear embedding (`lle`).",
     )
     compare_classifiers: bool = Field(
         default=True,
-        description="Also validate every classifier on every feature set: most of the job's time.",
+        title="Compare ways to recognise the stage",
+        description="Also test every choice of `classifier` on several sets of traits. This "
+        "takes most of the job's time.",
     )
     n_levels: int | None = Field(
-        default=None, ge=1, le=MAX_LEVELS, description="Levels in each stage. By default, by BIC."
+        default=None,
+        ge=1,
+        le=MAX_LEVELS,
+        title="Levels in each stage",
+        description="How many levels each stage is split into. By default, the number that fits "
+        "best (by BIC).",
     )
     n_predictors: int | None = Field(
         default=None,
         ge=1,
         le=MOST_COLUMNS["predictors"],
+        title="Most traits to predict from",
         description="Keep only this many predictors: those most correlated with the target.",
     )
     fold_group: Unit | None = Field(
         default=None,
+        title="Plants to hold out together",
         description=f"{FOLD_GROUP_HELP} By default a column called variety, genotype, cultivar, "
         "plot or plant.",
     )
-    n_folds: int = Field(default=10, ge=2, le=50, description="Validation folds.")
-    keep: Columns = Field(default=[], description="Columns to copy into `predictions`.")
+    n_folds: int = Field(
+        default=10,
+        ge=2,
+        le=50,
+        title="Number of validation rounds",
+        description="The plants are split into this many parts (folds), and each is predicted "
+        "from the others.",
+    )
+    keep: Columns = Field(
+        default=[],
+        title="Columns to copy",
+        description="Columns, such as the plant's id, to copy into `predictions`.",
+    )
     seed: Seed = 0
     max_row_loss: MaxRowLoss = MAX_ROW_LOSS
     label_case: LabelCase = None
@@ -168,32 +212,35 @@ class GrowthModelInputs(Model):
 
 GROWTH_MODEL = Process(
     id="growth-model",
-    title="Growth stage and biomass model",
-    description="Learns to predict a plant's growth stage from its traits, and its weight, height "
-    "or leaf area with a mixed model. Reports the error on held-out plants, and stores a model "
-    "for `predict`.",
+    title="Plant weight from photographs",
+    description="How heavy is a plant that was only photographed? Learns weight, biomass or "
+    "leaf area, and the growth stage, from the `plant-traits` of plants that were also weighed. "
+    "Reports the error on plants that it did not learn from, and stores a model for `predict`.",
     inputs=GrowthModelInputs,
     outputs={
         "table": TableOutput(
             "Four models on held-out plants",
-            "rrmse is the typical error as a share of each plant's own value; coverage is the "
-            "share of plants inside their 95% interval. With only an image, expect the last row. "
-            "A model is of use only if it beats the plain mean.",
+            "With only a photograph, expect the errors of the last row. A model is of use only "
+            "if it beats the plain mean.",
         ),
-        "model": ModelOutput("Model", "For `predict`."),
+        "model": ModelOutput("Model", "Use it in `predict`, for plants that were not weighed."),
         "predictions": TableOutput(
             "Predictions", "Per row: each model's held-out estimate, and the full fits' residuals."
         ),
         "dimensions": TableOutput(
-            "The mixed model of each dimension",
-            "A lower AIC is better. icc counts the stage's own effect, so only icc_given_stage "
-            "says whether the levels matter.",
+            "Traits that form the levels, compared",
+            "Each trait gets its own mixed model, and a lower AIC is a better fit. Only the "
+            "share within stages says whether the levels matter.",
         ),
         "coefficients": TableOutput(
-            "Coefficients", "By REML, with Satterthwaite's degrees of freedom."
+            "Coefficients",
+            "How the estimate depends on each trait. Fitted by REML, with Satterthwaite's "
+            "degrees of freedom.",
         ),
         "levels": TableOutput(
-            "Stages and levels", "Each group's mixture component, and its effect on the log scale."
+            "Stages and levels",
+            "The plants in each level of each stage, and how far they lie above or below what "
+            "their traits predict.",
         ),
         "classifiers": TableOutput(
             "Stage classifiers compared", "Each classifier on each feature set, on held-out plants."
@@ -218,6 +265,7 @@ GROWTH_MODEL = Process(
         ),
     },
     steps="cropline.processes.growth_model.steps",
+    terms=TERMS,
     citation=GROWTH_PAPER,
     libraries=("scikit-learn", "scipy"),
     example={

@@ -10,6 +10,7 @@ from cropline.methods.growth.stage_comparison import COMPARED_ROWS
 from cropline.methods.growth.training import CLASSIFIER_ROWS
 from cropline.methods.growth.validation import HeldOut
 from cropline.phrases import quoted
+from cropline.processes.common.terms.traits import trait_in_words
 from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.growth_model.study import Study
@@ -59,7 +60,7 @@ def report(
         )
     findings += _about_levels(summary, rrmse)
     if len(findings) < 3:
-        findings.append("Give the model to 'predict' for plants that were not weighed.")
+        findings.append("Use this model in 'predict' for plants that were not weighed.")
     return Report(findings, SHOWN, method)
 
 
@@ -92,7 +93,8 @@ def _about_levels(summary: dict[str, Any], rrmse: dict[str, float]) -> list[str]
     before, after = rrmse["regression_stage"], rrmse["mixed_true_stage"]
     verdict = "matter" if icc >= WEAK_ICC and after < 0.95 * before else "add little"
     return [
-        f"The levels of {summary['dimension']} {verdict}: at a known stage the error is "
+        f"The levels of {trait_in_words(summary['dimension'])} {verdict}: at a known stage the "
+        "error is "
         f"{before:.1%} without them and {after:.1%} with them."
     ]
 
@@ -101,19 +103,21 @@ def _better_dimension(summary: dict[str, Any], dimensions: pl.DataFrame) -> list
     gap = dimensions.filter("chosen")["aic"][0] - dimensions["aic"][0]
     if gap <= CLEAR_AIC_GAP:
         return []
+    better, chosen = map(trait_in_words, (dimensions["dimension"][0], summary["dimension"]))
     return [
-        f"{dimensions['dimension'][0]} fits better than {summary['dimension']} (AIC {gap:.0f} "
-        "lower); try it as 'dimension'."
+        f"As the trait that forms the levels, {better} fits better than {chosen}, with an AIC "
+        f"{gap:.0f} lower. Try it as 'dimension'."
     ]
 
 
 def _method(study: Study, summary: dict[str, Any]) -> list[str]:
     settings, rows = study.settings, summary["n_rows"]
-    levels = f" and level of {summary['dimension']}" if summary["dimension"] else ""
+    levels = f" and level of {trait_in_words(summary['dimension'])}" if summary["dimension"] else ""
     units = study.fold_group and (kept_together(study.fold_group) or f"each '{study.fold_group}'")
     together = f"keeping {units} together" if units else "at random"
+    predictors = ", ".join(map(trait_in_words, summary["predictors"]))
     paragraphs = [
-        f"The logarithm of {settings.target} was fitted to {', '.join(summary['predictors'])}, "
+        f"The logarithm of {settings.target} was fitted to {predictors}, "
         f"with a random intercept for each stage{levels}. Estimates are medians.",
         f"The {rows:,} rows were split into {summary['n_folds']} folds, {together}. Scaling, "
         "classifier, levels and every choice of columns were refitted without each fold.",
@@ -122,7 +126,8 @@ def _method(study: Study, summary: dict[str, Any]) -> list[str]:
         reduced = f", the dimensions reduced by {settings.reduction.upper()}"
         paragraphs.append(
             f"The stage is predicted by {CLASSIFIERS[settings.classifier]}, from "
-            f"{', '.join(settings.stage_features)}{reduced * (settings.reduction != 'none')}. "
+            f"{', '.join(map(trait_in_words, settings.stage_features))}"
+            f"{reduced * (settings.reduction != 'none')}. "
             "Estimate and interval then weigh every stage by its probability."
             + f" Classifiers were compared on about {COMPARED_ROWS:,} rows."
             * (rows > COMPARED_ROWS)

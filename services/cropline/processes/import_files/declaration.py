@@ -7,6 +7,7 @@ from cropline.addresses import parse_url
 from cropline.formats.image_sets import relative_name
 from cropline.formats.tables.options import TableOptions
 from cropline.processes.declaration import ImagesOutput, Model, PlotsOutput, Process, TableOutput
+from cropline.processes.import_files.terms import TERMS
 from cropline.remote_files import name_in_link
 
 HIDDEN = "/…/"
@@ -54,8 +55,9 @@ class ImportFilesInputs(Model):
     ] = Field(
         min_length=1,
         max_length=MOST_LINKS,
-        description="HTTPS links to images, ZIPs of them, plot boundaries and at most one table. "
-        'A link may also be `{"url": …, "name": …, "sha256": …}`.',
+        description="HTTPS links to images, ZIPs of them, plot boundaries and at most one "
+        "table. Through the API, a link may be an object with its `url`, a `name` for the file "
+        "and a `sha256` to check.",
     )
 
 
@@ -72,6 +74,7 @@ IMPORT_FILES = Process(
         "dataset": TableOutput("Imported table", "The table, as it was understood."),
     },
     steps="cropline.processes.import_files.steps",
+    terms=TERMS,
     example={"links": ["https://storage.example/flights/2025-06-12.tif"]},
     secret_inputs=("links",),
 )

@@ -37,7 +37,10 @@ def describe(link: ImportLink) -> RemoteFile:
     with about_input(masked(link.url)):
         file = look_up(link.url, _guard())
         if not (link.name or file.name):
-            raise BadInput('The link names no file. Give it as {"url": …, "name": …}.')
+            raise BadInput(
+                "The link names no file. Use a link that ends in the file's name, or give the link "
+                "a 'name' through the API."
+            )
         if file.size == 0:
             raise BadInput("The file is empty.")
     file = replace(file, name=link.name or relative_name(file.name))

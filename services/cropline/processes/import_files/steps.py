@@ -47,8 +47,8 @@ def _download(inputs: ImportFilesInputs, parts: list[list[RemoteFile]], context:
     names = [file.name for file in files]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise BadInput(
-            f"Several links lead to a file named {quoted(twice)}. Give each a name of its own, as "
-            f'in {{"url": …, "name": "2025-06-12/{twice[0]}"}}.'
+            f"Several links lead to a file named {quoted(twice)}. Import them separately, or "
+            f"through the API give each link a 'name' of its own, such as 2025-06-12/{twice[0]}."
         )
     pieces = downloads.pieces_of(files, context.free_bytes())
     tasks = [partial(downloads.download, some) for some in _batches(pieces, lambda p: p.size)]
@@ -113,7 +113,7 @@ def _inspected(file: File, link: ImportLink) -> Inspected:
 
 
 def _dataset_outputs(datasets: list[tuple[JoinedFile, Inspected]]) -> dict[str, Any]:
-    cure = "Upload the file to /datasets."
+    cure = "Upload the file instead."
     if models := [file.name for file, found in datasets if found.kind == "model"]:
         raise BadInput(f"{quoted(models)} is a model, which cannot be imported. {cure}")
     tables = {file.name: found.parsed.frame for file, found in datasets if found.parsed}

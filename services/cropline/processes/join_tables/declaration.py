@@ -9,47 +9,73 @@ from cropline.processes.common.joining.keys import How, Join, OtherIds, key_pair
 from cropline.processes.common.joining.matching import Match, match_rows
 from cropline.processes.common.joining.side import Side
 from cropline.processes.declaration import Model, Process, TableOutput
+from cropline.processes.join_tables.terms import TERMS
 from cropline.processes.sources import TableInput
 
 
 class JoinInputs(Model):
-    left: TableInput = Field(description="The table to add columns to, such as traits per flight.")
+    left: TableInput = Field(
+        title="First table", description="The table to add columns to, such as traits per flight."
+    )
     right: TableInput = Field(
-        description="The table to look up, such as field notes, with at most one row for each key."
+        title="Second table",
+        description="The table to look up, such as field notes, with at most one row for each id.",
     )
     on: Annotated[list[str], ColumnOf("left")] | None = Field(
-        default=None, min_length=1, description="Key columns that have the same name in both."
+        default=None,
+        min_length=1,
+        title="Id columns of both tables",
+        description="The columns by which rows are matched, such as the plot, if both tables "
+        "give them the same name.",
     )
     left_on: Annotated[list[str], ColumnOf("left")] | None = Field(
-        default=None, min_length=1, description="Key columns of `left`, instead of `on`."
+        default=None,
+        min_length=1,
+        title="Id columns of the first table",
+        description="Use these in place of `on`, if the two tables name their id columns "
+        "differently.",
     )
     right_on: Annotated[list[str], ColumnOf("right")] | None = Field(
-        default=None, min_length=1, description="Key columns of `right`, in the same order."
+        default=None,
+        min_length=1,
+        title="Id columns of the second table",
+        description="The partners of `left_on`, in the same order.",
     )
     how: How = Field(
         default="left",
-        description="Whose rows are kept without a partner: the left table's, neither's (`inner`), "
-        "the right table's, or both tables' (`full`).",
+        title="Rows to keep",
+        description="Keep every row of the first table (left), only the rows that match "
+        "(inner), every row of the second table (right), or every row of both (full).",
     )
     match_dates: bool = Field(
-        default=True, description="Make `date` a key too, when both tables have such a column."
+        default=True,
+        title="Match by date too",
+        description="If both tables have a column called date, rows must agree in it as well.",
     )
     max_days: int = Field(
         default=0,
         ge=0,
         le=3660,
+        title="Most days apart",
         description="Take the nearest date within this many days, the earlier one on a tie.",
     )
     missing_values: list[str | float] = Field(
-        default=[], max_length=100, description="Codes that mean no value, such as -9999."
+        default=[],
+        max_length=100,
+        title="No-data codes",
+        description="Codes that mean no value, such as -9999.",
     )
     missing_in: Literal["right", "left", "both"] = Field(
-        default="right", description="The table that uses those codes. Keys are never changed."
+        default="right",
+        title="Table with the no-data codes",
+        description="The table in which `missing_values` are emptied: the first (left), the "
+        "second (right) or both. Ids are never changed.",
     )
     other_ids: OtherIds | None = Field(
         default=None,
+        title="If other ids disagree",
         description="If matched rows disagree in another id that both tables have, such as the "
-        "site: `match` makes it a key too, and `ignore` joins them all the same.",
+        "site: `match` matches by that id too, and `ignore` joins them all the same.",
     )
     label_case: LabelCase = None
 
@@ -61,7 +87,7 @@ class JoinInputs(Model):
     @model_validator(mode="after")
     def _keys_are_given_once(self) -> Self:
         if (bool(self.left_on), bool(self.right_on)) != (not self.on, not self.on):
-            raise ValueError("Name the key columns with 'on', or with 'left_on' and 'right_on'.")
+            raise ValueError("Name the id columns with 'on', or with 'left_on' and 'right_on'.")
         return self
 
     def checked(self) -> Self:
@@ -70,7 +96,7 @@ class JoinInputs(Model):
             right_on += [find_column(self.right.schema, name) for name in self.on or ()]
         except BadInput as error:
             raise BadInput(
-                f"'on', in the right table: {error} If the names differ, give 'left_on' and "
+                f"'on', in the second table: {error} If the names differ, give 'left_on' and "
                 "'right_on'."
             ) from None
         if len(left_on) != len(right_on):
@@ -96,13 +122,18 @@ class JoinInputs(Model):
 JOIN_TABLES = Process(
     id="join-tables",
     title="Join two tables",
-    description="Adds the columns of one table to the rows of another, by plot id and by the same "
-    "or the nearest date, and lists the keys that found no partner.",
+    description="Adds the columns of one table to the rows of another, by plot id and by the "
+    "same or the nearest date, and lists the ids that found no partner.",
     inputs=JoinInputs,
     outputs={
-        "table": TableOutput("Joined rows", "In the order of the left table."),
-        "unmatched": TableOutput("Keys without a partner", "One row for each table and key."),
+        "table": TableOutput("Joined rows", "In the order of the first table."),
+        "unmatched": TableOutput(
+            "Ids without a partner",
+            "One row for each id that only one table has. The first table is called left here, "
+            "and the second right.",
+        ),
     },
     steps="cropline.processes.join_tables.steps",
+    terms=TERMS,
     example={"left_on": ["plot"], "right_on": ["plot_id"], "missing_values": [-9999]},
 )

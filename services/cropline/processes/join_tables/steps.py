@@ -61,8 +61,9 @@ def _clear_codes(
             cleared[side.label] = found
         elif found:
             warnings.append(
-                f"The {side.label} table has 'missing_values' too, in {quoted(list(found))}. They "
-                "were kept as values; missing_in=both would clear them."
+                f"The codes in 'missing_values' occur in the {side.in_words} table too, in "
+                f"{quoted(list(found))}. They were kept as values; set missing_in=both to clear "
+                "them."
             )
     return cleared, warnings
 

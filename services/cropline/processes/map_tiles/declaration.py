@@ -4,11 +4,14 @@ from pydantic import Field
 
 from cropline.processes.common.mosaic_choice import BandRoles, ImageName, choose_mosaic
 from cropline.processes.declaration import ImagesOutput, Model, Process, TableOutput
+from cropline.processes.map_tiles.terms import TERMS
 from cropline.processes.sources import ImagesInput
 
 
 class MapTilesInputs(Model):
-    images: ImagesInput = Field(description="A mosaic, or a set of images that holds it.")
+    images: ImagesInput = Field(
+        title="Mosaic", description="A mosaic, or a set of images that holds it."
+    )
     image: ImageName = None
     bands: BandRoles = None
 
@@ -30,5 +33,6 @@ MAP_TILES = Process(
         ),
     },
     steps="cropline.processes.map_tiles.steps",
+    terms=TERMS,
     libraries=("rasterio",),
 )

@@ -5,6 +5,7 @@ from cropline.processes.declaration import ModelOutput, Process, TableOutput
 from cropline.processes.phenology_features.inputs import FeatureInputs
 from cropline.processes.phenology_features.rated_weather import RatedWeather, read_rated_weather
 from cropline.processes.phenology_features.recipes import rating_dates, recipe_of
+from cropline.processes.phenology_features.terms import TERMS
 
 
 class PhenologyFeaturesInputs(FeatureInputs):
@@ -20,21 +21,25 @@ class PhenologyFeaturesInputs(FeatureInputs):
 PHENOLOGY_FEATURES = Process(
     id="phenology-features",
     title="Degree days and weather features for stage ratings",
-    description="Gives each growth-stage rating its day of year, degree days, the day's weather "
-    "and running sums since the season began, from daily weather and satellite series.",
+    description="How much warmth and rain had the crop had by each stage rating? Adds the day "
+    "of the year, degree days, the day's weather and sums since the season began, from daily "
+    "weather and satellite series. This is the step before `phenology-model`.",
     inputs=PhenologyFeaturesInputs,
     outputs={
         "table": TableOutput(
-            "Features", "Each rating with its features, for 'feature-groups' and 'phenology-model'."
+            "Features", "Each rating with its features, for `feature-groups` and `phenology-model`."
         ),
         "recipe": ModelOutput(
-            "Recipe",
-            "How the features were made, and the daily weather of the rated seasons. With "
-            "it, a model dates stages.",
+            "Weather recipe",
+            "How the features were made, and the daily weather of the rated seasons. "
+            "`phenology-model` needs it to date stages.",
         ),
-        "filled": TableOutput("Filled days", "Each value that 'fill_gaps' supplied."),
+        "filled": TableOutput(
+            "Filled days", "Each missing value of the weather that was filled in."
+        ),
     },
     steps="cropline.processes.phenology_features.steps",
+    terms=TERMS,
     citation=PHENOLOGY_PAPER,
     example={
         "observations": "DATASET_ID",

@@ -22,7 +22,8 @@ WeatherVariables = Annotated[list[str], ColumnOf("weather", numeric=True)]
 
 class FeatureInputs(Model):
     observations: TableInput = Field(
-        description="One row per rating: site, date, stage and any other columns, which are kept."
+        title="Stage ratings",
+        description="One row per rating: site, date, stage and any other columns, which are kept.",
     )
     weather: WeatherInput = Field(
         description="Days or hours, as a table or as a weather service writes them. Several files "
@@ -30,39 +31,49 @@ class FeatureInputs(Model):
     )
     satellite: TableInput | None = Field(
         default=None,
+        title="Satellite series",
         description="One row per site and image date. Its values are interpolated to days.",
     )
     site: Observed | None = Field(
         default=None,
-        description="Where each rating was made. By default `site`, `station` or `location`; a "
-        "single site needs none.",
+        title="Site column of the ratings",
+        description="Where each rating was made. By default a column called site, station or "
+        "location; a single site needs none.",
     )
     date: Observed | None = Field(
         default=None,
-        description="When each rating was made. By default `date`, or else `year` with `doy` or "
-        "with `month` and `day`.",
+        title="Date column of the ratings",
+        description="When each rating was made. By default a column called date, or else year "
+        "with doy (day of the year) or with month and day.",
     )
     weather_site: WeatherColumn | None = Field(
-        default=None, description="The weather's column of sites, if it has another name."
+        default=None,
+        title="Site column of the weather",
+        description="The weather's column of sites, if it has another name.",
     )
     weather_date: WeatherColumn | None = Field(
-        default=None, description="The weather's column of dates, if it has another name."
+        default=None,
+        title="Date column of the weather",
+        description="The weather's column of dates, if it has another name.",
     )
     satellite_site: Observed | None = Field(
         default=None,
-        description="The column that pairs `satellite` with the ratings, such as the parcel. Both "
-        "tables have it. By default `site`.",
+        title="Site column of the satellite series",
+        description="The column that pairs `satellite` with the ratings, such as the parcel. "
+        "Both tables must have it. By default the site.",
     )
     season_start: str | None = Field(
         default=None,
-        description="The first day of every sum: `MM-DD` (07-01 in the south), or the column of "
-        "`observations` that holds each plot's own date. By default a column such as "
-        "`season_start` or `sowing_date`, or else 01-01 if that lies between the seasons.",
+        title="Start of the season",
+        description="The first day of every sum: a month and day (07-01 in the south), or the "
+        "column of `observations` that holds each plot's own date. By default a column such as "
+        '"season_start" or "sowing_date", or else 01-01 if that lies between the seasons.',
     )
     doy_start: MonthDay | None = Field(
         default=None,
-        description="With a column of starts: the `MM-DD` that is day 1 for all plots. By default "
-        "01-01.",
+        title="First day of the year",
+        description="If each plot has its own start: the month and day that counts as day 1 for "
+        "all plots. By default 01-01.",
     )
     base_temperature: float = Field(
         default=0, ge=-20, le=30, description="Degree days count what lies above it, in °C."
@@ -76,59 +87,82 @@ class FeatureInputs(Model):
     )
     cutoff: Cutoff | None = Field(
         default=None,
+        title="Temperatures to cap",
         description="What is held between the base and the upper temperature: the day's `extremes` "
         "or its `mean`. By default the extremes, with an upper temperature and weather that has "
         "them.",
     )
     chilling: Chilling | None = Field(
         default=None,
-        description="Add the feature `chill`: `hours` from 0 to 7.2 °C, or `utah` units, summed "
-        "from the season's start, which should then lie in autumn.",
+        title="Winter chill",
+        description="Add the chill since the season's start, which should then lie in autumn: "
+        "as `hours` from 0 to 7.2 °C, or as `utah` units.",
     )
     day_length: bool = Field(
         default=False,
-        description="Add the feature `day_length`, in hours, from the `latitude` of either table.",
+        title="Add day length",
+        description="Add the hours from sunrise to sunset. The ratings or the weather must have "
+        "a column called latitude.",
     )
     temperature_unit: TemperatureUnit = None
     tmean: WeatherNumbers | None = Field(
         default=None,
-        description="Daily mean temperature. By default one headed like `tmean` or `tavg`.",
+        title="Mean temperature column",
+        description='The daily mean. By default a column with a heading like "tmean" or "tavg".',
     )
     tmin: WeatherNumbers | None = Field(
-        default=None, description="Daily minimum, used where there is no mean. Likewise `tmin`."
+        default=None,
+        title="Minimum temperature column",
+        description="The daily minimum, used where there is no mean. By default a column with a "
+        'heading like "tmin".',
     )
     tmax: WeatherNumbers | None = Field(
-        default=None, description="Daily maximum, used where there is no mean. Likewise `tmax`."
+        default=None,
+        title="Maximum temperature column",
+        description="The daily maximum, used where there is no mean. By default a column with a "
+        'heading like "tmax".',
     )
     variables: WeatherVariables | None = Field(
         default=None,
+        title="Weather columns to use",
         description="Weather columns to give as features. By default all that hold numbers, but "
         "for ids, calendar fields, coordinates and quality flags.",
     )
     satellite_variables: Annotated[list[str], ColumnOf("satellite", numeric=True)] | None = Field(
-        default=None, description="Likewise for `satellite`."
+        default=None,
+        title="Satellite columns to use",
+        description="Columns of `satellite` to give as features. By default all that hold "
+        "numbers, but for ids, calendar fields, coordinates and quality flags.",
     )
     sums: list[str] | None = Field(
         default=None,
-        description="Variables to sum over the season too, as `<name>_cum`. By default all but "
+        title="Columns to sum over the season",
+        description='Each gets a further column, whose name ends in "_cum". By default all but '
         "the temperatures.",
     )
     rain: WeatherVariables | None = Field(
         default=None,
+        title="Rain columns",
         description="Variables whose readings add up, and whose gaps are filled with zero. By "
         "default those that are headed or distributed like rain.",
     )
     sparse: WeatherVariables = Field(
-        default=[], description="Columns of `weather` to interpolate like those of `satellite`."
+        default=[],
+        title="Columns not measured daily",
+        description="Columns of `weather` that were measured only now and then. The days "
+        "between are filled along a straight line.",
     )
     max_sparse_gap: int = Field(
         default=120,
         ge=1,
         le=LONGEST_SEASON,
-        description="The most days in a row that a sparse series is interpolated over.",
+        title="Longest gap between readings",
+        description="The most days in a row that are filled between satellite images, or "
+        "between the readings of `sparse`.",
     )
     fill_gaps: bool = Field(
         default=False,
+        title="Fill short gaps in the weather",
         description=f"Interpolate up to {LONGEST_FILLED} missing days in a row (rain: zero), and "
         f"extend a sparse series by up to {LONGEST_HELD} days. Otherwise a gap is an error.",
     )

@@ -79,7 +79,7 @@ def ask_about_earlier_dates(
         names = [choice.inputs["season_start"] for choice in choices]
         choices.append(Choice("Sum from 1 January", {"season_start": NEW_YEAR}))
         raise AmbiguousInput(
-            f"'{ROLE}': the dates in {quoted(names)} may be when each season began. Give "
+            f"'{ROLE}': the dates in {quoted(names)} may be when each season began. Set "
             f"season_start={names[0]} to sum from there, or a month and day such as 01-01.",
             Question("season_start", choices, table=ROLE),
         )

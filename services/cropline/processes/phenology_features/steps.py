@@ -82,8 +82,8 @@ def _findings(built: Built, seasons: pl.Series, recipe: Recipe) -> list[str]:
         f"{len(built.values)} features were added to {counted(len(seasons), 'rating')} from "
         f"{counted(seasons.n_unique(), 'site-season')}, made at {degree_days.min():,.0f} to "
         f"{degree_days.max():,.0f} degree days of {recipe.heat_variable}.",
-        "Give the table to 'feature-groups' to choose among the features, then the table and the "
-        "recipe to 'phenology-model' to predict stages from weather.",
+        "Use the table in 'feature-groups' to choose among the features, and then the table and "
+        "the recipe in 'phenology-model'.",
     ]
 
 
@@ -93,7 +93,9 @@ def _method(recipe: Recipe) -> str:
         "" if recipe.upper_temperature is None else f" and below {recipe.upper_temperature:g} °C"
     )
     return (
-        f"Sums run from {start} to the day of the rating, both included. 'gdd' sums the part of "
-        f"{recipe.heat_variable} that is above {recipe.base_temperature:g} °C{upper}. 'doy' is 1 "
+        f"Sums run from {start} to the day of the rating, both included. Degree days ('gdd') "
+        "sum the part of "
+        f"{recipe.heat_variable} that is above {recipe.base_temperature:g} °C{upper}. "
+        "The day of the year ('doy') is 1 "
         f"on {recipe.doy_start} (month and day) for every plot."
     )

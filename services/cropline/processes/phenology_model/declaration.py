@@ -9,6 +9,7 @@ from cropline.processes.common.headings import named_column
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
 from cropline.processes.phenology_model.inputs import ModelInputs
 from cropline.processes.phenology_model.rated_rows import RatedRows, can_date, read_ratings
+from cropline.processes.phenology_model.terms import TERMS
 
 BYTES_PER_ROW_AND_TREE = 56  # a fully grown tree has up to two nodes for each row
 
@@ -41,31 +42,32 @@ class PhenologyModelInputs(ModelInputs):
 
 PHENOLOGY_MODEL = Process(
     id="phenology-model",
-    title="Train a growth-stage model",
-    description="Fits thermal time, a forest and the mean date to stage ratings, measures their "
-    "errors in days in seasons and at sites that are held out, and stores the best for `predict`.",
+    title="Dates of crop stages from weather",
+    description="On which day will a crop reach each stage, such as heading or flowering? "
+    "Learns this from your stage ratings by degree days, by a forest of trees and by the mean "
+    "date. Gives each method's error in days, in a new season and at a new site, and stores the "
+    "best for `predict`.",
     inputs=PhenologyModelInputs,
     outputs={
         "table": TableOutput(
             "Validation",
-            "The stored method's error in each fold, on the scale of the codes. 'baseline_rmse' is "
-            "that of the mandatory features alone, and 'plain_mean_rmse' that of the other folds' "
-            "mean.",
+            "The stored method's error in each part of the ratings that was held out, on the "
+            "scale of the stage codes.",
         ),
-        "model": ModelOutput("Model", "For `predict`, from a feature table or from daily weather."),
+        "model": ModelOutput(
+            "Model", "Use it in `predict`, with daily weather or a table of features."
+        ),
         "stage_errors": TableOutput(
             "Error in days for each stage",
-            "Of the stored method, in a new season and at a new site. 'mae' is the mean absolute "
-            "error, 'bias' is above 0 where dates come late, and a date plus and minus 'margin' is "
-            "its 95% interval.",
+            "Of the stored method, in a new season and at a new site.",
         ),
         "comparison": TableOutput(
-            "The three methods", "On the same folds, over all stages. 'rmse' is in the codes' unit."
+            "The three methods", "All were tested on the same held-out ratings, over all stages."
         ),
         "thermal_sums": TableOutput(
             "Thermal time of each stage",
-            "Made if thermal time is stored. A stage begins when the degree days above "
-            "'base_temperature', summed from 'start', reach 'degree_days'.",
+            "Made if thermal time is stored. A stage begins when the degree days above the base "
+            "temperature, summed from the start, reach the sum that is shown.",
         ),
         "predictions": TableOutput(
             "Predictions", "Each rating's, made while its fold was held out."
@@ -76,6 +78,7 @@ PHENOLOGY_MODEL = Process(
         "fit": FigureOutput("Predicted against observed", "Each fold was predicted by the others."),
     },
     steps="cropline.processes.phenology_model.steps",
+    terms=TERMS,
     citation=PHENOLOGY_PAPER,
     libraries=("numba", "scikit-learn"),
     example={

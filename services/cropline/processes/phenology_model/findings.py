@@ -46,7 +46,7 @@ def findings(
         use = "daily weather and a table of fields" + (
             f" that has {quoted(fixed)}" if fixed else ""
         )
-    return [*found, f"Give the model to 'predict' with {use}."]
+    return [*found, f"Use this model in 'predict', with {use}."]
 
 
 def _in_days(scores: dict[str, Any], by_stage: pl.DataFrame) -> str:
@@ -102,8 +102,8 @@ def method_text(inputs: ModelInputs, rows: RatedRows, validated: Validated) -> l
     sentences = [
         f"The forest has {inputs.n_trees} extremely randomised trees on "
         f"{with_and(inputs.features)}.",
-        f"The summary's 'rmse' is the mean of {validated.chosen.errors.height} folds, validated "
-        f"{held_out(rows.samples)}.",
+        f"The overall error (RMSE) is the mean of {validated.chosen.errors.height} folds, "
+        f"validated {held_out(rows.samples)}.",
     ]
     for name, trial in validated.trials.items():
         groups = counted(trial.n_groups, "year" if name == "new_season" else "site")

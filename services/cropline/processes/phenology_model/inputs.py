@@ -12,34 +12,45 @@ from cropline.processes.sources import ModelInput, TableInput
 
 
 class ModelInputs(StageInputs):
-    dataset: TableInput = Field(description="Ratings with features, as from `phenology-features`.")
+    dataset: TableInput = Field(
+        title="Ratings with weather features",
+        description="The table that `phenology-features` made.",
+    )
     target: Column = Field(
-        description="The stage, as a number such as the BBCH code. With `recipe`, it may be a name."
+        title="Column of stages",
+        description="The stage, as a number such as the BBCH code. With `recipe`, it may be a "
+        "name.",
     )
     recipe: ModelInput | None = Field(
         default=None,
-        description="The `recipe` of the job that made `dataset`. With it, the model dates stages "
-        "from daily weather, and its error is given in days.",
+        title="Weather recipe",
+        description="The recipe that `phenology-features` made along with the table. With it, "
+        "the model dates stages from daily weather, and its error is given in days.",
     )
     features: NumberColumns = Field(
         default=[],
         max_length=500,
-        description="What the forest reads, such as a group from `feature-groups`. By default "
-        "`gdd`. The mandatory ones are added.",
+        title="Features for the forest",
+        description="The columns that the forest learns from, such as a group from "
+        '`feature-groups`. By default the degree days ("gdd"). Those in `mandatory` are added.',
     )
     method: Literal["auto", "forest", "thermal-time", "mean-date"] = Field(
         default="auto",
-        description="How stages are dated. `auto` takes the one with the least error in days.",
+        title="How to date the stages",
+        description="By degree days (`thermal-time`), by a `forest` of trees, or on the same "
+        "day every year (`mean-date`). `auto` takes the one with the least error in days.",
     )
     records: RecordKind | None = Field(
         default=None,
-        description="`onsets` are the days on which stages began, and `visits` the stages seen on "
-        "routine visits. By default the ratings tell.",
+        title="Kind of ratings",
+        description="`onsets` are the days on which stages began, and `visits` the stages seen "
+        "on routine visits. By default this is judged from the ratings.",
     )
     variety: Column | None = Field(
         default=None,
-        description="The column of varieties, which get dates of their own where the ratings show "
-        "a difference. By default `variety`, `genotype`, `cultivar`, `hybrid` or the like.",
+        title="Column of varieties",
+        description="Varieties get dates of their own where the ratings show a difference. By "
+        "default a column called variety, genotype, cultivar, hybrid or the like.",
     )
 
     def checked_recipe(self) -> Recipe | None:

@@ -156,7 +156,7 @@ def _ask_about_records() -> AmbiguousInput:
     ]
     return AmbiguousInput(
         "The ratings could be the days on which stages began, or what routine visits found, and "
-        "the two date a stage weeks apart. Give records=onsets or records=visits.",
+        "the two date a stage weeks apart. Set records=onsets or records=visits.",
         Question("records", choices, table="dataset"),
     )
 

@@ -2,12 +2,14 @@ from cropline.processes.common.citations import GROWTH_PAPER
 from cropline.processes.common.imaging.inputs import MASK_OUTPUTS
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
+from cropline.processes.plant_traits.terms import TERMS
 
 PLANT_TRAITS = Process(
     id="plant-traits",
-    title="Plant shape traits and fractal dimensions",
-    description="Measures the size, compactness, texture and five fractal dimensions of the plant "
-    "in each side-view image. Joined to weights, the table feeds `growth-model`.",
+    title="Plant size and shape from photographs",
+    description="How tall, wide and dense is each plant? Measures its size, compactness, "
+    "texture and five fractal dimensions in each side-view photograph. Joined to weights, the "
+    "table trains `growth-model`.",
     inputs=PlantTraitsInputs,
     outputs={
         "table": TableOutput("Traits by image", "One row per image, with any flag's reason."),
@@ -25,6 +27,7 @@ PLANT_TRAITS = Process(
         **MASK_OUTPUTS,
     },
     steps="cropline.processes.plant_traits.steps",
+    terms=TERMS,
     citation=GROWTH_PAPER,
     libraries=("opencv-python-headless", "numba"),
     example={"images": "IMAGE_SET_ID", "mm_per_pixel": 0.8},

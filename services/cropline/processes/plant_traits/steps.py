@@ -81,5 +81,5 @@ def _findings(
         f"A plant was measured in {measured:,} of {table.height:,} {unit_of_rows}{views}: "
         f"{span('PH_V')} {unit} {long}, with an area of {span('SA')} {unit}².",
         f"{care} that the outlines below follow the plants. Then join the weights of some plants "
-        f"to '{'table' if plants is None else 'plants'}' and give it to 'growth-model'.",
+        f"to '{'table' if plants is None else 'plants'}' and use the result in 'growth-model'.",
     ]

@@ -1,5 +1,6 @@
 from cropline.processes.declaration import FigureOutput, PlotsOutput, Process, TableOutput
 from cropline.processes.plot_grid.inputs import PlotGridInputs
+from cropline.processes.plot_grid.terms import TERMS
 
 PLOT_GRID = Process(
     id="plot-grid",
@@ -14,7 +15,9 @@ PLOT_GRID = Process(
             "also how far it moved, and a flag if it shows no crop or is doubtful.",
         ),
         "plots": PlotsOutput(
-            "Boundaries", "GeoJSON in the image's CRS, or else the corners', with the id in `plot`."
+            "Plot boundaries",
+            "GeoJSON in the coordinate system of the image, or else of the corners. Each id is "
+            'in the field "plot".',
         ),
         "layout": FigureOutput(
             "Layout",
@@ -23,6 +26,7 @@ PLOT_GRID = Process(
         ),
     },
     steps="cropline.processes.plot_grid.steps",
+    terms=TERMS,
     libraries=("shapely", "pyproj"),
     example={
         "corners": [[315763, 4900913], [315803, 4900913], [315803, 4900903], [315763, 4900903]],

@@ -37,11 +37,14 @@ class PlotGridBlock(Model):
 class PlotGridInputs(Model):
     corners: Corners | None = Field(
         default=None,
-        description="The trial's four outer corners as [x, y] (longitude first): the first plot's "
-        "corner, the other end of the first row, the opposite corner, and the remaining one.",
+        title="Corners of the trial",
+        description="The x and y (or longitude and latitude) of the four outer corners, in this "
+        "order: the first plot's corner, the other end of the first row, the opposite corner, "
+        "and the remaining one.",
     )
     crs: CrsName | None = Field(
         default=None,
+        title="Coordinate system",
         description="The corners' coordinate system, such as `EPSG:32615` or `EPSG:4326`, or "
         "`pixels`. With `images`, it is by default the image's own.",
     )
@@ -50,37 +53,61 @@ class PlotGridInputs(Model):
         description="Rows of plots in each block, without any border. By default they are counted "
         "in `field_map`, or else on the image.",
     )
-    columns: Count | None = Field(default=None, description="Plots in each row, likewise.")
+    columns: Count | None = Field(
+        default=None,
+        description="Plots in each row of a block, without any border. By default they are "
+        "counted in `field_map`, or else on the image.",
+    )
     plot_width: Length | None = Field(
         default=None,
         description="Metres along a row, or pixels where there is no coordinate system. The "
         "outermost plots touch the corners. By default plots fill their cells.",
     )
-    plot_length: Length | None = Field(default=None, description="Across the rows, likewise.")
+    plot_length: Length | None = Field(
+        default=None,
+        description="Metres across the rows, or pixels where there is no coordinate system. By "
+        "default plots fill their cells.",
+    )
     images: ImagesInput | None = Field(
-        default=None, description="A mosaic of the trial, best from before the canopy closes."
+        default=None,
+        title="Mosaic",
+        description="A mosaic of the trial, best from before the canopy closes.",
     )
     image: ImageName = None
     bands: BandRoles = None
     snap: bool = Field(
         default=True,
+        title="Fit the plots to the crop",
         description="With `images`, fit the block, its rows and its plots to the crop.",
     )
     blocks: Annotated[list[PlotGridBlock], Field(min_length=1, max_length=200)] | None = Field(
         default=None,
-        description='In place of `corners`, several blocks as `[{"corners": [...], "rows": 4, '
-        '"columns": 10}, ...]`, each begun at the same side. `rows` and `columns` serve those that '
-        "have none.",
+        title="Separate blocks",
+        description="In place of `corners`, for a trial in several parts. Each block has its "
+        "own four corners, begun at the same side, and may have its own numbers of rows and "
+        "columns.",
     )
     numbering: Literal["rows", "serpentine", "columns", "serpentine-columns"] = Field(
         default="rows",
-        description="`rows` and `columns` start every line on the same side; `serpentine` goes by "
-        "rows and turns at each end, and `serpentine-columns` does so by columns.",
+        title="Order of the plot numbers",
+        description="Along the rows or along the columns, starting every line on the same side. "
+        "`serpentine` goes by rows and turns at each end, and `serpentine-columns` does so by "
+        "columns.",
     )
     start_corner: int = Field(
-        default=1, ge=1, le=4, description="Which of the four corners the numbering starts at."
+        default=1,
+        ge=1,
+        le=4,
+        title="Corner to number from",
+        description="Which of the four corners the numbering starts at.",
     )
-    first_plot: int = Field(default=1, ge=0, le=10**12, description="The first plot's number.")
+    first_plot: int = Field(
+        default=1,
+        ge=0,
+        le=10**12,
+        title="Number of the first plot",
+        description="The numbers run on from this one, such as 101.",
+    )
     field_map: SheetInput | None = Field(
         default=None,
         description="A sheet laid out like the field, with each plot's id in its cell and the "
@@ -92,21 +119,32 @@ class PlotGridInputs(Model):
         le=100,
         description="Rows of border plots at each end, inside the corners. They are left out.",
     )
-    border_columns: int = Field(default=0, ge=0, le=100, description="At each side, likewise.")
+    border_columns: int = Field(
+        default=0,
+        ge=0,
+        le=100,
+        description="Columns of border plots at each side, inside the corners. They are left out.",
+    )
     track_every_columns: Count | None = Field(
-        default=None, description="A wheel track follows every so many plots of a row."
+        default=None,
+        title="Plots between wheel tracks",
+        description="A wheel track follows every so many plots of a row.",
     )
     track_every_rows: Count | None = Field(
-        default=None, description="A wheel track follows every so many rows."
+        default=None,
+        title="Rows between wheel tracks",
+        description="A wheel track follows every so many rows.",
     )
     track_width: Length | None = Field(
-        default=None, description="What a wheel track adds to the alley, in the plot size's unit."
+        default=None,
+        title="Width of a wheel track",
+        description="What a wheel track adds to the alley, in the plot size's unit.",
     )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if bool(self.corners) == bool(self.blocks):
-            raise ValueError("Give the trial's 'corners', or else its 'blocks'.")
+            raise ValueError("Give 'corners', or else 'blocks'.")
         if not self.images:
             if not self.crs:
                 raise ValueError("Give the corners' 'crs', or the 'images' that they lie on.")

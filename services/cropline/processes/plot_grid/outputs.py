@@ -56,7 +56,7 @@ def write_outputs(
         f"{counted(table.height, 'plot')} in {counted(rows, 'row')} of {columns}, "
         f"from {table['plot'][0]} to {table['plot'][-1]}.{size}",
         *([_about_fit(table, flags, drawn.image, unit)] if drawn.fits else []),
-        "Give the output 'plots' to plot-traits, whose first figure shows them on the image.",
+        "Next, use these boundaries in 'plot-traits', whose first figure shows them on the image.",
     ]
     warnings = [*drawn.doubts, *_about_signs(drawn)]
     if flags["no_pattern"]:
@@ -87,7 +87,7 @@ def _about_signs(drawn: Drawn) -> Iterator[str]:
         yield (
             "The fit moved the plots by nearly half a plot, or off the crop at one edge. They are "
             "flagged, since they may lie on their neighbours or on the alleys. Put the corners "
-            "nearer, or send snap=false."
+            "nearer, or set snap=false."
         )
     if any(-1 in fit.signs for fit in drawn.fits):
         yield f"On '{drawn.image}' the alleys stand out more than the crop. Check the layout."

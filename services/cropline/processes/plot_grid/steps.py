@@ -22,7 +22,7 @@ def start(inputs: PlotGridInputs, context: Context) -> Step:
 
         return lay_out_on_image(inputs, counts, field_map, context)
     if not inputs.crs or inputs.crs == AS_IMAGE:
-        raise BadInput("'crs' is the image's own, but there are no 'images'.")
+        raise BadInput("'crs' is the image's own, but 'images' was not given.")
     blocks = [
         Block(np.array(block.corners), rows or 0, columns or 0)
         for block, (rows, columns) in zip(inputs.given_blocks, counts, strict=True)

@@ -6,6 +6,7 @@ from cropline.processes.declaration import (
     TableOutput,
 )
 from cropline.processes.plot_traits.checks import CheckedInputs
+from cropline.processes.plot_traits.terms import TERMS
 
 PLOT_TRAITS = Process(
     id="plot-traits",
@@ -39,7 +40,8 @@ PLOT_TRAITS = Process(
             "Against the field trait", "With the plots compared (n) and Pearson's r."
         ),
         "correlations": TableOutput(
-            "Correlations", "Pearson's r of each trait with `field_trait`, strongest first."
+            "Correlations",
+            "Pearson's r of each trait with the trait measured on the ground, strongest first.",
         ),
         "changes": TableOutput(
             "Changes",
@@ -53,8 +55,8 @@ PLOT_TRAITS = Process(
         ),
         "flights": TableOutput(
             "Flights",
-            "How each was read: bands, scales, CRS, the vegetation rule as fitted, its shift "
-            "and its vertical offset.",
+            "How each flight was read: its bands, scales and coordinate system, the vegetation "
+            "rule as fitted, its shift and its vertical offset.",
         ),
         "geojson": PlotsOutput(
             "Traits on the map",
@@ -62,9 +64,12 @@ PLOT_TRAITS = Process(
             "`_all_median` of each index.",
         ),
         "rasters": ImagesOutput("Rasters", "The GeoTIFFs named in `save_rasters`."),
-        "cutouts": ImagesOutput("Cut-outs", "Each plot's stored pixels, with `save_cutouts`."),
+        "cutouts": ImagesOutput(
+            "Cut-outs", "Each plot's own pixels as a GeoTIFF, if `save_cutouts` was chosen."
+        ),
     },
     steps="cropline.processes.plot_traits.steps",
+    terms=TERMS,
     libraries=("numba", "pyproj", "rasterio", "shapely"),
     example={
         "images": "IMAGE_SET_ID",

@@ -16,7 +16,7 @@ from cropline.processes.common.joining.result import join_warnings, joined_table
 from cropline.processes.common.joining.side import Side
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 
-WHERE = "In joining the plots (left) to 'field_table' (right):"
+WHERE = "In joining the plots (first) to 'field_table' (second):"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.predict.field_days import field_days
 from cropline.processes.predict.kinds import Feature, Needs, kind_of
 from cropline.processes.predict.season_inputs import SEASON_OUTPUTS, SeasonInputs
+from cropline.processes.predict.terms import TERMS
 from cropline.processes.sources import ImagesInput, ModelInput, TableInput
 
 FOR_IMAGES = {*PlantTraitsInputs.model_fields, "segmenter"} - {
@@ -46,26 +47,36 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
     """The inputs of `plant-traits` apply to `images`; those left out are as in training."""
 
     model: ModelInput = Field(
-        description="A model from `growth-model`, `phenology-model` or `local-biplot`."
+        title="Trained model",
+        description="A model from `growth-model`, `phenology-model` or `local-biplot`.",
     )
     dataset: TableInput | None = Field(
-        default=None, description="Rows with the columns that the model was trained on."
+        default=None,
+        title="Table to predict for",
+        description="Rows with the columns that the model was trained on.",
     )
     images: ImagesInput | None = Field(  # type: ignore[assignment]
         default=None,
-        description="Or side-view images, for a model trained on `plant-traits`. They are measured "
-        "as the training images were, unless an input here says otherwise.",
+        title="Photographs",
+        description="In place of a table: side views, for a model trained on `plant-traits`. "
+        "They are measured as the training images were, unless a setting here says otherwise.",
     )
     segmenter: ModelInput | None = Field(
-        default=None, description="For `images`: what `plant-traits` was given as `model`."
+        default=None,
+        title="Trained segmenter",
+        description="For `images`: the segmenter or curve with which the training photographs "
+        "were measured, if any.",
     )
     stage: str | None = Field(
         default=None,
-        description="For a growth model: the column of known stages, by default the one it was "
-        "trained with. Where there is none, or a cell is empty, the stage is predicted.",
+        title="Column of known stages",
+        description="For a model from `growth-model`. By default the column that it was trained "
+        "with. Where there is none, or a cell is empty, the stage is predicted.",
     )
     predict_stage: bool = Field(
-        default=False, description="Predict every row's stage, even where the table gives one."
+        default=False,
+        title="Predict every stage",
+        description="Predict every row's stage, even where the table gives one.",
     )
 
     def checked(self) -> Self:
@@ -192,9 +203,10 @@ def find_features(features: Sequence[Feature], schema: TableSchema) -> list[str 
 PREDICT = Process(
     id="predict",
     title="Predict with a stored model",
-    description="Applies a stored model to the rows of a table, a growth model to new images, or a "
-    "phenology model to daily weather. Gives each row its estimate and interval, with a stage "
-    "where the model has one, and flags rows outside the training range.",
+    description="Uses a model that you trained on new data: the rows of a table, photographs of "
+    "plants to estimate their weight, or daily weather to date crop stages. Gives each row its "
+    "estimate and interval, with a stage where the model has one, and flags rows outside the "
+    "training range.",
     inputs=PredictInputs,
     outputs={
         "table": TableOutput(
@@ -205,5 +217,6 @@ PREDICT = Process(
         **SEASON_OUTPUTS,
     },
     steps="cropline.processes.predict.steps",
+    terms=TERMS,
     example={"model": "MODEL_ID", "dataset": "DATASET_ID"},
 )

@@ -73,8 +73,8 @@ def predict(
     validated_as = HEADLINE if (stages < 0).any() else "mixed_true_stage"
     rrmse = meta.rrmse.get(validated_as)
     method = (
-        f"A growth model trained on {meta.rows:,} plants. 'prediction' is the median, and 'lower' "
-        "to 'upper' its 95% interval. To add plants up, use 'mean'."
+        f"A growth model trained on {meta.rows:,} plants. The prediction is the median, between "
+        "the limits of its 95% interval. To add plants up, use the mean instead."
     )
     summary = {"total": estimate.mean[answered].sum(), "validation_rrmse": rrmse}
     flags = [Flag("unseen_group", UNSEEN, found.unseen & answered)]

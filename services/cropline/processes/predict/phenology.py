@@ -51,7 +51,7 @@ def predict(
     if model.usual_days is None:
         stages, rule = (
             nearest_codes(prediction.to_numpy(), codes),
-            "known code nearest to 'prediction'",
+            "known code nearest to the prediction",
         )
     else:
         begun = np.searchsorted(model.usual_days, np.nan_to_num(estimates, nan=-np.inf), "right")
@@ -63,7 +63,7 @@ def predict(
         )
     return Predicted(
         [prediction, stage_labels(stages, codes, meta.stage_names), *ends],
-        f"{method} 'stage' is the {rule}. {interval}",
+        f"{method} The stage is the {rule}. {interval}",
         summary={"method": "forest", "validation": meta.validation},
         beats_mean=meta.validation.get("beats_mean"),
     )

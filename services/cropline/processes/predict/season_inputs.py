@@ -35,7 +35,7 @@ SEASON_OUTPUTS = {
     "stage_dates": TableOutput(
         "Stage dates",
         "From daily weather: the day on which each field begins each stage, with a 95% "
-        "interval. A forecast rests on 'n_years' earlier years of the site's weather.",
+        "interval. A forecast rests on earlier years of the site's weather.",
     ),
     "stage_curves": FigureOutput(
         "Stages through the season",
@@ -63,32 +63,42 @@ class Season:
 class SeasonInputs(Model):
     weather: WeatherInput | None = Field(
         default=None,
-        description="Or, for a phenology model with a recipe, the weather of each site, in one "
-        "file or several. Each field then gets its stages' dates. Earlier years give forecasts.",
+        description="For a model from `phenology-model` that was given its recipe: the weather "
+        "of each site, in one file or several. Each field then gets the dates of its stages. "
+        "Earlier years give forecasts.",
     )
     fields: TableInput | None = Field(
         default=None,
+        title="Table of fields",
         description="With `weather`: one row per field, with its id, its site, its season start if "
         "training had a column of those, and its variety and any fixed features that the model "
         "reads.",
     )
     satellite: TableInput | None = Field(
-        default=None, description="With `weather`, if the model reads satellite series."
+        default=None,
+        title="Satellite series",
+        description="With `weather`, if the model reads satellite series.",
     )
     field_id: Annotated[UnitNames, ColumnOf("fields")] | None = Field(
         default=None,
+        title="Columns that name a field",
         description="The column that names each field, or several that do together. By default "
         "field, field_id, parcel, plot or id, or else the first.",
     )
     as_of: date | None = Field(
-        default=None, description="The last day to predict. By default the last with weather."
+        default=None,
+        title="Last day to predict",
+        description="By default, the last day that has weather.",
     )
     fill_gaps: bool | None = Field(
-        default=None, description="As in `phenology-features`. By default as it was in training."
+        default=None,
+        title="Fill short gaps in the weather",
+        description="As in `phenology-features`. By default as it was in training.",
     )
     temperature_unit: TemperatureUnit = None
     forecast: bool = Field(
         default=True,
+        title="Forecast the stages to come",
         description="With `weather`: date the stages that are still to come, by running on through "
         "each earlier year's weather.",
     )

@@ -23,7 +23,7 @@ from cropline.progress import within
 from cropline.reports.content import Report
 
 METHOD = (
-    "'lower' to 'upper' is a 95% interval, from the model's errors on held-out ratings. A forecast "
+    "Each date has a 95% interval, from the model's errors on held-out ratings. A forecast "
     "runs on from the last day through each earlier year's weather at the site: its date is the "
     "median of those years, and its interval includes their spread."
 )

@@ -130,7 +130,7 @@ def _findings(needs: Needs, estimates: np.ndarray, summary: dict[str, Any]) -> l
     if outside := summary["n_outside_range"]:
         findings.append(
             f"Rows with a value beyond any in training ({outside:,} here) are marked "
-            "'outside_range', and their error may be much larger."
+            "as outside the range, and their error may be much larger."
         )
     else:
         findings.append("No value lies outside the range that the model was trained on.")

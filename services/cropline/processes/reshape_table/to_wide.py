@@ -98,8 +98,8 @@ def _roles(
     dates = headed_columns(schema, *DATES, *DAYS, *FLIGHTS, besides=taken)
     if not (names := inputs.names or (traits or dates)[:1]):
         raise BadInput(
-            "Give 'names', the column whose cells name the new columns, or to=long. The table has "
-            f"{quoted(table.frame.columns)}."
+            "Give 'names', the column whose cells name the new columns, or set to=long. The "
+            f"table has {quoted(table.frame.columns)}."
         )
     values = inputs.values or headed_columns(schema, "value", besides=taken)[:1]
     stamp = next(iter(headed_columns(schema, *STAMPS, besides=names)), None)

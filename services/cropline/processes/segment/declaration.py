@@ -7,6 +7,7 @@ from cropline.processes.common.citations import CANOPY_PAPER
 from cropline.processes.common.imaging.inputs import MASK_OUTPUTS, CommaList
 from cropline.processes.common.imaging.segmenting_inputs import METHOD_HELP, SegmentingInputs
 from cropline.processes.declaration import FigureOutput, ImagesOutput, Process, TableOutput
+from cropline.processes.segment.terms import TERMS
 from cropline.processes.sources import ImagesInput
 
 
@@ -15,14 +16,20 @@ class SegmentInputs(SegmentingInputs):
         default=["auto"],
         min_length=1,
         max_length=20,
+        title="How to find the plant",
         description=f"One method, or several to compare. {METHOD_HELP}",
     )
     reference_masks: ImagesInput | None = Field(
         default=None,
-        description="True masks to score against, paired with the images by file stem; any value "
-        "but 0 is plant.",
+        title="Correct masks",
+        description="Masks that you trust, to score the methods against. Each is named like its "
+        "photograph but for the ending, and any value but 0 is plant.",
     )
-    save_masked: bool = Field(default=False, description="Make the output `masked_images`.")
+    save_masked: bool = Field(
+        default=False,
+        title="Save plants on black",
+        description="Keep each photograph with everything but the plant blackened.",
+    )
 
     def checked(self) -> Self:
         methods = list(dict.fromkeys(self.method))
@@ -33,9 +40,10 @@ class SegmentInputs(SegmentingInputs):
 
 SEGMENT = Process(
     id="segment",
-    title="Plant segmentation",
-    description="Finds the plant in each fluorescence, cabinet or field image, and gives its mask "
-    "and cover. With reference masks, it compares methods by intersection over union (IoU).",
+    title="Plant outlines and cover",
+    description="Which part of each photograph is plant? Finds the plant in fluorescence, "
+    "cabinet or field images, and gives its mask and cover. With masks that you trust, it "
+    "compares methods by how well they overlap those (IoU).",
     inputs=SegmentInputs,
     outputs={
         "table": TableOutput(
@@ -43,7 +51,7 @@ SEGMENT = Process(
         ),
         "scores": TableOutput(
             "Methods compared",
-            "IoU over the images, best method first. `pass_rate` is the share above 0.5.",
+            "Overlap with the correct masks (IoU) over the images, best method first.",
         ),
         "iou_plot": FigureOutput(
             "Overlap with the reference masks",
@@ -52,13 +60,15 @@ SEGMENT = Process(
         **MASK_OUTPUTS,
         "other_masks": ImagesOutput(
             "Masks of the other methods",
-            "`masks` and `overlays` are the first method's. These are the rest, a folder for each.",
+            "The other masks and overlays are the first method's. These are the rest, in a "
+            "folder for each method.",
         ),
         "masked_images": ImagesOutput(
             "Masked images", "PNGs at the images' own bit depth, black outside the plant."
         ),
     },
     steps="cropline.processes.segment.steps",
+    terms=TERMS,
     citation=CANOPY_PAPER,
     libraries=("opencv-python-headless", "numba"),
     example={"images": "IMAGE_SET_ID", "method": ["auto", "otsu"]},

@@ -146,7 +146,9 @@ def _finish(inputs: SegmentInputs, batch: Batch, context: Context) -> Result:
     }
     warnings = batch.warnings()
     if scores["n"].n_unique() > 1:
-        warnings.append("Some methods could not be used on every image; see 'n' in 'scores'.")
+        warnings.append(
+            "Some methods could not be used on every image; 'scores' counts the images."
+        )
     findings = _findings(first, scores, summary["n_flagged"])
     report = Report(findings, ["flagged", "gallery", "iou_plot", "scores", "table"], [METHOD])
     return Result(summary, table, report, outputs, warnings)
@@ -169,11 +171,11 @@ def _findings(first: pl.DataFrame, scores: pl.DataFrame, flagged: int) -> list[s
         rival = "".join(f", against {o['mean_iou']:.2f} for '{o['method']}'" for o in others[:1])
         findings.append(
             f"The method '{best['method']}' matches the reference masks{' best' if others else ''}"
-            f" with a mean IoU of {best['mean_iou']:.2f}{rival}."
+            f" with a mean overlap (IoU) of {best['mean_iou']:.2f}{rival}."
         )
     care = f"Read the reason for the {flagged:,} flagged, and check" if flagged else "Check"
     return [
         *findings,
-        f"{care} that the outlines follow the plants; if they do not, train a 'segmenter-model' on "
-        "a few corrected masks.",
+        f"{care} that the outlines follow the plants; if they do not, correct a few masks and "
+        "use them in 'segmenter-model'.",
     ]

@@ -14,20 +14,30 @@ from cropline.processes.common.imaging.inputs import IMAGES_HELP, ReadingInputs
 from cropline.processes.common.imaging.pairing import pair_masks
 from cropline.processes.common.units import UnitNames
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, Seed, TableOutput
+from cropline.processes.segmenter_model.terms import TERMS
 from cropline.processes.sources import ImagesInput
 
 
 class SegmenterModelInputs(ReadingInputs):
-    images: ImagesInput = Field(description=IMAGES_HELP)
+    images: ImagesInput = Field(title="Photographs", description=IMAGES_HELP)
     reference_masks: ImagesInput = Field(
-        description="True masks, paired with the images by file stem; any value but 0 is plant. "
-        "Five to ten varied images are a good start."
+        title="Correct masks",
+        description="Masks to learn from. Each is named like its photograph but for the ending, "
+        "and any value but 0 is plant. Five to ten varied images are a good start.",
     )
-    folds: int = Field(default=5, ge=2, le=20, description="Folds of whole images, for validation.")
+    folds: int = Field(
+        default=5,
+        ge=2,
+        le=20,
+        title="Number of validation rounds",
+        description="The photographs are split into this many parts (folds), and each is scored "
+        "by a model that learnt from the others.",
+    )
     fold_group: Annotated[UnitNames, ColumnOf("image_table")] | None = Field(
         default=None,
-        description="The column of `image_table` (plant, plot, day) whose images share a fold, or "
-        "several that name such a unit together.",
+        title="Photographs to hold out together",
+        description="The column of `image_table` (plant, plot, day) whose photographs are held "
+        "out together, or several that name such a unit together.",
     )
     seed: Seed = 0
     label_case: LabelCase = None
@@ -59,25 +69,37 @@ class SegmenterModelInputs(ReadingInputs):
 
 SEGMENTER_MODEL = Process(
     id="segmenter-model",
-    title="Train a segmenter",
-    description="Learns to find plants from a few images and their masks, for a set-up where the "
-    "default rule fails. It is scored on images that it did not learn from, beside `auto`.",
+    title="Train a segmenter to find your plants",
+    description="Learns to find plants from a few photographs and their masks, for a set-up "
+    "where the default method fails. It is scored beside the default, on photographs that it "
+    "did not learn from.",
     inputs=SegmenterModelInputs,
     outputs={
         "table": TableOutput(
             "Validation by image",
-            "One row per image and method. The rows of `model` come from a model that was trained "
-            "without that image.",
+            "One row per image and method. The trained model's rows come from a model that never "
+            "saw that image.",
         ),
-        "scores": TableOutput("Model against default", "IoU over the held-out images."),
+        "scores": TableOutput(
+            "Model against default",
+            "Overlap with the correct masks (IoU) over the held-out images.",
+        ),
         "iou_plot": FigureOutput(
             "Overlap with the reference masks",
             "Each dot is a held-out image. An IoU of 1 is a perfect match.",
         ),
-        "gallery": FigureOutput("Masks on held-out images", "The reference, the model and `auto`."),
-        "model": ModelOutput("Model", "Trained on every pair; for `model` of image processes."),
+        "gallery": FigureOutput(
+            "Masks on held-out images",
+            "The correct mask, the trained model's and the default method's.",
+        ),
+        "model": ModelOutput(
+            "Trained segmenter",
+            "Trained on every photograph. Use it in `segment`, `canopy-texture`, `plant-traits` "
+            "or `plot-traits`.",
+        ),
     },
     steps="cropline.processes.segmenter_model.steps",
+    terms=TERMS,
     libraries=("opencv-python-headless", "scikit-learn"),
     example={"images": "IMAGE_SET_ID", "reference_masks": "MASK_SET_ID"},
 )

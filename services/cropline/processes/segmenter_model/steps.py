@@ -145,12 +145,13 @@ def _findings(pairs: int, means: dict[str, float]) -> list[str]:
     if not means:
         return ["The model was trained, but could not be tested. Add images and masks to score it."]
     advice = (
-        "Give it as 'model' to 'segment', 'canopy-texture' or 'plant-traits' for images like these."
+        "Use it in 'segment', 'canopy-texture' or 'plant-traits' for images like these."
         if means["model"] > means["auto"] + CLEAR_GAIN
         else "That is no clear gain: keep the default, or add masks of the images where it fails."
     )
     return [
-        f"The model learnt from {pairs:,} images. On images that it had not seen, its mean IoU is "
-        f"{means['model']:.2f}, against {means['auto']:.2f} for the default method.",
+        f"The model learnt from {pairs:,} images. On images that it had not seen, its mean "
+        f"overlap with the correct masks (IoU) is {means['model']:.2f}, against "
+        f"{means['auto']:.2f} for the default method.",
         advice,
     ]

@@ -12,6 +12,7 @@ from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.index_choice import IndexChoice, Scale
 from cropline.processes.declaration import Process, TableOutput
 from cropline.processes.sources import TableInput
+from cropline.processes.table_indices.terms import TERMS
 
 Role = Literal["blue", "green", "red", "red_edge", "nir"]
 
@@ -21,18 +22,22 @@ class TableIndicesInputs(IndexChoice):
     bands: dict[Role, str] | None = Field(
         default=None,
         min_length=1,
-        description='The column of each band, such as `{"red": "R", "green": "G", "blue": "B"}`. '
-        "By default, the columns named for a band or its symbol (R, G, B, RE, NIR).",
+        title="Column of each band",
+        description="Which column holds blue, green, red, red edge or near infrared (nir). By "
+        "default, the columns named for a band or its symbol (R, G, B, RE, NIR).",
     )
     scale: Scale | None = Field(
         default=None,
-        description="Multiplies the bands, to give colours from 0 to 255 or, with a `nir` or "
-        "`red_edge` band, reflectance from 0 to 1. May be written as `1/10000`.",
+        title="Scale of the bands",
+        description="A factor that gives colours from 0 to 255 or, with a near-infrared or "
+        "red-edge band, reflectance from 0 to 1. It may be written as `1/10000`.",
     )
     suffix: str = Field(
         default="",
         max_length=100,
-        description="Added to the name of each new column, so that none meets one of the table's.",
+        title="Ending for the new columns",
+        description="Added to the name of each new column, in case the table already has one of "
+        "that name.",
     )
     suspect_values: SuspectValues = None
 
@@ -47,8 +52,8 @@ class TableIndicesInputs(IndexChoice):
         present = {column.name for column in self.dataset.schema.columns}
         if taken := [i.name + self.suffix for i in indices if i.name + self.suffix in present]:
             raise BadInput(
-                f"The table already has {quoted(taken)}, and no column is ever overwritten. "
-                "Give a 'suffix' for the new columns, such as '_new', or choose other 'indices'."
+                f"The table already has {quoted(taken)}, and no column is ever overwritten. Give "
+                "'suffix', such as '_new', or choose other 'indices'."
             )
         return inputs
 
@@ -88,7 +93,8 @@ class TableIndicesInputs(IndexChoice):
                 found[role] = (matches or headed)[0]
         if not found:
             raise BadInput(
-                'No column is named for a band. Name them, as in {"red": "R_avg", "nir": "N_avg"}.'
+                "No column is named for a band. Say in 'bands' which column holds each, such as "
+                "R_avg for red."
             )
         return found
 
@@ -104,6 +110,7 @@ TABLE_INDICES = Process(
         "indices": TableOutput("Indices", "Each new column's formula and range."),
     },
     steps="cropline.processes.table_indices.steps",
+    terms=TERMS,
     libraries=("numba",),
     example={"dataset": "DATASET_ID", "bands": {"red": "R", "green": "G", "blue": "B"}},
 )

@@ -12,26 +12,42 @@ from cropline.processes.common.citations import CANOPY_PAPER
 from cropline.processes.common.imaging.inputs import ReadingInputs, Signal
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
 from cropline.processes.sources import ImagesInput, TableInput
+from cropline.processes.threshold_curve.terms import TERMS
 
 
 class ThresholdCurveInputs(ReadingInputs):
     dataset: TableInput | None = Field(
-        default=None, description="Positions and the thresholds chosen there, in place of `images`."
+        default=None,
+        title="Table of thresholds",
+        description="In place of `images`: a row for each place in the series, with the "
+        "threshold that you chose there.",
     )
     reference_masks: ImagesInput | None = Field(
         default=None,
-        description="True masks, paired with the images by file stem. Each image's threshold is "
-        "then the one that matches its mask best; without them, its automatic floor.",
+        title="Correct masks",
+        description="Masks that you trust, each named like its photograph but for the ending. "
+        "Each image's threshold is then the one that matches its mask best; without them, it is "
+        "the background level found in the image.",
     )
     position: Annotated[str, ColumnOf("dataset", numeric=True, also="image_table")] | None = Field(
         default=None,
-        description="The number column (index, day) of `dataset` or `image_table` that places "
-        "each point. By default `position`, or else the order of the images' names from 1.",
+        title="Column of places in the series",
+        description="The number column, such as the day, of `dataset` or `image_table` that "
+        'places each point. By default one headed "position", or else the order of the file '
+        "names from 1.",
     )
     threshold: NumberColumn = Field(
-        default="threshold", description="The column of `dataset` that holds the thresholds."
+        default="threshold",
+        title="Column of thresholds",
+        description="The column of `dataset` that holds the thresholds.",
     )
-    degree: int = Field(default=3, ge=1, le=MAX_DEGREE, description="Of the polynomial.")
+    degree: int = Field(
+        default=3,
+        ge=1,
+        le=MAX_DEGREE,
+        title="Degree of the curve",
+        description="1 is a straight line, and each degree more allows one more bend.",
+    )
     signal: Signal = "auto"
 
     @model_validator(mode="after")
@@ -68,9 +84,10 @@ class ThresholdCurveInputs(ReadingInputs):
 
 THRESHOLD_CURVE = Process(
     id="threshold-curve",
-    title="Threshold curve",
-    description="Fits the floor of CfitK-means as a polynomial of each image's position in a "
-    "series, for a set-up whose background drifts. `segment` and `canopy-texture` take its model.",
+    title="Threshold curve for a drifting background",
+    description="Does the background get brighter or darker through a series of photographs? "
+    "Fits a curve to the level below which a pixel is never plant (the floor of CfitK-means). "
+    "`segment` and `canopy-texture` can then follow it.",
     inputs=ThresholdCurveInputs,
     outputs={
         "table": TableOutput(
@@ -78,9 +95,13 @@ THRESHOLD_CURVE = Process(
         ),
         "points": TableOutput("Thresholds", "Each threshold, its fitted value and the residual."),
         "curve": FigureOutput("Thresholds and the fitted curve", "Residuals should show no trend."),
-        "model": ModelOutput("Model", "The curve, for the input `model` of image processes."),
+        "model": ModelOutput(
+            "Model",
+            "The curve. Use it in `segment` or `canopy-texture`, for images of the same series.",
+        ),
     },
     steps="cropline.processes.threshold_curve.steps",
+    terms=TERMS,
     citation=CANOPY_PAPER,
     libraries=("statsmodels",),
     example={"dataset": "DATASET_ID", "position": "day", "threshold": "threshold"},

@@ -101,17 +101,17 @@ def _fit(
 
 def _findings(fit: CurveFit, skill: Skill, thresholds: np.ndarray) -> list[str]:
     if fit.r2 is None or fit.adjusted_r2 is None:
-        return [f"Every threshold is {thresholds[0]:g}. A fixed 'threshold' does the same job."]
+        return [f"Every threshold is {thresholds[0]:g}. A fixed threshold does the same job."]
     error, plain = f"{skill.rmse:.3g}", f"{skill.plain_mean_rmse:.3g}"
     if not skill.beats_mean:
         return [
             not_recommended("The curve", "the threshold", error, plain),
-            "The automatic floor or a fixed 'threshold' will serve as well.",
+            "The automatic floor or a fixed threshold will serve as well.",
         ]
     advice = (
-        "Position explains little, so the automatic floor or a fixed 'threshold' may serve as well."
+        "Position explains little, so the automatic floor or a fixed threshold may serve as well."
         if fit.adjusted_r2 < WEAK_FIT
-        else "Give the model to 'segment' or 'canopy-texture' for images of this same series."
+        else "Use this curve in 'segment' or 'canopy-texture' for images of this same series."
     )
     return [
         f"The {len(thresholds):,} thresholds run from {thresholds.min():.4g} to "

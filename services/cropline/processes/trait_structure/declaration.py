@@ -22,6 +22,7 @@ from cropline.processes.common.feature_inputs import FeatureInputs
 from cropline.processes.common.headings import PLACES, PLANTS, PLOTS, TREATMENTS, headed_columns
 from cropline.processes.common.units import Unit, unit_columns
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
+from cropline.processes.trait_structure.terms import TERMS
 from cropline.processes.trait_structure.treatments import Design, control_level
 
 MIN_ROWS = 3
@@ -29,42 +30,75 @@ MIN_ROWS = 3
 
 class TraitStructureInputs(FeatureInputs):
     correlation: CorrelationName = Field(
-        default="pearson", description="For the pairs. Factors and clusters always use Pearson's."
+        default="pearson",
+        title="Kind of correlation",
+        description="Used for the pairs of traits. Factors and clusters always use Pearson's.",
     )
     n_factors: int | None = Field(
-        default=None, ge=1, le=100, description="By default, one for each eigenvalue above 1."
+        default=None,
+        ge=1,
+        le=100,
+        title="Number of factors",
+        description="A factor is a pattern that several traits share. By default, all are kept "
+        "that explain more than one trait's worth (an eigenvalue above 1).",
     )
-    extraction: Extraction = Field(default="principal_axis", description="How factors are found.")
-    rotation: Rotation = Field(default="varimax", description="How factors are turned.")
+    extraction: Extraction = Field(
+        default="principal_axis",
+        title="How factors are found",
+        description="`principal_axis` uses only the variation that traits share. `pca` "
+        "(principal components) uses all of it.",
+    )
+    rotation: Rotation = Field(
+        default="varimax",
+        title="How factors are rotated",
+        description="`varimax` turns the factors so that each trait goes mainly with one, which "
+        "is easier to read.",
+    )
     linkage: Linkage = Field(
         default="nearest",
-        description="For the column `cluster` and the dendrogram. All seven are always reported.",
+        title="How clusters are joined",
+        description="How the distance between two clusters is measured, for the main grouping "
+        "and the tree. All seven ways are always reported.",
     )
-    n_clusters: int = Field(default=3, ge=1, le=100, description="Clusters of traits.")
+    n_clusters: int = Field(
+        default=3,
+        ge=1,
+        le=100,
+        title="Number of clusters",
+        description="How many groups the traits are sorted into.",
+    )
     absolute: bool = Field(
-        default=False, description="Cluster by |r|, so that opposite traits count as alike."
+        default=False,
+        title="Count opposite traits as alike",
+        description="Cluster by the strength of each correlation, whatever its sign.",
     )
     treatment: Column | None = Field(
         default=None,
-        description="Rank the traits as indicators of this column's treatments against its "
-        "control. By default, a column called `treatment`.",
+        description="The column of treatments. Traits are ranked by how well they tell each "
+        "from the control. By default, a column called treatment.",
     )
     control: Annotated[str, BeforeValidator(str), Field(max_length=1000)] | None = Field(
         default=None,
+        title="Control treatment",
         description="The value of `treatment` that is the control, if its name does not say so.",
     )
     plant: Unit | None = Field(
         default=None,
+        title="Columns that name a replicate",
         description="The column that names each replicate, or several that do together. Its rows "
         "are averaged for the ranking. By default the plot, or else the plant.",
     )
     replicates: Literal["found", "rows"] = Field(
         default="found",
-        description="`rows` counts every row as a replicate, whatever ids the table has.",
+        title="What counts as a replicate",
+        description="`found` averages the rows of each plot or plant. `rows` counts every row "
+        "as a replicate, whatever ids the table has.",
     )
     correction: Correction = Field(
         default="holm",
-        description="For the ranking's p-values: Holm's, or Benjamini and Hochberg's `fdr`.",
+        title="Correction for many tests",
+        description="For the ranking's p-values: Holm's (`holm`), or Benjamini and Hochberg's "
+        "milder false discovery rate (`fdr`).",
     )
     max_row_loss: MaxRowLoss = MAX_ROW_LOSS
     label_case: LabelCase = None
@@ -141,10 +175,10 @@ def check_size(rows: int, traits: int, why: str = "") -> None:
 
 TRAIT_STRUCTURE = Process(
     id="trait-structure",
-    title="Trait structure",
-    description="Shows which traits measure the same thing, by correlation, factor analysis and "
-    "clustering. With a treatment column, it ranks the traits as indicators of stress. A table "
-    "from `canopy-texture` needs no other input.",
+    title="Traits that overlap or show stress",
+    description="Which traits measure the same thing, and which show a treatment best? Groups "
+    "the traits by correlation, factor analysis and clustering. With a treatment column, it "
+    "ranks them as indicators of stress. A table from `canopy-texture` needs no other input.",
     inputs=TraitStructureInputs,
     outputs={
         "table": TableOutput(
@@ -154,16 +188,16 @@ TRAIT_STRUCTURE = Process(
         ),
         "indicators": TableOutput(
             "Traits as stress indicators",
-            "`effect_size` is Hedges' g: treatment minus control, in standard deviations between "
-            "plants. Intervals are 95%, each on its own.",
+            "The further an effect size is from 0, the better the trait shows the treatment. "
+            "Intervals are 95%, each on its own.",
         ),
         "correlations": TableOutput("Correlations", "One row per pair, with p-value and band."),
         "bands": TableOutput("Bands of correlation", "The pairs and traits in each band."),
         "eigenvalues": TableOutput("Eigenvalues", "Of the correlations among the kept traits."),
         "schedule": TableOutput(
-            "Agglomeration schedule",
+            "Order in which the traits join",
             "Every merge under each linkage, the chosen one first. A cluster is named by the "
-            "`number` of its first trait.",
+            "number of its first trait.",
         ),
         "indicator_plot": FigureOutput(
             "Which traits show the treatment",
@@ -182,6 +216,7 @@ TRAIT_STRUCTURE = Process(
         "loadings": FigureOutput("Loadings", "How each trait goes with each factor."),
     },
     steps="cropline.processes.trait_structure.steps",
+    terms=TERMS,
     citation=CANOPY_PAPER,
     libraries=("scipy",),
     example={"dataset": "DATASET_ID", "features": ["autoc..idmnc"], "treatment": "treatment"},

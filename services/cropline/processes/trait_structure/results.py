@@ -9,6 +9,7 @@ from cropline.methods.structure.correlation import band_table, pair_table
 from cropline.methods.structure.names import LINKAGES
 from cropline.phrases import quoted
 from cropline.processes.common.headings import heading_key
+from cropline.processes.common.terms.traits import trait_in_words
 from cropline.processes.steps import Context, Result
 from cropline.processes.trait_structure.analysis import Analysis
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
@@ -146,15 +147,16 @@ def _ranking(found: Analysis, indicators: pl.DataFrame, summary: dict[str, Any])
     clear = ordered.filter(pl.col("p_adjusted") < SIGNIFICANT)
     best = (clear if clear.height else ordered).row(0, named=True)
     plants = f"{best['n_treatment']:,} and {best['n_control']:,} {_replicates(found.unit)}"
+    trait = trait_in_words(best["trait"], "'")
     if not clear.height:
         return (
             f"No trait clearly tells '{best['treatment']}' from '{found.control}' with {plants}, "
-            f"once the number of tests is allowed for; '{best['trait']}' has the largest effect."
+            f"once the number of tests is allowed for; {trait} has the largest effect."
         )
     size = abs(best["effect_size"])
     by = f"{size:.1f} standard deviations" if np.isfinite(size) else "always"
     return (
-        f"'{best['trait']}' is the best indicator: it is {by} "
+        f"{trait[0].upper()}{trait[1:]} is the best indicator: it is {by} "
         f"{'higher' if best['difference'] > 0 else 'lower'} under '{best['treatment']}' than under "
         f"'{found.control}' ({plants}), and {len(summary['indicators'])} of the "
         f"{len(found.names)} traits differ beyond chance."

@@ -4,6 +4,7 @@ from cropline.processes.declaration import FigureOutput, Process, TableOutput
 from cropline.processes.trial_analysis.inputs import TrialInputs
 from cropline.processes.trial_analysis.reading import Trial, read_trial
 from cropline.processes.trial_analysis.roles import find_roles
+from cropline.processes.trial_analysis.terms import TERMS
 
 
 class TrialAnalysisInputs(TrialInputs):
@@ -25,10 +26,11 @@ TRIAL_ANALYSIS = Process(
     outputs={
         "table": TableOutput(
             "Genotypes",
-            "Select on `blup`, by which `rank` goes. Pass `blue` on to further analyses.",
+            "Select on the BLUP, by which the rank goes. Use the BLUE in further analyses.",
         ),
         "traits": TableOutput(
-            "Traits", "Heritability and precision of each trait, or in `flags` why it was skipped."
+            "Traits",
+            "Heritability and precision of each trait, or a flag that says why it was skipped.",
         ),
         "blues": TableOutput(
             "Genotype means, wide",
@@ -40,8 +42,8 @@ TRIAL_ANALYSIS = Process(
         ),
         "predictors": TableOutput(
             "Predictors of the target",
-            "`r2_left_out` is the share of the target's variance among genotypes that the trait "
-            "predicts, for a genotype that had no part in the line.",
+            "How well each trait predicts the main trait, for a genotype that had no part in "
+            "fitting the line.",
         ),
         "outliers": TableOutput(
             "Plots that look wrong",
@@ -53,7 +55,8 @@ TRIAL_ANALYSIS = Process(
         ),
         "tolerance": TableOutput(
             "Stress tolerance",
-            "`rank` is by STI, which mostly follows yield; YSI is the share that is kept.",
+            "The rank is by the stress tolerance index (STI), which mostly follows yield, so "
+            "read the share that is kept (YSI) beside it.",
         ),
         "curves": TableOutput("Curve features", "For each plot and trait, in days."),
         "plots": TableOutput("Plots", "Each plot's value, trend, fit and residual in every trait."),
@@ -95,6 +98,7 @@ TRIAL_ANALYSIS = Process(
         ),
     },
     steps="cropline.processes.trial_analysis.steps",
+    terms=TERMS,
     citation="Rodríguez-Álvarez, Boer, van Eeuwijk and Eilers (2018), Spatial Statistics 23, 52.",
     libraries=("scipy",),
     example={

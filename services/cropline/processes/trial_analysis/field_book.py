@@ -99,7 +99,7 @@ class JoinedTables:
             )
             raise BadInput(
                 f"The tables differ in '{column}' in {counted(len(rows), 'row')}: row "
-                f"{rows[0] + 1} of the dataset has {shown(ours)}, and the field book "
+                f"{rows[0] + 1} of the table has {shown(ours)}, and the field book "
                 f"{shown(theirs)} for that plot. Check that both number the plots alike, or remove "
                 "the column from one."
             )
@@ -140,13 +140,14 @@ class JoinedTables:
             and book.frame.select(pl.selectors.by_name(self.book_keys)).is_duplicated().any()
         ):
             raise BadInput(
-                "The field book has several dates for a plot. Join such notes to the dataset with "
-                "'join-tables' and how=full, or make them a row for each plot with 'reshape-table'."
+                "The field book has several dates for a plot. Join such notes to the table with "
+                "'join-tables', keeping the rows of both (full), or make them a row for each "
+                "plot with 'reshape-table'."
             )
         match = match_rows(*sides, Join(keys, other_ids="ignore"), answers_of(inputs))
         ours, theirs = (keys.unique(maintain_order=True) for keys in lonely_keys(match).values())
         self.warnings += match.notes
-        for lonely, where in ((ours, "the field book"), (theirs, "the dataset")):
+        for lonely, where in ((ours, "the field book"), (theirs, "the table of plots")):
             if len(lonely):
                 self.warnings.append(
                     f"Not in {where}: {counted(len(lonely), 'plot')}, like {sample_keys(lonely)}."
@@ -177,7 +178,7 @@ class JoinedTables:
             return {self.plot[-1]: found[0]}
         likely = sorted(filter(shared.get, shared), key=lambda name: -shared[name])[:4]
         message = (
-            f"Give 'field_book_plot', the field book's column for the dataset's '{self.plot[-1]}'. "
+            f"Give 'field_book_plot', the field book's column for the table's '{self.plot[-1]}'. "
             f"It has {quoted(self.book.frame.columns)}."
         )
         choices = [Choice(f"It is '{name}'", {"field_book_plot": name}) for name in likely]
@@ -203,7 +204,7 @@ def check_book(
             raise BadInput(f"{cause}, and copy its {quoted(copied)}. Add that column to the book.")
         if not inputs.same_layout:
             raise AmbiguousInput(
-                f"{cause}. Add that column to the book, or if all were sown to one plan, give "
+                f"{cause}. Add that column to the book, or if all were sown to one plan, set "
                 "same_layout=true.",
                 Question("same_layout", [Choice("All have one plan", {"same_layout": True})]),
             )
@@ -234,7 +235,7 @@ def _check_positions(
         theirs = tables.book_labels(name).codes
         if not any(is_function_of(theirs[joined], codes[joined]) for codes in lines):
             raise BadInput(
-                f"Plots that share a row or a column in the dataset do not share one '{name}' in "
+                f"Plots that share a row or a column in the table do not share one '{name}' in "
                 "the field book, so the two number the plots differently, as in a serpentine. "
                 "Draw the grid again with the book's 'numbering' or a 'field_map'. If the ids are "
                 f"right, name {quoted(drawn)} in 'exclude'."

@@ -189,7 +189,7 @@ def _tolerant(outcome: Outcome, found: Tolerance) -> str:
     ]
     return (
         f"Beside '{outcome.trial.control}', {what} is {intensity:.0%} lower. The genotypes that "
-        f"do best under both, by STI, are {with_and(best)}."
+        f"do best under both, by the stress tolerance index (STI), are {with_and(best)}."
     )
 
 
@@ -208,11 +208,15 @@ def warnings(outcome: Outcome) -> Iterator[str]:
         what = outcome.describe(found.stress)
         if intensity <= 0:
             yield (
-                f"{what} is no lower than under '{outcome.trial.control}', so SSI is empty. Check "
+                f"{what} is no lower than under '{outcome.trial.control}', so the stress "
+                "susceptibility index (SSI) is empty. Check "
                 "that 'control' names the treatment without stress."
             )
         else:
-            yield f"The stress lowered {what} by only {intensity:.0%}, so SSI is mostly noise."
+            yield (
+                f"The stress lowered {what} by only {intensity:.0%}, so the stress "
+                "susceptibility index (SSI) is mostly noise."
+            )
     if lacking := sorted({t.stress.series.trait for t in outcome.tolerance if _has_no_ratios(t)}):
         yield f"Some means of {quoted(lacking)} are not above 0, so they have no ratio indices."
 

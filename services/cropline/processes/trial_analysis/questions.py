@@ -32,7 +32,7 @@ def with_one_spelling(inputs: TrialInputs, tables: JoinedTables, genotypes: Labe
         answers = {"merge": "They are the same", "keep": "They are different"}
         choices = [Choice(words, {"genotype_spelling": key}) for key, words in answers.items()]
         raise AmbiguousInput(
-            f"Some genotypes differ only in a space or a hyphen: {quoted(alike)}. Give "
+            f"Some genotypes differ only in a space or a hyphen: {quoted(alike)}. Set "
             "genotype_spelling=merge if they are the same, or keep if they are different.",
             Question("genotype_spelling", choices),
         )
@@ -159,8 +159,8 @@ def _about_blocks(inputs: TrialInputs, roles: Roles, name: str) -> AmbiguousInpu
 
 def _about_samples(sign: str, choices: list[Choice]) -> AmbiguousInput:
     return AmbiguousInput(
-        f"{sign}. Samples of one plot are no replicates: give 'plot' and repeats=mean to average "
-        "them. If each row is a plot of its own, give repeats=none.",
+        f"{sign}. Samples of one plot are no replicates: give 'plot' and set repeats=mean to "
+        "average them. If each row is a plot of its own, set repeats=none.",
         Question("repeats", [*choices, Choice("Each row is a plot", {"repeats": "none"})]),
     )
 

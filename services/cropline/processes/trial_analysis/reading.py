@@ -137,7 +137,7 @@ def _sowing_dates(
         if abs((trial.first_date(name) - day).days) > 365:
             raise BadInput(
                 f"The sowing date {day} is over a year from the dates of '{name or 'the trial'}'. "
-                """Give 'sowing_date' for each environment, as {"North": "2025-04-20"}."""
+                "Give each environment its own 'sowing_date', or add a column of sowing dates."
             )
     return found
 

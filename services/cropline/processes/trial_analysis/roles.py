@@ -70,7 +70,7 @@ def find_roles(inputs: TrialInputs) -> Roles:
     plots = plots or headed(*usual.PLOT_IDS, among=own)
     plots = plots or headed(*usual.PLANT_IDS, among=own)[:1]
     if inputs.field_book and not plots:
-        raise BadInput("Give 'plot', the dataset's column by which to look up the 'field_book'.")
+        raise BadInput("Give 'plot', the table's column by which to look up the 'field_book'.")
     dates = [inputs.date] if inputs.date else headed(*DATES, *usual.DAYS, *usual.FLIGHTS, among=own)
     found = _usual_design(schema, taken)
     if inputs.field_book:
@@ -131,8 +131,8 @@ def _refuse_observations(inputs: TrialInputs) -> None:
     is_long = headed_columns(schema, *usual.TRAIT_NAMES) and headed_columns(schema, "value")
     if is_long and inputs.traits is None:
         raise BadInput(
-            "The dataset has a row for each observation, with its trait in a column. Give it to "
-            "'reshape-table' first, and that job's table to this one."
+            "The table has a row for each observation, with its trait in a column. Put it through "
+            "'reshape-table' first, and use the result here."
         )
 
 

@@ -36,8 +36,10 @@ IMAGES_HELP = "PNG, JPEG or TIFF images: grey or colour, 8 or 16 bit."
 Signal = Annotated[
     SignalName,
     Field(
-        description="What is high on the plant: `intensity` (fluorescence), `inverted` (a dark "
-        "plant on a bright ground) or `green` (-a*). `auto` tells grey images from colour."
+        title="What marks the plant",
+        description="The plant is bright (`intensity`, as in fluorescence), dark on a bright "
+        "ground (`inverted`), or `green`. `auto` chooses by whether the image is grey or in "
+        "colour.",
     ),
 ]
 
@@ -47,7 +49,10 @@ MASK_OUTPUTS = {
         "The flagged images first, and then a sample of the batch. Check that the outline follows "
         "the plant.",
     ),
-    "masks": ImagesOutput("Masks", "PNGs with the images' stems: 255 on the plant, 0 elsewhere."),
+    "masks": ImagesOutput(
+        "Masks",
+        "A PNG named after each photograph: white (255) on the plant, and black (0) elsewhere.",
+    ),
     "overlays": ImagesOutput("Overlays", "JPEGs of each mask's outline on its image."),
     "flagged": TableOutput(
         "Flagged images", "Read these first. Each has an overlay, if it could be read."
@@ -58,26 +63,31 @@ MASK_OUTPUTS = {
 class ReadingInputs(Model):
     """How images are read. Subclasses that need them make `images` required."""
 
-    images: ImagesInput | None = Field(default=None, description=IMAGES_HELP)
+    images: ImagesInput | None = Field(default=None, title="Photographs", description=IMAGES_HELP)
     image_table: TableInput | None = Field(
         default=None,
-        description="A table whose `image` column holds file names. Its other columns (date, "
-        "plant, treatment) reach the output.",
+        title="Table about the photographs",
+        description='A row for each photograph, with its file name in a column headed "image". '
+        "The other columns (date, plant, treatment) are copied into the results.",
     )
     roi: Annotated[list[Pixel], Field(min_length=4, max_length=4), CommaList] | None = Field(
         default=None,
-        description="The region of interest in pixels of the upright image: left, top, width, "
-        "height. Nothing outside it counts.",
+        title="Rectangle to measure",
+        description="Its left, top, width and height, in pixels of the upright image. Nothing "
+        "outside it counts.",
     )
     roi_polygon: list[Corner] | None = Field(
         default=None,
         min_length=3,
         max_length=10_000,
-        description="A region of interest of any shape, as [x, y] corners in pixels.",
+        title="Outline to measure",
+        description="A region of any shape, given by the x and y of each corner in pixels. "
+        "Nothing outside it counts.",
     )
     full_scale: float | None = Field(
         default=None,
         gt=0,
+        title="Pixel value of white",
         description="The value of white, such as 4095 for 12-bit data in 16-bit files. By default "
         "255, 65535, or 1 for floating point.",
     )
@@ -85,16 +95,20 @@ class ReadingInputs(Model):
         default=None,
         ge=0.1,
         le=1000,
-        description="Take each image's scale from its colour card of 24 chips, on which the "
-        "centres of two chips lie this far apart.",
+        title="Chip spacing of the colour card",
+        description="The millimetres between the centres of two neighbouring chips on a colour "
+        "card of 24 chips. Each image then takes its scale from the card.",
     )
     correct_colours: bool = Field(
         default=False,
+        title="Correct colours by the card",
         description="Correct each image by its colour card of 24 chips, before anything is "
         "measured.",
     )
     invert_masks: bool = Field(
-        default=False, description="The masks that you give show the plant black on white."
+        default=False,
+        title="Masks are black on white",
+        description="The masks that you give show the plant black on white.",
     )
     suspect_values: SuspectValues = None
 

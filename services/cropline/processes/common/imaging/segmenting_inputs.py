@@ -27,8 +27,8 @@ from cropline.processes.sources import ImagesInput, ModelInput
 OVERLAYS_BY_DEFAULT = 100
 METHOD_HELP = (
     "`auto` suits fluorescence, field and cabinet images; `colour` is a quicker rule that finds "
-    "green; `cfit-kmeans` is the published method; `model` applies a trained segmenter, and is the "
-    "default when one is given."
+    "green; `cfit-kmeans` is the published method. If you give a trained segmenter, it is used "
+    "by default."
 )
 PotCounts = Annotated[list[Annotated[int, Field(ge=1, le=100)]], Field(min_length=2, max_length=2)]
 
@@ -47,53 +47,73 @@ def _as_counts(value: Any) -> Any:
 class SegmentingInputs(ReadingInputs):
     """How plants are found, whatever the method."""
 
-    images: ImagesInput = Field(description=IMAGES_HELP)
+    images: ImagesInput = Field(title="Photographs", description=IMAGES_HELP)
     model: ModelInput | None = Field(
-        default=None, description="A model from `segmenter-model` or `threshold-curve`."
+        default=None,
+        title="Trained segmenter",
+        description="A model from `segmenter-model`, or a curve from `threshold-curve`.",
     )
     signal: Signal = "auto"
     floor: Literal["auto", "fixed", "curve", "paper"] = Field(
         default="auto",
-        description="Where the floor of CfitK-means comes from: the image, `threshold`, a "
-        "`threshold-curve` model, or the published curve. Giving either input chooses its mode.",
+        title="Source of the background level",
+        description="Pixels below this level (the floor of CfitK-means) are never plant. `auto` "
+        "finds it in each image, `fixed` takes `threshold`, `curve` takes a curve from "
+        "`threshold-curve`, and `paper` takes the published curve. If you give a level or a "
+        "curve, it is used.",
     )
     threshold: float | None = Field(
-        default=None, ge=0, le=65535, description="The fixed floor, in units of the signal."
+        default=None,
+        ge=0,
+        le=65535,
+        title="Fixed background level",
+        description="Pixels below this value of brightness or greenness are never plant.",
     )
     position: Annotated[str, ColumnOf("image_table", numeric=True)] | None = Field(
         default=None,
-        description="The column of `image_table` at which a curve is read. By default the curve's "
-        "own, or `position`, or else the order of the images' names from 1.",
+        title="Column of places in the series",
+        description="For a curve from `threshold-curve`: the column of `image_table`, such as "
+        "the day, that places each image along it. By default the curve's own column, or one "
+        'headed "position", or else the order of the file names from 1.',
     )
     min_area: int | None = Field(
         default=None,
         ge=0,
         le=10**8,
-        description="Smaller pieces, in pixels, are dropped by `auto`, `colour`, `cfit-kmeans` "
-        f"and `model`. By default {MIN_AREA}, or {NET_MIN_AREA} where `auto` takes the net.",
+        title="Smallest piece in pixels",
+        description="Smaller pieces are dropped by `auto`, `colour`, `cfit-kmeans` and a trained "
+        f"segmenter. By default {MIN_AREA}, or {NET_MIN_AREA} where `auto` uses its network.",
     )
     min_share: float = Field(
         default=0,
         ge=0,
         le=1,
+        title="Smallest piece as a share",
         description="After any method, drop the pieces that are smaller than this share of the "
         "largest and lie apart from the plant.",
     )
     pots: Annotated[Literal["auto"] | PotCounts, BeforeValidator(_as_counts)] | None = Field(
         default=None,
+        title="Rows and columns of pots",
         description="For trays seen from above: the rows and columns of pots, such as `4,5`, or "
         "`auto` to count them. Each pot gets a row of the table.",
     )
     leave_out_card: bool = Field(
         default=True,
-        description="Keep a colour card of 24 chips out of the masks of `auto`, `colour` and "
-        "`model`.",
+        title="Leave out the colour card",
+        description="Keep a colour card of 24 chips from being taken for plant. This applies to "
+        "the methods `auto` and `colour`, and to a trained segmenter.",
     )
-    edge_operator: EdgeOperator = Field(default="sobel", description="For the method `edges`.")
+    edge_operator: EdgeOperator = Field(
+        default="sobel",
+        title="Edge detector",
+        description="How the method `edges` finds edges. Other methods ignore it.",
+    )
     save_overlays: bool | None = Field(
         default=None,
-        description=f"Make `overlays`. By default, for all of up to {OVERLAYS_BY_DEFAULT} images, "
-        "and otherwise for the flagged ones.",
+        title="Save outlined photographs",
+        description="Keep each photograph with the plant's outline drawn on it. By default all are "
+        f"kept if there are up to {OVERLAYS_BY_DEFAULT}, and otherwise the flagged ones.",
     )
 
     @property
@@ -122,8 +142,8 @@ class SegmentingInputs(ReadingInputs):
             )
         if self.has_segmenter != ("model" in methods):
             raise BadInput(
-                "The method 'model' and a 'model' from 'segmenter-model' go together. "
-                "Give both or neither."
+                "The method called model and a 'model' from 'segmenter-model' go together. Give "
+                "both or neither."
             )
         floor = self._floor_mode()
         if floor != "auto" and not set(WITH_FLOOR) & set(methods):
@@ -154,8 +174,9 @@ class SegmentingInputs(ReadingInputs):
         placed = zip(self.images.files, self.positions(column), strict=True)
         if outside := [f.name for f, at in placed if at is None or not 1 <= at <= PAPER_POSITIONS]:
             raise BadInput(
-                f"The published curve holds for positions 1 to {PAPER_POSITIONS}, which leaves out "
-                f"{quoted(outside)}. Use the floor 'auto', or fit a 'threshold-curve'."
+                f"The published curve holds for positions 1 to {PAPER_POSITIONS}, which leaves "
+                f"out {quoted(outside)}. Use the floor 'auto', or fit your own in "
+                "'threshold-curve'."
             )
 
 
@@ -164,16 +185,19 @@ class PlantImageInputs(SegmentingInputs):
 
     masks: ImagesInput | None = Field(
         default=None,
-        description="Ready masks, paired with the images by file stem; any value but 0 is plant. "
-        "Without them the images are segmented.",
+        title="Ready masks",
+        description="Images that mark the plant, each named like its photograph but for the "
+        "ending. Any value but 0 is plant. Without them, the plants are found for you.",
     )
-    method: MethodName = Field(default="auto", description=f"How to segment. {METHOD_HELP}")
-    save_masks: bool = Field(default=False, description="Make the output `masks`.")
+    method: MethodName = Field(
+        default="auto", title="How to find the plant", description=METHOD_HELP
+    )
+    save_masks: bool = Field(
+        default=False, description="Keep each photograph's mask, to download or to use again."
+    )
 
     def checked(self) -> Self:
         if self.masks and (self.mask_model or self.method != "auto" or self.threshold is not None):
-            raise BadInput(
-                "Ready 'masks' leave nothing to segment. Give them, or a method or model."
-            )
+            raise BadInput("'masks' leave nothing to segment. Give them, or a method or model.")
         method = "model" if self.has_segmenter and self.method == "auto" else self.method
         return super().checked().checked_for([method]).model_copy(update={"method": method})

@@ -68,7 +68,7 @@ def _respell_keys(left: Side, right: Side, partners: pl.Series, answers: Answers
         if not changed.any():
             continue
         rows, was, now = lonely.filter(changed).to_numpy(), was.filter(changed), now.filter(changed)
-        where = f"{shown(was[0])} where the {right.label} table has {shown(now[0])}"
+        where = f"{shown(was[0])} where the {right.in_words} table has {shown(now[0])}"
         if answer is None:
             cells = [Cell(name, row + 1, keys[row]) for row in rows[:NAMED_CELLS].tolist()]
             doubt = f"The key '{name}' has {where}, and the like in {listed_rows(rows)}."

@@ -27,8 +27,8 @@ def no_match(left: Side, right: Side, dated: bool) -> BadInput:
             "join by id alone with match_dates=false."
         )
     return BadInput(
-        f"No row matches. The {left.label} table's {quoted(left.key_names)} has "
-        f"{sample_keys(ours)}; the {right.label} table's {quoted(right.key_names)} has "
+        f"No row matches. The {left.in_words} table's {quoted(left.key_names)} has "
+        f"{sample_keys(ours)}; the {right.in_words} table's {quoted(right.key_names)} has "
         f"{sample_keys(theirs)}. {cure}"
     )
 
@@ -44,8 +44,8 @@ def refuse_lost_zeros(left: Side, right: Side) -> None:
             if len(lost := ending.filter(ending.cast(numbers.dtype).is_in(numbers.implode()))):
                 raise BadInput(
                     f"'{one.label}' has the key {shown(lost[0])}, but '{name}' of '{other.label}' "
-                    f"was read as numbers, in which that equals {float(lost[0])}. Send "
-                    f"'{other.label}' with the option text_columns={shown(name)}."
+                    f"was read as numbers, in which that equals {float(lost[0])}. Upload "
+                    f"that table again with the column kept as text (text_columns={shown(name)})."
                 )
 
 
@@ -58,8 +58,8 @@ def refuse_unseen_only(left: Side, right: Side, matched: pl.Series, used: pl.Ser
             if seen.any() and not (seen & marked).any():
                 raise BadInput(
                     "No row matches, except for plots that no image shows (their 'n_valid' is 0). "
-                    f"The {side.label} table's imaged plots are "
-                    f"{sample_keys(side.key_texts(seen))}; the {other.label} table has "
+                    f"The {side.in_words} table's imaged plots are "
+                    f"{sample_keys(side.key_texts(seen))}; the {other.in_words} table has "
                     f"{sample_keys(other.key_texts())}. Check that both are from the same trial."
                 )
 
@@ -89,7 +89,7 @@ def refuse_repeats(right: Side, used: pl.Series) -> None:
         rows = (firsts == repeated.arg_true()[0]).arg_true() + 1
         swap = ", or swap 'left' and 'right'" if right.label == "right" else ""
         raise BadInput(
-            f"The {right.label} table repeats keys, which would multiply rows: "
+            f"The {right.in_words} table repeats keys, which would multiply rows: "
             f"{quoted(right.key_names)} has {sample_keys(right.key_texts(repeated))} more than "
             f"once (the first in rows {rows[0]} and {rows[1]}). Add a key that tells them apart, "
             f"or remove the repeats{swap}."

@@ -96,14 +96,14 @@ def ask_about_ids(
         Choice(f"Join by {quoted(left.key_names)} alone", {"other_ids": "ignore"}),
     ]
     remedy = (
-        f"Give other_ids=match to join by {names} too, or other_ids=ignore if the difference does "
+        f"Set other_ids=match to join by {names} too, or other_ids=ignore if the difference does "
         "not matter."
     )
     if len(rows) == partners.count() and not _lowered(own).is_in(_lowered(offered).implode()).any():
         choices = choices[1:]  # no row would match
-        remedy = "No row agrees. Give other_ids=ignore if these are the right tables."
+        remedy = "No row agrees. Set other_ids=ignore if these are the right tables."
     return AmbiguousInput(
-        f"Rows that match by {quoted(left.key_names)} disagree in {names}. In the left table that "
+        f"Rows that match by {quoted(left.key_names)} disagree in {names}. In the first table that "
         f"is {listed_rows(np.asarray(rows))}: the first has {shown(own[rows[0]])}, and its partner "
         f"{shown(offered[partners[rows[0]]])}. {remedy}",
         Question("other_ids", choices, cells, left.label),

@@ -76,13 +76,13 @@ def join_warnings(
         if len(keys):
             fate = "kept" if match.join.how in (side.label, "full") else "left out"
             warnings.append(
-                f"Rows of the {side.label} table without a partner: {len(keys):,}, which were "
-                f"{fate}. Their keys include {sample_keys(keys)}."
+                f"Rows of the {side.in_words} table without a partner: {len(keys):,}, which were "
+                f"{fate}. Their ids include {sample_keys(keys)}."
             )
     if hint := near_misses(*lonely.values()):
         warnings.append(hint)
     return warnings + [
-        f"Both tables have '{old}', so the right one's is called '{new}'."
+        f"Both tables have '{old}', so the second one's is called '{new}'."
         for old, new in renamed.items()
         if old not in match.right.key_names
     ]

@@ -12,10 +12,14 @@ from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys, unnamed
 from cropline.phrases import shown
 
+# For sentences, as in "the first table".
+IN_WORDS = {"left": "first", "right": "second", "dataset": "plot", "field_book": "field book"}
+
 
 class Side:
     def __init__(self, label: str, frame: pl.DataFrame, schema: TableSchema) -> None:
         self.label = label
+        self.in_words = IN_WORDS.get(label, label)
         self.schema = schema
         self.columns = {cells.name: unnamed(cells) for cells in frame.get_columns()}
         self.key_names: list[str] = []

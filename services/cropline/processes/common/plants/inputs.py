@@ -20,6 +20,7 @@ class PlantTraitsInputs(PlantImageInputs):
         default=0.01,
         ge=0,
         le=1,
+        title="Smallest piece as a share",
         description="Segmented pieces under this share of the largest are dropped unless they lie "
         "beside the plant, since one far speck would set its height.",
     )
@@ -27,23 +28,29 @@ class PlantTraitsInputs(PlantImageInputs):
         default=None,
         ge=1e-6,
         le=1e6,
-        description="The scale at the plant. With it, PW, PH_V and PH are in mm and SA is in mm².",
+        title="Millimetres per pixel",
+        description="The scale at the plant. With it, widths and heights are in mm and areas in "
+        "mm²; without it, they are in pixels.",
     )
     plant_id: Annotated[list[str], ColumnOf("image_table")] | None = Field(
         default=None,
         min_length=1,
+        title="Columns that name the plant",
         description="Columns of `image_table` that together name one plant on one occasion, such "
         "as plant and date. Its views are averaged.",
     )
     plant_from_name: str | None = Field(
         default=None,
         max_length=200,
-        description="Or a regular expression whose first group takes the plant from a file's "
-        "name: `^(.+)_view` reads `A7` from `A7_view3.png`.",
+        title="Plant's name within the file name",
+        description="In place of `plant_id`: a regular expression whose first brackets mark the "
+        "plant in a file's name. `^(.+)_view` reads A7 from A7_view3.png.",
     )
     scales: dict[Dimension, Scales] | None = Field(
         default=None,
-        description='Scales in pixels to use instead of the default ones: `{"DBCB": [3, 9, 27]}`.',
+        title="Scales of the fractal dimensions",
+        description="For any dimension, three or more sizes in pixels to use in place of its "
+        "usual ones, such as 3, 9 and 27 for DBCB.",
     )
     label_case: LabelCase = None
 

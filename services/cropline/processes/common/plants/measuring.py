@@ -28,8 +28,8 @@ SCHEMA = {
     **dict.fromkeys(("rule", extractor.COLUMN), pl.String),
 }
 SEVERAL = (
-    "The picture shows several plants, which would be measured as one. Give 'pots' as its rows and "
-    "columns or as auto, or 'roi' around one plant. If it is one plant, give pots=1,1."
+    "The picture shows several plants, which would be measured as one. Give 'pots' as its rows "
+    "and columns or as auto, or 'roi' around one plant. If it is one plant, give 'pots' as 1,1."
 )
 TOUCHES = "The mask reaches the edge of the frame: the plant is cut off, or background was taken."
 

@@ -26,8 +26,9 @@ from cropline.processes.common.weather.sources import Source
 TemperatureUnit = Annotated[
     Literal["celsius", "fahrenheit", "tenths"] | None,
     Field(
-        description="The unit of the weather's temperatures, where neither their headings nor the "
-        "file's format states it. `tenths` are of a °C. By default °C, if the values are plausible."
+        title="Unit of the temperatures",
+        description="Needed only where neither the weather's headings nor its format states it. "
+        "`tenths` are of a °C. By default °C, if the values are plausible.",
     ),
 ]
 APART = 25  # the same warmth is over 30 higher in °F

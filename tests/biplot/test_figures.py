@@ -17,9 +17,8 @@ from matplotlib.figure import Figure
 from cropline.methods.plots.previews import View
 from cropline.reports import figures, fonts
 from cropline.reports.biplot.arrows import ring_places
-from cropline.reports.content import Report
 from cropline.reports.figures import colours, picture, shorten
-from cropline.reports.page import Section, render_page
+from cropline.reports.page import Page, Section, render_page
 from cropline.reports.plots import maps
 from cropline.reports.rendering import laid_out
 
@@ -66,7 +65,7 @@ def font_with(letter, path):
 def test_without_a_font_the_report_shows_the_svg(installed):
     assert sign("Урожай, μmol").png_is_legible
     drawn = sign("叶")
-    page = render_page("", Report([]), [Section("a", "", "", drawn)], [], "", {})
+    page = render_page(Page("", {}, [], [], [Section("a", "", "", drawn)], [], {}, "", {}))
     assert base64.b64encode(drawn.svg).decode() in page
 
 

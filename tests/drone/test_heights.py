@@ -130,4 +130,4 @@ def test_the_95th_percentile_is_followed_and_drawn(tmp_path):
     np.testing.assert_allclose(found["season"]["height_all_p95_auc"], 2 * grown + 0.03, atol=0.02)
     assert found["correlations"].filter(trait="height_all_p95")["r"].min() > 0.999
     for figure in ("time_course", "field_map", "field_trait"):
-        assert b"height_all_p95" in found[figure].svg
+        assert b"Height, plot 95th percentile" in found[figure].svg

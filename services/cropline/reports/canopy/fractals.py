@@ -12,6 +12,13 @@ from cropline.methods.plants.fractals import Fractal
 from cropline.methods.plants.names import DIMENSIONS, Dimension
 from cropline.reports.figures import BASE, PALETTE, SMALL, WIDTH, picture, shorten
 
+TITLES = {
+    "DBCB": "Shape",
+    "DBCG": "Grey levels",
+    "SFD": "In the frame",
+    "Sandbox": "Sandbox",
+    "RFD": "Roughness",
+}
 AXES = {
     "DBCB": ("tile side", "tiles with plant"),
     "DBCG": ("tile side", "grey boxes"),
@@ -23,15 +30,16 @@ AXES = {
 
 @picture
 def fractal_lines(plants: Mapping[str, Mapping[Dimension, Fractal]]) -> Figure:
-    figure = Figure((WIDTH, 3.4))
-    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.29, top=0.91, wspace=0.55)
+    figure = Figure((WIDTH, 3.6))
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.28, top=0.87, wspace=0.55)
     for axes, name in zip(figure.subplots(1, len(DIMENSIONS)), DIMENSIONS, strict=True):
         coloured = zip(PALETTE, (fractals[name] for fractals in plants.values()), strict=False)
         drawn = {colour: fractal for colour, fractal in coloured if fractal.value is not None}
         values = [fractal.value for fractal in drawn.values() if fractal.value is not None]
         ends = dict.fromkeys(f"{end(values):.2f}" for end in (min, max) if values)
         # Fixed places spare matplotlib from measuring every label.
-        axes.set_title(f"{name}: {' to '.join(ends) or 'undefined'}", y=1, size=BASE)
+        title = name if TITLES[name] == name else f"{TITLES[name]} ({name})"
+        axes.set_title(f"{title}\n{' to '.join(ends) or 'undefined'}", y=1, size=BASE)
         axes.set(xlabel=AXES[name][0], ylabel=AXES[name][1], xticks=[], yticks=[])
         axes.xaxis.set_label_coords(0.5, -0.13)
         axes.yaxis.set_label_coords(-0.06, 0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -105,9 +106,10 @@ def embedding(
         axes = figure.add_axes((0, 0.17, 0.28, 0.76), projection="3d")
         staged.scatter(axes, *values[:, shown].T, depthshade=False)
         axes.tick_params(labelsize=SMALL)
-        axes.zaxis.set_tick_params(pad=7)
-        axes.zaxis.labelpad = 13
-        axes.zaxis.set_rotate_label(True)
+        upright = cast(Any, axes).zaxis  # whose numbers may be long
+        upright.set_tick_params(pad=7)
+        upright.set_rotate_label(True)
+        upright.labelpad = 13
     else:
         axes = figure.add_axes((0.07, 0.22, 0.26, 0.7))
         staged.scatter(axes, *values[:, shown].T)

@@ -65,7 +65,9 @@ def time_course_figure(
         letters = (85 if named else 105) // len(traits)
         axes.set_title(textwrap.fill(shorten(in_words(trait), 2 * letters - 8), letters))
     if named:
-        panels[-1].legend(title=shorten(group, 22), loc="upper left", bbox_to_anchor=(1, 1))
+        panels[-1].legend(
+            title=shorten(group, 22), loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2
+        )
     else:
         figure.legend(*panels[-1].get_legend_handles_labels(), loc="lower center", ncols=2)
     return figure

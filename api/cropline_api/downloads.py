@@ -38,13 +38,26 @@ ONE_RANGE = re.compile(r"bytes=\s*(?:([0-9]{1,30})-([0-9]{0,30})|-([0-9]{1,30}))
 
 def file_headers(name: str, identity: str, inline: bool = False) -> dict[str, str]:
     """`identity` is any text that changes when the content does."""
-    encoded = quote(name.rpartition("/")[2], safe="")
-    disposition = "inline" if inline else "attachment"
-    named = f"filename*=UTF-8''{encoded}" if "%" in encoded else f'filename="{encoded}"'
     return validators(identity.encode()) | {
-        "Content-Disposition": f"{disposition}; {named}",
+        "Content-Disposition": _disposition("inline" if inline else "attachment", name),
         "Content-Security-Policy": INERT,
     }
+
+
+def renamed(response: Response, stem: str) -> Response:
+    """The download under another name, with the endings that it had."""
+    disposition, _, named = response.headers["Content-Disposition"].partition(";")
+    endings = named.strip('"').partition(".")[2]
+    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "-", stem).strip(". ")
+    response.headers["Content-Disposition"] = _disposition(disposition, f"{stem}.{endings}")
+    return response
+
+
+def _disposition(kind: str, name: str) -> str:
+    encoded = quote(name.rpartition("/")[2], safe="")
+    return (
+        f"{kind}; filename*=UTF-8''{encoded}" if "%" in encoded else f'{kind}; filename="{encoded}"'
+    )
 
 
 def media_type(name: str) -> str:

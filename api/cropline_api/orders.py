@@ -13,9 +13,9 @@ from cropline.processes.declaration import Process, inline_references
 from cropline.processes.table_options import options_by_table
 from cropline.processes.typed_text import from_texts
 from cropline_api.abandoning import unless_abandoned
-from cropline_api.bodies import Form
+from cropline_api.bodies import Form, read_json
 from cropline_api.inspections import inspect_upload
-from cropline_api.schemas import Execution, Subscriber
+from cropline_api.schemas import Execution, Renaming, Subscriber
 from cropline_api.state import base_url, service_of
 from cropline_api.table_options import OPTIONS, table_options
 from cropline_worker.webhooks import permitted_target
@@ -44,10 +44,18 @@ async def order_from(request: Request, tenant_id: str, process: Process, body: A
         inputs={name: _unwrapped(value) for name, value in execution.inputs.items()},
         outputs=list(execution.outputs),
         labels=execution.labels,
+        title=execution.title,
         subscriber=await _checked(request, execution.subscriber) if execution.subscriber else None,
         idempotency_key=key or None,
         request_id=request.scope["request_id"],
     )
+
+
+async def new_title(request: Request) -> str | None:
+    try:
+        return Renaming.model_validate(await read_json(request)).title
+    except ValidationError as error:
+        raise BadInput(explain(error, ["title"])) from None
 
 
 async def body_of_form(request: Request, process: Process, form: Form) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from cropline_api.failures import MEDIA_TYPE
 
 Label = Annotated[str, Field(max_length=200)]
 Address = Annotated[str, Field(max_length=2000)]
+LONGEST_TITLE = 200
+Title = Annotated[str, Field(min_length=1, max_length=LONGEST_TITLE)]
 BINARY = {"type": "string", "format": "binary"}
 
 
@@ -35,8 +37,15 @@ class Execution(BaseModel):
         Annotated[list[Label], Field(max_length=32)]
         | Annotated[dict[Label, Label], Field(max_length=32)]
     ) = Field([], description="To find the job by: `?label=word`, or `?label=name=value`.")
+    title: Title | None = Field(None, description="What people are to call the job.")
     subscriber: Subscriber | None = None
     response: Literal["document"] = "document"
+
+
+class Renaming(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    title: Title | None = Field(description="Null takes a title away.")
 
 
 class Link(BaseModel):
@@ -65,6 +74,7 @@ class JobStatus(BaseModel):
     progress: int = Field(ge=0, le=100)
     message: str
     labels: list[str] | dict[str, str]
+    title: str | None = None
     created: datetime
     updated: datetime
     started: datetime | None = None
@@ -83,6 +93,7 @@ class UploadedFile(BaseModel):
     name: str
     size: int
     sha256: str
+    damaged: bool = False
 
 
 class Upload(BaseModel):
@@ -91,6 +102,7 @@ class Upload(BaseModel):
     id: str
     kind: Literal["table", "plots", "model", "images"]
     name: str
+    title: str = Field(description="What people call it.")
     size: int
     count: int = Field(description="Files.")
     created: datetime
@@ -131,6 +143,9 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
     "5XX": {"description": "An outage (503, with Retry-After), or a job that crashed.", **_PROBLEM},
 }
 ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {"schema": BINARY}}}}
+RENAMING = {
+    "requestBody": {"content": {"application/json": {"schema": Renaming.model_json_schema()}}}
+}
 
 
 def header(name: str, description: str) -> dict[str, Any]:

@@ -96,6 +96,10 @@ class Job:
 
         return list(ahead(save_one, list(results)))
 
+    def cancel(self) -> None:
+        """Stop the job if it is unfinished. One that has ended keeps its results."""
+        self.document = self._transport.json("POST", f"{self._path}/cancel")
+
     def delete(self) -> None:
         """Stop the job, and remove its results."""
         self.document = self._transport.json("DELETE", self._path)

@@ -53,7 +53,7 @@ def _run(client: Client, process_id: str, schemas: dict[str, Any], arguments: Na
         follow(job)
     except KeyboardInterrupt:
         if arguments.url:
-            print(f"The job goes on. To stop it: cropline jobs delete {job.id}")
+            print(f"The job goes on. To stop it: cropline jobs cancel {job.id}")
         raise
     folder = arguments.out or Path("cropline-results") / f"{process_id}-{job.id[:12]}"
     saved = job.save(folder, arguments.table_format, arguments.figure_format)

@@ -11,6 +11,16 @@ import openpyxl
 from playwright.sync_api import expect
 
 from cropline.processes.registry import processes
+from tests.console.actions import (
+    download,
+    file,
+    label_of,
+    report,
+    results,
+    run,
+    title_of,
+    upload_in,
+)
 from tests.support.calls import ended, submit, upload, upload_images
 from tests.support.probe import PNG
 
@@ -18,38 +28,18 @@ SCRIPT = "<script>alert(1)</script>"
 BREAKOUT = '"><img src=x onerror=alert(1)>'
 
 
-def file(name, content):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-
-
-def run(page):
-    page.get_by_role("button", name="Run", exact=True).click()
-
-
-def report(page):
-    return page.frame_locator("iframe[title=Report]").locator("body")
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=name, exact=True).click()
-    return started.value.path().read_bytes()
-
-
-def results(http, page):
-    return http.get(f"/jobs/{page.url.rpartition('/')[2]}/results").json()
-
-
 def test_from_signing_in_to_a_second_analysis(stranger, key, http):
     page = stranger
     page.goto("/")
     page.get_by_label("Your key").fill(key)
     page.keyboard.press("Enter")
-    page.get_by_role("link", name="Join two tables").click()
-    expect(page.locator("#field-left_on")).to_contain_text("Choose “Left” first")
+    page.get_by_role("link", name=title_of("join-tables")).first.click()
+    expect(page.locator("#field-left_on")).to_contain_text(
+        f"Choose “{label_of('join-tables', 'left')}” first"
+    )
     left, right = b"site,plot,ndvi\nA,1,0.5\nA,2,0.7\n", b"id;farm;yield\n1;A;5,5\n2;A;7,5\n"
-    page.get_by_label("Upload for Left").set_input_files(file("flight.csv", left))
-    page.get_by_label("Upload for Right").set_input_files(file("harvest.csv", right))
+    upload_in(page, "left").set_input_files(file("flight.csv", left))
+    upload_in(page, "right").set_input_files(file("harvest.csv", right))
     # Keys pair up in the order of the ticks, which is not the left table's.
     for name, column in [("left", "plot"), ("left", "site"), ("right", "id"), ("right", "farm")]:
         page.locator(f"#field-{name}_on").get_by_label(column, exact=True).check()
@@ -63,7 +53,6 @@ def test_from_signing_in_to_a_second_analysis(stranger, key, http):
     assert download(page, f"{title} as CSV").endswith(b"\nA,2,0.7,2,A,7.5\n")
     assert b"observationUnitDbId" in download(page, f"{title} as BrAPI")
     page.get_by_role("link", name=f"Use {title} in an analysis").click()
-    page.get_by_text("As an extra file").click()
     page.get_by_role("link", name="Probe as “Table”").click()
     expect(page.locator("#input-column option")).to_have_text(
         ["Not set", "plot", "ndvi", "id", "yield"]
@@ -85,7 +74,7 @@ def test_files_chosen_before_the_scripts_arrive_are_taken_up(page, http):
     page.route("**/form.js", lambda route: held.append(route))
     page.goto("/console/run/join-tables", wait_until="commit")
     page.locator("[data-run]").wait_for(state="attached")
-    page.get_by_label("Upload for Left").set_input_files(file("flight.csv", b"plot,ndvi\n1,0.5\n"))
+    upload_in(page, "left").set_input_files(file("flight.csv", b"plot,ndvi\n1,0.5\n"))
     page.locator("#input-right").select_option(right, force=True)
     while not held:
         page.wait_for_timeout(10)
@@ -98,9 +87,9 @@ def test_several_weather_files_go_up_as_one_and_their_unit_is_asked_for(page, ht
     days = "date,tmean\n" + "".join(f"2024-01-{day:02},59\n" for day in range(1, 11))
     page.goto("/console/run/phenology-features")
     rated = b"site,date\nHill,2024-01-10\nVale,2024-01-04\n"
-    page.get_by_label("Upload for Observations").set_input_files(file("rated.csv", rated))
+    upload_in(page, "observations").set_input_files(file("rated.csv", rated))
     files = [file(f"{site}.csv", days.encode()) for site in ("Hill", "Vale")]
-    page.get_by_label("Upload for Weather").set_input_files(files)
+    upload_in(page, "weather").set_input_files(files)
     expect(page.locator("#input-weather")).to_contain_text("Hill and 1 more")
     run(page)
     page.get_by_role("button", name="They are in °F").click()
@@ -149,7 +138,7 @@ def test_a_refusal_keeps_the_entries_and_a_failure_can_be_changed(page, http):
     page.get_by_label("Fault").select_option(label="refuse")
     page.get_by_label("A name for this job").fill("North field")
     run(page)
-    expect(page.get_by_role("alert")).to_contain_text("“Shards”: Input should be a valid integer")
+    expect(page.get_by_role("alert")).to_contain_text("“Shards”: It must be a whole number")
     expect(page.get_by_role("alert")).to_be_focused()
     expect(page.get_by_label("Shards")).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Shards").fill("2")
@@ -162,7 +151,7 @@ def test_a_refusal_keeps_the_entries_and_a_failure_can_be_changed(page, http):
     summary = results(http, page)["summary"]
     assert (summary["sum"], summary["total"], summary["words"]) == (3, 1, ["one, two", "three"])
     assert list(summary["images"]) == ["x.png", "y.png"]
-    assert len(http.get("/jobs", params={"label": "North field"}).json()["jobs"]) == 2
+    assert len(http.get("/jobs", params={"search": "North field"}).json()["jobs"]) == 2
 
 
 def test_progress_is_live_and_a_job_can_be_cancelled(page, http, gate):
@@ -179,9 +168,9 @@ def test_progress_is_live_and_a_job_can_be_cancelled(page, http, gate):
     expect(listing.locator("[data-live]")).to_have_count(1)
     gate.touch()
     expect(report(page)).to_contain_text("Probed.")
-    expect(listing.locator(".status")).to_have_text(["Done"])
+    expect(listing.locator(".status")).to_have_text(["Done", "Cancelled"])
     page.get_by_role("button", name="Delete").click()
-    expect(page.get_by_text("No jobs here yet")).to_be_visible()
+    expect(page.locator(".status")).to_have_text(["Cancelled"])
 
 
 def test_a_users_text_stays_text(page, http):
@@ -281,10 +270,10 @@ def test_columns_are_offered_from_boundaries_and_from_either_of_two_files(page, 
     plot = {"type": "Feature", "geometry": shape, "properties": {"name": "a", "block": 1}}
     plots = json.dumps({"type": "FeatureCollection", "features": [plot]}).encode()
     page.goto("/console/run/plot-traits")
-    page.get_by_label("Upload for Plots").set_input_files(file("plots.geojson", plots))
+    upload_in(page, "plots").set_input_files(file("plots.geojson", plots))
     expect(page.locator("#input-plot_id option")).to_have_text(["Not set", "name", "block"])
     page.get_by_text("Other files").click()
-    page.get_by_label("Upload for Field table").set_input_files(file("t.csv", b"name,yield\na,5\n"))
+    upload_in(page, "field_table").set_input_files(file("t.csv", b"name,yield\na,5\n"))
     expect(page.locator("#input-field_trait option")).to_have_text(["Not set", "yield", "block"])
 
 
@@ -295,7 +284,7 @@ def test_questions_are_answered_with_buttons(page, http):
     ]
     content = "\n".join(["treatment,a,b", *rows, "Mean,6.9,3.9"]).encode()
     page.goto("/console/run/trait-structure")
-    page.get_by_label("Upload for").set_input_files(file("trial.csv", content))
+    upload_in(page, "dataset").set_input_files(file("trial.csv", content))
     page.get_by_role("button", name="leave them out").click()
     for column in "ab":
         page.locator("#field-features").get_by_label(column, exact=True).check()
@@ -313,10 +302,10 @@ def test_a_job_that_failed_with_a_question_offers_its_choices(page, http):
     job = submit(http, "trait-structure", dataset=dataset, features=["aphids", "height"])
     assert ended(http, job)["status"] == "failed"
     page.goto(f"/console/jobs/{job}")
-    page.get_by_role("link", name="It was measured").click()
-    run(page)
+    page.get_by_role("button", name="It was measured").dblclick()
     expect(report(page)).to_contain_text("The 2 traits")
     assert results(http, page)["summary"]["n_rows"] == 300_001
+    assert len(http.get("/jobs").json()["jobs"]) == 2
 
 
 def test_a_large_file_goes_on_after_a_break_and_after_a_reload(page, http, tmp_path):

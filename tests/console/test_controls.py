@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from cropline.errors import BadInput
 from cropline.processes.registry import processes
+from cropline.processes.screen_words import in_screen_words, input_label
 from cropline.processes.typed_text import from_texts
-from cropline_api.console.forms import ProcessForm, process_controls
+from cropline_api.console.controls import process_controls
+from cropline_api.console.forms import ProcessForm
 
 UNSET = object()
 
@@ -64,3 +67,49 @@ def test_any_column_name_arrives_whole(name):
 )
 def test_entries_as_people_make_them(process_id, name, entered, value):
     assert received(control(process_id, name), entered) == value
+
+
+@pytest.mark.parametrize(
+    ("process_id", "name", "entered", "value"),
+    [
+        ("plot-grid", "plot_width", "3,8", 3.8),
+        ("plot-grid", "plot_width", "0,125", 0.125),
+        ("plot-grid", "first_plot", "1,001", 1001),
+        ("plot-grid", "corners", "315763,5\t4900913,25\r\n1\t2", [[315763.5, 4900913.25], [1, 2]]),
+        ("segment", "roi", "1 2 3 4", [1, 2, 3, 4]),
+        ("segment", "roi", "1,2,3,4", [1, 2, 3, 4]),
+        ("plot-traits", "percentiles", "2,5; 97,5", [2.5, 97.5]),
+        ("plot-traits", "wet_plots", "101\t102\r\n", ["101", "102"]),
+    ],
+)
+def test_decimal_commas_and_pasted_cells(process_id, name, entered, value):
+    assert received(control(process_id, name), [entered]) == value
+
+
+def test_a_number_with_two_readings_is_asked_about():
+    with pytest.raises(BadInput, match=r"Write 1\.250 or 1250"):
+        received(control("plot-grid", "plot_width"), ["1,250"])
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Send missing_in=both.", "Send “{missing_in}” as “both”."),
+        ("Set `match_dates=false`.", "Set “{match_dates}” off."),
+        ("'left_on': Column 'how' is missing.", "“{left_on}”: Column 'how' is missing."),
+        ("Give the output 'table' to plot-traits.", "Give the result “{table}” to “{traits}”."),
+        (
+            "'right' is the user's own, and isn't 'on'.",
+            "'right' is the user's own, and isn't “{on}”.",
+        ),
+        (
+            "See `cprom` in 'plot-traits.csv', a well-known file.",
+            "See “cprom” in 'plot-traits.csv', a well-known file.",
+        ),
+    ],
+)
+def test_the_apis_words_become_the_screens(text, shown):
+    join = processes()["join-tables"]
+    names = {name: input_label(join, name) for name in join.inputs.model_fields}
+    names |= {"table": join.outputs["table"].title, "traits": processes()["plot-traits"].title}
+    assert in_screen_words(text, join, {"right"}) == shown.format(**names)

@@ -61,7 +61,7 @@ def trial(tmp_path):
 def test_from_a_mosaic_to_a_trait_table_with_no_typed_coordinate(page, http, trial):
     image, corners, centres = trial
     page.goto("/console/data")
-    page.locator("form[data-upload$=images] input[type=file]").set_input_files(image)
+    page.locator("form[data-upload$=images] input[multiple]").set_input_files(image)
     page.locator("form[data-upload$=images] button").click()
     expect(page.locator("[data-about]")).to_contain_text("EPSG:32615")
     expect(page.locator("[data-about]")).to_contain_text("3 cm")

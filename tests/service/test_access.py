@@ -60,6 +60,8 @@ def call(http, client, tmp_path):
             known["upload_id"] = "any"
         known["name:path"] = "shards/0.png" if route.startswith("/jobs") else "a.png"
         path = re.sub(r"\{(.*?)\}", lambda found: known[found[1]], route)
+        if method == "PATCH":
+            return sender.patch(path, json={"title": "North"})
         return sender.request(
             method, path, files=image_parts("b.png") if method == "POST" else None
         )

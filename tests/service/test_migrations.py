@@ -56,8 +56,12 @@ def test_what_the_first_release_stored_opens_whole_and_its_jobs_go_on(deploy):
         assert summary(http, expected["halfway"])["total"] == expected_total(8)
         with service.database.connect() as connection:
             assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-            assert set(connection.execute(select(job_sources))) == {
-                (expected["done"], expected["dataset"]),
-                (expected["done"], expected["images"]),
-                (expected["chained"], expected["done"]),
+            assert set(
+                connection.execute(select(*job_sources.c["job_id", "source_id", "title"]))
+            ) == {
+                (expected["done"], expected["dataset"], "trial.csv"),
+                (expected["done"], expected["images"], "a.png"),
+                (expected["chained"], expected["done"], ""),
+                (expected["chained"], expected["dataset"], "trial.csv"),
+                (expected["chained"], expected["images"], "a.png"),
             }

@@ -63,4 +63,6 @@ async def _explain(request: Request, error: Exception) -> Response:
     problem = from_json(bytes(reply.body))
     if reply.status_code in (404, 405) and problem["type"] == "about:blank":
         problem["detail"] = "There is no page at this address."
+    elif reply.status_code == 404 and " Use the " in problem["detail"]:
+        problem["detail"] = "This job or upload was deleted, has expired, or is another tenant's."
     return await pages.page(request, "problem.html", reply.status_code, problem=problem)

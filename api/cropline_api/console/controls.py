@@ -10,8 +10,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from cropline.errors import BadInput
+from cropline.jobs.references import OUTPUT_LINK, UPLOAD_LINK
+from cropline.processes.declaration import Process
+from cropline.processes.screen_words import label
 from cropline.processes.typed_text import choices, from_texts, takes_only_lists
 from cropline_api.console import wording
+from cropline_api.console.typed_numbers import one_number, several_numbers
+from cropline_api.table_options import OPTIONS
 
 Entries = Mapping[str, Sequence[str]]
 # A pick-list, a list to tick, a single tick, one value on each line, or one line.
@@ -59,7 +65,10 @@ class Control:
 
     @property
     def hint(self) -> str:
-        hints = {"lines": "One on each line.", "text": "Put commas between the values."}
+        hints = {
+            "lines": "One on each line.",
+            "text": "Put commas between the values, or paste cells.",
+        }
         return hints.get(self.widget, "") if self._many else ""
 
     def shown(self, entries: Entries) -> Sequence[str]:
@@ -81,6 +90,11 @@ class Control:
 
     def entries_for(self, value: Any) -> list[str]:
         """What a person would have entered to give this value."""
+        if value and any(
+            "x-cropline-input" in f for f in (self.schema, *self.schema.get("anyOf", ()))
+        ):
+            several = isinstance(value, list)
+            return [json.dumps(list(map(canonical, value))) if several else canonical(value)]
         if value is None:
             return [] if self.default is None else [NO_VALUE]
         if value == [] and self.default != []:
@@ -103,14 +117,36 @@ class Control:
             given = given or (["false"] if self.widget == "switch" else [])
             unchanged = given == self.entries_for(self.default)
             return [] if unchanged and not (self.required and given) else given or [NO_VALUES]
-        if self.widget != "lines":
+        if self.widget == "pick":
             return [text.strip() for text in given]
+        if self.widget == "text":
+            return [self._with_points(text.strip()) for text in given]
         lines = [line.strip() for text in given for line in text.splitlines() if line.strip()]
         if self._of_lists and lines:
             if re.match(r"\[\s*[][]", " ".join(lines)):  # pasted JSON
                 return [" ".join(lines)]
-            return [json.dumps([from_texts(self.name, [line], self._item) for line in lines])]
-        return lines
+            rows = [several_numbers(self.name, line) for line in lines]
+            return [json.dumps([from_texts(self.name, [row], self._item) for row in rows])]
+        # A row of cells from a spreadsheet has tabs between them.
+        return [cell.strip() for line in lines for cell in line.split("\t") if cell.strip()]
+
+    def is_set(self, entries: Entries) -> bool:
+        try:
+            return bool(self.texts(entries))
+        except BadInput:
+            return True
+
+    def _with_points(self, text: str) -> str:
+        types = {
+            form.get("type")
+            for form in choices(self._item)
+            if "enum" not in form and "const" not in form
+        }
+        if not types & {"number", "integer"} or "string" in types:
+            return text
+        if self._many:
+            return several_numbers(self.name, text)
+        return one_number(self.name, text, is_whole="number" not in types)
 
 
 def controls_for(
@@ -119,10 +155,32 @@ def controls_for(
     required = schema.get("required", ())
     return {
         name: Control(
-            name, titles.get(name) or wording.label(name), part, name in required, example.get(name)
+            name, titles.get(name) or label(name), part, name in required, example.get(name)
         )
         for name, part in schema["properties"].items()
     }
+
+
+def process_controls(process: Process) -> dict[str, Control]:
+    titles = {name: info.title for name, info in process.inputs.model_fields.items()}
+    return controls_for(process.schema, titles, process.example)
+
+
+def reading_controls(sheets: Sequence[str] = ()) -> dict[str, Control]:
+    """For the table options. A workbook's `sheets` are offered as a list."""
+    listed = (
+        {"sheet": {"enum": list(sheets), "type": "string", "description": ""}} if sheets else {}
+    )
+    return controls_for({"properties": OPTIONS | listed}, {}, {})
+
+
+def canonical(value: object) -> str:
+    """A request's reference to a file, as forms spell it."""
+    link = str(value.get("href") if isinstance(value, dict) else value)
+    if output := OUTPUT_LINK.search(link):
+        return f"/jobs/{output[1]}/results/{output[2]}"
+    upload = UPLOAD_LINK.search(link)
+    return upload[1] if upload else link
 
 
 def entries_for(controls: Mapping[str, Control], values: Mapping[str, Any]) -> dict[str, list[str]]:

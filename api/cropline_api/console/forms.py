@@ -1,6 +1,5 @@
 """A process's form, from its declaration alone."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +9,9 @@ from cropline.formats.tables.schema import ColumnSchema
 from cropline.jobs.backend import Backend
 from cropline.jobs.references import References
 from cropline.processes.declaration import Process
-from cropline.processes.registry import processes
 from cropline.processes.typed_text import takes_only_lists
-from cropline_api.console.controls import Control, Entries, as_entry, controls_for
+from cropline_api.console.controls import Control, Entries, as_entry, process_controls
+from cropline_api.console.next_steps import fits
 from cropline_api.console.offers import Offer, find_offers
 
 
@@ -54,23 +53,23 @@ class ProcessForm:
             }
 
     @property
-    def suggested_name(self) -> str:
-        chosen = [self.offers.get(self.files.get(name, "")) for name in main_inputs(self.process)]
-        chosen += map(self.offers.get, self.files.values())
-        return next((offer.name for offer in chosen if offer and offer.name), "")
-
-    def in_its_words(self, message: str) -> str:
-        """With the label of each input that a sentence begins with."""
-
-        def label(match: re.Match[str]) -> str:
-            control = self.controls.get(match[1])
-            return f"“{control.label}”" if control else match[0]
-
-        return re.sub(r"(?:^|(?<=\. ))'(\w+)'", label, message)
+    def columns(self) -> set[str]:
+        """Those of the chosen files, which messages may quote."""
+        return {column["name"] for info in self.infos.values() for column in _columns(info)}
 
     def offers_for(self, name: str) -> list[Offer]:
-        kind = self.process.file_inputs[name].kind
-        return [offer for offer in self.offers.values() if offer.kind == kind]
+        """Uploads of the right kind, outputs that make sense here, and whatever is chosen."""
+        kind, chosen = self.process.file_inputs[name].kind, self.files.get(name, "")
+        if chosen.startswith("["):  # several files, which only a program can give
+            return [Offer(chosen, kind, "The same files as before", 0, "/data")]
+        return [
+            offer
+            for offer in self.offers.values()
+            if offer.kind == kind
+            if not offer.is_output
+            or offer.reference == chosen
+            or fits(offer.uses, kind, self.process, name)
+        ]
 
     def groups(self, blamed: Collection[str]) -> list[Group]:
         """The main inputs; the other files, each with its columns; and the other settings."""
@@ -83,7 +82,7 @@ class ProcessForm:
             for name in (file, *(name for name, table in tables.items() if table == file))
         ]
         rest = [name for name in self.controls if name not in main and name not in files]
-        touched = {name for name, c in self.controls.items() if c.texts(self.entries)} | {*blamed}
+        touched = {name for name, c in self.controls.items() if c.is_set(self.entries)} | {*blamed}
         return [
             Group(title, [self.controls[name] for name in names], not touched.isdisjoint(names))
             for title, names in {"": main, "Other files": files, "More settings": rest}.items()
@@ -93,11 +92,6 @@ class ProcessForm:
 
 def _columns(info: dict[str, Any]) -> list[dict[str, Any]]:
     return list(info["plots"]["fields"] if "plots" in info else info.get("columns", ()))
-
-
-def process_controls(process: Process) -> dict[str, Control]:
-    titles = {name: info.title for name, info in process.inputs.model_fields.items()}
-    return controls_for(process.schema, titles, process.example)
 
 
 def main_inputs(process: Process) -> list[str]:
@@ -113,13 +107,3 @@ def main_inputs(process: Process) -> list[str]:
             name not in required and takes_only_lists(properties[name]),
         ),
     )
-
-
-def uses_of(kind: str) -> list[tuple[Process, Control, bool]]:
-    """Every input that takes this kind of file, and whether it is a main one."""
-    return [
-        (process, process_controls(process)[name], name in main_inputs(process))
-        for process in processes().values()
-        for name, given in process.file_inputs.items()
-        if given.kind == kind
-    ]

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import re
+from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -10,11 +10,14 @@ from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from cropline.phrases import counted
+from cropline.processes.declaration import Process
 from cropline.processes.registry import processes
+from cropline.processes.screen_words import in_screen_words
 from cropline.reports.templating import templates_of
+from cropline.store.uploads import title_of
 from cropline_api.console import PREFIX, wording
 from cropline_api.state import base_url
 
@@ -27,6 +30,8 @@ async def page(request: Request, template: str, status: int = 200, /, **values: 
             console=console_path(request),
             section=request.scope["path"].removeprefix(PREFIX).strip("/").partition("/")[0],
             signed_in=caller is not None,
+            tenant=caller and caller.tenant_name,
+            query=dict(request.query_params),
             writable=caller is not None and not caller.read_only,
             **values,
         )
@@ -44,14 +49,8 @@ def console_path(request: Request) -> str:
     return urlsplit(base_url(request)).path + PREFIX
 
 
-def _prose(text: str) -> Markup:
-    """Declarations put names between backticks. People here know a process by its title."""
-
-    def name(match: re.Match[str]) -> str:
-        process = processes().get(match[1])
-        return f"“{escape(process.title)}”" if process else f"<code>{match[1]}</code>"
-
-    return Markup(re.sub(r"`([^`]+)`", name, str(escape(text))))
+def _prose(text: str, process: Process | None = None, users_words: Collection[str] = ()) -> str:
+    return in_screen_words(wording.without_ids(text), process, users_words)
 
 
 def _time(seconds: float) -> Markup:
@@ -68,4 +67,4 @@ _environment.filters.update(
     counted=counted,
     indented=partial(json.dumps, indent=2, ensure_ascii=False),
 )
-_environment.globals.update(wording=wording)
+_environment.globals.update(wording=wording, processes=processes, title_of=title_of, zip=zip)

@@ -23,8 +23,8 @@ from cropline.processes.common.mosaic_choice import mosaics_among
 from cropline.store import catalogue
 from cropline.store.objects import Storage
 from cropline.store.schema import jobs
+from cropline_api.console.controls import canonical
 from cropline_api.console.mosaics import MAPPED_OUTPUTS, files_of
-from cropline_api.console.offers import canonical
 from cropline_api.routes.results import require_results
 
 BLANK_SIDE = 2000  # in pixels, of the map where there is no mosaic to show

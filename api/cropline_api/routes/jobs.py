@@ -17,8 +17,9 @@ from cropline.store.database import Record
 from cropline_api import signing
 from cropline_api.abandoning import unless_abandoned
 from cropline_api.auth import Who, is_revoked, refuse_if_revoked
+from cropline_api.orders import new_title
 from cropline_api.replies import json_reply, page_links, polled_reply, wait_seconds
-from cropline_api.schemas import PREFER, PROBLEMS, JobList, JobStatus
+from cropline_api.schemas import PREFER, PROBLEMS, RENAMING, JobList, JobStatus
 from cropline_api.state import base_url, service_of
 
 router = APIRouter(tags=["Jobs"], responses=PROBLEMS)
@@ -52,6 +53,10 @@ async def list_jobs(
     status: Many = None,
     processID: Many = None,
     label: Annotated[list[str] | None, Query(max_length=8, description="All must match.")] = None,
+    search: Annotated[
+        str, Query(description="Words in its title, labels or uploads' titles.")
+    ] = "",
+    input: Annotated[str, Query(description="The id of an upload or a job that it used.")] = "",
     updated_since: Annotated[
         datetime | None, Query(description="Lists oldest change first.")
     ] = None,
@@ -69,7 +74,9 @@ async def list_jobs(
     since = None
     if updated_since:
         since = updated_since.replace(tzinfo=updated_since.tzinfo or UTC).timestamp()
-    wanted = listing.JobFilter(ids, statuses, _words("processID", processID), label or (), since)
+    wanted = listing.JobFilter(
+        ids, statuses, _words("processID", processID), label or (), since, search, input
+    )
     size = min(limit or len(ids) or 100, MOST_PER_PAGE)
     jobs, after = await service_of(request).read(
         listing.page, caller.tenant_id, wanted, cursor, size
@@ -77,6 +84,22 @@ async def list_jobs(
     base = base_url(request)
     documents = [status_document(job, base) for job in jobs]
     return polled_reply(request, {"jobs": documents, "links": page_links(request, after)})
+
+
+@router.post("/jobs/{job_id}/cancel", response_model=JobStatus)
+async def cancel_job(request: Request, caller: Who, job_id: str) -> Response:
+    """Stop the job if it is unfinished. One that has ended is left as it is, with its results."""
+    job = await service_of(request).write(endings.cancel, caller.tenant_id, job_id)
+    return json_reply(status_document(job, base_url(request)))
+
+
+@router.patch("/jobs/{job_id}", response_model=JobStatus, openapi_extra=RENAMING)
+async def rename_job(request: Request, caller: Who, job_id: str) -> Response:
+    """Give the job another title."""
+    service = service_of(request)
+    await service.job(caller.tenant_id, job_id)
+    job = await service.write(queries.rename, caller.tenant_id, job_id, await new_title(request))
+    return json_reply(status_document(job, base_url(request)))
 
 
 @router.delete("/jobs/{job_id}", response_model=JobStatus)

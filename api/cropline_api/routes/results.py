@@ -152,7 +152,9 @@ def require_results(connection: Connection, tenant_id: str, job_id: str) -> None
     if job.status == "failed":
         raise JobFailed(job.problem)
     if job.status == "dismissed":
-        raise NotFound("The job was deleted, with its results.")
+        raise NotFound(
+            "The job was cancelled." if job.cancelled else "The job was deleted, with its results."
+        )
 
 
 def _find(

@@ -18,9 +18,18 @@ from cropline_api import bodies, downloads
 from cropline_api.abandoning import unless_abandoned
 from cropline_api.auth import Who
 from cropline_api.inspections import inspect_upload
+from cropline_api.orders import new_title
 from cropline_api.replies import json_reply, page_links, polled_reply
 from cropline_api.routes.results import Rows
-from cropline_api.schemas import ANY_FILE, BINARY, PROBLEMS, DatasetList, ImageSetList, Upload
+from cropline_api.schemas import (
+    ANY_FILE,
+    BINARY,
+    PROBLEMS,
+    RENAMING,
+    DatasetList,
+    ImageSetList,
+    Upload,
+)
 from cropline_api.state import base_url, service_of
 from cropline_api.table_options import OPTIONS, table_options
 
@@ -142,16 +151,30 @@ async def download_image(request: Request, caller: Who, upload_id: str, name: st
     return await downloads.send_file(request, entries[0].file)
 
 
+@datasets.patch("/{upload_id}", response_model=Upload, openapi_extra=RENAMING)
+async def rename_dataset(request: Request, caller: Who, upload_id: str) -> Response:
+    """Give it another title. Its file keeps its name."""
+    return await _rename(request, caller.tenant_id, upload_id, "datasets")
+
+
+@images.patch("/{upload_id}", response_model=Upload, openapi_extra=RENAMING)
+async def rename_image_set(request: Request, caller: Who, upload_id: str) -> Response:
+    """Give it another title. Its files keep their names."""
+    return await _rename(request, caller.tenant_id, upload_id, "images")
+
+
 @datasets.delete("/{upload_id}", status_code=204)
 async def delete_dataset(request: Request, caller: Who, upload_id: str) -> None:
     """A 409 while an unfinished job needs it."""
-    await service_of(request).write(uploads.remove, caller.tenant_id, upload_id, "datasets")
+    await service_of(request).write(
+        uploads.remove_readings, caller.tenant_id, upload_id, "datasets"
+    )
 
 
 @images.delete("/{upload_id}", status_code=204)
 async def delete_image_set(request: Request, caller: Who, upload_id: str) -> None:
     """A 409 while an unfinished job needs it."""
-    await service_of(request).write(uploads.remove, caller.tenant_id, upload_id, "images")
+    await service_of(request).write(uploads.remove_readings, caller.tenant_id, upload_id, "images")
 
 
 async def receive(request: Request, intake: Intake, extends: bool = False) -> Response:
@@ -177,6 +200,15 @@ async def receive(request: Request, intake: Intake, extends: bool = False) -> Re
     document = _described(request, upload, intake.entries)
     document["warnings"] += intake.warnings
     return json_reply(document, 201, {"Location": document["links"][0]["href"]})
+
+
+async def _rename(
+    request: Request, tenant_id: str, upload_id: str, collection: uploads.Collection
+) -> Response:
+    service = service_of(request)
+    await service.read(uploads.get, tenant_id, upload_id, collection)
+    upload = await service.write(uploads.rename, tenant_id, upload_id, await new_title(request))
+    return json_reply(_brief(request, upload))
 
 
 async def _list(
@@ -208,6 +240,7 @@ def _brief(request: Request, upload: Record) -> dict[str, Any]:
         "id": upload.id,
         "kind": upload.kind,
         "name": upload.name,
+        "title": uploads.title_of(upload),
         "size": upload.size,
         "count": upload.file_count,
         "created": timestamp(upload.created),
@@ -217,7 +250,10 @@ def _brief(request: Request, upload: Record) -> dict[str, Any]:
 
 def _described(request: Request, upload: Record, entries: list[catalogue.Entry]) -> dict[str, Any]:
     if upload.kind == "images":
-        listed = [{"name": f.name, "size": f.size, "sha256": f.sha256} for _, f, _ in entries]
+        listed = [
+            {"name": f.name, "size": f.size, "sha256": f.sha256, **(info or {})}
+            for _, f, info in entries
+        ]
         details: dict[str, Any] = {"files": listed}
     else:
         details = {"sha256": entries[0].file.sha256, **(entries[0].info or {})}

@@ -9,7 +9,7 @@ import typer
 
 from cropline_cli.commands.options import Key, Url
 
-app = typer.Typer(help="List, show, save and delete a running service's jobs.")
+app = typer.Typer(help="List, show, save, cancel and delete a running service's jobs.")
 
 
 @app.callback(invoke_without_command=True)
@@ -57,6 +57,16 @@ def save(
     from cropline_cli.display import follow
 
     print(*follow(Client(url, key).job(job_id)).save(out), sep="\n")
+
+
+@app.command()
+def cancel(job_id: str, url: Url = None, key: Key = None) -> None:
+    """Stop a job. One that has ended keeps its results."""
+    from cropline_cli.client import Client
+
+    job = Client(url, key).job(job_id)
+    job.cancel()
+    print("Cancelled." if job.document["status"] == "dismissed" else "It had ended already.")
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Tenants' own limits, the release of each task, jobs' sources, and resumable uploads.
+"""Tenants' own limits, the release of each task, jobs' sources, titles, and resumable uploads.
 
 It only adds, so processes of the release before can go on running.
 """
@@ -22,6 +22,8 @@ def upgrade() -> None:
         "job_sources",
         sa.Column("job_id", Key, primary_key=True),
         sa.Column("source_id", Key, primary_key=True),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("title", sa.String, nullable=False),
     )
     _fill(job_sources)
     op.create_index("job_sources_by_source", "job_sources", ["source_id", "job_id"])
@@ -46,6 +48,12 @@ def upgrade() -> None:
     op.create_index("resumable_uploads_by_status", "resumable_uploads", ["status", "tenant_id"])
 
     # Last, since these lock their tables, and in the order in which running processes lock them.
+    op.add_column("uploads", sa.Column("title", sa.String))
+    op.add_column("uploads", sa.Column("replaced_by", Key))
+    op.add_column("jobs", sa.Column("title", sa.String))
+    op.add_column(
+        "jobs", sa.Column("cancelled", sa.Boolean, nullable=False, server_default=sa.false())
+    )
     op.add_column("jobs", sa.Column("release", Key, nullable=False, server_default=""))
     op.add_column("jobs", sa.Column("secret_inputs", sa.JSON))
     own_release = sa.CheckConstraint(
@@ -64,13 +72,28 @@ def _fill(job_sources: sa.Table) -> None:
     """A job's inputs name its uploads, and the jobs whose outputs it took, by their ids."""
     connection, last = op.get_bind(), ""
     jobs = sa.table("jobs", sa.column("id"), sa.column("inputs", sa.JSON))
+    uploads = sa.table("uploads", sa.column("id"), sa.column("name"))
     page = sa.select(jobs).order_by(jobs.c.id).limit(BATCH)
     while rows := connection.execute(page.where(jobs.c.id > last)).all():
         last = rows[-1].id
-        pairs = [
-            {"job_id": job.id, "source_id": source_id}
-            for job in rows
-            for source_id in set(ID.findall(json.dumps(job.inputs)))
-        ]
-        if pairs:
-            connection.execute(job_sources.insert(), pairs)
+        direct = {job.id: ID.findall(json.dumps(job.inputs)) for job in rows}
+        named = list({source_id for ids in direct.values() for source_id in ids})
+        # By id, the titles of the uploads that it stands for. A job comes after its sources.
+        behind: dict[str, dict[str, str]] = {}
+        for start in range(0, len(named), BATCH):
+            some = named[start : start + BATCH]
+            for upload in connection.execute(sa.select(uploads).where(uploads.c.id.in_(some))):
+                behind[upload.id] = {upload.id: upload.name}
+            earlier = job_sources.select().where(job_sources.c.job_id.in_(some))
+            for row in connection.execute(earlier.where(job_sources.c.title != "")):
+                behind.setdefault(row.job_id, {})[row.source_id] = row.title
+        new_rows = []
+        for job_id, ids in direct.items():
+            behind[job_id] = {k: v for id in ids for k, v in behind.get(id, {}).items()}
+            sources = dict.fromkeys(ids, "") | behind[job_id]
+            new_rows += [
+                {"job_id": job_id, "source_id": source_id, "position": position, "title": title}
+                for position, (source_id, title) in enumerate(sources.items())
+            ]
+        if new_rows:
+            connection.execute(job_sources.insert(), new_rows)

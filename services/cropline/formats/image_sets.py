@@ -32,10 +32,14 @@ def image_format(head: bytes) -> ImageFormat | None:
 
 
 def is_image_name(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in SUFFIXES and not is_system_file(name)
+
+
+def is_system_file(name: str) -> bool:
+    """What Windows and macOS leave in a folder. macOS's twin of a file has the same extension."""
     path = PurePosixPath(name)
-    # macOS adds a hidden twin of every file, with the same extension, to the ZIPs that it makes.
-    hidden = path.name.startswith("._") or "__MACOSX" in path.parts
-    return path.suffix.lower() in SUFFIXES and not hidden
+    is_twin = path.name.startswith("._") or "__MACOSX" in path.parts
+    return is_twin or path.name.lower() in ("thumbs.db", "desktop.ini", ".ds_store")
 
 
 def check_images(images: Sequence[tuple[str, bytes]], skipped: list[str]) -> list[str]:

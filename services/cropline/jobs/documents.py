@@ -50,6 +50,8 @@ def status_document(job: Record, base_url: str) -> dict[str, Any]:
         "updated": timestamp(job.updated),
         "links": [{"href": href, "rel": "self", "type": "application/json"}],
     }
+    if job.title:
+        document["title"] = job.title
     if job.started:
         document["started"] = timestamp(job.started)
     if job.finished:

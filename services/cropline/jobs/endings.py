@@ -1,4 +1,4 @@
-"""The three ways that a job ends. Each runs inside its caller's transaction."""
+"""The ways that a job ends. Each runs inside its caller's transaction."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -59,18 +59,26 @@ def fail(connection: Connection, job_id: str, problem: dict[str, Any]) -> None:
             ]
 
 
+def cancel(connection: Connection, tenant_id: str, job_id: str) -> Record:
+    """Stop the job if it is live. One that has ended is left as it is."""
+    if queries.get(connection, tenant_id, job_id, lock=True).status in queries.LIVE:
+        uploads.refuse_if_needed(connection, job_id)
+        _end_early(connection, job_id, message="Cancelled", cancelled=True)
+    return queries.get(connection, tenant_id, job_id)
+
+
 def dismiss(connection: Connection, tenant_id: str, job_id: str) -> Record:
     """Stop the job if it is live, and remove its results."""
     job = queries.get(connection, tenant_id, job_id, lock=True)
-    if job.status == "dismissed":
+    if job.status == "dismissed" and not job.cancelled:
         return job
     uploads.refuse_if_needed(connection, job_id)
-    values = {"status": "dismissed", "message": "Deleted, with its results"}
-    if live := connection.execute(END, {"job": job_id, **values}).first():
-        _stop(connection, live)
-        _wind_up(connection, live)
+    values = {"message": "Deleted, with its results", "cancelled": False}
+    if job.status in queries.LIVE:
+        _end_early(connection, job_id, **values)
     else:
-        connection.execute(update(jobs).filter_by(id=job_id).values(**values, updated=NOW))
+        this = update(jobs).filter_by(id=job_id)
+        connection.execute(this.values(**values, status="dismissed", updated=NOW))
         catalogue.remove(connection, job_id)
         layout.discard(connection, tenant_id, "results", job_id)
     return queries.get(connection, tenant_id, job_id)
@@ -82,6 +90,12 @@ def drop_tasks(connection: Connection, job_id: str) -> None:
     busy = tasks.c.state.in_(("running", "cancelled"))
     connection.execute(delete(tasks).where(own, ~busy))
     connection.execute(update(tasks).where(own).values(state="cancelled"))
+
+
+def _end_early(connection: Connection, job_id: str, **values: Any) -> None:
+    job = connection.execute(END, {"job": job_id, "status": "dismissed", **values}).one()
+    _stop(connection, job)
+    _wind_up(connection, job)
 
 
 def _stop(connection: Connection, job: Record) -> None:

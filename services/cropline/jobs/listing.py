@@ -1,16 +1,17 @@
-"""Pages of jobs, in a time that does not grow with the history."""
+"""Pages of jobs, in a time that does not grow with the history, unless words are searched."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, exists, func, literal, or_, select, tuple_
 
 from cropline.errors import BadInput
 from cropline.jobs.queries import STATUS_COLUMNS
 from cropline.store.database import Query, Record
-from cropline.store.schema import jobs, labels
+from cropline.store.schema import job_sources, jobs, labels
 
 MOST_QUERIES = 20
+MOST_WORDS = 8
 COMMON = 2000  # jobs that match one filter
 
 
@@ -21,6 +22,9 @@ class JobFilter:
     process_ids: Sequence[str] = ()
     labels: Sequence[str] = ()  # a job must have them all
     updated_since: float | None = None
+    search: str = ""  # words, each in a job's title, its labels or the title of an upload behind it
+    source_id: str = ""  # an upload or a job that it took an input from
+    without_deleted: bool = False
 
 
 def page(
@@ -29,8 +33,7 @@ def page(
     """Jobs and the next page's cursor: newest first, or oldest change first when syncing."""
     syncing = wanted.updated_since is not None
     query, order = _labelled(connection, tenant_id, wanted)
-    if wanted.ids:
-        query = query.where(jobs.c.id.in_(wanted.ids))
+    query = query.where(*_conditions(wanted))
     # One query a value, since an index gives rows in order only within one.
     queries = [query]
     for column, values in (
@@ -62,6 +65,27 @@ def page(
         return rows, None
     last = rows[limit - 1]
     return rows[:limit], f"{last.updated!r}_{last.id}" if syncing else last.id
+
+
+def _conditions(wanted: JobFilter) -> Iterator[ColumnElement[bool]]:
+    if wanted.ids:
+        yield jobs.c.id.in_(wanted.ids)
+    if wanted.source_id:
+        yield jobs.c.id.in_(select(job_sources.c.job_id).filter_by(source_id=wanted.source_id))
+    if wanted.without_deleted:
+        yield (jobs.c.status != "dismissed") | jobs.c.cancelled
+    for word in wanted.search.split()[:MOST_WORDS]:
+        in_labels = exists().where(labels.c.job_id == jobs.c.id, _has(labels.c.label, word))
+        in_uploads = exists().where(
+            job_sources.c.job_id == jobs.c.id, _has(job_sources.c.title, word)
+        )
+        yield _has(jobs.c.title, word) | in_labels.correlate(jobs) | in_uploads
+
+
+def _has(column: ColumnElement[str], word: str) -> ColumnElement[bool]:
+    # SQLite folds the case of ASCII alone, so the word is also tried as a name would begin.
+    spellings = {word, word.lower(), word.capitalize()}
+    return or_(*(column.icontains(spelling, autoescape=True) for spelling in spellings))
 
 
 def _changed(query: Query, after: tuple[float | None, str], sort: bool) -> Query:

@@ -1,12 +1,12 @@
-"""Reading jobs by their ids."""
+"""Jobs by their ids."""
 
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from cropline.jobs.problems import NoSuchJob
-from cropline.store.database import Record
+from cropline.store.database import NOW, Record
 from cropline.store.schema import jobs
 
 Status = Literal["accepted", "running", "successful", "failed", "dismissed"]
@@ -22,6 +22,8 @@ STATUS_COLUMNS = jobs.c[
     "progress",
     "message",
     "labels",
+    "title",
+    "cancelled",
     "problem",
     "created",
     "updated",
@@ -47,6 +49,12 @@ def get_many(connection: Connection, job_ids: Sequence[str]) -> list[Record | No
     """In the order asked for, and of any tenant: pass each through `owned`."""
     found = {job.id: job for job in connection.execute(BY_IDS, {"jobs": job_ids})}
     return [found.get(job_id) for job_id in job_ids]
+
+
+def rename(connection: Connection, tenant_id: str, job_id: str, title: str | None) -> Record:
+    get(connection, tenant_id, job_id, lock=True)
+    connection.execute(update(jobs).filter_by(id=job_id).values(title=title, updated=NOW))
+    return get(connection, tenant_id, job_id)
 
 
 def count_live(connection: Connection, tenant_id: str) -> int:

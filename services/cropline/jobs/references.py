@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -11,6 +12,8 @@ from cropline.files import set_checksum
 from cropline.jobs import queries
 from cropline.jobs.backend import Backend
 from cropline.jobs.problems import Expired
+from cropline.jobs.sources import uploads_behind
+from cropline.phrases import listed
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.store import catalogue, resumable, uploads
@@ -22,6 +25,7 @@ from cropline.store.schema import files, jobs
 OUTPUT_LINK = re.compile(r"/jobs/([\w-]+)/results/([\w-]+)(\?.*)?$")
 UPLOAD_LINK = re.compile(r"(?:^|/datasets/|/images/)([\w-]+)$")
 LONGEST_LINK = 2000
+MOST_INHERITED = 20  # so that a long chain's rows do not grow as its square
 NOUNS = {"table": "a table", "plots": "plot boundaries", "model": "a model", "images": "images"}
 
 
@@ -35,6 +39,8 @@ class References:
     uploads: dict[str, int] = field(default_factory=dict)  # id to the number of files seen
     jobs: set[str] = field(default_factory=set)
     submitting: bool = False
+    # The titles of the uploads, and of those behind the jobs, by id.
+    titles: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Any, kind: SourceKind) -> Source | None:
         with about_input(name):
@@ -53,6 +59,7 @@ class References:
         if intake := self.intakes.get(upload_id):
             entries = sorted(intake.entries, key=lambda entry: (entry.part, entry.file.name))
             self.uploads[upload_id] = sum(entry.part == ORIGINAL for entry in entries)
+            self.titles[upload_id] = uploads.set_name(intake.name, self.uploads[upload_id])
             return _source(intake.name, kind, entries)
         if kind == "images" and self.submitting:
             resumable.refuse_while_joining(connection, self.tenant_id, upload_id)
@@ -62,7 +69,9 @@ class References:
         count = self.uploads.setdefault(upload_id, upload.file_count)
         if kind == "images":
             query = query.where(files.c.position < count)
-        return _source(upload.name, kind, catalogue.find(connection, self.backend.storage, query))
+        self.titles[upload_id] = uploads.title_of(upload)
+        source = _source(upload.name, kind, catalogue.find(connection, self.backend.storage, query))
+        return replace(source, title=self.titles[upload_id])
 
     def _output(
         self, connection: Connection, job_id: str, output: str, kind: SourceKind
@@ -73,8 +82,10 @@ class References:
         wanted, trimmed = connection.execute(details).one()
         if output not in wanted:
             raise BadInput(f"Job '{job_id}' has no output '{output}'. It has: {', '.join(wanted)}.")
-        made = find_process(job.process_id).all_outputs[output].kind
-        _require_kind(f"The output '{output}'", made, kind)
+        process = find_process(job.process_id)
+        _require_kind(f"The output '{output}'", process.all_outputs[output].kind, kind)
+        behind = uploads_behind(connection, [job_id])[job_id]
+        self.titles |= dict(islice(behind.items(), MOST_INHERITED))
         if job.status in queries.LIVE:
             return None
         if job.status != "successful":
@@ -84,7 +95,9 @@ class References:
             raise Expired(job_id, output)
         if not entries:
             raise BadInput(f"Job '{job_id}' did not make '{output}' with the inputs that it had.")
-        return replace(_source(f"{output} from {job.process_id}", kind, entries), job_id=job_id)
+        title = process.result_title(output, job.title or listed(behind.values(), 3))
+        source = _source(f"{output} from {job.process_id}", kind, entries)
+        return replace(source, job_id=job_id, title=title)
 
 
 def upload_named_by(value: Any) -> str | None:

@@ -41,6 +41,7 @@ class Order:
     idempotency_key: str | None = None
     request_id: str | None = None
     intakes: dict[str, Intake] = field(default_factory=dict)  # files sent along, by input name
+    title: str | None = None
 
     @property
     def inputs_by_id(self) -> dict[str, Any]:
@@ -108,6 +109,7 @@ def check(backend: Backend, order: Order) -> Checked:
         "release": VERSION,
         "outputs": choose_outputs(order.process, order.outputs),
         "labels": order.labels,
+        "title": order.title,
         "subscriber": order.subscriber,
         "request_id": order.request_id,
         "idempotency_key": order.idempotency_key,
@@ -154,7 +156,11 @@ def _record(connection: Connection, batch: Sequence[Checked]) -> list[Record]:
         rows[jobs].append(row | {"remaining": len(awaited), "message": message})
         for source, count in (references.uploads | dict.fromkeys(references.jobs)).items():
             rows[needs].append({"job_id": row["id"], "source_id": source, "file_count": count})
-            rows[job_sources].append({"job_id": row["id"], "source_id": source})
+        sources = references.titles | dict.fromkeys(references.jobs, "")
+        rows[job_sources] += [
+            {"job_id": row["id"], "source_id": source, "position": position, "title": title}
+            for position, (source, title) in enumerate(sources.items())
+        ]
         for label in _searchable(order.labels):
             rows[labels].append({"job_id": row["id"], "tenant_id": order.tenant_id, "label": label})
     made = {job.id: job for job in connection.execute(ADD, rows[jobs])}

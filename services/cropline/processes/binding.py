@@ -1,6 +1,7 @@
 """From a request's inputs to checked ones: types, files, column names, then the process's rules."""
 
 import difflib
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,24 @@ from cropline.processes.typed_text import takes_only_lists
 
 EARLY_CELLS, EARLY_BYTES = 500_000, 20_000_000
 MOST_FILES = 200  # for an input that takes several
+UNION_MEMBER = re.compile(r".*\[.*|constrained-\w+|int|float|str|bool|[A-Z][a-z]+[A-Z]\w+")
+PLAIN_MESSAGES = {
+    "int_type": "It must be a whole number",
+    "int_from_float": "It must be a whole number",
+    "float_type": "It must be a number",
+    "finite_number": "It must be a number",
+    "bool_type": "It must be true or false",
+    "string_type": "It must be text",
+    "list_type": "It must be a list",
+    "literal_error": "It must be {expected}",
+    "greater_than": "It must be above {gt}",
+    "greater_than_equal": "It must be at least {ge}",
+    "less_than": "It must be below {lt}",
+    "less_than_equal": "It must be at most {le}",
+    "too_short": "It needs at least {min_length} values",
+    "too_long": "It takes at most {max_length} values",
+    "string_pattern_mismatch": "It does not have the form that its description gives",
+}
 
 # Takes an input's name, value and kind. Gives None for the output of an unfinished job.
 Resolver = Callable[[str, Any, SourceKind], Source | None]
@@ -115,7 +134,9 @@ def explain(error: ValidationError, known: Sequence[str] = ()) -> str:
 
 
 def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
-    name = ".".join(str(part)[:80] for part in detail["loc"])
+    # pydantic also names the member of a union that it was trying, which means nothing to a user.
+    places = (str(part)[:80] for part in detail["loc"])
+    name = ".".join(place for place in places if not UNION_MEMBER.fullmatch(place))
     if detail["type"] == "missing":
         return f"'{name}' is required."
     if detail["type"] == "extra_forbidden":
@@ -123,6 +144,8 @@ def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
             return f"There is no '{name}'; did you mean '{close[0]}'?"
         return f"There is no '{name}'" + (f"; there are: {', '.join(known)}." if known else ".")
     message = detail["msg"].removeprefix("Value error, ").rstrip(".")
+    if plain := PLAIN_MESSAGES.get(detail["type"].replace("_parsing", "_type")):
+        message = plain.format(**detail.get("ctx", {}))
     if not name:
         return f"{message}."
     got = "" if detail["type"] == "value_error" else f"; got {detail['input']!r:.80}"

@@ -166,6 +166,11 @@ class Process:
         """The JSON Schema of the inputs, with no references left in it."""
         return inline_references(self.inputs.model_json_schema())
 
+    def result_title(self, output: str, job_name: str) -> str:
+        """Such as "Joined rows, from Join two tables (west.csv)"."""
+        title = self.all_outputs[output].title if output in self.all_outputs else output
+        return f"{title}, from {self.title}" + (f" ({job_name})" if job_name else "")
+
     def _type_parts(self) -> Iterator[tuple[str, object]]:
         for name, info in self.inputs.model_fields.items():
             pending = [info.annotation, *info.metadata]

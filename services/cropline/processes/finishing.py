@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,9 +17,11 @@ from cropline.formats.tables.schema import describe
 from cropline.formats.tables.writing import write_table
 from cropline.methods.preparation.adjustments import Adjustment, Note, adjustment_table, messages
 from cropline.processes.declaration import Model, OutputKind, Process
-from cropline.processes.sources import SheetInput
+from cropline.processes.screen_words import in_screen_words, input_label
+from cropline.processes.sources import SheetInput, Source
 from cropline.processes.steps import Result
-from cropline.reports.page import Section, render_page
+from cropline.reports.content import Report
+from cropline.reports.page import Page, Section, render_page
 from cropline.version import VERSION
 
 
@@ -51,16 +53,38 @@ def finish(
     )
     made["provenance"] = _provenance(process, inputs, result)
     if "report" in wanted:
-        declared = process.all_outputs
-        sections = [
-            Section(name, declared[name].title, declared[name].description, made[name])
-            for name in (*result.report.show, "adjustments")
-            if name in made
-        ]
-        made["report"] = render_page(
-            process.title, result.report, sections, warnings, process.citation, made["provenance"]
-        )
+        made["report"] = _report(process, inputs, result.report, made, warnings)
     return {name: made[name] for name in process.all_outputs if name in made and name in wanted}
+
+
+def _report(
+    process: Process, inputs: Model, report: Report, made: dict[str, Any], warnings: Sequence[str]
+) -> str:
+    """For people, so with the names that the console shows. The summary keeps the API's."""
+    sources = _sources(process, inputs)
+    columns = {c["name"] for source in sources.values() for c in source.info.get("columns", ())}
+    plain = partial(in_screen_words, process=process, users_words=columns)
+    declared = process.all_outputs
+    page = Page(
+        title=process.title,
+        inputs={input_label(process, name): s.title or s.name for name, s in sources.items()},
+        findings=[plain(text) for text in report.findings],
+        warnings=[plain(text) for text in dict.fromkeys(warnings)],
+        sections=[
+            Section(name, declared[name].title, plain(declared[name].description), made[name])
+            for name in (*report.show, "adjustments")
+            if name in made
+        ],
+        method=[plain(text) for text in report.method],
+        terms=process.terms,
+        citation=process.citation,
+        provenance=made["provenance"],
+    )
+    return render_page(page)
+
+
+def _sources(process: Process, inputs: Model) -> dict[str, Source]:
+    return {name: given.source for name in process.file_inputs if (given := getattr(inputs, name))}
 
 
 def _notes_of_reading(process: Process, inputs: Model, retyped: Collection[str]) -> Iterator[Note]:
@@ -108,7 +132,7 @@ def _as_files(name: str, kind: OutputKind, value: Any) -> tuple[Sequence[File], 
 
 
 def _provenance(process: Process, inputs: Model, result: Result) -> dict[str, Any]:
-    sources = {n: given.source for n in process.file_inputs if (given := getattr(inputs, n))}
+    sources = _sources(process, inputs)
     parameters = inputs.model_dump(exclude=set(process.file_inputs)) | result.resolved
     return _plain(
         {

@@ -31,6 +31,7 @@ class Source:
     info: dict[str, Any]
     job_id: str | None = None
     original: File | None = None  # of a table, as it was sent
+    title: str = ""  # what people know it by, if that is not its name
 
 
 class FileInput:

@@ -4,12 +4,14 @@ import base64
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import polars as pl
 from markupsafe import Markup
 
-from cropline.reports.content import Picture, Report
+from cropline.reports.content import Picture, Term
+from cropline.reports.glossary import Glossary
 from cropline.reports.templating import templates_of
 
 SHOWN_ROWS = 40
@@ -24,22 +26,22 @@ class Section:
     content: Picture | pl.DataFrame
 
 
-def render_page(
-    title: str,
-    report: Report,
-    sections: Sequence[Section],
-    warnings: Sequence[str],
-    citation: str,
-    provenance: dict[str, Any],
-) -> str:
-    return _TEMPLATE.render(
-        title=title,
-        report=report,
-        sections=sections,
-        warnings=warnings,
-        citation=citation,
-        provenance=json.dumps(provenance, indent=2, ensure_ascii=False),
-    )
+@dataclass(frozen=True)
+class Page:
+    title: str
+    inputs: Mapping[str, str]  # what each file is for, and its name
+    findings: Sequence[str]
+    warnings: Sequence[str]
+    sections: Sequence[Section]
+    method: Sequence[str]
+    terms: Mapping[str, Term]
+    citation: str
+    provenance: dict[str, Any]
+
+
+def render_page(page: Page) -> str:
+    provenance = json.dumps(page.provenance, indent=2, ensure_ascii=False)
+    return _TEMPLATE.render(vars(page), provenance=provenance)
 
 
 def render_index(title: str, note: str, chapters: Mapping[str, Sequence[Mapping[str, str]]]) -> str:
@@ -60,11 +62,12 @@ def _cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _excerpt(frame: pl.DataFrame) -> dict[str, Any]:
+def _excerpt(frame: pl.DataFrame, terms: Mapping[str, Term]) -> dict[str, Any]:
     shown = frame.get_columns()[:SHOWN_COLUMNS]
     numeric = [column.dtype.is_numeric() for column in shown]
-    cells = [map(_cell, column.head(SHOWN_ROWS).to_list()) for column in shown]
+    cells = [list(map(_cell, column.head(SHOWN_ROWS).to_list())) for column in shown]
     return {
+        "glossary": Glossary(terms, frame.columns[:SHOWN_COLUMNS], chain.from_iterable(cells)),
         "names": zip(numeric, frame.columns, strict=False),
         "rows": [zip(numeric, row, strict=True) for row in zip(*cells, strict=True)],
         "cut": frame.height > SHOWN_ROWS or frame.width > SHOWN_COLUMNS,

@@ -10,7 +10,13 @@ from typing import Literal
 from cropline.errors import BadInput
 from cropline.files import File, MemoryFile
 from cropline.formats import archives
-from cropline.formats.image_sets import check_images, image_format, is_image_name, zipped_images
+from cropline.formats.image_sets import (
+    check_images,
+    image_format,
+    is_image_name,
+    is_system_file,
+    zipped_images,
+)
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.reading import read_table
 from cropline.formats.tables.stored import TableFile
@@ -63,16 +69,21 @@ def is_zip(sent: Sent) -> bool:
 
 
 def inspect_images(sent: list[Sent], destination: Destination) -> Inspection:
-    images = [each for each in sent if not is_zip(each)]
+    stray = [file.name for file, _ in sent if is_system_file(file.name)]
+    images = [each for each in sent if not is_zip(each) and not is_system_file(each[0].name)]
     for file, head in images:
         if not image_format(head) and not is_image_name(file.name):
             raise BadInput(f"'{file.name}' is not a PNG, JPEG or TIFF image, nor a ZIP of them.")
     arrivals = Arrivals(destination)
-    skipped = _unpack([each[0] for each in sent if is_zip(each)], len(images), arrivals)
+    skipped = stray + _unpack([each[0] for each in sent if is_zip(each)], len(images), arrivals)
     images += arrivals.stored()
     warnings = check_images([(file.name, head) for file, head in images], skipped)
-    entries = [Entry(ORIGINAL, _stored(file, arrivals)) for file, _ in images]
-    return Inspection("images", sent[0][0].name, entries, warnings)
+    entries = [
+        Entry(ORIGINAL, _stored(file, arrivals), None if image_format(head) else {"damaged": True})
+        for file, head in images
+    ]
+    name = next(file.name for file, _ in sent if file.name not in stray)
+    return Inspection("images", name, entries, warnings)
 
 
 def _stored(file: File, arrivals: Arrivals) -> StoredFile:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     String,
     Table,
     TypeDecorator,
+    false,
     text,
 )
 
@@ -80,6 +81,8 @@ uploads = Table(
     Column("size", BigInteger, nullable=False),
     Column("created", Double, nullable=False),
     Column("updated", Double, nullable=False),
+    Column("title", Text),  # what people call it; analyses go by `name`, which is the file's
+    Column("replaced_by", Key),  # the newest reading of a table that was read again
     Index("uploads_by_tenant", "tenant_id", "collection", "id"),
 )
 
@@ -144,6 +147,8 @@ jobs = Table(
     Column("step", Integer, nullable=False),  # rounds begun
     Column("remaining", Integer, nullable=False),  # jobs waited for, or the round's open shards
     Column("trimmed", Boolean, nullable=False),  # retention has left only its models
+    Column("title", Text),
+    Column("cancelled", Boolean, nullable=False, server_default=false()),  # and not yet deleted
     Column("release", Key, nullable=False, server_default=""),  # of the API that accepted it
     Column("secret_inputs", Json),  # in full, while the job is live; `inputs` has them masked
     Index("jobs_by_tenant", "tenant_id", "id"),
@@ -179,12 +184,14 @@ needs = Table(
     Index("needs_by_source", "source_id"),
 )
 
-# The same, for as long as the job is kept.
+# The same and the uploads behind those jobs, for as long as the job is kept.
 job_sources = Table(
     "job_sources",
     metadata,
     Column("job_id", Key, primary_key=True),
     Column("source_id", Key, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("title", Text, nullable=False),  # of an upload, which may be gone; empty for a job
     Index("job_sources_by_source", "source_id", "job_id"),
 )
 

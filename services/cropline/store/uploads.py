@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from cropline.errors import Conflict, NotFound, Outage
 from cropline.fetching import ahead
@@ -14,10 +14,11 @@ from cropline.phrases import quoted
 from cropline.store import catalogue, layout, tenants
 from cropline.store.catalogue import ORIGINAL
 from cropline.store.database import NOW, Database, Record
-from cropline.store.objects import CHUNK, StoredFile
-from cropline.store.schema import files, needs, uploads
+from cropline.store.objects import CHUNK, Storage, StoredFile
+from cropline.store.schema import files, job_sources, needs, uploads
 
 if TYPE_CHECKING:  # it loads every reader, which a worker's parent has no use for
+    from cropline.formats.tables.options import TableOptions
     from cropline.store.intake import Intake
 
 Collection = Literal["datasets", "images"]
@@ -32,6 +33,7 @@ def create(connection: Connection, intake: "Intake") -> Record:
         collection="images" if intake.kind == "images" else "datasets",
         kind=intake.kind,
         name=intake.name,
+        title=_own_title(intake),
         file_count=len(originals),
         size=sum(file.size for file in originals),
         created=NOW,
@@ -136,11 +138,71 @@ def get(
     return row
 
 
+def with_original(
+    connection: Connection, storage: Storage, tenant_id: str, upload_id: str
+) -> tuple[Record, catalogue.Entry]:
+    """The upload, and its first file as it was sent."""
+    upload = get(connection, tenant_id, upload_id)
+    for original in catalogue.find(connection, storage, catalogue.of(upload_id, ORIGINAL).limit(1)):
+        return upload, original
+    raise NotFound("The upload was deleted just now.")
+
+
+def title_of(upload: Record) -> str:
+    return upload.title or set_name(upload.name, upload.file_count)
+
+
+def set_name(first_file: str, count: int) -> str:
+    return f"{first_file} and {count - 1:,} more" if count > 1 else first_file
+
+
+def rename(connection: Connection, tenant_id: str, upload_id: str, title: str | None) -> Record:
+    get(connection, tenant_id, upload_id, lock=True)
+    renamed = update(uploads).filter_by(id=upload_id).values(title=title).returning(uploads)
+    upload = connection.execute(renamed).one()
+    users = update(job_sources).filter_by(source_id=upload_id)
+    connection.execute(users.values(title=title_of(upload)))
+    return upload
+
+
+def replace(connection: Connection, tenant_id: str, old_id: str, new_id: str) -> None:
+    """A table's old reading leaves the lists, and stays for the jobs and links that name it."""
+    old = get(connection, tenant_id, old_id, lock=True)
+    newest = old.replaced_by or old.id
+    readings = (uploads.c.id == newest) | (uploads.c.replaced_by == newest)
+    earlier = update(uploads).filter_by(tenant_id=tenant_id, collection="datasets").where(readings)
+    connection.execute(earlier.values(replaced_by=new_id))
+    if old.title:
+        rename(connection, tenant_id, new_id, old.title)
+
+
+def find_reading(
+    connection: Connection, upload: Record, original: File, options: "TableOptions"
+) -> str | None:
+    """The id of a listed dataset that is the same file, read with these options."""
+    alike = {"tenant_id": upload.tenant_id, "collection": "datasets", "name": upload.name}
+    twins = select(uploads.c.id).filter_by(**alike, replaced_by=None)
+    query = select(files.c.owner_id, files.c.info).filter_by(part=ORIGINAL, sha256=original.sha256)
+    wanted = options.model_dump(exclude_defaults=True)
+    for owner_id, info in connection.execute(query.where(files.c.owner_id.in_(twins))):
+        had = info.get("options", {})
+        if wanted in (had, {"sheet": info.get("read_as", {}).get("sheet")} | had):
+            return str(owner_id)
+    return None
+
+
 def page(
-    connection: Connection, tenant_id: str, collection: Collection, before: str | None, limit: int
+    connection: Connection,
+    tenant_id: str,
+    collection: Collection,
+    before: str | None,
+    limit: int,
+    search: str = "",
 ) -> Sequence[Record]:
-    """Newest first."""
-    query = select(uploads).filter_by(tenant_id=tenant_id, collection=collection)
+    """Newest first, without the earlier readings of a table."""
+    query = select(uploads).filter_by(tenant_id=tenant_id, collection=collection, replaced_by=None)
+    names = uploads.c.name + " " + func.coalesce(uploads.c.title, "")
+    query = query.where(*(names.icontains(word, autoescape=True) for word in search.split()[:8]))
     if before:
         query = query.where(uploads.c.id < before)
     return connection.execute(query.order_by(uploads.c.id.desc()).limit(limit)).all()
@@ -152,6 +214,29 @@ def remove(connection: Connection, tenant_id: str, upload_id: str, collection: C
     connection.execute(delete(uploads).where(uploads.c.id == upload_id))
     catalogue.remove(connection, upload_id)
     layout.discard(connection, tenant_id, "uploads", upload_id)
+
+
+def remove_readings(
+    connection: Connection, tenant_id: str, upload_id: str, collection: Collection
+) -> None:
+    """As `remove`, with the earlier readings of a table, which no list shows."""
+    remove(connection, tenant_id, upload_id, collection)
+    earlier = select(uploads.c.id).filter_by(
+        tenant_id=tenant_id, collection=collection, replaced_by=upload_id
+    )
+    for reading_id in connection.scalars(earlier).all():
+        remove(connection, tenant_id, reading_id, collection)
+
+
+def _own_title(intake: "Intake") -> str | None:
+    """What tells one sheet of a workbook, or one camera's folder, from the next."""
+    read_as = (intake.entries[0].info or {}).get("read_as", {})
+    if len(read_as.get("sheets", ())) > 1:
+        return f"{intake.name}, sheet {read_as['sheet']}"
+    if intake.kind == "images" and intake.name.lower().endswith(".zip"):
+        return intake.name
+    folders = {entry.file.name.partition("/")[0] for entry in intake.entries}
+    return folders.pop() if len(folders) == 1 and "/" in intake.name else None
 
 
 def refuse_if_needed(connection: Connection, source_id: str) -> None:

@@ -14,8 +14,7 @@ from cropline.processes.plot_grid.declaration import PLOT_GRID
 from cropline_api import bodies, orders
 from cropline_api.children import SMALL_BYTES
 from cropline_api.console import mosaics
-from cropline_api.console.controls import texts_of
-from cropline_api.console.forms import process_controls
+from cropline_api.console.controls import process_controls, texts_of
 from cropline_api.console.grid_previews import preview_grid
 from cropline_api.console.posts import read_entries
 from cropline_api.console.sessions import User

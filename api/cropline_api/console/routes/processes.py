@@ -2,103 +2,114 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection, select
 
-from cropline.errors import AmbiguousInput, CroplineError
+from cropline.errors import AmbiguousInput, CroplineError, NotFound
 from cropline.jobs import queries
 from cropline.jobs.problems import problem_of
-from cropline.processes.declaration import Process
-from cropline.processes.registry import find_process, processes
-from cropline.processes.typed_text import from_texts
+from cropline.jobs.submission import Order
+from cropline.processes.registry import find_process
 from cropline.store.database import Record
 from cropline.store.schema import jobs
 from cropline_api import bodies, orders
-from cropline_api.console import pages, wording
-from cropline_api.console.controls import Entries, entries_for, texts_of
-from cropline_api.console.forms import ProcessForm, main_inputs, process_controls
-from cropline_api.console.offers import canonical
-from cropline_api.console.posts import read_entries
+from cropline_api.console import pages, readings, shelves
+from cropline_api.console.controls import Entries, entries_for, process_controls, texts_of
+from cropline_api.console.forms import ProcessForm
+from cropline_api.console.posts import TITLE, answer_in, read_entries, title_in
 from cropline_api.console.sessions import User
 from cropline_api.routes.execution import submit_order
 from cropline_api.state import service_of
 
 router = APIRouter()
 
-JOB_NAME, ANSWER = "job-name", "chosen-answer"  # no input can have a hyphen in its name
-LONGEST_LABEL = 200
-SHELVES = {"images": "From images", "table": "From tables", None: "Other"}
-
 
 @router.get("")
 @router.get("/")
 async def home(request: Request, _: User) -> Response:
-    shelves: dict[str, list[Process]] = {title: [] for title in SHELVES.values()}
-    for process in processes().values():
-        main = main_inputs(process)
-        kinds = {given.kind for name, given in process.file_inputs.items() if name in main}
-        shelves[next(SHELVES[k] for k in SHELVES if k in kinds or k is None)].append(process)
-    return await pages.page(request, "home.html", shelves=shelves)
+    others = shelves.operators_own()
+    return await pages.page(request, "home.html", shelves=shelves.SHELVES, others=others)
 
 
 @router.get("/run/{process_id}")
-async def show_form(request: Request, caller: User, process_id: str) -> Response:
+async def show_form(request: Request, _: User, process_id: str) -> Response:
     """The query fills the form in, so that a link can hand it a file."""
     query = request.query_params
-    entries = {name: query.getlist(name) for name in query}
-    return await _form_page(request, await _form(request, caller.tenant_id, process_id, entries))
+    return await _form_page(request, process_id, {name: query.getlist(name) for name in query})
+
+
+@router.post("/run/{process_id}/as-it-was")
+async def show_form_as_left(request: Request, _: User, process_id: str) -> Response:
+    """For the browser's Back. The entries may be too long, or too secret, for a query."""
+    return await _form_page(request, process_id, await read_entries(request))
 
 
 @router.get("/jobs/{job_id}/again")
-async def show_form_as_submitted(
-    request: Request, caller: User, job_id: str, choice: int | None = None
-) -> Response:
-    """With `choice`, that answer to the question that the job failed with is filled in too."""
+async def show_form_as_submitted(request: Request, caller: User, job_id: str) -> Response:
+    job = await service_of(request).read(_as_submitted, caller.tenant_id, job_id)
+    return await _form_page(request, job.process_id, _entries_of(_order_like(job)))
 
-    def read(connection: Connection) -> tuple[Record, dict[str, object]]:
-        job = queries.get(connection, caller.tenant_id, job_id)
-        return job, connection.scalar(select(jobs.c.inputs).filter_by(id=job_id)) or {}
 
-    job, inputs = await service_of(request).read(read)
-    process = find_process(job.process_id)
+@router.post("/jobs/{job_id}/answer")
+async def answer_question(request: Request, caller: User, job_id: str, choice: int) -> Response:
+    """Run a job that failed with a question again, with this answer to it."""
+    service = service_of(request)
+    job = await service.read(_as_submitted, caller.tenant_id, job_id)
     choices = (job.problem or {}).get("question", {}).get("choices", [])
-    if choice is not None and 0 <= choice < len(choices):
-        inputs = inputs | choices[choice]["inputs"]
-    entries = entries_for(process_controls(process), inputs)
-    entries |= {name: [canonical(inputs[name])] for name in process.file_inputs if inputs.get(name)}
-    entries[JOB_NAME] = [wording.job_name(job)]
-    return await _form_page(request, await _form(request, caller.tenant_id, process.id, entries))
+    if not 0 <= choice < len(choices):
+        raise NotFound("The job's question has no such answer.")
+    # With a key, a double click makes one job.
+    order = replace(_order_like(job), idempotency_key=f"answer {choice} to {job_id}")
+    try:
+        answer = choices[choice]["inputs"]
+        changes = await readings.answered(service, caller.tenant_id, job.inputs, answer)
+        order = replace(order, inputs=job.inputs | changes)
+        new_job, _ = await submit_order(request, order)
+    except CroplineError as error:
+        return await _form_page(request, job.process_id, _entries_of(order), error)
+    return pages.redirect(request, f"/jobs/{new_job.id}")
 
 
 @router.post("/run/{process_id}")
 async def run(request: Request, caller: User, process_id: str) -> Response:
-    entries = await read_entries(request)
-    for text in entries.pop(ANSWER, ()):  # the button of a question, if one was pressed
-        if isinstance(answer := from_texts(ANSWER, [text], {"type": "object"}), dict):
-            entries |= entries_for(process_controls(find_process(process_id)), answer)
-    form = await _form(request, caller.tenant_id, process_id, entries)
-    name = "".join(form.entries.get(JOB_NAME, ())).strip() or form.suggested_name
+    process, entries = find_process(process_id), await read_entries(request)
+    controls = process_controls(process)
     try:
-        parts = bodies.Form(texts_of(form.controls.values(), form.entries))
-        body = await orders.body_of_form(request, form.process, parts)
-        body["labels"] = [name[:LONGEST_LABEL]] if name else []
-        order = await orders.order_from(request, caller.tenant_id, form.process, body)
+        if answer := answer_in(entries):
+            files = {name: "".join(entries.get(name, ())) for name in process.file_inputs}
+            changes = await readings.answered(service_of(request), caller.tenant_id, files, answer)
+            entries |= entries_for(controls, changes)
+        parts = bodies.Form(texts_of(controls.values(), entries))
+        body = await orders.body_of_form(request, process, parts) | {"title": title_in(entries)}
+        order = await orders.order_from(request, caller.tenant_id, process, body)
         job, _ = await submit_order(request, order)
     except CroplineError as error:
-        return await _form_page(request, form, error)
+        return await _form_page(request, process_id, entries, error)
     return pages.redirect(request, f"/jobs/{job.id}")
 
 
-async def _form(request: Request, tenant_id: str, process_id: str, entries: Entries) -> ProcessForm:
-    form = ProcessForm(find_process(process_id), entries)
-    await asyncio.to_thread(form.look_up, service_of(request).backend, tenant_id)
-    return form
+def _as_submitted(connection: Connection, tenant_id: str, job_id: str) -> Record:
+    queries.get(connection, tenant_id, job_id)
+    return connection.execute(select(jobs).filter_by(id=job_id)).one()
+
+
+def _order_like(job: Record) -> Order:
+    process = find_process(job.process_id)
+    return Order(job.tenant_id, process, job.inputs, job.outputs, job.labels, title=job.title)
+
+
+def _entries_of(order: Order) -> Entries:
+    entries = entries_for(process_controls(order.process), order.inputs)
+    return entries | {TITLE: [order.title or ""]}
 
 
 async def _form_page(
-    request: Request, form: ProcessForm, error: CroplineError | None = None
+    request: Request, process_id: str, entries: Entries, error: CroplineError | None = None
 ) -> Response:
+    form, backend = ProcessForm(find_process(process_id), entries), service_of(request).backend
+    await asyncio.to_thread(form.look_up, backend, request.scope["tenant_id"])
     # Messages quote the inputs that they are about.
     quoted = re.findall(r"['`](\w+)['`.]", str(error)) if error else []
     return await pages.page(
@@ -106,8 +117,8 @@ async def _form_page(
         "form.html",
         problem_of(error)["status"] if error else 200,
         form=form,
-        error=error and form.in_its_words(str(error)),
+        error=error and str(error),
         question=error.question if isinstance(error, AmbiguousInput) else None,
         blamed=[name for name in dict.fromkeys(quoted) if name in form.controls],
-        job_name="".join(form.entries.get(JOB_NAME, ())),
+        job_title=title_in(entries) or "",
     )

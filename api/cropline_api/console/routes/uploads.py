@@ -3,47 +3,51 @@
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
-from cropline.errors import BadInput, Conflict, NotFound
-from cropline.files import JoinedFile
-from cropline.formats.tables.options import TableOptions
+from cropline.errors import BadInput, Conflict
+from cropline.jobs import listing
 from cropline.processes.plot_grid.declaration import PLOT_GRID
-from cropline.store import catalogue, uploads
+from cropline.store import uploads
 from cropline.store.catalogue import ORIGINAL, PARSED
 from cropline.store.database import Record
 from cropline.store.intake import Intake
-from cropline.store.objects import Storage
-from cropline_api import bodies
-from cropline_api.console import pages
-from cropline_api.console.controls import Entries, controls_for, entries_for, texts_of
-from cropline_api.console.forms import ProcessForm, uses_of
+from cropline_api import bodies, downloads
+from cropline_api.console import pages, previews, readings
+from cropline_api.console.controls import Entries, entries_for, reading_controls, texts_of
+from cropline_api.console.forms import ProcessForm
+from cropline_api.console.job_inputs import data_names
 from cropline_api.console.mosaics import usual_mosaic
-from cropline_api.console.posts import read_entries
-from cropline_api.console.previews import preview_of
+from cropline_api.console.next_steps import steps_from_upload
+from cropline_api.console.posts import answer_in, read_entries, title_in
 from cropline_api.console.sessions import User
-from cropline_api.inspections import inspect_upload
+from cropline_api.replies import json_reply
 from cropline_api.routes import uploads as api
-from cropline_api.state import Service, service_of
-from cropline_api.table_options import OPTIONS, table_options
+from cropline_api.state import service_of
+from cropline_api.table_options import table_options
 
 router = APIRouter(prefix="/data")
 
 PER_PAGE = 50
-READING = controls_for({"properties": OPTIONS}, {}, {})
+JOBS_LISTED = 10
 
 
 @router.get("")
-async def list_uploads(request: Request, caller: User, before: str | None = None) -> Response:
+async def list_uploads(
+    request: Request, caller: User, before: str | None = None, search: str = ""
+) -> Response:
     def read(connection: Connection) -> list[Record]:
         rows = [
-            *uploads.page(connection, caller.tenant_id, "datasets", before, PER_PAGE + 1),
-            *uploads.page(connection, caller.tenant_id, "images", before, PER_PAGE + 1),
+            *uploads.page(connection, caller.tenant_id, "datasets", before, PER_PAGE + 1, search),
+            *uploads.page(connection, caller.tenant_id, "images", before, PER_PAGE + 1, search),
         ]
         return sorted(rows, key=lambda row: row.id, reverse=True)
 
     rows = await service_of(request).read(read)
-    older = rows[PER_PAGE - 1].id if len(rows) > PER_PAGE else None
     return await pages.page(
-        request, "uploads.html", uploads=rows[:PER_PAGE], older=older, reading=READING
+        request,
+        "uploads.html",
+        uploads=rows[:PER_PAGE],
+        older=rows[PER_PAGE - 1].id if len(rows) > PER_PAGE else None,
+        reading=reading_controls(),
     )
 
 
@@ -88,28 +92,54 @@ async def show_upload(request: Request, caller: User, upload_id: str) -> Respons
 
 @router.post("/{upload_id}")
 async def read_again(request: Request, caller: User, upload_id: str) -> Response:
+    """With the form's options, or with one more from a button. A script gets the new id."""
     service, entries = service_of(request), await read_entries(request)
+    is_script = "text/html" not in request.headers.get("accept", "")
     try:
-        options = table_options(texts_of(READING.values(), entries))
-        new_id = await _replace(service, caller.tenant_id, upload_id, options)
+        if answer := answer_in(entries):
+            new_id = await readings.with_more_options(service, caller.tenant_id, upload_id, answer)
+        else:
+            options = table_options(texts_of(reading_controls().values(), entries))
+            new_id = await readings.read_again(service, caller.tenant_id, upload_id, options)
     except (BadInput, Conflict) as error:
+        if is_script:
+            raise
         return await _upload_page(request, caller.tenant_id, upload_id, entries, str(error))
-    return pages.redirect(request, f"/data/{new_id}")
+    return json_reply({"id": new_id}) if is_script else pages.redirect(request, f"/data/{new_id}")
 
 
 @router.get("/{upload_id}/content")
 async def download(request: Request, caller: User, upload_id: str) -> Response:
     upload = await service_of(request).read(uploads.get, caller.tenant_id, upload_id)
-    if upload.kind == "images":
-        return await api.download_image_set(request, caller, upload_id)
-    return await api.download_dataset(request, caller, upload_id)
+    if upload.kind != "images":
+        return await api.download_dataset(request, caller, upload_id)
+    response = await api.download_image_set(request, caller, upload_id)
+    return downloads.renamed(response, uploads.title_of(upload))
+
+
+@router.get("/{upload_id}/files/{name:path}")
+async def download_image(request: Request, caller: User, upload_id: str, name: str) -> Response:
+    return await api.download_image(request, caller, upload_id, name)
+
+
+@router.get("/{upload_id}/thumbnails/{name:path}")
+async def show_thumbnail(request: Request, caller: User, upload_id: str, name: str) -> Response:
+    await service_of(request).read(uploads.get, caller.tenant_id, upload_id, "images")
+    return await previews.send_thumbnail(request, upload_id, ORIGINAL, name)
+
+
+@router.post("/{upload_id}/title")
+async def rename_upload(request: Request, caller: User, upload_id: str) -> Response:
+    title = title_in(await read_entries(request))
+    await service_of(request).write(uploads.rename, caller.tenant_id, upload_id, title)
+    return pages.redirect(request, f"/data/{upload_id}")
 
 
 @router.post("/{upload_id}/delete")
 async def delete_upload(request: Request, caller: User, upload_id: str) -> Response:
     service = service_of(request)
     upload = await service.read(uploads.get, caller.tenant_id, upload_id)
-    await service.write(uploads.remove, caller.tenant_id, upload_id, upload.collection)
+    await service.write(uploads.remove_readings, caller.tenant_id, upload_id, upload.collection)
     return pages.redirect(request, "/data")
 
 
@@ -121,13 +151,18 @@ async def _upload_page(
     error: str | None = None,
 ) -> Response:
     service = service_of(request)
-    upload, original = await service.read(_find, service.backend.storage, tenant_id, upload_id)
-    info, part = original.info or {}, PARSED if upload.kind == "table" else ORIGINAL
-    mosaic = request.query_params.get("image") if upload.kind == "images" else None
+    storage = service.backend.storage
+    upload, original = await service.read(uploads.with_original, storage, tenant_id, upload_id)
+    is_images = upload.kind == "images"
+    info = {} if is_images else original.info or {}
+    mosaic = request.query_params.get("image") if is_images else None
     mosaic = mosaic or await service.in_thread(usual_mosaic, service.backend, tenant_id, upload)
     grid_form = ProcessForm(PLOT_GRID, {})
     if mosaic:
         await service.in_thread(grid_form.look_up, service.backend, tenant_id)
+    wanted = listing.JobFilter(source_id=upload_id, without_deleted=True)
+    jobs, more_jobs = await service.read(listing.page, tenant_id, wanted, None, JOBS_LISTED)
+    reading = reading_controls(info.get("read_as", {}).get("sheets", ()))
     return await pages.page(
         request,
         "upload.html",
@@ -136,37 +171,13 @@ async def _upload_page(
         info=info,
         mosaic=mosaic,
         grid_form=grid_form,
-        preview=await preview_of(service, upload_id, part, upload.kind),
-        uses=await service.in_thread(uses_of, upload.kind),
-        reading=READING,
-        entries=entries or entries_for(READING, info.get("options", {})),
+        rows=await previews.rows_of(service, upload_id, PARSED) if upload.kind == "table" else [],
+        gallery=await previews.gallery_of(request, upload_id, ORIGINAL) if is_images else None,
+        steps=steps_from_upload(upload_id, upload.kind, info),
+        jobs=jobs,
+        more_jobs=more_jobs,
+        data=await service.read(data_names, [job.id for job in jobs]),
+        reading=reading,
+        entries=entries or entries_for(reading, info.get("options", {})),
         error=error,
     )
-
-
-def _find(
-    connection: Connection, storage: Storage, tenant_id: str, upload_id: str
-) -> tuple[Record, catalogue.Entry]:
-    upload = uploads.get(connection, tenant_id, upload_id)
-    for original in catalogue.find(connection, storage, catalogue.of(upload_id, ORIGINAL).limit(1)):
-        return upload, original
-    raise NotFound("The upload was deleted just now.")
-
-
-async def _replace(service: Service, tenant_id: str, upload_id: str, options: TableOptions) -> str:
-    """The same file under a new id, since an id must always mean the same values."""
-    storage = service.backend.storage
-    file = (await service.read(_find, storage, tenant_id, upload_id))[1].file
-    intake = Intake(storage, tenant_id, "table")
-
-    def swap(connection: Connection) -> None:
-        uploads.remove(connection, tenant_id, upload_id, "datasets")
-        uploads.create(connection, intake)
-
-    try:
-        await inspect_upload(service, intake, options, [(JoinedFile(file.name, [file]), b"")])
-        await service.write(swap)
-    except (BadInput, Conflict, NotFound):
-        await service.in_thread(intake.abandon)
-        raise
-    return intake.id

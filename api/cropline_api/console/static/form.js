@@ -1,15 +1,21 @@
 // A process's form: columns follow the chosen table, and files can be uploaded in place.
-import { all, fetchPage } from "./pages.js";
+import { chosenFiles } from "./folders.js";
+import { all, fetchJson, fetchPage } from "./pages.js";
 import { refreshLists, setUpLists, tick, ticked } from "./ticks.js";
 import { say, upload } from "./uploads.js";
 
-// Choices that the new table also has are kept.
+// By field: what was chosen for an earlier table, and is not in the present one.
+const setAside = new Map();
+
+// Choices that the new table also has are kept, and the others wait for their table to come back.
 function carryOver(old, fresh) {
   const offered = new Map(all("option, [type=checkbox]", fresh).map((each) => [each.value, each]));
-  for (const { value } of ticked(old)) {
-    const same = offered.get(value);
-    if (same instanceof HTMLOptionElement) same.selected = true;
-    else if (same) tick(same, true);
+  const values = [...(setAside.get(old.id) ?? []), ...ticked(old).map(({ value }) => value)].filter(Boolean);
+  setAside.set(old.id, values.filter((value) => !offered.has(value)));
+  const options = values.map((value) => offered.get(value)).filter((same) => same instanceof HTMLOptionElement);
+  if (options.length) options[0].selected = true;
+  for (const same of values.map((value) => offered.get(value))) {
+    if (same instanceof HTMLInputElement) tick(same, true);
   }
 }
 
@@ -44,9 +50,10 @@ export async function uploadInPlace(form, input) {
   const field = input.closest(".field");
   const parts = new FormData();
   for (const option of new URLSearchParams(field.dataset.reading)) parts.append(...option);
-  for (const file of input.files) parts.append("file", file);
+  const { files, notice } = chosenFiles(input);
+  for (const file of files) parts.append("file", file);
   input.value = "";
-  const made = await upload(field, parts);
+  const made = await upload(field, parts, notice);
   if (made) await follow(form, field.querySelector("select"), made.id);
   else if (field.dataset.kind === "table") {
     const line = field.querySelector("[role=status]");
@@ -54,17 +61,49 @@ export async function uploadInPlace(form, input) {
   }
 }
 
+async function takeSheet(form, button) {
+  const field = button.closest(".field");
+  const select = field.querySelector("select");
+  const body = new FormData();
+  body.set("chosen-answer", button.value);
+  try {
+    const { id } = await fetchJson(`${document.body.dataset.console}/data/${select.value}`, { method: "POST", body });
+    await follow(form, select, id);
+  } catch (error) {
+    say(field, error.message, "error");
+  }
+}
+
+// The browser keeps the entries with this step of its history, and Back brings them again.
+async function asItWasLeft(form) {
+  const returned = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  if (!returned || !history.state?.entries) return form;
+  const body = new FormData();
+  for (const entry of history.state.entries) body.append(...entry);
+  const page = await fetchPage(`${form.getAttribute("action")}/as-it-was`, { method: "POST", body }).catch(() => null);
+  const filled = page?.querySelector("[data-process]");
+  if (filled) form.replaceWith(filled);
+  return filled ?? form;
+}
+
+function remember(form) {
+  history.replaceState({ entries: [...new FormData(form)] }, "");
+}
+
 function differsFromServed(select) {
   return select.value !== (select.querySelector("[selected]") ?? select.options[0]).value;
 }
 
-export function setUpForm(form) {
+export async function setUpForm(served) {
+  const form = await asItWasLeft(served);
   const run = form.querySelector("[data-run]");
   const forbidden = run.disabled;
+  setUpLists(form);
   let pending = 0;
   async function withRunHeld(work) {
     run.disabled = Boolean(++pending);
     await work;
+    remember(form);
     run.disabled = Boolean(--pending) || forbidden;
   }
 
@@ -76,11 +115,12 @@ export function setUpForm(form) {
   }
 
   form.addEventListener("change", ({ target }) => takeChoice(target));
+  form.addEventListener("click", ({ target }) => target.matches("[data-sheet]") && withRunHeld(takeSheet(form, target)));
   // On a slow line, a file can be chosen before this script has arrived.
   all("[data-file]", form).filter(differsFromServed).forEach(takeChoice);
   all("[type=file]", form).forEach(takeChoice);
   // A double click must not start two jobs.
   form.addEventListener("submit", () => (run.disabled = true));
+  for (const type of ["change", "click", "submit"]) form.addEventListener(type, () => remember(form));
   addEventListener("pageshow", () => (run.disabled = forbidden));
-  setUpLists(form);
 }

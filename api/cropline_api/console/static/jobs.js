@@ -1,3 +1,4 @@
+import { enlargeOnPress } from "./figures.js";
 import { all, fetchPage } from "./pages.js";
 
 const RETRY_MS = 3000;
@@ -40,7 +41,7 @@ export async function finishJob(id, place) {
 
 function showProgress(place, { progress, message }) {
   if (progress !== undefined) place.querySelector("progress").value = progress;
-  place.querySelector("p").textContent = message;
+  place.querySelector("p").textContent = message.replace(/job [0-9a-f, ]{26,}/, "an earlier job");
 }
 
 export async function followJob(panel) {
@@ -60,8 +61,12 @@ export async function followList() {
     const page = document.hidden ? null : await fetchPage(location.href).catch(() => null);
     for (const row of page ? all("[data-live]") : []) {
       const fresh = page.getElementById(row.id);
-      if (!fresh) row.remove();
-      else if (!row.contains(document.activeElement)) row.replaceWith(fresh);
+      const hadFocus = row.contains(document.activeElement);
+      // Not while it is live, since a press that has begun would be lost.
+      if (hadFocus && fresh?.hasAttribute("data-live")) row.children[1].replaceWith(fresh.children[1]);
+      else row.replaceWith(fresh ?? "");
+      // The focus goes to the link, as Delete now stands where Cancel stood.
+      if (hadFocus && fresh?.isConnected && !row.isConnected) fresh.querySelector("a").focus();
     }
   }
 }
@@ -70,8 +75,11 @@ export async function followList() {
 export function fitReport(frame) {
   function fit() {
     const report = frame.contentDocument;
-    if (!report?.querySelector("h1")) return;
-    for (const title of all(".brand, h1", report)) title.hidden = true;
+    if (!report?.querySelector("h1:not([hidden])")) return;
+    for (const title of all(".brand, h1, .inputs", report)) title.hidden = true;
+    for (const figure of all(".figure", report)) {
+      enlargeOnPress(figure, `${frame.dataset.results}/${figure.dataset.output}?f=svg`);
+    }
     Object.assign(report.body.style, { margin: 0, padding: 0, display: "flow-root" });
     new ResizeObserver(() => {
       frame.style.height = `${report.body.offsetHeight + 2}px`;

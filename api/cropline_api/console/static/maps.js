@@ -1,8 +1,8 @@
 // The pages that have a map.
 import { startDrawing } from "./drawing.js";
 import { keptDrawing } from "./kept_drawings.js";
-import { describe, MosaicMap, prepareMosaic } from "./mosaic.js";
-import { all } from "./pages.js";
+import { MosaicMap, prepareMosaic } from "./mosaic.js";
+import { all, describe } from "./pages.js";
 import { showTraits } from "./traits.js";
 
 async function showMosaic(section) {

@@ -1,7 +1,7 @@
 // A mosaic that pans and zooms. Points are [x, y] in its pixels, from the top left.
 import { finishJob } from "./jobs.js";
 import "./leaflet/leaflet.js";
-import { element, fetchJson } from "./pages.js";
+import { fetchJson } from "./pages.js";
 
 const CONSOLE = document.body.dataset.console;
 const BEYOND_PIXELS = 3; // zooms
@@ -22,14 +22,6 @@ export async function prepareMosaic(viewport, { images, image }) {
     waiting.querySelector("p").textContent = `The image cannot be shown. ${error.message}`;
     return null;
   }
-}
-
-export function describe(list, pairs) {
-  const terms = pairs.map(([name, text]) => [
-    element("dt", { textContent: name }),
-    element("dd", { textContent: text }),
-  ]);
-  list.replaceChildren(...terms.flat());
 }
 
 export class MosaicMap {

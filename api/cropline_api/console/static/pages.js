@@ -19,8 +19,16 @@ export async function fetchJson(address, options) {
 
 export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-export async function fetchPage(address) {
-  const reply = await fetch(address);
+export function describe(list, pairs) {
+  const terms = pairs.map(([name, text]) => [
+    element("dt", { textContent: name }),
+    element("dd", { textContent: text }),
+  ]);
+  list.replaceChildren(...terms.flat());
+}
+
+export async function fetchPage(address, options) {
+  const reply = await fetch(address, options);
   if (!reply.ok) throw new Error((await reply.json()).detail);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   localTimes(page);

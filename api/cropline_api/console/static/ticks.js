@@ -16,6 +16,16 @@ export function tick(box, checked) {
   turns.set(box, ++turn);
 }
 
+// Features that were ticked by a pattern go as that pattern, for as long as all of them stay ticked.
+// An analysis may then leave out those that are nearly empty, which it would not do with named ones.
+const patterns = new WeakMap();
+
+function valuesOf(list, name) {
+  const { text, boxes } = (name === "features" && patterns.get(list)) || {};
+  const byPattern = boxes?.every((box) => box.checked) ? boxes : [];
+  return [...new Set(ticked(list).map((box) => (byPattern.includes(box) ? JSON.stringify(text) : box.value)))];
+}
+
 const shown = (list) => all("label:not([hidden]) > input", list);
 
 function refresh(list) {
@@ -28,6 +38,25 @@ function refresh(list) {
   const boxes = shown(list);
   const stop = boxes.includes(document.activeElement) ? document.activeElement : boxes[0];
   for (const box of boxes) box.tabIndex = box === stop ? 0 : -1;
+}
+
+// Words that a name must hold, a pattern such as *_median, or a range such as dT..NDLuv.
+function matcher(text, labels) {
+  const names = labels.map((label) => label.textContent.trim());
+  const [wanted, lowered] = [text.trim().toLowerCase(), names.map((name) => name.toLowerCase())];
+  const ends = text.split("..").map((end) => end.trim());
+  if (ends.length === 2) {
+    // Ticked names are listed first, so a range goes by each one's place in the table.
+    const places = labels.map((label) => +label.dataset.place);
+    const placeOf = (end) => places[names.includes(end) ? names.indexOf(end) : lowered.indexOf(end.toLowerCase())];
+    const [first, last] = ends.map(placeOf).sort((a, b) => a - b);
+    return (index) => first <= places[index] && places[index] <= last;
+  }
+  if (/[*?]/.test(wanted)) {
+    const pattern = wanted.replace(/[.+^${}()|[\]\\]/g, "\\$&").replace(/\*+/g, ".*").replace(/\?/g, ".");
+    return (index) => new RegExp(`^${pattern}$`).test(lowered[index]);
+  }
+  return (index) => wanted.split(/\s+/).every((word) => lowered[index].includes(word));
 }
 
 export const refreshLists = (form) => all("fieldset", form).forEach(refresh);
@@ -49,21 +78,22 @@ export function setUpLists(form) {
     boxes[boxes.indexOf(box) + STEPS[event.key]]?.focus();
   });
   on("input", "[data-filter]", (filter, list) => {
-    const pieces = filter.value.toLowerCase().split(/[\s*]+/);
-    for (const label of all("label", list)) {
-      label.hidden = !pieces.every((piece) => label.textContent.toLowerCase().includes(piece));
-    }
+    const labels = all("label", list);
+    const matches = matcher(filter.value, labels);
+    labels.forEach((label, index) => (label.hidden = !matches(index)));
   });
   on("keydown", "[data-filter]", (_, __, event) => event.key === "Enter" && event.preventDefault());
   on("click", "[data-tick=none]", (_, list) => ticked(list).forEach((box) => tick(box, false)));
   on("click", "[data-tick=all]", (_, list) => {
     for (const box of shown(list)) if (!box.checked && box.value !== "[]") tick(box, true);
+    const text = list.querySelector("[data-filter]").value.trim();
+    if (/[*?]/.test(text) && shown(list).length) patterns.set(list, { text, boxes: shown(list) });
   });
   form.addEventListener("formdata", ({ formData }) => {
     for (const list of all("fieldset", form)) {
       const { name } = list.querySelector("[type=hidden]");
       formData.set(name, "");
-      for (const box of ticked(list)) formData.append(name, box.value);
+      for (const value of valuesOf(list, name)) formData.append(name, value);
     }
   });
   refreshLists(form);

@@ -1,6 +1,6 @@
 // A finished job's plots on their flight's mosaic, coloured by a trait.
-import { describe, MosaicMap, prepareMosaic } from "./mosaic.js";
-import { all, element, fetchJson } from "./pages.js";
+import { MosaicMap, prepareMosaic } from "./mosaic.js";
+import { describe, all, element, fetchJson } from "./pages.js";
 
 // Viridis, as in the reports.
 const COLOURS = [[68, 1, 84], [65, 68, 135], [42, 120, 142], [34, 168, 132], [122, 209, 81], [253, 231, 37]];

@@ -1,6 +1,8 @@
-import { element } from "./pages.js";
+import { chosenFiles } from "./folders.js";
+import { all, element } from "./pages.js";
 import { sendFiles } from "./sending.js";
 
+const TITLE = "own-title";
 const KINDS = { table: "a table", plots: "plot boundaries", model: "a model" };
 
 export function say(place, text, tone = "note") {
@@ -38,7 +40,11 @@ function ask(place, parts, question) {
 }
 
 // Gives the upload, or null after saying why not.
-export async function upload(place, parts) {
+export async function upload(place, parts, notice = "") {
+  if (!parts.has("file")) {
+    say(place, `Choose some images first. ${notice}`, "error");
+    return null;
+  }
   const bar = place.querySelector("progress");
   Object.assign(bar, { hidden: false, value: 0 });
   say(place, "Sending…");
@@ -57,7 +63,7 @@ export async function upload(place, parts) {
     return null;
   }
   // A table's warnings are kept with it, but those of images are given only now.
-  reply.notice = reply.kind === "images" ? reply.warnings.join(" ") : "";
+  reply.notice = reply.kind === "images" ? [...reply.warnings, notice].join(" ").trim() : "";
   say(place, reply.notice, "caution");
   return reply;
 }
@@ -69,17 +75,21 @@ export function setUpUploadForm(form) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const parts = new FormData();
+    const chosen = all("[type=file]", form).map(chosenFiles);
+    for (const file of chosen.flatMap(({ files }) => files)) parts.append("file", file);
+    const naming = new FormData();
     for (const [name, value] of new FormData(form)) {
-      if (value instanceof File) parts.append(name, value);
-      else for (const line of value.split(/\r?\n/)) if (line.trim()) parts.append(name, line.trim());
+      if (value instanceof File) continue;
+      for (const line of value.split(/\r?\n/)) if (line.trim()) (name === TITLE ? naming : parts).append(name, line.trim());
     }
     button.disabled = true;
     // While a question waits for its answer, another file may be sent instead.
     form.addEventListener("change", () => (button.disabled = false), { once: true });
-    const made = await upload(form, parts);
+    const made = await upload(form, parts, chosen.map(({ notice }) => notice).join(""));
     button.disabled = false;
     if (!made) return;
     const href = `${document.body.dataset.console}/data/${made.id}`;
+    if (naming.has(TITLE)) await fetch(`${href}/title`, { method: "POST", body: naming, redirect: "manual" });
     if (!made.notice) return location.assign(href);
     const link = element("a", { href, textContent: "See the set" });
     say(form, `Uploaded. ${made.notice} `, "caution").append(link);

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from xlsxwriter.utility import xl_cell_to_rowcol
 
-from cropline.errors import BadInput
+from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.files import MemoryFile
 from cropline.formats.archives import open_zip
 from cropline.formats.tables.cells import RawTable, ReadAs, check_density, check_size, check_text
@@ -37,9 +37,19 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
         raise BadInput(f"'{name}' is a damaged workbook ({cause}). Save it again.") from None
     names = [each.name for each in sheets]
     read_as: ReadAs = {"format": "xlsx", "sheet": sheet.name, "sheets": names}
-    table = table_in_grid(
-        f"{name}, sheet {sheet.name}", grid, options.header_row, read_as, empty_rows
-    )
+    try:
+        table = table_in_grid(
+            f"{name}, sheet {sheet.name}", grid, options.header_row, read_as, empty_rows
+        )
+    except BadInput as error:
+        others = [other for other in names if other != sheet.name]
+        if options.sheet is not None or not others or type(error) is not BadInput:
+            raise
+        choices = [Choice(f"Read the sheet '{other}'", {"sheet": other}) for other in others[:20]]
+        message = (
+            f"{error} If the table is on another sheet, set the option 'sheet' to {quoted(others)}."
+        )
+        raise AmbiguousInput(message, Question("sheet", choices, with_file=True)) from None
     table.typed_doubts = details.typed_doubts
     if options.sheet is None and len(names) > 1:
         table.warnings.append(

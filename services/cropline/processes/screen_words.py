@@ -1,0 +1,69 @@
+"""The names that people see for inputs, outputs and processes, where programs see the API's."""
+
+import re
+from collections.abc import Collection
+
+from cropline.processes.declaration import Process
+from cropline.processes.registry import processes
+
+WORDS = {
+    "n": "number of",
+    "mm": "millimetres",
+    "min": "minimum",
+    "max": "maximum",
+    "roi": "region of interest",
+    "dataset": "table",
+    "decimal": "decimal mark",
+} | {word.lower(): word for word in ("CRS", "CWSI", "DOY", "ID", "RMSE")}
+SWITCHES = {"true": "on", "false": "off"}
+MENTION = re.compile(
+    r"(?P<about>\b(?:[Cc]olumns?|[Oo]utputs?|options?) )?"
+    r"(?:(?P<mark>['`])(?P<quoted>[^'`\n]{1,80})(?P=mark)(?!\w)"
+    r"|(?<![\w'./-])(?P<bare>[a-z_]+=[\w.-]*\w|[a-z]+(?:-[a-z]+)+(?![\w'-]|\.\w)))"
+)
+
+
+def label(name: str) -> str:
+    words = " ".join(WORDS.get(word, word) for word in name.split("_"))
+    return words[:1].upper() + words[1:]
+
+
+def input_label(process: Process, name: str) -> str:
+    return process.inputs.model_fields[name].title or label(name)
+
+
+def in_screen_words(text: str, process: Process | None, users_words: Collection[str] = ()) -> str:
+    """`users_words`, such as the names of their columns, stay as they are when in quotes."""
+
+    def replacement(mention: re.Match[str]) -> str:
+        about, word = mention["about"] or "", mention["quoted"] or mention["bare"]
+        is_ours = mention["mark"] == "`"
+        # A quoted name that begins a sentence, and then has a colon, is the input that it is about.
+        is_subject = text[mention.end() :].startswith(":") and not about
+        is_theirs = word in users_words and not is_ours and not is_subject
+        is_column = about.lower().startswith("column")
+        shown = None if is_theirs or is_column else _shown(word, about.lower(), process)
+        if shown is None:
+            return f"{about}“{word}”" if is_ours else mention[0]
+        return about.replace("output", "result").replace("Output", "Result") + shown
+
+    return MENTION.sub(replacement, text)
+
+
+def _shown(word: str, about: str, process: Process | None) -> str | None:
+    name, is_setting, value = word.partition("=")
+    inputs = process.inputs.model_fields if process else {}
+    outputs = process.all_outputs if process else {}
+    if about.startswith("option"):
+        shown = label(name)
+    elif name in outputs and (about.startswith("output") or name not in inputs) and not is_setting:
+        shown = outputs[name].title
+    elif process and name in inputs:
+        shown = input_label(process, name)
+    elif name in processes():
+        shown = processes()[name].title
+    else:
+        return None
+    if not is_setting:
+        return f"“{shown}”"
+    return f"“{shown}” {SWITCHES[value]}" if value in SWITCHES else f"“{shown}” as “{value}”"

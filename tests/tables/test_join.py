@@ -177,8 +177,8 @@ def test_near_misses_are_pointed_out():
 @pytest.mark.parametrize(
     ("inputs", "cause"),
     [
-        ({}, "Name the key columns"),
-        ({"on": "plot", "left_on": "plot"}, "Name the key columns"),
+        ({}, "Name the id columns"),
+        ({"on": "plot", "left_on": "plot"}, "Name the id columns"),
         ({"on": "a"}, "second table: Column 'a' is missing"),
         ({"left_on": ["plot", "a"], "right_on": "plot"}, "names 2 columns"),
         ({"on": "plot", "max_days": 3, "match_dates": False}, "needs a date"),

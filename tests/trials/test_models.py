@@ -180,7 +180,7 @@ def stressed(factor, less=0):
 def test_a_swapped_control_has_no_ssi_and_negative_means_no_ratios():
     assert one(analyse(stressed(0.6))["tolerance"])["SI"] == pytest.approx(0.4, abs=0.01)
     swapped = analyse(stressed(0.6), control="drought")
-    assert swapped["tolerance"]["SSI"].count() == 0 and warned(swapped, "SSI is empty")
+    assert swapped["tolerance"]["SSI"].count() == 0 and warned(swapped, "(SSI) is empty")
     negative = analyse(stressed(0.6, less=15))["tolerance"]
     counts = negative["GMP", "YSI", "STI", "SSI", "TOL", "MP"].count().row(0)
     assert counts == (0, 0, 0, 0, 40, 40)

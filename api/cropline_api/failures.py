@@ -34,7 +34,7 @@ def handle_errors(app: FastAPI) -> None:
 
 async def respond(request: Request, error: Exception) -> Response:
     if isinstance(error, Outage):
-        log.warning("%s (%s)", error, error.__cause__)
+        log.warning("an outage: %s", error.__cause__ or error)
     response = problem_response(_problem(request, error), getattr(error, "headers", None))
     if request.scope["path"].startswith("/uploads"):
         response.headers["Tus-Resumable"] = tus.VERSION

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from cropline.errors import TooBusy
 from cropline.jobs import queries
+from cropline.limits import setting_of
 from cropline.store import tenants
 from cropline.store.database import Database
 from cropline.store.keys import Caller
@@ -31,7 +32,8 @@ class Quotas:
         if paid_until > now + BURST_SECONDS:
             raise TooBusy(
                 f"Over {rate} requests a second. Poll many jobs in one call (GET /jobs?id=…), or "
-                "ask the operator to raise CROPLINE_MAX_REQUESTS_PER_SECOND."
+                "ask the operator to raise "
+                f"{setting_of('max_requests_per_second', caller.limits)}."
             )
         self._paid_until[tenant_id] = paid_until
 
@@ -41,7 +43,8 @@ class Quotas:
         if self._transfers[caller.tenant_id] >= (limit := caller.limits.max_transfers):
             raise TooBusy(
                 f"You have {limit} uploads and large downloads open, which is the limit. Finish "
-                "some, or ask the operator to raise CROPLINE_MAX_TRANSFERS."
+                "some, or ask the operator to raise "
+                f"{setting_of('max_transfers', caller.limits)}."
             )
         self._transfers[caller.tenant_id] += 1
         try:
@@ -61,6 +64,7 @@ class Quotas:
             if live >= limit:
                 raise TooBusy(
                     f"You have {live:,} unfinished jobs, and the limit is {limit:,}. Wait for some "
-                    "to end, or ask the operator to raise CROPLINE_MAX_QUEUED_JOBS."
+                    "to end, or ask the operator to raise "
+                    f"{setting_of('max_queued_jobs', caller.limits)}."
                 )
             self._live_jobs[tenant_id] = (counted, live + reserve)

@@ -50,6 +50,11 @@ def read_metadata(header: str) -> Metadata:
     if not (name := next((name for name in names if name not in ("", "null")), None)):
         raise BadInput("Give the file's name in Upload-Metadata, under the key 'filename'.")
     name, image_set = relative_name(name), pairs.pop("image_set", None) or None
+    if name.lower().endswith(".zip") and not image_set and "collection" not in pairs:
+        raise BadInput(
+            f"'{name}' may hold images, or be a shapefile or a model. Say which in "
+            "Upload-Metadata: 'collection' is 'images' or 'datasets'."
+        )
     usual = "images" if image_set or is_image_name(name) else "datasets"
     collection = pairs.pop("collection", usual)
     options = {key: [text] for key, text in pairs.items() if key not in UNUSED_KEYS}

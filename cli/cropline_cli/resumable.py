@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cropline.errors import Conflict, NotFound
+from cropline.errors import BadInput, Conflict, NotFound
 from cropline.progress import Progress, silent
 from cropline.runtime import cache_folder
 from cropline_cli.transport import Transport, error_of_problem
@@ -31,10 +31,13 @@ class ResumableSender:
         """The upload's document, once its file is a dataset or in an image set."""
         header = ",".join(f"{key} {_encoded(value)}".strip() for key, value in metadata.items())
         self._notes.append(note := self._note_for(path, header))
-        upload = self._earlier(note, metadata) or self._begin(path, header, note)
+        state = _state_of(path)
+        upload = self._earlier(note, state, metadata) or self._begin(path, header, note, state)
         address = f"/uploads/{upload['id']}"
         while upload["status"] in ("receiving", "reading"):
             progress(upload["received"] / upload["size"])
+            if _state_of(path) != state:
+                raise BadInput(f"'{path}' changed while it was being sent. Send it again.")
             if upload["status"] == "receiving":
                 with suppress(Conflict):  # a try that broke off has got somewhere
                     self._append(address, path, upload)
@@ -48,24 +51,28 @@ class ResumableSender:
             note.unlink(missing_ok=True)
 
     def _note_for(self, path: Path, header: str) -> Path:
-        http, file = self._transport.http, path.stat()
+        http = self._transport.http
         service = [str(http.base_url), http.headers.get("authorization")]
-        facts = json.dumps([*service, str(path.resolve()), file.st_size, file.st_mtime_ns, header])
+        facts = json.dumps([*service, str(path.resolve()), header])
         return cache_folder() / "uploads" / hashlib.sha256(facts.encode()).hexdigest()
 
-    def _earlier(self, note: Path, metadata: Mapping[str, Any]) -> Any:
+    def _earlier(self, note: Path, state: str, metadata: Mapping[str, Any]) -> Any:
         with suppress(FileNotFoundError, NotFound):
-            upload = self._transport.json("GET", f"/uploads/{note.read_text() or 'none'}")
+            upload_id, _, earlier_state = note.read_text().partition(" ")
+            address = f"/uploads/{upload_id or 'none'}"
+            if earlier_state != state:  # what was sent is of no use, and counts towards the quota
+                return self._transport.json("DELETE", address, headers=TUS)
+            upload = self._transport.json("GET", address)
             if upload["status"] == "done":  # what it became may have been deleted since
                 self._transport.json("GET", f"/{metadata['collection']}/{upload['upload']}")
             return None if upload["status"] == "failed" else upload
         return None
 
-    def _begin(self, path: Path, header: str, note: Path) -> Any:
+    def _begin(self, path: Path, header: str, note: Path, state: str) -> Any:
         headers = TUS | {"Upload-Length": str(path.stat().st_size), "Upload-Metadata": header}
         upload = self._transport.json("POST", "/uploads", headers=headers)
         note.parent.mkdir(exist_ok=True)
-        note.write_text(upload["id"])
+        note.write_text(f"{upload['id']} {state}")
         return upload
 
     def _append(self, address: str, path: Path, upload: Mapping[str, Any]) -> None:
@@ -86,6 +93,12 @@ class _Part:
             stream.seek(self._start)
             for position in range(self._start, self._end, READ_BYTES):
                 yield stream.read(min(READ_BYTES, self._end - position))
+
+
+def _state_of(path: Path) -> str:
+    """Differs after any write. A program can set the time of a change back, but not `st_ctime`."""
+    file = path.stat()
+    return f"{file.st_size} {file.st_mtime_ns} {file.st_ctime_ns}"
 
 
 def _encoded(value: Any) -> str:

@@ -84,5 +84,11 @@ def check_limit(name: str, amount: float, what: str, own: Limits | None = None) 
     if amount > limit:
         raise TooLarge(
             f"{what}: {amount:,.0f}, above the limit of {limit:,.0f}. "
-            f"Send less at a time, or ask the operator to raise CROPLINE_{name.upper()}."
+            f"Send less at a time, or ask the operator to raise {setting_of(name, own)}."
         )
+
+
+def setting_of(name: str, own: Limits | None) -> str:
+    """What an operator must change, since a tenant's own limit outranks the variable."""
+    is_own = own is not None and getattr(own, name) != getattr(limits(), name)
+    return f"your tenant's {name}" if is_own else f"CROPLINE_{name.upper()}"

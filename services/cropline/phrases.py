@@ -1,5 +1,6 @@
 """Pieces of messages and findings: lists, counts and quotations."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -44,6 +45,11 @@ def shown(cell: object) -> str:
     if len(text) > LONGEST_QUOTATION:
         text = f"{text[: LONGEST_QUOTATION - 3]}..."
     return f"'{text}'"
+
+
+def echoed(value: object) -> str:
+    """A value that is refused, as it was given. Of a link, whose rest may be secret, only the host."""
+    return re.sub(r"(://)(?:[^/\s]*@)?([^/?#;\s'\"]*)[^\s'\"]*", r"\1\2/…", repr(value)[:2000])[:80]
 
 
 def first_sentences(sentences: Sequence[str], most: int) -> list[str]:

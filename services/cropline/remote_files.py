@@ -53,13 +53,16 @@ def look_up(link: str, guard: AddressGuard) -> RemoteFile:
     def ask() -> RemoteFile:
         with _get(link, {"Range": "bytes=0-0"}, guard) as reply:
             size, name = _whole_size(reply), _name_in(reply) or name_in_link(link)
+            if reply.headers.get("content-encoding", "identity") != "identity":
+                # A bucket sends an object as it was stored. Its size and ranges are then packed too.
+                return RemoteFile(link, name, None, False, None)
             return RemoteFile(link, name, size, reply.status_code == 206, _version_in(reply))
 
     return with_retries(ask)
 
 
 def name_in_link(link: str) -> str:
-    return httpx.URL(link).path.rstrip("/").rpartition("/")[2]
+    return httpx.URL(link).path.rstrip("/").rpartition("/")[2].partition(";")[0]
 
 
 def fetch(file: RemoteFile, part: range | None, guard: AddressGuard) -> Iterator[bytes]:
@@ -122,7 +125,7 @@ def _get(link: str, headers: dict[str, str], guard: AddressGuard) -> Iterator[ht
     except httpx.TimeoutException:
         raise Interrupted("it did not answer in time") from None
     except (httpx.HTTPError, httpx.InvalidURL):
-        raise Interrupted("the connection broke off") from None
+        raise Interrupted("its reply broke off, or was malformed") from None
     raise BadInput(f"The link leads on more than {MOST_REDIRECTS} times.")
 
 
@@ -169,7 +172,7 @@ def _check_part(file: RemoteFile, reply: httpx.Response, position: int) -> None:
 
 def _body(reply: httpx.Response) -> Iterator[bytes]:
     began = time.monotonic()
-    for chunk in reply.iter_raw():
+    for chunk in reply.iter_bytes():
         owed = (time.monotonic() - began - GRACE_SECONDS) * LEAST_BYTES_PER_SECOND
         if reply.num_bytes_downloaded < owed:
             raise BadInput(f"The server sends under {LEAST_BYTES_PER_SECOND:,} bytes a second.")

@@ -51,7 +51,7 @@ def test_a_job_shows_its_real_inputs_and_an_upload_its_jobs(page, http):
     expect(report(page)).to_contain_text("Probed.")
     assert "West" not in page.locator("main").inner_text()
     second = job_id(page)
-    assert "Table: <b>South.csv</b>" in http.get(f"/jobs/{second}/results/report").text
+    assert "Table: <strong>South.csv</strong>" in http.get(f"/jobs/{second}/results/report").text
     with page.expect_download() as started:
         page.get_by_role("link", name="Shards as CSV").click()
     assert started.value.suggested_filename == "South - Probe - Shards.csv"

@@ -150,7 +150,7 @@ def replace(service, worker):
 def assert_outage(service, response, dependency):
     problem(response, 503)
     assert response.headers["retry-after"]
-    problem(service.http.get("/readyz"), 503, f"Not reachable: {dependency}.")
+    problem(service.http.get("/readyz"), 503, f"Not usable: {dependency}.")
     assert service.http.get("/healthz").is_success
 
 

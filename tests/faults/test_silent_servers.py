@@ -64,7 +64,7 @@ def test_a_frozen_object_store_stops_only_what_needs_it(service):
         assert http.get(f"/jobs/{service.job}").is_success
         assert "cropline_database_up 1" in http.get("/metrics").text
         assert not any(request.done() for request in waiting[:24])  # so those two did not queue
-        problem(http.get("/readyz"), 503, "Not reachable: storage.")
+        problem(http.get("/readyz"), 503, "Not usable: storage.")
         for request in waiting:
             problem(request.result(), 503, "object store")
     recovers(service)
@@ -75,7 +75,7 @@ def test_a_frozen_database_gives_a_503(service):
     http = service.http
     with frozen(service.servers.postgres), ThreadPoolExecutor(40) as pool:
         waiting = [pool.submit(http.get, "/jobs") for _ in range(40)]
-        problem(http.get("/readyz"), 503, "Not reachable: database.")
+        problem(http.get("/readyz"), 503, "Not usable: database.")
         for reply in (*(request.result() for request in waiting), execute(http, "echo")):
             problem(reply, 503, "database")
         assert "cropline_database_up 0" in http.get("/metrics").text
@@ -102,7 +102,7 @@ def test_a_read_only_database_gives_a_503_until_it_is_writable(service):
         try:
             wait_until(lambda: service.http.get(f"/jobs/{service.job}").is_success)
             problem(execute(service.http, "echo"), 503, "database")
-            problem(service.http.get("/readyz"), 503, "Not reachable: database.")
+            problem(service.http.get("/readyz"), 503, "Not usable: database.")
             assert service.http.get(f"/jobs/{service.job}").is_success
         finally:
             operator.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")

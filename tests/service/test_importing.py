@@ -1,5 +1,6 @@
 """`import-files`, against a server of the tests' own."""
 
+import gzip
 import hashlib
 import io
 import random
@@ -7,7 +8,7 @@ import threading
 import zipfile
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 
 import cropline
 from cropline.addresses import AddressGuard
@@ -15,7 +16,7 @@ from cropline.errors import BadInput
 from cropline.processes.import_files.downloads import PIECE_BYTES
 from cropline.remote_files import look_up
 from cropline.store import keys
-from cropline.store.schema import jobs, plans
+from cropline.store.schema import chores, jobs, plans
 from cropline_cli.client import Client, JobFailed
 from cropline_cli.examples import drone
 from tests.console.visits import signed_in
@@ -92,6 +93,15 @@ def test_a_server_without_ranges_is_asked_again_from_the_start(client, serve):
     assert images_of(job) == {"plain.png": IMAGE} and file.asked == [0, 0, 0]
 
 
+def test_an_object_that_is_stored_packed_arrives_unpacked(client, serve):
+    packed = Served(gzip.compress(PNG + bytes(1000)), headers={"Content-Encoding": "gzip"})
+    links = [serve("/packed.png", packed), *(serve(f"/{n}.png", PNG + bytes(n)) for n in range(60))]
+    plain = {f"{n}.png": PNG + bytes(n) for n in range(60)}
+    assert images_of(client.run("import-files", links=links)) == plain | {
+        "packed.png": PNG + bytes(1000)
+    }
+
+
 def test_a_killed_worker_loses_one_piece(service, client, serve):
     content = PNG + bytes(PIECE_BYTES)
     file = Served(content, hold=threading.Event())
@@ -116,7 +126,7 @@ def test_a_killed_worker_loses_one_piece(service, client, serve):
         (Served(b"x", redirect="http://127.0.0.1/a.png"), str, "not HTTPS"),
         (Served(b"x", redirect="https://127.0.0.2/a.png"), str, "CROPLINE_IMPORT_NETWORKS"),
         (Served(b"x", redirect=f"/a.png?{SIGNATURE}"), str, "more than 5 times"),
-        (Served(b"<html>Sign in</html>"), str, "No file is a PNG"),
+        (Served(b"<html>Sign in</html>"), str, "page for signing in"),
         (Served(bytes(300_000_001)), str, "CROPLINE_MAX_UPLOAD_BYTES"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -138,13 +148,19 @@ def test_an_untrusted_certificate_is_refused(client, tmp_path):
 def test_only_https_and_public_addresses_are_fetched(http):
     for link in ("http://127.0.0.1/a.png", "file:///a.png", "a.png"):
         problem(execute(http, "import-files", links=[link]), 422, "https://")
+    signed = f"https://user:5ecre7@127.0.0.1/a.png?{SIGNATURE}"
+    for process, inputs in (
+        ("import-files", {"links": [[signed]]}),
+        ("segment", {"images": signed}),
+    ):
+        assert "5ecre7" not in problem(execute(http, process, **inputs), 422, "127.0.0.1")["detail"]
     guard = AddressGuard([], "THE_SETTING", lambda _: ["10.0.0.1"])  # nothing is connected to
     with pytest.raises(BadInput, match="not a public address"):
         look_up("https://files.invalid/a.png", guard)
 
 
 def test_a_signature_reaches_no_reader_and_is_not_kept(service, serve):
-    job = service.client.run("import-files", links=[serve("/secret.png", PNG)])
+    job = service.client.run("import-files", links=[serve("/secret.png;jsessionid=Signature", PNG)])
     key = keys.create_key(service.database, "default", read_only=True)[1]
     reader, visitor = service.http_with(key), signed_in(service, key)
     results = [f"/jobs/{job.id}/results/{name}" for name in ("report", "provenance", "table")]
@@ -154,6 +170,14 @@ def test_a_signature_reaches_no_reader_and_is_not_kept(service, serve):
         shown.append(repr(connection.execute(select(jobs).filter_by(id=job.id)).one()))
         assert not connection.execute(select(plans).filter_by(job_id=job.id)).all()
     assert all("secret.png" in text and "Signature" not in text for text in shown)
+    # As a process of 0.1.0 leaves a job that it has ended.
+    left = jobs.c.secret_inputs.is_not(None)
+    with service.database.connect() as connection:
+        connection.execute(update(jobs).filter_by(id=job.id).values(secret_inputs={"links": []}))
+        connection.execute(delete(chores))
+        wait_until(
+            lambda: not connection.scalar(select(jobs.c.id).filter_by(id=job.id).where(left))
+        )
 
 
 def test_an_import_keeps_within_the_quota(service, serve):

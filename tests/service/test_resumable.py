@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import os
 import random
 import socket
 import time
@@ -12,7 +13,7 @@ import pytest
 from sqlalchemy import update
 from tusclient.client import TusClient
 
-from cropline.errors import AmbiguousInput
+from cropline.errors import AmbiguousInput, BadInput
 from cropline.store.schema import resumable_uploads
 from cropline_cli import resumable
 from cropline_cli.client import Client
@@ -105,7 +106,8 @@ def test_the_protocols_rules(service, http):
     problem(announce(http, 5, filename="a.csv", shet="1"), 422, "did you mean 'sheet'")
     problem(announce(http, 0, filename="a.csv"), 422, "empty")
     problem(announce(http, 21 * 10**9, filename="a.tif"), 413, "MAX_UPLOAD_BYTES")
-    problem(announce(http, 2 * 10**9, filename="a.zip"), 413, "'collection'", "MAX_DATASET_BYTES")
+    problem(announce(http, 2 * 10**9, filename="a.csv"), 413, "MAX_DATASET_BYTES")
+    problem(announce(http, 5, filename="all.zip"), 422, "'collection'")
     problem(announce(http, 5, filename="a.png", image_set="none"), 404)
     problem(announce(http, 5, filename="a.png", image_set=upload_images(http, "a.png")), 409)
     begun = announce(http, 5, filename="a.csv")
@@ -202,3 +204,22 @@ def test_the_client_takes_up_where_an_earlier_run_stopped(
         )
         with pytest.raises(AmbiguousInput):
             client.upload_dataset(table)
+
+
+def test_a_file_that_has_changed_is_sent_anew(service, key, http, tmp_path, monkeypatch):
+    monkeypatch.setattr(resumable, "REQUEST_BYTES", 10**6)
+    monkeypatch.setenv("CROPLINE_CACHE_DIR", str(tmp_path / "cache"))
+    (path := tmp_path / "a.png").write_bytes(IMAGE)
+    changed, before = IMAGE[:100] + bytes(100) + IMAGE[200:], path.stat()
+
+    def change_halfway(share, *_):
+        if share > 0.3:
+            path.write_bytes(changed)
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    with Client(service.url, key, resumable_bytes=40) as client:
+        with pytest.raises(BadInput, match="changed while it was being sent"):
+            client.upload_images(path, progress=change_halfway)
+        [file] = client.upload_images(path)["files"]
+    assert file["sha256"] == hashlib.sha256(changed).hexdigest()
+    assert http.get("/uploads").json()["uploads"] == []

@@ -72,8 +72,8 @@ def test_usage_adds_up_and_a_quota_holds(service, http, name):
 def test_a_tenants_own_limits(service, http, name, gate):
     limit(service, http, name, max_queued_jobs=1, max_job_seconds=1.5)
     slow = submit(http, gate=gate)
-    problem(execute(http, "echo"), 429, "the limit is 1.")
-    assert "MAX_JOB_SECONDS" in ended(http, slow)["message"]
+    problem(execute(http, "echo"), 429, "the limit is 1.", "your tenant's max_queued_jobs")
+    assert "your tenant's max_job_seconds" in ended(http, slow)["message"]
     limit(service, http, name, max_queued_jobs="default")
     assert http.get("/usage").json()["limits"]["max_queued_jobs"] == 10_000
     for change, cause in (("max_plots=1", "It has: max_storage"), ("max_transfers=0", "above 0")):

@@ -81,6 +81,9 @@ def test_a_rotated_secret_signs_beside_the_new_one_for_a_while(service, receiver
     first, second = secret(), secret("--rotate")
     sent = call()
     assert first != second and Webhook(first).verify(*sent) == Webhook(second).verify(*sent)
+    assert secret("--overlap-hours=0") == second
+    with pytest.raises(WebhookVerificationError):
+        Webhook(first).verify(*call())
     third, sent = secret("--rotate", "--overlap-hours=0"), call()
     assert Webhook(third).verify(*sent)
     with pytest.raises(WebhookVerificationError):

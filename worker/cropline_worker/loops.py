@@ -16,7 +16,7 @@ def repeat(name: str, step: Callable[[], object], seconds: float) -> None:
             try:
                 step()
             except Outage as error:
-                log.warning("%s is waiting: %s", name, error.__cause__)
+                log.warning("%s is waiting: %s", name, error.__cause__ or error)
                 time.sleep(1)
             except Exception:
                 log.exception("%s failed", name)

@@ -70,6 +70,8 @@ def status(job: Record) -> str:
 
 
 def labels(job: Record) -> str:
+    if job.process_id == "map-tiles":  # the console's own label, with a checksum in it
+        return ""
     if isinstance(job.labels, dict):
         return ", ".join(f"{name}={text}" for name, text in job.labels.items())
     return ", ".join(job.labels)

@@ -47,9 +47,7 @@ async def readiness(request: Request) -> Response:
     report = await asyncio.shield(state.readiness)
     failing = [name for name, result in report["checks"].items() if result != "ok"]
     if failing and failing != ["broker"]:
-        return problem_response(
-            problem_of(Outage(f"Not reachable: {', '.join(failing)}.")) | report
-        )
+        return problem_response(problem_of(Outage(f"Not usable: {', '.join(failing)}.")) | report)
     return json_reply({"status": "degraded" if failing else "ok"} | report)
 
 

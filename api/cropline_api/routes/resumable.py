@@ -196,8 +196,7 @@ def _check_length(metadata: tus.Metadata, length: int) -> None:
         raise BadInput(f"'{metadata.name}' is empty. Check that the file was saved.")
     check_limit("max_upload_bytes", length, f"Bytes in '{metadata.name}'")
     if metadata.collection == "datasets":
-        what = f"Bytes in '{metadata.name}', taken for a dataset as 'collection' is not 'images'"
-        check_limit("max_dataset_bytes", length, what)
+        check_limit("max_dataset_bytes", length, f"Bytes in the dataset '{metadata.name}'")
 
 
 def _check_end(upload: Record, end: int) -> None:

@@ -65,8 +65,9 @@ def webhook_secret(
     tenant: Tenant = "default",
     rotate: Annotated[bool, typer.Option("--rotate", help="Make a new secret first.")] = False,
     overlap_hours: Annotated[
-        float, typer.Option(min=0, help="After --rotate, how long the former one signs too.")
-    ] = 24,
+        float | None,
+        typer.Option(min=0, help="From now, how long the former secret signs too; 24 by default."),
+    ] = None,
     data_dir: DataDir = None,
 ) -> None:
     """Print the secret that a tenant's webhooks are signed with."""
@@ -74,6 +75,8 @@ def webhook_secret(
 
     with database_in(data_dir).transaction() as connection:
         if rotate:
-            tenants.rotate_webhook_secret(connection, tenant, overlap_hours * 3600)
+            tenants.rotate_webhook_secret(connection, tenant)
+        if overlap_hours is not None:
+            tenants.set_overlap(connection, tenant, overlap_hours * 3600)
         secret = tenants.named(connection, tenant).webhook_secret
     print(secret)

@@ -56,6 +56,10 @@ def upgrade() -> None:
     )
     op.add_column("jobs", sa.Column("release", Key, nullable=False, server_default=""))
     op.add_column("jobs", sa.Column("secret_inputs", sa.JSON))
+    has_secrets = sa.text("secret_inputs IS NOT NULL")
+    op.create_index(
+        "jobs_with_secrets", "jobs", ["id"], sqlite_where=has_secrets, postgresql_where=has_secrets
+    )
     own_release = sa.CheckConstraint(
         "state <> 'running' OR worker LIKE '%' || release", name="tasks_stay_in_their_release"
     )

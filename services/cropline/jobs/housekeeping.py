@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, delete, select, union_all, update
+from sqlalchemy import Connection, delete, null, select, union_all, update
 
 from cropline.errors import Conflict, NotFound
 from cropline.jobs import queries
@@ -47,6 +47,11 @@ def run_chores(backend: Backend) -> None:
     settings = backend.settings
     if settings.retention_days and _my_turn(backend, "retention", settings.retention_days * 86_400):
         apply_retention(backend, settings.retention_days * 86_400)
+    if _my_turn(backend, "secrets", 60):
+        # Ending a job erases them, unless a process of a release without secrets ended it.
+        ended = update(jobs).where(jobs.c.secret_inputs.is_not(None), ~queries.IS_LIVE)
+        with backend.database.connect() as connection:
+            connection.execute(ended.values(secret_inputs=null()))
     if _my_turn(backend, "resumable uploads", settings.resumable_hours * 3600 / 24):
         expired = select(resumable_uploads).where(resumable_uploads.c.expires < NOW)
         _for_each(backend, expired, resumable.remove)

@@ -111,6 +111,6 @@ def _outlasting_outages(call: Callable[[], T]) -> T:
         try:
             return call()
         except Outage as error:
-            log.warning("waiting for the database: %s", error.__cause__)
+            log.warning("waiting for the database: %s", error.__cause__ or error)
             time.sleep(delay)
             delay = min(delay * 2, 2)

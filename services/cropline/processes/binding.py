@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from cropline.errors import AmbiguousInput, BadInput, about_input, reading_table
 from cropline.formats.tables.options import TableOptions
-from cropline.phrases import quoted
+from cropline.phrases import echoed, quoted
 from cropline.processes.columns import find_column, find_columns
 from cropline.processes.declaration import Model, Process
 from cropline.processes.sources import FileInput, Source, SourceKind, TableInput
@@ -140,6 +140,7 @@ def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
     if detail["type"] == "missing":
         return f"'{name}' is required."
     if detail["type"] == "extra_forbidden":
+        known = () if len(detail["loc"]) > 1 else known  # which are the names of the top level
         if close := difflib.get_close_matches(name.lower(), known, n=1):
             return f"There is no '{name}'; did you mean '{close[0]}'?"
         return f"There is no '{name}'" + (f"; there are: {', '.join(known)}." if known else ".")
@@ -148,7 +149,7 @@ def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
         message = plain.format(**detail.get("ctx", {}))
     if not name:
         return f"{message}."
-    got = "" if detail["type"] == "value_error" else f"; got {detail['input']!r:.80}"
+    got = "" if detail["type"] == "value_error" else f"; got {echoed(detail['input'])}"
     return f"'{name}': {message}{got}."
 
 

@@ -14,7 +14,13 @@ from cropline.reports.content import Term
 OutputKind = Literal["value", "table", "figure", "page", "model", "plots", "graph", "images"]
 
 Seed = Annotated[
-    int, Field(ge=0, lt=2**32, description="The same inputs and seed give the same numbers.")
+    int,
+    Field(
+        ge=0,
+        lt=2**32,
+        title="Random seed",
+        description="The same inputs and seed give the same numbers.",
+    ),
 ]
 
 

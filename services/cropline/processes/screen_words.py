@@ -54,6 +54,9 @@ def _shown(word: str, about: str, process: Process | None) -> str | None:
     name, is_setting, value = word.partition("=")
     inputs = process.inputs.model_fields if process else {}
     outputs = process.all_outputs if process else {}
+    output, _, maker = word.partition(" from ")  # as a message names an earlier job's output
+    if maker in processes():
+        return f"“{processes()[maker].result_title(output, '')}”"
     if about.startswith("option"):
         shown = label(name)
     elif name in outputs and (about.startswith("output") or name not in inputs) and not is_setting:

@@ -81,10 +81,11 @@ class Arrivals:
         start = stream.read(CHUNK)
         if len(start) == CHUNK:
             chunks = chain([start], chunks_of(stream, CHUNK))
-            self._note(self._storage.put(self._key(), name, chunks), start)
-        elif oldest := self._write_behind(name, start):
+            return Arriving(name, self._note(self._storage.put(self._key(), name, chunks), start))
+        written = self._write_behind(name, start)
+        if oldest := self._oldest_in_flight():
             oldest.result()
-        return Arriving(name, self._files[-1][0])
+        return Arriving(name, written)
 
     async def add_stream(self, name: str, chunks: AsyncIterator[bytes]) -> None:
         """As `add`, holding no thread while the sender is slow."""
@@ -105,7 +106,8 @@ class Arrivals:
                     await self._storage.put_stream(self._key(), name, from_the_start()), head
                 )
                 return
-        if oldest := self._write_behind(name, b"".join(pieces)):
+        self._write_behind(name, b"".join(pieces))
+        if oldest := self._oldest_in_flight():
             await asyncio.wrap_future(oldest)
 
     def stored(self) -> list[tuple[StoredFile, bytes]]:
@@ -116,12 +118,17 @@ class Arrivals:
         """Until every write has ended, well or badly."""
         wait([file for file, _ in self._files])
 
-    def _note(self, file: StoredFile, start: bytes) -> None:
-        self._files.append((Future(), start[:HEAD_BYTES]))
-        self._files[-1][0].set_result(file)
+    def _note(self, file: StoredFile, start: bytes) -> Future[StoredFile]:
+        written: Future[StoredFile] = Future()
+        written.set_result(file)
+        self._files.append((written, start[:HEAD_BYTES]))
+        return written
 
-    def _write_behind(self, name: str, content: bytes) -> Future[StoredFile] | None:
-        """Gives the write to wait for before taking more, which bounds the memory in use."""
+    def _write_behind(self, name: str, content: bytes) -> Future[StoredFile]:
         written = _writers.submit(self._storage.put, self._key(), name, [content])
         self._files.append((written, content[:HEAD_BYTES]))
+        return written
+
+    def _oldest_in_flight(self) -> Future[StoredFile] | None:
+        """The write to wait for before taking more, which bounds the memory in use."""
         return self._files[-FILES_IN_FLIGHT][0] if len(self._files) >= FILES_IN_FLIGHT else None

@@ -35,6 +35,11 @@ PARTS_IN_FLIGHT = 3
 RETRIES: Any = {"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
 READINESS = "readiness"
 FROZEN = "The object store does not answer. Try again shortly."
+CURES_OF_LOSS = {
+    "uploads": "Send the same file again: an image to its set, and a dataset as a new upload.",
+    "results": "Run the job that made it again.",
+    "scratch": "Begin the upload or the import again.",
+}
 
 # A call to S3 cannot be interrupted, so it has a thread of its own, which the caller can leave.
 _calls = ThreadPoolExecutor(256, "storage")
@@ -102,10 +107,7 @@ class Storage:
         return False
 
     def loss_of(self, file: "StoredFile") -> LostFile:
-        if layout.area_of(file.key) == "uploads":
-            cure = "Send the same file again: an image to its set, and a dataset as a new upload."
-        else:
-            cure = "Run the job that made it again."
+        cure = CURES_OF_LOSS[layout.area_of(file.key)]
         self.last_loss = LostFile(f"The object store has lost the file '{file.name}'. {cure}")
         return self.last_loss
 

@@ -156,6 +156,12 @@ jobs = Table(
     Index("jobs_by_process", "tenant_id", "process_id", "id"),
     Index("jobs_by_update", "tenant_id", "updated", "id"),
     Index(
+        "jobs_with_secrets",
+        "id",
+        sqlite_where=text("secret_inputs IS NOT NULL"),
+        postgresql_where=text("secret_inputs IS NOT NULL"),
+    ),
+    Index(
         "jobs_by_idempotency_key",
         "tenant_id",
         "idempotency_key",

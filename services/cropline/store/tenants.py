@@ -86,16 +86,24 @@ def set_limits(connection: Connection, name: str, changes: Mapping[str, str]) ->
     connection.execute(update(tenants).filter_by(name=name).values(limits=own))
 
 
-def rotate_webhook_secret(connection: Connection, name: str, overlap_seconds: float) -> None:
-    """Calls are signed with the former secret too, for as long as the overlap lasts."""
+def rotate_webhook_secret(connection: Connection, name: str) -> None:
+    """Calls are signed with the former secret too, for a day."""
     this = update(tenants).filter_by(id=named(connection, name).id)
     connection.execute(
         this.values(
             webhook_secret=_new_webhook_secret(),
             former_webhook_secret=tenants.c.webhook_secret,
-            former_webhook_secret_until=NOW + overlap_seconds,
+            former_webhook_secret_until=NOW + 86_400,
         )
     )
+
+
+def set_overlap(connection: Connection, name: str, seconds: float) -> None:
+    """How much longer the former webhook secret signs. One that has ended stays so."""
+    signing = (
+        update(tenants).filter_by(name=name).where(tenants.c.former_webhook_secret_until > NOW)
+    )
+    connection.execute(signing.values(former_webhook_secret_until=NOW + seconds))
 
 
 def webhook_secrets(connection: Connection, tenant_id: str) -> list[str]:

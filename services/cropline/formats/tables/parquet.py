@@ -52,7 +52,9 @@ def _plain_type(cells: pl.Series, table: RawTable) -> pl.Series:
             cells = cells.dt.replace_time_zone(None).dt.cast_time_unit("us")
         years = cells.dt.year()
         if years.count() < cells.count() or not years.is_between(1, 9999).all():
-            raise ValueError(f"dates past the year 9999 in {table.name_of(cells)}")
+            raise BadInput(
+                f"Column '{table.name_of(cells)}' has dates past the year 9999. Correct them."
+            )
         return cells
     if dtype == pl.Duration:
         return cells.dt.to_string("iso")

@@ -28,7 +28,12 @@ def unpack(file: JoinedFile, link: ImportLink, context: Context) -> Contents:
     contents, head = Contents(file), file.head(HEAD_BYTES)
     if link.md5:
         _verify(file.name, "MD5", file.checksum("md5"), link.md5)
-    if image_format(head) or is_image_name(file.name):
+    if is_image_name(file.name) and not image_format(head):
+        raise BadInput(
+            f"'{file.name}' is not a PNG, JPEG or TIFF image. The link may lead to a page for "
+            "signing in: check that it downloads the file in a private window of a browser."
+        )
+    if image_format(head):
         contents.images = [(context.keep(file.name, file.open()), head)]
     # The store has summed an image on the way, which spares reading it again.
     contents.sha256 = contents.images[0][0].sha256 if contents.images else file.sha256

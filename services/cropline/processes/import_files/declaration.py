@@ -23,10 +23,10 @@ def masked(link: str) -> str:
 def _https(text: str) -> str:
     if HIDDEN in text:
         raise ValueError("A link is not kept once its job has ended. Give it again in full")
-    if len(text) > LONGEST_LINK or not parse_url(text.strip(), ("https",)):
-        raise ValueError(
-            f"A link must begin with https:// and be under {LONGEST_LINK:,} characters"
-        )
+    if len(text) > LONGEST_LINK:
+        raise ValueError(f"A link may have {LONGEST_LINK:,} characters at most")
+    if not parse_url(text.strip(), ("https",)):
+        raise ValueError("This is not a valid address that begins with https://")
     return text.strip()
 
 

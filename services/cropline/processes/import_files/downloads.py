@@ -3,16 +3,18 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from cropline.addresses import AddressGuard
 from cropline.errors import BadInput, TooLarge, about_input
+from cropline.fetching import ahead
 from cropline.files import File
 from cropline.formats.image_sets import relative_name
 from cropline.limits import check_limit
 from cropline.processes.import_files.declaration import ImportLink, masked
 from cropline.processes.steps import Context
-from cropline.progress import each
+from cropline.progress import each, silent
 from cropline.remote_files import RemoteFile, fetch, look_up, with_retries
 from cropline.settings import Settings
 
@@ -65,10 +67,10 @@ def pieces_of(files: list[RemoteFile], free_bytes: float) -> list[Piece]:
 
 def download(pieces: list[Piece], context: Context) -> list[tuple[int, File]]:
     """Each piece, with the number of its link."""
-    return [
-        (piece.link_number, _download(piece, replace(context, progress=progress)))
-        for piece, progress in each(pieces, context.progress)
-    ]
+    # Small files spend their time in waiting for replies, so several are fetched at once.
+    own = context if len(pieces) == 1 else replace(context, progress=silent)
+    files = ahead(partial(_download, context=own), pieces)
+    return [(piece.link_number, next(files)) for piece, _ in each(pieces, context.progress)]
 
 
 def require_room(size: int, free_bytes: float) -> None:

@@ -11,6 +11,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 import polars as pl
+from pydantic import ByteSize
 
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.fetching import ahead
@@ -135,8 +136,8 @@ def _finding(table: pl.DataFrame, outputs: dict[str, Any]) -> str:
         held.append("plot boundaries")
     if outputs["dataset"] is not None:
         held.append(f"a table of {counted(outputs['dataset'].height, 'row')}")
-    megabytes = int(table["bytes"].sum()) / 1e6
-    return f"Fetched {counted(table.height, 'file')} of {megabytes:,.1f} MB, with {with_and(held)}."
+    size = ByteSize(int(table["bytes"].sum())).human_readable(decimal=True, separator=" ")
+    return f"Fetched {counted(table.height, 'file')} of {size}, with {with_and(held)}."
 
 
 def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

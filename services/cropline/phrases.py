@@ -48,7 +48,7 @@ def shown(cell: object) -> str:
 
 
 def echoed(value: object) -> str:
-    """A value that is refused, as it was given. Of a link, whose rest may be secret, only the host."""
+    """A refused value as it was given. A link may hold a secret, so only its host is shown."""
     return re.sub(r"(://)(?:[^/\s]*@)?([^/?#;\s'\"]*)[^\s'\"]*", r"\1\2/…", repr(value)[:2000])[:80]
 
 

@@ -54,7 +54,7 @@ def look_up(link: str, guard: AddressGuard) -> RemoteFile:
         with _get(link, {"Range": "bytes=0-0"}, guard) as reply:
             size, name = _whole_size(reply), _name_in(reply) or name_in_link(link)
             if reply.headers.get("content-encoding", "identity") != "identity":
-                # A bucket sends an object as it was stored. Its size and ranges are then packed too.
+                # A bucket sends an object as it was stored, so size and ranges count packed bytes.
                 return RemoteFile(link, name, None, False, None)
             return RemoteFile(link, name, size, reply.status_code == 206, _version_in(reply))
 

@@ -14,6 +14,8 @@ from cropline.processes import local
 from cropline.processes.common.terms.traits import trait_in_words
 from cropline.processes.finishing import finish
 from cropline.processes.registry import find_process, processes
+from cropline.reports.content import Term
+from cropline.reports.glossary import Glossary
 from cropline_cli.examples import canopy, drone, growth, phenology, trial
 
 
@@ -130,3 +132,14 @@ def test_no_two_inputs_share_a_label(process):
         (info.title or name.replace("_", " ")).lower() for name, info in fields.items()
     )
     assert [label for label, count in labels.items() if count > 1] == []
+
+
+def test_a_users_own_word_is_not_explained_as_one_of_our_codes():
+    terms = {"MP": Term("Mean productivity", "The mean of both yields.")}
+    of_varieties = Glossary(terms, ["genotype", "yield"], [("MP", "3.1")])
+    assert of_varieties.entries == {}
+    assert of_varieties.cell("genotype", "MP") == "MP"
+
+    of_indices = Glossary(terms, ["index", "value"], [("MP", "3.1")])
+    assert of_indices.entries == terms
+    assert of_indices.cell("index", "MP") == "MP (Mean productivity)"

@@ -1,36 +1,52 @@
 """What the codes in one table stand for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from cropline.reports.content import Term
 
+# The cells of other columns are users' own words: a variety called "MP" is not an index.
+_COLUMNS_OF_CODES = frozenset(
+    {"trait", "trait_1", "trait_2", "dimension", "index", "indicator"}
+    | {"feature", "feature_a", "feature_b", "features", "antecedent", "consequent"}
+    | {"source", "other", "subsets", "group"}
+    | {"model", "method", "held_out", "term", "setting", "grouped_setting"}
+    | {"flag", "flags", "shift_status"}
+)
+
 
 class Glossary:
     def __init__(
-        self, terms: Mapping[str, Term], headings: Iterable[str], cells: Iterable[object]
+        self,
+        terms: Mapping[str, Term],
+        headings: Sequence[str],
+        rows: Iterable[Sequence[object]],
     ) -> None:
         self._terms = terms
-        patterns = [key for key in terms if "*" in key or "?" in key]
-        keys = [
-            heading
-            if heading in terms
-            else next((p for p in patterns if fnmatchcase(heading, p)), "")
-            for heading in headings
-        ]
-        keys += [cell for cell in cells if isinstance(cell, str)]
+        codes = [self._code_of_heading(heading) for heading in headings]
+        for row in rows:
+            for heading, cell in zip(headings, row, strict=False):
+                if heading in _COLUMNS_OF_CODES and isinstance(cell, str):
+                    codes.append(cell)
         # Each code that is used, in the order of its first use.
-        self.entries = {key: terms[key] for key in keys if key in terms}
+        self.entries = {code: terms[code] for code in codes if code in terms}
+
+    def _code_of_heading(self, heading: str) -> str:
+        """The heading itself, or a pattern such as `*_median` that explains it."""
+        if heading in self._terms:
+            return heading
+        patterns = (code for code in self._terms if "*" in code or "?" in code)
+        return next((pattern for pattern in patterns if fnmatchcase(heading, pattern)), heading)
 
     def name_of(self, code: str) -> str:
         """A pattern's term names a whole family, so its members keep their own names."""
         return self._terms[code].name if code in self._terms else code
 
-    def cell(self, text: str) -> str:
-        """A cell may be a user's own word, so it is added to and never replaced."""
+    def cell(self, heading: str, text: str) -> str:
+        """A code with its name after it. The code stays, since downloads hold only that."""
+        if heading not in _COLUMNS_OF_CODES:
+            return text
         name = self.name_of(text)
-        return (
-            text
-            if name.lower() == text.replace("_", " ").lower() or name == text
-            else f"{text} ({name})"
-        )
+        if name.lower() in (text.lower(), text.replace("_", " ").lower()):
+            return text
+        return f"{text} ({name})"

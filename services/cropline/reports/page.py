@@ -4,7 +4,6 @@ import base64
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -66,10 +65,11 @@ def _excerpt(frame: pl.DataFrame, terms: Mapping[str, Term]) -> dict[str, Any]:
     shown = frame.get_columns()[:SHOWN_COLUMNS]
     numeric = [column.dtype.is_numeric() for column in shown]
     cells = [list(map(_cell, column.head(SHOWN_ROWS).to_list())) for column in shown]
+    headings, rows = frame.columns[:SHOWN_COLUMNS], list(zip(*cells, strict=True))
     return {
-        "glossary": Glossary(terms, frame.columns[:SHOWN_COLUMNS], chain.from_iterable(cells)),
-        "names": zip(numeric, frame.columns, strict=False),
-        "rows": [zip(numeric, row, strict=True) for row in zip(*cells, strict=True)],
+        "glossary": Glossary(terms, headings, rows),
+        "names": zip(numeric, headings, strict=True),
+        "rows": [zip(numeric, headings, row, strict=True) for row in rows],
         "cut": frame.height > SHOWN_ROWS or frame.width > SHOWN_COLUMNS,
     }
 

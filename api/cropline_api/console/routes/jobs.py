@@ -140,7 +140,6 @@ async def show_output(request: Request, caller: User, job_id: str, output: str) 
     info, process = view.infos[output], processes().get(view.job.process_id)
     rows = await previews.rows_of(service, job_id, output) if info["kind"] == "table" else []
     headings = [column["name"] for column in info.get("columns", ())]
-    cells = (cell for row in rows for cell in row)
     return await pages.page(
         request,
         "output.html",
@@ -151,7 +150,7 @@ async def show_output(request: Request, caller: User, job_id: str, output: str) 
         info=info,
         formats=results.formats_of(output, view.infos),
         rows=rows,
-        glossary=Glossary(process.terms if process else {}, headings, cells),
+        glossary=Glossary(process.terms if process else {}, headings, rows),
         gallery=await previews.gallery_of(request, job_id, output)
         if info["kind"] == "images"
         else None,

@@ -19,7 +19,7 @@ import cropline
 from benchmarks.harness import Comparison
 from cropline.methods.biplot.embedding import embed
 from cropline.methods.biplot.scaling import minmax
-from cropline.processes.finishing import artifacts
+from cropline.processes.job_outputs import artifacts
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT
 from cropline_cli.examples.trial import trial_table
 

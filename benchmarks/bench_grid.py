@@ -22,8 +22,8 @@ from benchmarks.bench_drone import LEFT, PIXEL, TOP, plots_on, trial_on, write_m
 from benchmarks.case import Rival
 from benchmarks.harness import Comparison, best_time
 from benchmarks.peer_tiles import cut_with_libvips
-from tests.drone.trials import roughly, shapes_of
 from tests.support.deployments import Deployment
+from tests.support.generated.field_grids import roughly, shapes_of
 
 FILL = 0.75
 

@@ -21,7 +21,7 @@ from cropline.methods.plants.shape import shape_traits
 from cropline.methods.plants.silhouette import Silhouette
 from cropline.version import VERSION
 from cropline_cli.examples import growth as example
-from tests.models.make_kept import KEPT
+from tests.formats.models.make_kept import KEPT
 from tests.support.deployments import Deployment
 
 PLAIN = "NumPy and scikit-image"

@@ -22,7 +22,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 import cropline
 from benchmarks.harness import Comparison, best_time
 from benchmarks.thermal_time import thermal_time_comparisons
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, Space, spelled
 from cropline.methods.preparation.complete_rows import complete_rows
@@ -72,16 +72,18 @@ def candidates() -> list[str]:
 
 
 @cache
-def prepared(groves: int = 25) -> tuple[Samples, Scorer]:
+def prepared(groves: int = 25) -> tuple[SearchSamples, Scorer]:
     table = ratings(groves)
     features = ["doy", *candidates()]
     prepared = PreparedTable("dataset", table)
     found = complete_rows(prepared, features, "bbch")
-    samples = Samples.of(found, prepared.labels("site_season").take(found.rows), "ordinal")
+    samples = SearchSamples.of(found, prepared.labels("site_season").take(found.rows), "ordinal")
     return samples, Scorer.of(*np.hsplit(samples.features, [1]), samples.target, samples.folds(0))
 
 
-def sklearn_scores(samples: Samples, members: np.ndarray, seed: int) -> tuple[np.ndarray, float]:
+def sklearn_scores(
+    samples: SearchSamples, members: np.ndarray, seed: int
+) -> tuple[np.ndarray, float]:
     """The scores, and the CPU-seconds for one."""
     began, errors, folds = time.process_time(), [], list(splits(samples.folds(0)))
     for subset in members:

@@ -17,10 +17,10 @@ import statsmodels.formula.api as smf
 
 from benchmarks.harness import Comparison, cpu_time
 from cropline.methods.trials.fitting import fit_traits
-from cropline.methods.trials.layout import Layout, Options
+from cropline.methods.trials.layout import FitOptions, Layout
 from tests.support.deployments import Deployment
+from tests.support.generated.trials import generate
 from tests.support.servers import family
-from tests.trials.fields import generate
 
 # By plots: genotypes, reps and columns; then SpATS's CPU-seconds, and our target beside it.
 SIZES = {330: (110, 3, 15, 0.28, 30), 1000: (250, 4, 25, 1.6, 30), 5000: (1250, 4, 50, 65, 250)}
@@ -60,7 +60,7 @@ def fits(folder, plots):
     script = Path(__file__).with_name("peer_trials.R")
     printed = subprocess.check_output(["Rscript", script, folder / "trial.csv"])
     theirs, deviance = map(float, printed.split())
-    fit = partial(fit_traits, layout, one, Options("blocks"))
+    fit = partial(fit_traits, layout, one, FitOptions("blocks"))
     assert -1e-2 < fit()[0].deviance - deviance < 1e-5
     yield Comparison(
         f"rows and columns, {plots:,} plots", "lme4", cpu_time(fit), theirs, "CPU-s", 15

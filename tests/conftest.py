@@ -13,6 +13,11 @@ prepare_numerics()
 from tests.support.deployments import ROOT, Deployment  # noqa: E402
 from tests.support.servers import Servers, missing_servers  # noqa: E402
 
+pytest_plugins = [
+    f"tests.support.fixtures.{name}"
+    for name in ("canopy", "growth", "phenology", "service", "tables")
+]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -16,8 +16,8 @@ from cropline.store import resumable, uploads
 from cropline.store.database import Record
 from cropline.store.intake import Intake
 from cropline_api import tus
+from cropline_api.fair_slots import current_tenant
 from cropline_api.inspections import inspect_upload
-from cropline_api.shares import current_tenant
 from cropline_api.state import Service
 
 RENEWALS_PER_LEASE = 4

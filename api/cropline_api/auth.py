@@ -9,8 +9,8 @@ from fastapi.security import HTTPBearer
 from cropline.errors import Outage
 from cropline.store.keys import Caller
 from cropline_api import signing
+from cropline_api.fair_slots import current_tenant
 from cropline_api.parameters import refuse_unknown_parameters
-from cropline_api.shares import current_tenant
 from cropline_api.state import service_of
 
 

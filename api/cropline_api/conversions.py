@@ -13,8 +13,8 @@ from cropline.errors import TooBusy
 from cropline.files import LocalFile
 from cropline.formats.exports import Export
 from cropline.limits import GB, limits
-from cropline_api.children import Children
-from cropline_api.shares import current_tenant
+from cropline_api.child_pool import ChildPool
+from cropline_api.fair_slots import current_tenant
 
 DISK_BYTES_PER_TENANT = 4 * GB
 
@@ -27,7 +27,7 @@ class _Conversion:
 
 
 class Conversions:
-    def __init__(self, children: Children) -> None:
+    def __init__(self, children: ChildPool) -> None:
         self._children = children
         self._folder = temporary_files.own_folder()
         self._open: dict[tuple[str, str], _Conversion] = {}

@@ -14,11 +14,11 @@ from fastapi import HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from cropline.fetching import ahead, at_hand
 from cropline.files import File, set_checksum
 from cropline.formats.exports import Export
+from cropline.prefetching import ahead, at_hand
 from cropline.store.objects import require_all
-from cropline_api.abandoning import unless_abandoned
+from cropline_api.disconnects import unless_abandoned
 from cropline_api.replies import unchanged, validators
 from cropline_api.state import service_of
 

@@ -9,7 +9,7 @@ from cropline.errors import Question
 from cropline.formats.tables.schema import ColumnSchema
 from cropline.jobs.queries import Status
 from cropline.processes.declaration import inline_references
-from cropline_api.failures import MEDIA_TYPE
+from cropline_api.error_handlers import MEDIA_TYPE
 
 Label = Annotated[str, Field(max_length=200)]
 Address = Annotated[str, Field(max_length=2000)]

@@ -14,11 +14,11 @@ from cropline.jobs.backend import Backend
 from cropline.settings import Settings
 from cropline.store.database import Record
 from cropline_api.batching import Batcher
-from cropline_api.children import Children
+from cropline_api.child_pool import ChildPool
 from cropline_api.conversions import Conversions
-from cropline_api.keyring import Keyring
+from cropline_api.fair_slots import Slots
+from cropline_api.key_cache import KeyCache
 from cropline_api.quotas import Quotas
-from cropline_api.shares import Slots
 from cropline_api.watcher import Watcher
 from cropline_worker.broker import Publisher
 
@@ -32,12 +32,12 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.publisher = Publisher(settings)
         self.backend = Backend.open(settings, self.publisher)
-        self.keyring = Keyring(self.backend.database)
+        self.keyring = KeyCache(self.backend.database)
         self.quotas = Quotas(self.backend.database)
         self.accept = Batcher(partial(submission.accept, self.backend))
         self._find_job = Batcher(self._find_jobs)
         self.watcher = Watcher(self._find_job)
-        self.children = Children()
+        self.children = ChildPool()
         self.conversions = Conversions(self.children)
         self._threads = ThreadPoolExecutor(THREADS, "slow")
         self._thread_slots = Slots(THREADS, THREADS_PER_TENANT)

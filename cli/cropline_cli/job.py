@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cropline.errors import CroplineError, Outage, Question
-from cropline.fetching import ahead
+from cropline.prefetching import ahead
 from cropline_cli.transport import Transport
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Writes the reference pages from the declarations: `make docs`."""
+"""Writes the reference pages from declarations and docstrings: `make docs`."""
 
 import json
 import sys
@@ -17,8 +17,9 @@ from cropline.reports.index_reference import reference_page
 from cropline.reports.markdown import markdown_table
 from cropline.settings import Settings
 from cropline_cli.client import file_kind
+from cropline_cli.python_reference import documented_packages, package_page
 
-MADE = "<!-- Made by `make docs`; edit the declarations. -->"
+MADE = "<!-- Made by `make docs`; edit the source instead. -->"
 TYPE_WORDS = {"string": "text", "boolean": "true or false", "object": "JSON object"}
 
 
@@ -36,6 +37,18 @@ def pages() -> Iterator[tuple[str, str]]:
     )
     for process in processes().values():
         yield f"processes/{process.id}.md", _process_page(process)
+    yield from _python_pages()
+
+
+def _python_pages() -> Iterator[tuple[str, str]]:
+    links = []
+    for package in documented_packages():
+        name = package.__name__.removeprefix("cropline.methods.")
+        summary = (package.__doc__ or "").partition("\n")[0]
+        links.append((f"[`{name}`]({name}.md)", summary))
+        yield f"python/{name}.md", _page(f"`{package.__name__}`", *package_page(package))
+    contents = markdown_table(("Package", "What it does"), links)
+    yield "python/README.md", _page("The methods in Python", ABOUT_PYTHON, contents)
 
 
 def _page(title: str, *blocks: str) -> str:
@@ -105,6 +118,11 @@ def _form(form: dict[str, Any]) -> str:
     return f"{TYPE_WORDS.get(kind, kind)} {bounds}".strip()
 
 
+ABOUT_PYTHON = (
+    "These functions and classes of `cropline.methods` take arrays and frames, for notebooks and "
+    "scripts. To run a whole analysis on files, with its checks and its report, use "
+    "[`cropline.run`](../../client.md)."
+)
 ABOUT_LIMITS = (
     "Input past a limit gets a 413 (a 429 for queued jobs and request rate, a 400 for headers) "
     "that names the variable. A job past its time or memory is stopped, and fails with such a "

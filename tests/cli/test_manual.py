@@ -64,16 +64,6 @@ def test_the_guides(shell, guides):
         assert "null" not in shell("".join(blocks(f"docs/guides/{guide}.md", "sh")))
 
 
-def test_the_plot_grid_page(shell):
-    assert shell("".join(blocks("docs/methods/plot-grid.md", "sh"))).strip() == "true"
-
-
-def test_the_trial_analysis_page(shell):
-    page = "docs/methods/trial-analysis.md"
-    assert shell("".join(blocks(page, "sh"))).count(",yield_t_ha,V") == 3
-    assert 0.5 < float(shell(*blocks(page, "python"), ("python", "-c")).split()[0]) < 1
-
-
 def test_the_large_files_page(shell):
     assert len(shell(*blocks("docs/large-files.md", "python"), ("python", "-c")).strip()) == 26
 

@@ -1,7 +1,7 @@
 """What a person does and sees on many pages."""
 
+from cropline.processes.display_names import input_label
 from cropline.processes.registry import processes
-from cropline.processes.screen_words import input_label
 
 
 def file(name, content):

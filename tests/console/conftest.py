@@ -5,7 +5,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import need
 from tests.console.visits import signed_in
-from tests.service.conftest import client, gate, http, key  # noqa: F401
 
 NO_BACKGROUND_CONNECTIONS = [
     "--disable-background-networking",
@@ -24,7 +23,7 @@ def service(embedded):
 
 
 @pytest.fixture
-def visitor(embedded, key):  # noqa: F811
+def visitor(embedded, key):
     return signed_in(embedded, key)
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from cropline.errors import BadInput
+from cropline.processes.display_names import in_screen_words, input_label
 from cropline.processes.registry import processes
-from cropline.processes.screen_words import in_screen_words, input_label
 from cropline.processes.typed_text import from_texts
 from cropline_api.console.controls import process_controls
 from cropline_api.console.forms import ProcessForm

@@ -13,8 +13,18 @@ from cropline.files import MemoryFile
 from cropline.formats.exchange import write_brapi
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.reading import read_table
-from tests.drone.scenes import LEAF, LEFT, SOIL, TOP, UTM, box, colours, geojson, write_raster
 from tests.support.calls import ended, problem, submit, upload
+from tests.support.generated.rasters import (
+    LEAF,
+    LEFT,
+    SOIL,
+    TOP,
+    UTM,
+    box,
+    colours,
+    geojson,
+    write_raster,
+)
 
 # The `enum` of `headerRow` in the specification's ObservationTable.yaml.
 BRAPI_HEADERS = """observationTimeStamp observationUnitDbId observationUnitName studyDbId studyName

@@ -11,9 +11,9 @@ import shapely
 from playwright.sync_api import expect
 
 from tests.console.test_browser import BREAKOUT, file, run
-from tests.drone import fields
-from tests.drone.scenes import LEAF, LEFT, SOIL, TOP, geojson, write_raster
-from tests.drone.trials import PIXEL, Sown, roughly, shapes_of
+from tests.support.generated import flights
+from tests.support.generated.field_grids import PIXEL, Sown, roughly, shapes_of
+from tests.support.generated.rasters import LEAF, LEFT, SOIL, TOP, geojson, write_raster
 
 
 def in_pixels(points):
@@ -193,11 +193,11 @@ def test_hand_moves_outlive_another_block_a_fit_and_the_way_back(page, http, cli
 
 
 def test_each_date_shows_its_plots_where_they_were_measured(page, http, client, visitor, tmp_path):
-    field = fields.Field()
+    field = flights.Field()
     for day, (cover, east) in enumerate([(0.4, 0), (0.7, 0.5)]):
         pixels = field.photo([cover], [LEAF], SOIL, day=day)
         write_raster(
-            tmp_path / f"2025-06-0{day + 1}.tif", pixels, pixel=fields.PIXEL, left=LEFT + east
+            tmp_path / f"2025-06-0{day + 1}.tif", pixels, pixel=flights.PIXEL, left=LEFT + east
         )
     (tmp_path / "plots.geojson").write_bytes(geojson(field.plots))
     images = client.upload_images(*tmp_path.glob("*.tif"))["id"]

@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from cropline.processes.registry import processes
-from cropline_api.console import next_steps, shelves
+from cropline_api.console import home_page, next_steps
 from tests.console.actions import file, label_of, report, results, run, title_of
 from tests.console.visits import post
 from tests.support.calls import ended, status, submit, summary, upload
@@ -119,7 +119,7 @@ def test_every_next_step_and_shelf_names_what_exists():
     for (process, output), uses in next_steps.OF_OUTPUTS.items():
         kinds = {processes()[taker].file_inputs[name].kind for taker, name in uses}
         assert kinds == {processes()[process].outputs[output].kind}
-    shelved = {name for shelf in shelves.SHELVES for name in (*shelf.steps, *shelf.extras)}
+    shelved = {name for shelf in home_page.SHELVES for name in (*shelf.steps, *shelf.extras)}
     assert set(processes()) - shelved == {"echo", "map-tiles"}
 
 
@@ -128,7 +128,7 @@ def test_every_next_step_and_shelf_names_what_exists():
 )
 def test_a_model_is_offered_only_to_what_takes_it(visitor, http, kept, request):
     content = (
-        request.config.rootpath / "tests/models/kept/0.1.0" / kept / "model.zip"
+        request.config.rootpath / "tests/formats/models/kept/0.1.0" / kept / "model.zip"
     ).read_bytes()
     text = visitor.get(f"/console/data/{upload(http, content, 'model.zip')}").text
     offered = set(re.findall(r"/run/([\w-]+)\?", text)) - {"probe"}

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from cropline.formats.tables.writing import write_table
-from tests.limits import oversized
+from tests.faults.limits import oversized
 from tests.support.calls import TRIAL, problem, upload
 from tests.support.deployments import Deployment
 from tests.support.servers import LOOPBACK, wait_until

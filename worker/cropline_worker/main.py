@@ -14,7 +14,7 @@ from cropline import temporary_files
 from cropline.errors import Outage
 from cropline.jobs import housekeeping, leases
 from cropline.logs import log, set_up_logs
-from cropline_worker import activity, guard, machine, sweeper, tasks, webhooks
+from cropline_worker import activity, guard, resources, sweeper, tasks, webhooks
 from cropline_worker.loops import repeat
 
 SHARE_OF_MEMORY = 0.8  # the rest is for the worker's parent, its idle children and the system
@@ -27,8 +27,8 @@ def run_worker() -> None:
     # Celery warns of root because of pickled messages, which this app does not accept.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     worker = os.environ[tasks.WORKER_ID] = leases.new_worker_id()
-    slots = settings.slots or max(2, machine.cores())
-    memory = settings.worker_memory_bytes or int(SHARE_OF_MEMORY * machine.memory_bytes())
+    slots = settings.slots or max(2, resources.cores())
+    memory = settings.worker_memory_bytes or int(SHARE_OF_MEMORY * resources.memory_bytes())
     activity.make_folder()
     watch = guard.Guard(backend, worker, slots, memory)
     repeat("guard", watch.tick, guard.TICK_SECONDS)

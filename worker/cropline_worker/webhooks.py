@@ -12,7 +12,7 @@ import httpx
 
 from cropline.addresses import AddressGuard, Resolve, parse_url, pinned, resolve_by_dns, tls_context
 from cropline.errors import BadInput, Outage, about_input
-from cropline.jobs import notices
+from cropline.jobs import webhook_outbox
 from cropline.jobs.backend import Backend
 from cropline.logs import log
 from cropline.settings import Settings
@@ -46,7 +46,7 @@ class Courier:
             counts = Counter(self._calls.values())
             busy = [tenant for tenant, n in counts.items() if n >= CALLS_AT_ONCE_PER_TENANT]
             full = len(self._calls) >= CALLS_AT_ONCE
-            if not full and (due := notices.take_due(self._backend.database, busy)):
+            if not full and (due := webhook_outbox.take_due(self._backend.database, busy)):
                 call = threading.Thread(target=self.deliver, args=due, daemon=True)
                 self._calls[call] = due[0].tenant_id
                 call.start()
@@ -69,7 +69,7 @@ class Courier:
         fields = {"job_id": delivery.job_id, "attempt": delivery.attempts, "outcome": outcome}
         log.info("webhook called", extra={"fields": fields})
         with suppress(Outage):  # the reservation lapses, and the call is made again
-            notices.settle(self._backend.database, delivery, finished)
+            webhook_outbox.settle(self._backend.database, delivery, finished)
 
 
 def _signed(delivery: Record, secrets: list[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cropline_api import failures
+from cropline_api import error_handlers
 from cropline_api.console import PREFIX, pages, sessions
 from cropline_api.console.routes import access, jobs, maps, processes, resumable, uploads
 
@@ -32,7 +32,7 @@ def create_console() -> ASGIApp:
     for part in (maps, jobs, processes, uploads, resumable, access):
         router.include_router(part.router, prefix=PREFIX)
     router.mount(f"{PREFIX}/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    routes = ExceptionMiddleware(router, dict.fromkeys(failures.EXPECTED, _explain))
+    routes = ExceptionMiddleware(router, dict.fromkeys(error_handlers.EXPECTED, _explain))
 
     async def console(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -49,7 +49,7 @@ def create_console() -> ASGIApp:
 
 async def _explain(request: Request, error: Exception) -> Response:
     """A page for a person, and the API's problem document for our scripts."""
-    reply = await failures.respond(request, error)
+    reply = await error_handlers.respond(request, error)
     front_door = request.scope["path"].rstrip("/") == PREFIX
     if "text/html" not in request.headers.get("accept", "") and not front_door:
         return reply

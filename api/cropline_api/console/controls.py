@@ -13,7 +13,7 @@ from typing import Any, Literal
 from cropline.errors import BadInput
 from cropline.jobs.references import OUTPUT_LINK, UPLOAD_LINK
 from cropline.processes.declaration import Process
-from cropline.processes.screen_words import label
+from cropline.processes.display_names import label
 from cropline.processes.typed_text import choices, from_texts, takes_only_lists
 from cropline_api.console import wording
 from cropline_api.console.typed_numbers import one_number, several_numbers

@@ -16,7 +16,7 @@ from cropline_api.console.offers import Offer, find_offers
 
 
 @dataclass(frozen=True)
-class Group:
+class ControlGroup:
     title: str
     controls: list[Control]
     unfolded: bool
@@ -71,7 +71,7 @@ class ProcessForm:
             or fits(offer.uses, kind, self.process, name)
         ]
 
-    def groups(self, blamed: Collection[str]) -> list[Group]:
+    def groups(self, blamed: Collection[str]) -> list[ControlGroup]:
         """The main inputs; the other files, each with its columns; and the other settings."""
         main, columns = main_inputs(self.process), self.process.column_inputs
         tables = {name: of.table for name, of in columns.items() if name not in main}
@@ -84,7 +84,9 @@ class ProcessForm:
         rest = [name for name in self.controls if name not in main and name not in files]
         touched = {name for name, c in self.controls.items() if c.is_set(self.entries)} | {*blamed}
         return [
-            Group(title, [self.controls[name] for name in names], not touched.isdisjoint(names))
+            ControlGroup(
+                title, [self.controls[name] for name in names], not touched.isdisjoint(names)
+            )
             for title, names in {"": main, "Other files": files, "More settings": rest}.items()
             if names
         ]

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select
 from cropline.jobs.references import OUTPUT_LINK
 from cropline.jobs.sources import uploads_behind
 from cropline.phrases import listed
+from cropline.processes.display_names import input_label
 from cropline.processes.registry import processes
-from cropline.processes.screen_words import input_label
 from cropline.store.database import Record
 from cropline.store.schema import jobs, uploads
 from cropline_api.console import wording

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import urlencode
 
 from cropline.processes.declaration import Process
+from cropline.processes.display_names import input_label
 from cropline.processes.registry import BUILT_IN, processes
-from cropline.processes.screen_words import input_label
 from cropline_api.console.controls import entries_for, process_controls
 
 # A use is a process, and its input that takes the file.

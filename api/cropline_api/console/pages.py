@@ -14,8 +14,8 @@ from markupsafe import Markup
 
 from cropline.phrases import counted
 from cropline.processes.declaration import Process
+from cropline.processes.display_names import in_screen_words
 from cropline.processes.registry import processes
-from cropline.processes.screen_words import in_screen_words
 from cropline.reports.templating import templates_of
 from cropline.store.uploads import title_of
 from cropline_api.console import PREFIX, wording

@@ -12,8 +12,8 @@ from cropline.formats import thumbnails
 from cropline.formats.tables.stored import first_rows
 from cropline.store import catalogue
 from cropline.store.schema import files
-from cropline_api.abandoning import unless_abandoned
 from cropline_api.console import pages
+from cropline_api.disconnects import unless_abandoned
 from cropline_api.state import Service, service_of
 
 ROWS = 10

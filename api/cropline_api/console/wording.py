@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cropline.phrases import counted
+from cropline.processes.display_names import label
 from cropline.processes.registry import processes
-from cropline.processes.screen_words import label
 from cropline.store.database import Record
 
 STATUSES = {

@@ -13,7 +13,7 @@ from cropline.processes.declaration import Process
 from cropline.processes.registry import find_process, processes
 from cropline.store.database import Record
 from cropline.store.intake import Intake
-from cropline_api import bodies, orders
+from cropline_api import bodies, job_requests
 from cropline_api.auth import Who
 from cropline_api.replies import json_reply
 from cropline_api.routes.jobs import waited_for
@@ -32,7 +32,7 @@ async def execute(request: Request, caller: Who) -> Response:
     if bodies.is_multipart(request):
         job, made, uploads = await _submit_form(request, caller.tenant_id, process)
     else:
-        order = await orders.order_from(
+        order = await job_requests.order_from(
             request, caller.tenant_id, process, await bodies.read_json(request)
         )
         job, made = await submit_order(request, order)
@@ -62,14 +62,14 @@ async def _submit_form(
         if name in process.file_inputs:
             wanted = process.file_inputs[name]
             return Intake(service.backend.storage, tenant_id, wanted.kind, wanted.takes_several)
-        if name in process.inputs.model_fields or name in orders.ENVELOPE:
+        if name in process.inputs.model_fields or name in job_requests.ENVELOPE:
             return None
         known = ", ".join(process.file_inputs) or "none"
         raise BadInput(f"'{process.id}' has no file input '{name}'. It has: {known}.")
 
     async with bodies.read_form(request, intake_for) as form:
-        body = await orders.body_of_form(request, process, form)
-        order = await orders.order_from(request, tenant_id, process, body)
+        body = await job_requests.body_of_form(request, process, form)
+        order = await job_requests.order_from(request, tenant_id, process, body)
         job, made = await submit_order(request, replace(order, intakes=form.intakes))
     if not made:
         await form.abandon(request)
@@ -99,7 +99,7 @@ def with_request_bodies(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _request_body(process: Process) -> dict[str, Any]:
-    as_json = {"type": "object", "properties": orders.ENVELOPE | {"inputs": process.schema}}
+    as_json = {"type": "object", "properties": job_requests.ENVELOPE | {"inputs": process.schema}}
     files = {
         name: {"type": "array", "items": BINARY} if given.kind == "images" else BINARY
         for name, given in process.file_inputs.items()

@@ -15,9 +15,9 @@ from cropline.jobs.documents import status_document
 from cropline.phrases import quoted
 from cropline.store.database import Record
 from cropline_api import signing
-from cropline_api.abandoning import unless_abandoned
 from cropline_api.auth import Who, is_revoked, refuse_if_revoked
-from cropline_api.orders import new_title
+from cropline_api.disconnects import unless_abandoned
+from cropline_api.job_requests import new_title
 from cropline_api.replies import json_reply, page_links, polled_reply, wait_seconds
 from cropline_api.schemas import PREFER, PROBLEMS, RENAMING, JobList, JobStatus
 from cropline_api.state import base_url, service_of

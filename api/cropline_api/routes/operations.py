@@ -17,7 +17,7 @@ from cropline.jobs import gauges
 from cropline.jobs.problems import problem_of
 from cropline.logs import log
 from cropline.store.database import require_writable
-from cropline_api.failures import problem_response
+from cropline_api.error_handlers import problem_response
 from cropline_api.process_metrics import process_families
 from cropline_api.replies import json_reply
 from cropline_api.schemas import PROBLEMS

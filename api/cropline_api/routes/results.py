@@ -13,7 +13,7 @@ from cropline.formats.exports import Export
 from cropline.formats.tables.writing import TableFormat
 from cropline.jobs import queries
 from cropline.jobs.documents import OUTPUTS, results_document
-from cropline.jobs.problems import Expired, JobFailed, ResultNotReady
+from cropline.jobs.problems import Expired, FailedJobProblem, ResultNotReady
 from cropline.store import catalogue
 from cropline.store.objects import Storage
 from cropline.store.schema import files, jobs
@@ -150,7 +150,7 @@ def require_results(connection: Connection, tenant_id: str, job_id: str) -> None
             f"The job is {job.status}. GET /jobs/{job_id} with 'Prefer: wait=60' waits for its end."
         )
     if job.status == "failed":
-        raise JobFailed(job.problem)
+        raise FailedJobProblem(job.problem)
     if job.status == "dismissed":
         raise NotFound(
             "The job was cancelled." if job.cancelled else "The job was deleted, with its results."
@@ -164,7 +164,7 @@ def _find(
     job_id: str,
     output: str,
     name: str | None = None,
-) -> list[catalogue.Entry]:
+) -> list[catalogue.CatalogueEntry]:
     require_results(connection, tenant_id, job_id)
     query = catalogue.of(job_id, output)
     if entries := catalogue.find(

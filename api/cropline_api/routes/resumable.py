@@ -15,12 +15,12 @@ from cropline.errors import BadInput, Conflict, NotFound, Outage, TooLarge
 from cropline.jobs.documents import timestamp
 from cropline.limits import check_limit, limits
 from cropline.store import resumable, uploads
-from cropline.store.arrivals import Destination
 from cropline.store.database import Record
+from cropline.store.object_writer import Destination
 from cropline_api import assembly, bodies, tus
-from cropline_api.abandoning import unless_abandoned
 from cropline_api.auth import Who
-from cropline_api.failures import problem_response
+from cropline_api.disconnects import unless_abandoned
+from cropline_api.error_handlers import problem_response
 from cropline_api.replies import json_reply, wait_seconds
 from cropline_api.schemas import BINARY, PREFER, PROBLEMS, ResumableUpload, header
 from cropline_api.state import Service, base_url, service_of

@@ -47,7 +47,7 @@ async def get_tile(
     service = service_of(request)
     names = [f"{z}/{x}/{y}.jpg", f"{z}/{x}/{y}.png"]
 
-    def find(connection: Connection) -> list[catalogue.Entry]:
+    def find(connection: Connection) -> list[catalogue.CatalogueEntry]:
         require_results(connection, caller.tenant_id, job_id)
         query = catalogue.of(job_id, "tiles").where(files.c.name.in_(names))
         if not (found := catalogue.find(connection, service.backend.storage, query)):

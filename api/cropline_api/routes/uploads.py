@@ -15,10 +15,10 @@ from cropline.store.database import Record
 from cropline.store.intake import Intake
 from cropline.store.schema import files
 from cropline_api import bodies, downloads
-from cropline_api.abandoning import unless_abandoned
 from cropline_api.auth import Who
+from cropline_api.disconnects import unless_abandoned
 from cropline_api.inspections import inspect_upload
-from cropline_api.orders import new_title
+from cropline_api.job_requests import new_title
 from cropline_api.replies import json_reply, page_links, polled_reply
 from cropline_api.routes.results import Rows
 from cropline_api.schemas import (
@@ -223,10 +223,10 @@ async def _list(
 
 async def _find(
     request: Request, tenant_id: str, upload_id: str, collection: uploads.Collection, query: Any
-) -> tuple[Record, list[catalogue.Entry]]:
+) -> tuple[Record, list[catalogue.CatalogueEntry]]:
     service = service_of(request)
 
-    def read(connection: Connection) -> tuple[Record, list[catalogue.Entry]]:
+    def read(connection: Connection) -> tuple[Record, list[catalogue.CatalogueEntry]]:
         # Files first: if the upload is still there afterwards, they were all of it.
         entries = catalogue.find(connection, service.backend.storage, query)
         return uploads.get(connection, tenant_id, upload_id, collection), entries
@@ -248,7 +248,9 @@ def _brief(request: Request, upload: Record) -> dict[str, Any]:
     }
 
 
-def _described(request: Request, upload: Record, entries: list[catalogue.Entry]) -> dict[str, Any]:
+def _described(
+    request: Request, upload: Record, entries: list[catalogue.CatalogueEntry]
+) -> dict[str, Any]:
     if upload.kind == "images":
         listed = [
             {"name": f.name, "size": f.size, "sha256": f.sha256, **(info or {})}

@@ -10,7 +10,8 @@ from cropline.formats.models import StoredModel, damaged
 from cropline.methods.growth.classifier import (
     FARTHEST,
     LLE_NEIGHBOURS,
-    Features,
+    DecisionTree,
+    FeatureTransform,
     Lle,
     Neighbours,
     Net,
@@ -18,7 +19,6 @@ from cropline.methods.growth.classifier import (
     Scaler,
     StageClassifier,
     Svm,
-    Tree,
     Voter,
 )
 from cropline.methods.growth.equation import Equation
@@ -36,7 +36,7 @@ def store_growth_model(model: GrowthModel, meta: GrowthMeta) -> StoredModel:
         parts |= {"before": classifier.features.before, "voter": classifier.voter}
         if classifier.features.reduction:
             parts["reduction"], parts["after"] = classifier.features.reduction
-        if isinstance(classifier.voter, Tree):
+        if isinstance(classifier.voter, DecisionTree):
             arrays = classifier.voter.tree.to_arrays("voter")
     for prefix, part in parts.items():
         for field in fields(part):
@@ -87,10 +87,10 @@ def _levels(stored: StoredModel, stages: int) -> Levels:
 
 def _classifier(stored: StoredModel, meta: ClassifierMeta, stages: int) -> StageClassifier:
     width = len(meta.features)
-    features = Features(_scaler(stored, "before", width))
+    features = FeatureTransform(_scaler(stored, "before", width))
     if meta.reduction != "none":
         reduction = _reduction(stored, meta), _scaler(stored, "after", COORDINATES)
-        features = Features(features.before, meta.reduced, reduction)
+        features = FeatureTransform(features.before, meta.reduced, reduction)
         width += COORDINATES - meta.reduced
     return StageClassifier(features, _voter(stored, meta, width, stages), np.ones(stages, bool))
 
@@ -135,13 +135,13 @@ def _voter(stored: StoredModel, meta: ClassifierMeta, width: int, stages: int) -
             return _tree(stored, width, stages)
 
 
-def _tree(stored: StoredModel, width: int, stages: int) -> Tree:
+def _tree(stored: StoredModel, width: int, stages: int) -> DecisionTree:
     from cropline.methods.trees import Trees  # numba, which the other classifiers do without
 
     stored.array("voter_base", (stages,), low=0, high=0)
     shares = stored.array("voter_value", (None, stages), low=0, high=1)
     stored.require(np.allclose(shares.sum(axis=1), 1), "a leaf's shares do not sum to 1")
     try:
-        return Tree(Trees.from_arrays(stored.arrays, width, "voter"))
+        return DecisionTree(Trees.from_arrays(stored.arrays, width, "voter"))
     except ValueError as error:
         raise damaged(stored.name, str(error)) from None

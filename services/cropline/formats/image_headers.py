@@ -29,7 +29,7 @@ MOST_PAGES = 8  # that are looked at
 
 
 @dataclass(frozen=True)
-class Header:
+class ImageHeader:
     format: ImageFormat
     width: int  # as stored, before the orientation is applied
     height: int
@@ -42,7 +42,7 @@ class Header:
     more_pages: bool = False  # of that size
 
 
-def read_header(file: File) -> Header:
+def read_header(file: File) -> ImageHeader:
     with file.open() as stream:
         return parse_header(stream, file.name)
 
@@ -68,7 +68,7 @@ def parsing(name: str) -> Iterator[None]:
         raise error if isinstance(error, BadInput) else damaged_image(name) from None
 
 
-def parse_header(stream: BinaryIO, name: str) -> Header:
+def parse_header(stream: BinaryIO, name: str) -> ImageHeader:
     start = stream.read(16)
     kind = image_format(start)
     if kind is None:
@@ -83,7 +83,7 @@ def parse_header(stream: BinaryIO, name: str) -> Header:
     return header
 
 
-def _picture_header(stream: BinaryIO, kind: ImageFormat) -> Header:
+def _picture_header(stream: BinaryIO, kind: ImageFormat) -> ImageHeader:
     # Image.open would apply Pillow's own pixel limit, and PNG's getexif would decode the pixels.
     opener = PngImagePlugin.PngImageFile if kind == "png" else JpegImagePlugin.JpegImageFile
     picture = opener(stream)
@@ -92,7 +92,7 @@ def _picture_header(stream: BinaryIO, kind: ImageFormat) -> Header:
     transparent = picture.info.get("transparency") if grey else None
     opaque_png = kind == "png" and "transparency" not in picture.info
     plain = PLAIN_PNGS.get(str(picture.tile[0].args)) if opaque_png else None
-    return Header(kind, picture.width, picture.height, grey, orientation, transparent, plain)
+    return ImageHeader(kind, picture.width, picture.height, grey, orientation, transparent, plain)
 
 
 def _tiff_pages(stream: BinaryIO, start: bytes) -> Iterator[tuple[int, Mapping[int, Any]]]:
@@ -113,7 +113,7 @@ def _tiff_pages(stream: BinaryIO, start: bytes) -> Iterator[tuple[int, Mapping[i
             yield number, tags
 
 
-def _tiff_header(stream: BinaryIO, start: bytes, name: str) -> Header:
+def _tiff_header(stream: BinaryIO, start: bytes, name: str) -> ImageHeader:
     pages = _tiff_pages(stream, start)
     page, tags = next(pages, (0, {}))
     if not page:
@@ -125,4 +125,4 @@ def _tiff_header(stream: BinaryIO, start: bytes, name: str) -> Header:
     black = 2 ** min(tags.get(ExifTags.Base.BitsPerSample, (1,))[0], 64) - 1 if inverted else 0
     turn = tags.get(ORIENTATION, 1)
     more = any([other.get(tag) for tag in SIZE] == [width, height] for _, other in pages)
-    return Header("tiff", width, height, grey, turn, black=black, page=page, more_pages=more)
+    return ImageHeader("tiff", width, height, grey, turn, black=black, page=page, more_pages=more)

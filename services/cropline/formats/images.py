@@ -9,7 +9,13 @@ from kornia_rs import io as kornia
 
 from cropline.errors import BadInput
 from cropline.files import File
-from cropline.formats.image_headers import Header, damaged_image, parse_header, parsing, read_header
+from cropline.formats.image_headers import (
+    ImageHeader,
+    damaged_image,
+    parse_header,
+    parsing,
+    read_header,
+)
 from cropline.formats.image_sets import ImageFormat
 
 JPEG_QUALITY = 88
@@ -26,14 +32,14 @@ TURNS = {
 
 
 @dataclass(frozen=True)
-class Image:
+class DecodedImage:
     pixels: np.ndarray  # (rows, columns) or RGB (rows, columns, 3), in the file's own type
     valid: np.ndarray | None  # False where transparent, nodata or not finite; None if nowhere
     format: ImageFormat
     more_pages: bool  # the file holds other images of this size, which were not read
 
 
-def read_image(file: File) -> Image:
+def read_image(file: File) -> DecodedImage:
     """Raises BadInput, naming the file, for anything but a whole grey or colour image."""
     image, header = _stored(file)
     return replace(image, pixels=header.black - image.pixels) if header.black else image
@@ -66,7 +72,7 @@ def encode_jpeg(rgb: np.ndarray) -> bytes:
     return bytes(kornia.encode_image_jpegturbo(np.ascontiguousarray(rgb), JPEG_QUALITY))
 
 
-def _stored(file: File) -> tuple[Image, Header]:
+def _stored(file: File) -> tuple[DecodedImage, ImageHeader]:
     header = read_header(file) if file.size > 2**24 else None  # refuse a mosaic before fetching it
     content = file.read()
     header = header or parse_header(io.BytesIO(content), file.name)
@@ -76,11 +82,11 @@ def _stored(file: File) -> tuple[Image, Header]:
     if valid is not None:
         valid = None if valid.all() else _upright(valid, header.orientation)
     upright = _upright(pixels, header.orientation)
-    return Image(upright, valid, header.format, header.more_pages), header
+    return DecodedImage(upright, valid, header.format, header.more_pages), header
 
 
 def _decode_plain_png(
-    content: bytes, header: Header, name: str
+    content: bytes, header: ImageHeader, name: str
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Twice as quick as OpenCV, and decoding is most of the work on a batch."""
     assert header.plain_png
@@ -96,7 +102,7 @@ def _decode_plain_png(
 
 
 def _decode_picture(
-    content: bytes, header: Header, name: str
+    content: bytes, header: ImageHeader, name: str
 ) -> tuple[np.ndarray, np.ndarray | None]:
     direct = header.format == "jpeg" and not header.grey  # no alpha, so no second pass for RGB
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION if direct else cv2.IMREAD_UNCHANGED
@@ -112,7 +118,9 @@ def _decode_picture(
     return pixels[..., 0] if header.grey else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), valid
 
 
-def _decode_tiff(content: bytes, header: Header, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+def _decode_tiff(
+    content: bytes, header: ImageHeader, name: str
+) -> tuple[np.ndarray, np.ndarray | None]:
     # OpenCV darkens half-transparent TIFF pixels and misreads separate planes; GDAL does neither.
     import rasterio
     from rasterio.enums import ColorInterp, MaskFlags

@@ -25,7 +25,7 @@ from cropline.files import File
 from cropline.formats.image_sets import image_format
 from cropline.limits import check_limit, limits
 from cropline.methods.plots.images import Raster, Stored
-from cropline.methods.plots.rasters import RGB, BandTags, Grid, Header, Window
+from cropline.methods.plots.rasters import RGB, BandTags, Grid, RasterHeader, Window
 
 CACHE_BYTES = 48 * 2**20  # of decoded blocks; GDAL's own default is 5% of the machine's memory
 RAW_BAND = re.compile(r'(?:Camera|drone-dji):BandName(?:>|=")([\w ]{1,40})[<"]')
@@ -54,7 +54,7 @@ def _decoded_whole(file: File) -> Raster:
 
     image = read_image(file)
     stored = np.moveaxis(np.atleast_3d(image.pixels), -1, 0)
-    header = Header(
+    header = RasterHeader(
         file.name,
         Grid(stored.shape[1], stored.shape[2], Affine.identity(), None),
         stored.dtype,
@@ -163,7 +163,7 @@ def _palette(tiff: Any) -> np.ndarray | None:
     return np.array([colours.get(value, (0, 0, 0, 0)) for value in every], np.uint8).T
 
 
-def _header(tiff: Any, name: str, palette: bool) -> Header:
+def _header(tiff: Any, name: str, palette: bool) -> RasterHeader:
     if "complex" in tiff.dtypes[0] or tiff.count > 1000:
         raise BadInput(f"'{name}' holds complex numbers or over 1,000 bands, which is not allowed.")
     transform = tiff.transform
@@ -177,7 +177,7 @@ def _header(tiff: Any, name: str, palette: bool) -> Header:
     grid = Grid(tiff.height, tiff.width, transform, tiff.crs.to_wkt() if located else None)
     tiled, overviews = columns < tiff.width, bool(tiff.overviews(1))
     if palette:
-        return Header(name, grid, np.dtype(np.uint8), RGB, tiled=tiled, overviews=overviews)
+        return RasterHeader(name, grid, np.dtype(np.uint8), RGB, tiled=tiled, overviews=overviews)
     lens = RAW_BAND.search("".join(tiff.tags(ns="xml:XMP").values())) if tiff.count == 1 else None
     tags = zip(
         tiff.colorinterp, tiff.descriptions, tiff.scales, tiff.offsets, tiff.units, strict=True
@@ -187,6 +187,6 @@ def _header(tiff: Any, name: str, palette: bool) -> Header:
         for colour, text, scale, offset, unit in tags
     )
     raw_frame = lens is not None and transform.is_identity
-    return Header(
+    return RasterHeader(
         name, grid, dtype, bands, tiff.nodata, tiled, overviews=overviews, raw_frame=raw_frame
     )

@@ -8,20 +8,20 @@ from typing import Any
 
 from sqlalchemy import select
 
-from cropline.fetching import ahead
 from cropline.files import File
-from cropline.jobs import claims, parcels
+from cropline.jobs import claims, payloads
 from cropline.jobs.backend import Backend
+from cropline.jobs.progress_updates import Reporter
 from cropline.jobs.references import References
-from cropline.jobs.reporting import Reporter
+from cropline.prefetching import ahead
 from cropline.processes import steps
 from cropline.processes.binding import bind
 from cropline.processes.declaration import Model
-from cropline.processes.finishing import artifacts, finish
+from cropline.processes.job_outputs import artifacts, finish
 from cropline.processes.registry import find_process
 from cropline.store import tenants
-from cropline.store.arrivals import Arrivals, Arriving, Destination
-from cropline.store.catalogue import Entry
+from cropline.store.catalogue import CatalogueEntry
+from cropline.store.object_writer import Arriving, Destination, ObjectWriter
 from cropline.store.objects import StoredFile
 from cropline.store.schema import needs, plans, tasks
 from cropline.version import VERSION
@@ -32,13 +32,13 @@ Outcome = Callable[[], None]  # writes what the attempt came to; can be called a
 
 
 @dataclass(frozen=True)
-class Plan:
+class RoundPlan:
     inputs: Model
     round: steps.Round[Any]
     begun_at: float  # the job's progress
 
 
-_last_plan: dict[tuple[str, int], Plan] = {}  # a process usually runs many shards of one round
+_last_plan: dict[tuple[str, int], RoundPlan] = {}  # a process usually runs many shards of one round
 
 
 class Attempt:
@@ -51,12 +51,12 @@ class Attempt:
             Destination, backend.storage, self.job.tenant_id, owner_id=task.job_id
         )
         self._scratch = destination("scratch")
-        self._keep = partial(_write, Arrivals(destination("results")))
+        self._keep = partial(_write, ObjectWriter(destination("results")))
         self.context = steps.Context(
             self.progress,
             self._keep,
             self.job.outputs,
-            partial(_write, Arrivals(self._scratch)),
+            partial(_write, ObjectWriter(self._scratch)),
             self._free_bytes,
         )
 
@@ -84,24 +84,24 @@ class Attempt:
                 references.uploads = dict(connection.execute(seen).all())
         return bind(self.process, self.job.inputs | (self.job.secret_inputs or {}), references)
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> RoundPlan:
         key = (self.job.id, self.job.step)
         if key not in _last_plan:
             _last_plan.clear()
             with self.backend.database.connect() as connection:
                 row = connection.execute(select(plans).filter_by(job_id=self.job.id)).first()
             if row is None or row.version != VERSION:
-                raise parcels.Lost
-            _last_plan[key] = parcels.unpack(row.parcel, self.backend.storage)
+                raise payloads.Lost
+            _last_plan[key] = payloads.unpack(row.parcel, self.backend.storage)
         return _last_plan[key]
 
     def _parts(self) -> list[Any]:
         done = select(tasks.c.parcel).filter_by(job_id=self.job.id, state="done")
         with self.backend.database.connect() as connection:
             packed = connection.scalars(done.order_by(tasks.c.number)).all()
-        return list(ahead(partial(parcels.unpack, storage=self.backend.storage), packed))
+        return list(ahead(partial(payloads.unpack, storage=self.backend.storage), packed))
 
-    def _run_shard(self, plan: Plan) -> Outcome:
+    def _run_shard(self, plan: RoundPlan) -> Outcome:
         count = len(plan.round.tasks)
         share = max(plan.round.until - plan.begun_at, 0) / count
         before = plan.begun_at + share * (count - self.job.remaining)
@@ -117,13 +117,13 @@ class Attempt:
         while isinstance(step, steps.Round) and len(step.tasks) < (1 if step.long else 2):
             step = steps.run_here(step, self.context, self.progress.done)
         if isinstance(step, steps.Round):
-            parcel = self._pack(Plan(inputs, step, self.progress.done))
+            parcel = self._pack(RoundPlan(inputs, step, self.progress.done))
             shape = (len(step.tasks), step.long, step.message)
             return partial(claims.begin_round, self.backend, self.task, parcel, *shape)
         outputs = finish(self.process, inputs, step, self.job.outputs)
         made = [(a, self._store(a.file)) for a in artifacts(self.process, outputs)]
         results = [
-            Entry(a.output, file.stored() if isinstance(file, Arriving) else file, a.info)
+            CatalogueEntry(a.output, file.stored() if isinstance(file, Arriving) else file, a.info)
             for a, file in made
         ]
         return partial(claims.finish_job, self.backend, self.task, results)
@@ -138,9 +138,9 @@ class Attempt:
         return self._keep(file.name, file.read())
 
     def _pack(self, value: object) -> bytes:
-        return parcels.pack(value, self._scratch)
+        return payloads.pack(value, self._scratch)
 
 
-def _write(arrivals: Arrivals, name: str, content: steps.Content) -> File:
+def _write(arrivals: ObjectWriter, name: str, content: steps.Content) -> File:
     with steps.as_stream(content) as stream:
         return arrivals.add(name, stream)

@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Connection, Update, bindparam, case, delete, insert, select, update
 
 from cropline.errors import CroplineError
-from cropline.jobs import dispatch, endings, notices, queries
+from cropline.jobs import dispatch, endings, queries, webhook_outbox
 from cropline.jobs.backend import Backend
 from cropline.jobs.problems import JobCrashed, problem_of
-from cropline.store.catalogue import Entry
+from cropline.store.catalogue import CatalogueEntry
 from cropline.store.database import NOW, Record
 from cropline.store.schema import jobs, plans, tasks
 from cropline.version import VERSION
@@ -84,7 +84,7 @@ def job_of(backend: Backend, task: Task) -> Record:
     values = {"job": task.job_id}
     with backend.database.connect() as connection:
         if task.kind == "start" and (job := connection.execute(BEGIN_JOB, values).first()):
-            notices.notify(connection, job)
+            webhook_outbox.notify(connection, job)
         else:
             job = connection.execute(LIVE_JOB, values).first()
     if job is None:
@@ -106,7 +106,7 @@ def report(backend: Backend, task: Task, fraction: float, message: str) -> bool:
     return written
 
 
-def finish_job(backend: Backend, task: Task, results: Sequence[Entry]) -> None:
+def finish_job(backend: Backend, task: Task, results: Sequence[CatalogueEntry]) -> None:
     with backend.database.transaction() as connection:
         # Ending the job takes its lock, so this does without the one that `_holding` takes.
         job = endings.mark_successful(connection, task.job_id)

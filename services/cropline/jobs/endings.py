@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, case, delete, null, select, update
 
-from cropline.jobs import dispatch, notices, queries
+from cropline.jobs import dispatch, queries, webhook_outbox
 from cropline.store import catalogue, layout, uploads
 from cropline.store.database import NOW, Record
 from cropline.store.schema import jobs, needs, plans, tasks
@@ -27,7 +27,7 @@ def mark_successful(connection: Connection, job_id: str) -> Record | None:
 
 
 def publish_results(
-    connection: Connection, job: Record, results: Sequence[catalogue.Entry]
+    connection: Connection, job: Record, results: Sequence[catalogue.CatalogueEntry]
 ) -> bool:
     """Record the results, and say whether that lets a waiting job start."""
     catalogue.add(connection, job.id, results)
@@ -112,5 +112,5 @@ def _wind_up(connection: Connection, job: Record) -> list[str]:
     linked = set(connection.scalars(LINKS, {"job": job.id}))
     if job.id in linked:
         connection.execute(delete(needs).where(needs.c.job_id == job.id))
-    notices.notify(connection, job)
+    webhook_outbox.notify(connection, job)
     return sorted(linked - {job.id})

@@ -33,7 +33,7 @@ class JobCrashed(errors.CroplineError):
     """A task broke down on every try."""
 
 
-class JobFailed(errors.CroplineError):
+class FailedJobProblem(errors.CroplineError):
     """Asking a failed job for its results gives the problem that it failed with."""
 
     def __init__(self, problem: dict[str, Any]) -> None:
@@ -60,7 +60,7 @@ KINDS: dict[type[Exception], tuple[int, str, str]] = {
 
 
 def problem_of(error: errors.CroplineError) -> dict[str, Any]:
-    if isinstance(error, JobFailed):
+    if isinstance(error, FailedJobProblem):
         return error.problem
     status, kind, title = next(KINDS[base] for base in type(error).__mro__ if base in KINDS)
     problem = {"type": kind, "title": title, "status": status, "detail": str(error)}

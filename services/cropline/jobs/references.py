@@ -17,7 +17,7 @@ from cropline.phrases import echoed, listed
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.store import catalogue, resumable, uploads
-from cropline.store.catalogue import ORIGINAL, Entry
+from cropline.store.catalogue import ORIGINAL, CatalogueEntry
 from cropline.store.intake import Intake
 from cropline.store.schema import files, jobs
 
@@ -115,7 +115,7 @@ def _require_kind(subject: str, found: str, wanted: SourceKind) -> None:
         raise BadInput(f"{subject} holds {NOUNS.get(found, f'a {found}')}, not {NOUNS[wanted]}.")
 
 
-def _source(name: str, kind: SourceKind, entries: list[Entry]) -> Source:
+def _source(name: str, kind: SourceKind, entries: list[CatalogueEntry]) -> Source:
     if kind == "images":
         images = [entry.file for entry in entries]
         return Source(name, set_checksum(images), images, {})

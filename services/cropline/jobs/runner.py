@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from cropline.errors import CroplineError, NoSuchProcess, Outage, TooLarge
-from cropline.jobs import claims, parcels
+from cropline.jobs import claims, payloads
 from cropline.jobs.attempt import Attempt, Outcome
 from cropline.jobs.backend import Backend
 from cropline.logs import log, log_fields
@@ -72,7 +72,7 @@ def _try(backend: Backend, task: claims.Task) -> Outcome:
     except Outage:
         log.warning("task put off by an outage", exc_info=True)
         return wait
-    except parcels.Lost:
+    except payloads.Lost:
         log.warning("starting over, as what earlier steps stored cannot be used")
         return partial(claims.start_over, backend, task)
     except NoSuchProcess:

@@ -18,7 +18,7 @@ from cropline.limits import check_limit
 from cropline.phrases import quoted
 from cropline.processes import steps
 from cropline.processes.binding import bind, checked_options, choose_outputs
-from cropline.processes.finishing import finish
+from cropline.processes.job_outputs import finish
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.processes.table_options import options_by_table, take_options

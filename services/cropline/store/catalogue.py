@@ -18,13 +18,15 @@ PARSED = "parsed"
 ADD = insert(files).returning(files.c.position)
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     part: str
     file: File
     info: dict[str, Any] | None = None
 
 
-def add(connection: Connection, owner_id: str, entries: Sequence[Entry], first: int = 0) -> None:
+def add(
+    connection: Connection, owner_id: str, entries: Sequence[CatalogueEntry], first: int = 0
+) -> None:
     rows = [
         {
             "owner_id": owner_id,
@@ -49,9 +51,9 @@ def of(owner_id: str, *parts: str) -> Query:
     return query.where(files.c.part.in_(parts)) if parts else query
 
 
-def find(connection: Connection, storage: Storage, query: Query) -> list[Entry]:
+def find(connection: Connection, storage: Storage, query: Query) -> list[CatalogueEntry]:
     return [
-        Entry(
+        CatalogueEntry(
             row.part,
             StoredFile(row.name, row.size, row.sha256, row.key, storage)
             if row.key

@@ -24,8 +24,8 @@ from cropline.formats.tables.weather.stacking import joint_name, stack_weather
 from cropline.formats.tables.writing import write_table
 from cropline.formats.uploads import DatasetKind, Inspected, inspect_dataset
 from cropline.limits import check_limit
-from cropline.store.arrivals import Arrivals, Destination
-from cropline.store.catalogue import ORIGINAL, PARSED, Entry
+from cropline.store.catalogue import ORIGINAL, PARSED, CatalogueEntry
+from cropline.store.object_writer import Destination, ObjectWriter
 from cropline.store.objects import StoredFile
 
 Kind = DatasetKind | Literal["images"]
@@ -36,7 +36,7 @@ Sent = tuple[File, bytes]  # with its first bytes
 class Inspection:
     kind: Kind
     name: str
-    entries: list[Entry]
+    entries: list[CatalogueEntry]
     warnings: list[str] = field(default_factory=list)
 
 
@@ -44,7 +44,7 @@ def inspect_datasets(
     files: list[File], kind: DatasetKind | None, options: TableOptions, destination: Destination
 ) -> Inspection:
     """Several weather tables, or several boundary files, are kept as one."""
-    arrivals = Arrivals(destination)
+    arrivals = ObjectWriter(destination)
     if len(files) > 1:
         check_limit("max_dataset_bytes", sum(file.size for file in files), "Bytes in these files")
     if len(files) > 1 and kind == "table":
@@ -55,11 +55,13 @@ def inspect_datasets(
     else:
         original = _joined_boundaries(files, arrivals) if len(files) > 1 else files[0]
         found = inspect_dataset(original, options, kind)
-    entries = [Entry(ORIGINAL, _stored(original, arrivals), found.info)]
+    entries = [CatalogueEntry(ORIGINAL, _stored(original, arrivals), found.info)]
     if found.parsed:
         # Under the name that its sender knows, for messages.
         entries.append(
-            Entry(PARSED, _stored(MemoryFile(original.name, found.parsed.content), arrivals))
+            CatalogueEntry(
+                PARSED, _stored(MemoryFile(original.name, found.parsed.content), arrivals)
+            )
         )
     return Inspection(found.kind, original.name, entries)
 
@@ -74,25 +76,27 @@ def inspect_images(sent: list[Sent], destination: Destination) -> Inspection:
     for file, head in images:
         if not image_format(head) and not is_image_name(file.name):
             raise BadInput(f"'{file.name}' is not a PNG, JPEG or TIFF image, nor a ZIP of them.")
-    arrivals = Arrivals(destination)
+    arrivals = ObjectWriter(destination)
     skipped = stray + _unpack([each[0] for each in sent if is_zip(each)], len(images), arrivals)
     images += arrivals.stored()
     warnings = check_images([(file.name, head) for file, head in images], skipped)
     entries = [
-        Entry(ORIGINAL, _stored(file, arrivals), None if image_format(head) else {"damaged": True})
+        CatalogueEntry(
+            ORIGINAL, _stored(file, arrivals), None if image_format(head) else {"damaged": True}
+        )
         for file, head in images
     ]
     name = next(file.name for file, _ in sent if file.name not in stray)
     return Inspection("images", name, entries, warnings)
 
 
-def _stored(file: File, arrivals: Arrivals) -> StoredFile:
+def _stored(file: File, arrivals: ObjectWriter) -> StoredFile:
     if isinstance(file, StoredFile):
         return file
     return arrivals.add(file.name, file.open()).stored()
 
 
-def _joined_boundaries(files: list[File], arrivals: Arrivals) -> StoredFile:
+def _joined_boundaries(files: list[File], arrivals: ObjectWriter) -> StoredFile:
     from cropline.formats.plots.reading import as_one_geojson  # loads the geo libraries
 
     cure = "Upload each to /datasets, and give the list of their ids."
@@ -101,7 +105,7 @@ def _joined_boundaries(files: list[File], arrivals: Arrivals) -> StoredFile:
     return arrivals.add(f"{stem} and {len(files) - 1} more.geojson", io.BytesIO(content)).stored()
 
 
-def _unpack(zips: list[File], count: int, arrivals: Arrivals) -> list[str]:
+def _unpack(zips: list[File], count: int, arrivals: ObjectWriter) -> list[str]:
     """Add the ZIPs' images to the `count` that came alone, and name their other files."""
     size, skipped = 0, []
     for file in zips:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from cropline.errors import BadInput
 from cropline.limits import check_limit
-from cropline.store.arrivals import Arrivals, Destination
-from cropline.store.catalogue import Entry
+from cropline.store.catalogue import CatalogueEntry
 from cropline.store.inspection import Inspection, Kind
+from cropline.store.object_writer import Destination, ObjectWriter
 from cropline.store.objects import Storage, StoredFile
 from cropline.store.schema import new_id
 
@@ -18,15 +18,15 @@ class Intake:
     kind: Kind | None  # None for a dataset of any kind
     takes_several: bool = False  # boundary files, or tables of weather
     id: str = field(default_factory=new_id)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[CatalogueEntry] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     name: str = ""
 
     def __post_init__(self) -> None:
         self.destination = Destination(self.storage, self.tenant_id, "uploads", self.id)
-        self.arrivals = Arrivals(self.destination)
+        self.arrivals = ObjectWriter(self.destination)
 
-    def expect(self, name: str) -> Arrivals:
+    def expect(self, name: str) -> ObjectWriter:
         """Where to add the next file that the sender has."""
         if self.name and self.kind != "images" and not self.takes_several:
             raise BadInput(f"A dataset is one file, and '{self.name}' came with another.")

@@ -13,7 +13,7 @@ from cropline.errors import Conflict, NotFound
 from cropline.files import JoinedFile
 from cropline.limits import check_limit
 from cropline.store import catalogue, layout, tenants
-from cropline.store.catalogue import Entry
+from cropline.store.catalogue import CatalogueEntry
 from cropline.store.database import NOW, Record
 from cropline.store.objects import Storage, StoredFile
 from cropline.store.schema import new_id
@@ -63,7 +63,7 @@ def add_segment(
     upload = get(connection, before.tenant_id, before.id, lock=True)
     require_offset(upload, before.received)
     check_limit("max_files", upload.segments + 1, "Requests for one resumable upload")
-    catalogue.add(connection, upload.id, [Entry(SEGMENT, segment)], upload.segments)
+    catalogue.add(connection, upload.id, [CatalogueEntry(SEGMENT, segment)], upload.segments)
     received = upload.received + segment.size
     grown = update(table).filter_by(id=upload.id).returning(table)
     return connection.execute(

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from cropline.errors import Conflict, NotFound, Outage
-from cropline.fetching import ahead
 from cropline.files import File, chunks_of
 from cropline.limits import check_limit
 from cropline.phrases import quoted
+from cropline.prefetching import ahead
 from cropline.store import catalogue, layout, tenants
 from cropline.store.catalogue import ORIGINAL
 from cropline.store.database import NOW, Database, Record
@@ -140,7 +140,7 @@ def get(
 
 def with_original(
     connection: Connection, storage: Storage, tenant_id: str, upload_id: str
-) -> tuple[Record, catalogue.Entry]:
+) -> tuple[Record, catalogue.CatalogueEntry]:
     """The upload, and its first file as it was sent."""
     upload = get(connection, tenant_id, upload_id)
     for original in catalogue.find(connection, storage, catalogue.of(upload_id, ORIGINAL).limit(1)):

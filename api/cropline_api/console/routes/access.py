@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from cropline_api.console import pages, sessions
-from cropline_api.console.posts import read_entries
+from cropline_api.console.posted_forms import read_entries
 from cropline_api.state import service_of
 
 router = APIRouter()

@@ -17,7 +17,7 @@ from cropline_api.console import pages, previews, wording
 from cropline_api.console.job_inputs import UsedFile, data_names, inputs_of, used_files
 from cropline_api.console.mosaics import MAPPED_OUTPUTS
 from cropline_api.console.next_steps import NextStep, steps_from_output
-from cropline_api.console.posts import read_entries, title_in
+from cropline_api.console.posted_forms import read_entries, title_in
 from cropline_api.console.sessions import User
 from cropline_api.routes import jobs, results
 from cropline_api.state import service_of

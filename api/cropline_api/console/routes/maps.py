@@ -11,12 +11,12 @@ from cropline.files import File
 from cropline.jobs.submission import Order
 from cropline.processes.map_tiles.declaration import MAP_TILES
 from cropline.processes.plot_grid.declaration import PLOT_GRID
-from cropline_api import bodies, orders
-from cropline_api.children import SMALL_BYTES
+from cropline_api import bodies, job_requests
+from cropline_api.child_pool import SMALL_BYTES
 from cropline_api.console import mosaics
 from cropline_api.console.controls import process_controls, texts_of
 from cropline_api.console.grid_previews import preview_grid
-from cropline_api.console.posts import read_entries
+from cropline_api.console.posted_forms import read_entries
 from cropline_api.console.sessions import User
 from cropline_api.console.trait_maps import TraitMap
 from cropline_api.replies import json_reply
@@ -117,4 +117,4 @@ async def _read(request: Request, file: File, read: Callable[[], object]) -> Res
 
 async def _grid_inputs(request: Request) -> dict[str, Any]:
     texts = texts_of(process_controls(PLOT_GRID).values(), await read_entries(request))
-    return dict((await orders.body_of_form(request, PLOT_GRID, bodies.Form(texts)))["inputs"])
+    return dict((await job_requests.body_of_form(request, PLOT_GRID, bodies.Form(texts)))["inputs"])

@@ -14,11 +14,11 @@ from cropline.jobs.submission import Order
 from cropline.processes.registry import find_process
 from cropline.store.database import Record
 from cropline.store.schema import jobs
-from cropline_api import bodies, orders
-from cropline_api.console import pages, readings, shelves
+from cropline_api import bodies, job_requests
+from cropline_api.console import home_page, pages, rereading
 from cropline_api.console.controls import Entries, entries_for, process_controls, texts_of
 from cropline_api.console.forms import ProcessForm
-from cropline_api.console.posts import TITLE, answer_in, read_entries, title_in
+from cropline_api.console.posted_forms import TITLE, answer_in, read_entries, title_in
 from cropline_api.console.sessions import User
 from cropline_api.routes.execution import submit_order
 from cropline_api.state import service_of
@@ -29,8 +29,8 @@ router = APIRouter()
 @router.get("")
 @router.get("/")
 async def home(request: Request, _: User) -> Response:
-    others = shelves.operators_own()
-    return await pages.page(request, "home.html", shelves=shelves.SHELVES, others=others)
+    others = home_page.operators_own()
+    return await pages.page(request, "home.html", shelves=home_page.SHELVES, others=others)
 
 
 @router.get("/run/{process_id}")
@@ -64,7 +64,7 @@ async def answer_question(request: Request, caller: User, job_id: str, choice: i
     order = replace(_order_like(job), idempotency_key=f"answer {choice} to {job_id}")
     try:
         answer = choices[choice]["inputs"]
-        changes = await readings.answered(service, caller.tenant_id, job.inputs, answer)
+        changes = await rereading.answered(service, caller.tenant_id, job.inputs, answer)
         order = replace(order, inputs=job.inputs | changes)
         new_job, _ = await submit_order(request, order)
     except CroplineError as error:
@@ -79,11 +79,13 @@ async def run(request: Request, caller: User, process_id: str) -> Response:
     try:
         if answer := answer_in(entries):
             files = {name: "".join(entries.get(name, ())) for name in process.file_inputs}
-            changes = await readings.answered(service_of(request), caller.tenant_id, files, answer)
+            changes = await rereading.answered(service_of(request), caller.tenant_id, files, answer)
             entries |= entries_for(controls, changes)
         parts = bodies.Form(texts_of(controls.values(), entries))
-        body = await orders.body_of_form(request, process, parts) | {"title": title_in(entries)}
-        order = await orders.order_from(request, caller.tenant_id, process, body)
+        body = await job_requests.body_of_form(request, process, parts) | {
+            "title": title_in(entries)
+        }
+        order = await job_requests.order_from(request, caller.tenant_id, process, body)
         job, _ = await submit_order(request, order)
     except CroplineError as error:
         return await _form_page(request, process_id, entries, error)

@@ -11,13 +11,13 @@ from cropline.store.catalogue import ORIGINAL, PARSED
 from cropline.store.database import Record
 from cropline.store.intake import Intake
 from cropline_api import bodies, downloads
-from cropline_api.console import pages, previews, readings
+from cropline_api.console import pages, previews, rereading
 from cropline_api.console.controls import Entries, entries_for, reading_controls, texts_of
 from cropline_api.console.forms import ProcessForm
 from cropline_api.console.job_inputs import data_names
 from cropline_api.console.mosaics import usual_mosaic
 from cropline_api.console.next_steps import steps_from_upload
-from cropline_api.console.posts import answer_in, read_entries, title_in
+from cropline_api.console.posted_forms import answer_in, read_entries, title_in
 from cropline_api.console.sessions import User
 from cropline_api.replies import json_reply
 from cropline_api.routes import uploads as api
@@ -97,10 +97,10 @@ async def read_again(request: Request, caller: User, upload_id: str) -> Response
     is_script = "text/html" not in request.headers.get("accept", "")
     try:
         if answer := answer_in(entries):
-            new_id = await readings.with_more_options(service, caller.tenant_id, upload_id, answer)
+            new_id = await rereading.with_more_options(service, caller.tenant_id, upload_id, answer)
         else:
             options = table_options(texts_of(reading_controls().values(), entries))
-            new_id = await readings.read_again(service, caller.tenant_id, upload_id, options)
+            new_id = await rereading.read_again(service, caller.tenant_id, upload_id, options)
     except (BadInput, Conflict) as error:
         if is_script:
             raise

@@ -64,7 +64,7 @@ class RawTable:
 
 
 @dataclass
-class Reading:
+class ColumnReading:
     """What was made of one column."""
 
     values: pl.Series

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import Question
-from cropline.formats.tables.cells import RawTable, Reading
+from cropline.formats.tables.cells import ColumnReading, RawTable
 from cropline.formats.tables.numeric_labels import ID_NAME
 from cropline.formats.tables.options import DateOrder
 
@@ -49,7 +49,7 @@ PLAIN_FORMATS = {
 
 def read_dates(
     cells: pl.Series, table: RawTable, declared: DateOrder | None, habits: set[str]
-) -> Reading | None:
+) -> ColumnReading | None:
     """None unless at least half of the cells are dates. `habits` are the other columns'."""
     # Dates repeat, so each spelling is read once.
     spellings = cells.drop_nulls().unique(maintain_order=True)
@@ -72,7 +72,7 @@ def read_dates(
             f"It has {table.point_at(cells, stray)}, where a date is expected. Correct the file, "
             "or name such text in the option 'missing' to read it as no value."
         )
-        return Reading(cells, "date", problem)
+        return ColumnReading(cells, "date", problem)
 
     proven: set[str] = set(best) if len(best) < len(orders) else set()
     if len(best) > 1 and (doubtful := dates["dmy"] != dates["mdy"]).any():
@@ -83,9 +83,9 @@ def read_dates(
                 "month first. Send the table with the option date_order=dmy or date_order=mdy."
             )
             question = _which_order(["dmy", "mdy"], table, cells, doubtful)
-            return Reading(cells, "date", problem, in_doubt=True, question=question)
+            return ColumnReading(cells, "date", problem, in_doubt=True, question=question)
     parts, values = parsed[best[0]], dates[best[0]]
-    reading = Reading(values if parts["timed"].any() else values.dt.date(), habits=proven)
+    reading = ColumnReading(values if parts["timed"].any() else values.dt.date(), habits=proven)
     name = table.name_of(cells)
     if parts["offset"].any():
         reading.warnings.append(
@@ -101,7 +101,7 @@ def read_dates(
                 f"last. Send the table with the option date_order=ymd or date_order={best[0]}."
             )
             question = _which_order(["ymd", best[0]], table, cells, short)
-            return Reading(cells, "date", problem, question=question)
+            return ColumnReading(cells, "date", problem, question=question)
         reading.warnings.append(
             f"Column '{name}' has two-digit years: {table.point_at(cells, short, 1)}; "
             f"the first is read as {values.filter(short)[0]:%Y-%m-%d}. If that is wrong, set "
@@ -110,7 +110,9 @@ def read_dates(
     return reading
 
 
-def may_be_names(cells: pl.Series, table: RawTable, declared: DateOrder | None) -> Reading | None:
+def may_be_names(
+    cells: pl.Series, table: RawTable, declared: DateOrder | None
+) -> ColumnReading | None:
     """The column as text, if its cells look like dates but may be names of breeding lines."""
     name, marked = table.name_of(cells), cells.is_not_null()
     if not (ID_NAME.fullmatch(name) or LINE_NAME.fullmatch(name)):
@@ -121,7 +123,7 @@ def may_be_names(cells: pl.Series, table: RawTable, declared: DateOrder | None) 
         f"It has {table.point_at(cells, marked, 1)}, which may be a name, so it was kept as text. "
         "If these are dates, write them like 2024-05-31 under a heading such as 'date'."
     )
-    return Reading(cells, problem=problem)
+    return ColumnReading(cells, problem=problem)
 
 
 def _which_order(

@@ -18,7 +18,7 @@ from cropline.formats.tables.cells import (
     text_grid,
 )
 from cropline.formats.tables.dialect import TOP_BYTES, find_separator, split_lines, top_lines
-from cropline.formats.tables.header import TOP_ROWS, Row, filled_rows, find_header, read_heading
+from cropline.formats.tables.header import TOP_ROWS, TextRow, filled_rows, find_header, read_heading
 from cropline.formats.tables.layout import cut_table
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.scanning import count_byte
@@ -54,7 +54,7 @@ def read_delimited(name: str, content: bytes, options: TableOptions) -> RawTable
         # R's write.table numbers its rows, and leaves that column out of the header.
         if re.match(rb'".*\n"1"', content) and {len(r.cells) for r in top[1:]} == {len(names) + 1}:
             names.insert(0, "")
-        header = Row(header.index, names)
+        header = TextRow(header.index, names)
 
     read_as: ReadAs = {"format": "csv", "separator": separator}
     width = max(len(row.cells) for row in top)
@@ -118,7 +118,7 @@ def _unreadable(name: str, line: int, error: csv.Error) -> BadInput:
     )
 
 
-def _refuse_long_rows(name: str, grid: pl.DataFrame, header: Row, separator: str) -> None:
+def _refuse_long_rows(name: str, grid: pl.DataFrame, header: TextRow, separator: str) -> None:
     """A surplus cell may have pushed the others into the wrong columns."""
     for cells in grid.slice(header.index + 1).get_columns()[len(header.cells) :]:
         if not is_empty(cells):

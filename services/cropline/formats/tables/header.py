@@ -26,7 +26,7 @@ UNIT = re.compile(
 
 
 @dataclass(frozen=True)
-class Row:
+class TextRow:
     index: int
     cells: list[str]
 
@@ -44,7 +44,7 @@ class Heading:
 
     names: list[str]
     header_row: int  # from 1; 0 if there is none
-    first_rows: list[Row]  # of data
+    first_rows: list[TextRow]  # of data
     start: int  # the index of the row where the data may begin
     warnings: list[str]
 
@@ -62,12 +62,14 @@ def is_value(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell) or DATE_LIKE.match(cell))
 
 
-def filled_rows(rows: Sequence[Sequence[str | None]]) -> list[Row]:
-    cleaned = (Row(i, [c.strip(SPACES) if c else "" for c in row]) for i, row in enumerate(rows))
+def filled_rows(rows: Sequence[Sequence[str | None]]) -> list[TextRow]:
+    cleaned = (
+        TextRow(i, [c.strip(SPACES) if c else "" for c in row]) for i, row in enumerate(rows)
+    )
     return [row for row in cleaned if any(row.cells)]
 
 
-def find_header(name: str, top: list[Row], header_row: int | None) -> Row | None:
+def find_header(name: str, top: list[TextRow], header_row: int | None) -> TextRow | None:
     """The row of column names among the first filled rows; None if the sender says it has none."""
     if not top:
         raise BadInput(f"'{name}' is empty: it has no cells. Check that it was saved.")
@@ -97,7 +99,7 @@ def find_header(name: str, top: list[Row], header_row: int | None) -> Row | None
     return top[at]
 
 
-def read_heading(top: list[Row], header: Row | None, width: int) -> Heading:
+def read_heading(top: list[TextRow], header: TextRow | None, width: int) -> Heading:
     warnings = []
     start = header_row = header.index + 1 if header else 0
     names = header.cells if header else [f"column_{n + 1}" for n in range(width)]
@@ -118,11 +120,11 @@ def read_heading(top: list[Row], header: Row | None, width: int) -> Heading:
     return Heading((names + [""] * width)[:width], header_row, below, start, warnings)
 
 
-def _labels_index(row: Row, usual: int) -> bool:
+def _labels_index(row: TextRow, usual: int) -> bool:
     return usual == 2 and not row.cells[0] and len(row.cells) == 2
 
 
-def _holds_measurements(row: Row) -> bool:
+def _holds_measurements(row: TextRow) -> bool:
     """Numbers that name columns are years, or run in order as wavelengths, doses and days do."""
     numbers = [cell.replace(",", ".") for cell in row.filled if PLAIN_NUMBER.fullmatch(cell)]
     if 2 * len(numbers) < len(row.filled):
@@ -133,7 +135,7 @@ def _holds_measurements(row: Row) -> bool:
     return series not in (sorted(series), sorted(series, reverse=True))
 
 
-def _is_unlike(row: Row, below: list[Row]) -> bool:
+def _is_unlike(row: TextRow, below: list[TextRow]) -> bool:
     """Whether whole numbers, as of bands or plots, head decimals or stand beside a "date"."""
     if not below or not all(cell.isdigit() for cell in row.filled if is_value(cell)):
         return False
@@ -141,11 +143,11 @@ def _is_unlike(row: Row, below: list[Row]) -> bool:
     numbers = [cell for name, cell in pairs if name.isdigit() and is_value(cell)]
     if 2 * sum(cell.lstrip("-").isdigit() for cell in numbers) < len(numbers):
         return True
-    first = Row(row.index, row.cells[:1])
+    first = TextRow(row.index, row.cells[:1])
     return is_words(first) and all(heads_values(first, other) for other in below)
 
 
-def _is_better_header(top: list[Row], widths: list[int], at: int, below: int) -> bool:
+def _is_better_header(top: list[TextRow], widths: list[int], at: int, below: int) -> bool:
     """Whether `at` only starts a block of export details, or names groups of columns."""
     row = top[below]
     if widths[below] < widths[at] or not is_words(row):
@@ -162,17 +164,17 @@ def _is_better_header(top: list[Row], widths: list[int], at: int, below: int) ->
     return over_values or (row.index > top[below - 1].index + 1 and bool(top[at].cells[0]))
 
 
-def is_words(row: Row) -> bool:
+def is_words(row: TextRow) -> bool:
     return not any(cell.lower() in NO_VALUE or is_value(cell) for cell in row.filled)
 
 
-def heads_values(row: Row, next_row: Row) -> bool:
+def heads_values(row: TextRow, next_row: TextRow) -> bool:
     return any(a and is_value(b) for a, b in zip(row.cells, next_row.cells, strict=False))
 
 
-def _holds_units(row: Row, next_row: Row) -> bool:
+def _holds_units(row: TextRow, next_row: TextRow) -> bool:
     if not all(map(UNIT.fullmatch, row.filled)):
         return False
     # Beside a treatment called "h", a dash is a missing value.
     units = [cell.strip("-") for cell in row.cells]
-    return heads_values(Row(row.index, units) if any(units) else row, next_row)
+    return heads_values(TextRow(row.index, units) if any(units) else row, next_row)

@@ -13,7 +13,7 @@ from cropline.formats.tables.header import (
     SPACES,
     TOP_ROWS,
     Heading,
-    Row,
+    TextRow,
     filled_rows,
     find_header,
     heads_values,
@@ -78,8 +78,8 @@ def _rows_like(body: pl.DataFrame, first: pl.Series, cells: Sequence[str]) -> pl
     return found
 
 
-def _row(body: pl.DataFrame, file_rows: pl.Series, index: int) -> Row:
-    return Row(file_rows[index] - 1, [(cell or "").strip(SPACES) for cell in body.row(index)])
+def _row(body: pl.DataFrame, file_rows: pl.Series, index: int) -> TextRow:
+    return TextRow(file_rows[index] - 1, [(cell or "").strip(SPACES) for cell in body.row(index)])
 
 
 def _refuse_second_table(name: str, body: pl.DataFrame, file_rows: pl.Series) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from cropline.formats.tables.cells import RawTable, Reading
+from cropline.formats.tables.cells import ColumnReading, RawTable
 from cropline.formats.tables.numeric_labels import ID_NAME
 from cropline.formats.tables.options import Mark
 from cropline.formats.tables.spellings import NO_VALUE
@@ -39,7 +39,7 @@ def typed_doubts(document: pl.Series, before: str, after: str) -> list[str]:
     return found.unique().str.extract(f"({POINT_DOUBT})").to_list() if len(found) else []
 
 
-def as_ids(cells: pl.Series, first: str, table: RawTable) -> Reading | None:
+def as_ids(cells: pl.Series, first: str, table: RawTable) -> ColumnReading | None:
     """The column as text, if it holds ids that would not survive being numbers."""
     name = table.name_of(cells)
     if ID_NAME.fullmatch(name):
@@ -53,7 +53,7 @@ def as_ids(cells: pl.Series, first: str, table: RawTable) -> Reading | None:
             return None
     if not marked.any():
         return None
-    return Reading(
+    return ColumnReading(
         cells,
         problem=f"It has {table.point_at(cells, marked, 1)}, so it was kept as ids, digit for "
         f"digit. If these are numbers, send the table with number_columns={shown(name)}.",
@@ -107,7 +107,7 @@ def _whole_if_written_so(text: pl.Series, values: pl.Series) -> pl.Series:
 
 def read_numbers(
     cells: pl.Series, table: RawTable, declared: Mark | None, habits: set[str]
-) -> Reading | None:
+) -> ColumnReading | None:
     """None unless at least half of the cells are numbers. `habits` are the other columns'."""
     filled = cells.count()
     text = cells.str.replace_many(TYPOGRAPHY) if cells.str.contains(r"[^ -~]").any() else cells
@@ -125,8 +125,8 @@ def read_numbers(
         )
         # Among numbered genotypes, one called "Check" is no mistake.
         if ID_NAME.fullmatch(table.name_of(cells)):
-            return Reading(cells, None, problem)
-        return Reading(cells, "number", problem, mostly_numbers=True)
+            return ColumnReading(cells, None, problem)
+        return ColumnReading(cells, "number", problem, mostly_numbers=True)
 
     doubtful = (values["."] != values[","]).fill_null(False)
     proven = _habits(text.filter(~doubtful), mark)
@@ -135,7 +135,9 @@ def read_numbers(
         if settled is None:
             return _in_doubt(cells, doubtful, table)
         mark = settled
-    return Reading(_whole_if_written_so(plain[mark], values[mark]), warnings=notes, habits=proven)
+    return ColumnReading(
+        _whole_if_written_so(plain[mark], values[mark]), warnings=notes, habits=proven
+    )
 
 
 def _without_percent(text: pl.Series, table: RawTable) -> tuple[pl.Series, list[str]]:
@@ -170,11 +172,13 @@ def _settle(doubtful: pl.Series, habits: set[str]) -> Mark | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _in_doubt(cells: pl.Series, doubtful: pl.Series, table: RawTable) -> Reading:
+def _in_doubt(cells: pl.Series, doubtful: pl.Series, table: RawTable) -> ColumnReading:
     problem = (
         f"It has {table.point_at(cells, doubtful, 1)}, whose mark could be a decimal mark or a "
         "thousands mark. Send the table with the option decimal=comma or decimal=point."
     )
     marks = {"comma": "The decimal mark is a comma", "point": "The decimal mark is a point"}
     question = table.question("decimal", marks, cells, doubtful)
-    return Reading(cells, "number", problem, in_doubt=True, question=question, mostly_numbers=True)
+    return ColumnReading(
+        cells, "number", problem, in_doubt=True, question=question, mostly_numbers=True
+    )

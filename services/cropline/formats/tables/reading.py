@@ -13,7 +13,7 @@ from cropline.child_process import run_capped
 from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats import archives
-from cropline.formats.tables.cells import RawTable, Reading
+from cropline.formats.tables.cells import ColumnReading, RawTable
 from cropline.formats.tables.delimited import read_delimited
 from cropline.formats.tables.json_tables import JSON_START, read_json
 from cropline.formats.tables.options import TableOptions
@@ -87,7 +87,7 @@ def _read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableS
     schema, warnings = describe(frame), table.warnings
     by_name = {table.name_of(reading.values): reading for reading in readings}
     for column in schema.columns:
-        reading = by_name.get(column.name) or Reading(frame[column.name])
+        reading = by_name.get(column.name) or ColumnReading(frame[column.name])
         column.meant_as, column.problem = reading.meant_as, reading.problem
         column.question = reading.question
         if column.also_numbers and table.read_as["format"] != "parquet":

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cropline.formats.tables.cells import RawTable, ReadAs
-from cropline.formats.tables.header import Heading, Row
+from cropline.formats.tables.header import Heading, TextRow
 from cropline.formats.tables.layout import is_all_data
 from cropline.formats.tables.numbers import DOUBT
 from cropline.formats.tables.numeric_labels import DOTTED, ID_NAME
@@ -47,7 +47,7 @@ def read_grid(content: bytes, separator: str, width: int) -> pl.DataFrame | None
 
 
 def read_plain_table(
-    content: bytes, top: list[Row], heading: Heading, declared: Mark | None, read_as: ReadAs
+    content: bytes, top: list[TextRow], heading: Heading, declared: Mark | None, read_as: ReadAs
 ) -> RawTable | None:
     """The table as a program writes it, with its columns of decimals parsed as they are read.
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
-from cropline.formats.tables.cells import RawTable, Reading
+from cropline.formats.tables.cells import ColumnReading, RawTable
 from cropline.formats.tables.numbers import OTHER, plainly
 from cropline.formats.tables.options import SummaryAnswer
 from cropline.methods.preparation.summary_rows import find_summary_rows
@@ -17,7 +17,7 @@ COMPARED_COLUMNS = 20
 
 
 def leave_out_summaries(
-    name: str, table: RawTable, readings: Sequence[Reading], answer: SummaryAnswer | None
+    name: str, table: RawTable, readings: Sequence[ColumnReading], answer: SummaryAnswer | None
 ) -> list[int]:
     """Take such rows out of `table`, and give their numbers in the file."""
     if answer == "none":
@@ -42,7 +42,7 @@ def leave_out_summaries(
     return list(file_rows[rows].tolist())
 
 
-def _numbers(readings: Sequence[Reading]) -> dict[int, np.ndarray]:
+def _numbers(readings: Sequence[ColumnReading]) -> dict[int, np.ndarray]:
     """The first columns of numbers, with those that a cell such as "Mean" or "ns" keeps as text."""
     found: dict[int, np.ndarray] = {}
     for position, reading in enumerate(readings):

@@ -7,7 +7,7 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables import dates, numbers
-from cropline.formats.tables.cells import RawTable, Reading, blanked, named_table
+from cropline.formats.tables.cells import ColumnReading, RawTable, blanked, named_table
 from cropline.formats.tables.numeric_labels import are_numeric_labels
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.schema import name_key
@@ -30,7 +30,7 @@ MAYBE_MISSING = r"^(?:NA|#?N/A|NaN|nan|NULL|null)$"
 UNTIDY = f"^$|^[ '=]| $|{RARE_CHARACTER}"
 
 
-def read_values(table: RawTable, options: TableOptions) -> list[Reading]:
+def read_values(table: RawTable, options: TableOptions) -> list[ColumnReading]:
     """A reading of each column, still named by its position."""
     return _Reader(table, options).read()
 
@@ -45,7 +45,7 @@ class _Reader:
         self.habits: set[str] = set()
         self.is_second_look = False
 
-    def read(self) -> list[Reading]:
+    def read(self) -> list[ColumnReading]:
         """Each column alone, and then those in doubt again, with what the others proved."""
         columns = [self._without_codes(cells) for cells in self.table.columns]
         readings = [self._column(cells) for cells in columns]
@@ -77,19 +77,19 @@ class _Reader:
     def _without_codes(self, cells: pl.Series) -> pl.Series:
         return without_codes(cells, self.options.missing) if self.options.missing else cells
 
-    def _column(self, cells: pl.Series) -> Reading:
+    def _column(self, cells: pl.Series) -> ColumnReading:
         if cells.name in self.text_columns:
-            return Reading(self._tidy(cells.cast(pl.String)))
+            return ColumnReading(self._tidy(cells.cast(pl.String)))
         if self.format == "parquet":
             return self._stored(cells)
         if cells.dtype != pl.String:
-            return Reading(cells, warnings=self._serial_dates(cells))
+            return ColumnReading(cells, warnings=self._serial_dates(cells))
         if not (reading := self._quickly(cells)):
             given, cells = cells, self._tidy(cells)
             reading = (cells is not given and self._quickly(cells)) or self._carefully(cells)
         return self._as_labels(cells, reading) or reading
 
-    def _as_labels(self, cells: pl.Series, typed: Reading) -> Reading | None:
+    def _as_labels(self, cells: pl.Series, typed: ColumnReading) -> ColumnReading | None:
         """The column as text, if its type would make two cells equal, or a name a date."""
         if typed.values.dtype == pl.Date or typed.meant_as == "date":
             return dates.may_be_names(cells, self.table, self.options.date_order)
@@ -99,20 +99,20 @@ class _Reader:
         if not are_numeric_labels(cells):
             return None
         gaps = cells.str.to_lowercase().is_in(list(NO_VALUE))
-        return Reading(blanked(cells, gaps), habits=typed.habits, mostly_numbers=True)
+        return ColumnReading(blanked(cells, gaps), habits=typed.habits, mostly_numbers=True)
 
-    def _quickly(self, cells: pl.Series) -> Reading | None:
+    def _quickly(self, cells: pl.Series) -> ColumnReading | None:
         """The usual column, as a program writes it. None leaves the verdict to `_carefully`."""
         if not cells.count():
-            return Reading(cells.cast(pl.Float64))
+            return ColumnReading(cells.cast(pl.Float64))
         first = cells[0] or cells.drop_nulls()[0]
         if not self.options.date_order and (days := dates.plain_dates(cells, first)) is not None:
-            return Reading(days)
+            return ColumnReading(days)
         plain = numbers.plain_numbers(cells, first)
         if plain is None or (plain.may_be_ids and self._as_ids(cells, first)):
             return None
         values, mark, is_proven, _ = plain
-        reading = Reading(values, warnings=self._serial_dates(values))
+        reading = ColumnReading(values, warnings=self._serial_dates(values))
         if mark is None or (mark == "." and self.table.typed_doubts == []):
             return reading
         if self.options.decimal:
@@ -125,20 +125,20 @@ class _Reader:
             return None
         return reading
 
-    def _carefully(self, cells: pl.Series) -> Reading:
+    def _carefully(self, cells: pl.Series) -> ColumnReading:
         filled = cells.drop_nulls()
         sample = filled.gather_every(len(filled) // SAMPLED_CELLS + 1).to_list()
         words = [cell for cell in map(str.lower, sample) if cell not in ABSENT]
         if words and not any(
             NUMBER_LIKE.match(w) or w in BOOLEANS or dates.DATE_LIKE.match(w) for w in words
         ):
-            return self._text(Reading(cells))
+            return self._text(ColumnReading(cells))
 
         lower = cells.str.to_lowercase()
         present = blanked(cells, lower.is_in(list(ABSENT)))
         if not present.count() and lower.drop_nulls().is_in(["nan", "null", "#n/a"]).all():
-            return Reading(present.cast(pl.Float64))
-        reading = (self._typed(present, words) if present.count() else None) or Reading(cells)
+            return ColumnReading(present.cast(pl.Float64))
+        reading = (self._typed(present, words) if present.count() else None) or ColumnReading(cells)
         if reading.values.dtype == pl.String:
             reading.values = cells
             return self._text(reading)
@@ -149,11 +149,11 @@ class _Reader:
             )
         return reading
 
-    def _typed(self, cells: pl.Series, sample: list[str]) -> Reading | None:
+    def _typed(self, cells: pl.Series, sample: list[str]) -> ColumnReading | None:
         if all(word in BOOLEANS for word in sample):
             lower = cells.str.to_lowercase()
             if lower.is_in(BOOLEANS).all():
-                return Reading(lower == "true")
+                return ColumnReading(lower == "true")
         if (not sample or any(map(dates.DATE_LIKE.match, sample))) and (
             found := self._dates(cells)
         ):
@@ -165,10 +165,10 @@ class _Reader:
         reading = numbers.read_numbers(cells, self.table, decimal, self.habits)
         return reading and (self._as_ids(cells, cells[0] or "") or reading)
 
-    def _dates(self, cells: pl.Series) -> Reading | None:
+    def _dates(self, cells: pl.Series) -> ColumnReading | None:
         return dates.read_dates(cells, self.table, self.options.date_order, self.habits)
 
-    def _as_ids(self, cells: pl.Series, first: str) -> Reading | None:
+    def _as_ids(self, cells: pl.Series, first: str) -> ColumnReading | None:
         if cells.name in self.number_columns:
             return None
         return numbers.as_ids(cells, first, self.table)
@@ -182,13 +182,13 @@ class _Reader:
             "a spreadsheet's day numbers, format them as dates and save the file again."
         ]
 
-    def _stored(self, cells: pl.Series) -> Reading:
+    def _stored(self, cells: pl.Series) -> ColumnReading:
         """Parquet's types stand, except for dates, which many programs leave as text."""
         is_text = cells.dtype == pl.String and cells.count()
         if is_text and dates.DATE_LIKE.match(cells.drop_nulls()[0]):
-            reading = self._dates(cells) or Reading(cells)
+            reading = self._dates(cells) or ColumnReading(cells)
             return self._as_labels(cells, reading) or reading
-        return Reading(cells)
+        return ColumnReading(cells)
 
     def _tidy(self, cells: pl.Series) -> pl.Series:
         """Trimmed, also of the NULs of fixed-width exports, and null where nothing is left."""
@@ -201,7 +201,7 @@ class _Reader:
         cells = cells.to_frame().select(text).to_series()
         return blanked(cells, cells == "")
 
-    def _text(self, reading: Reading) -> Reading:
+    def _text(self, reading: ColumnReading) -> ColumnReading:
         cells = reading.values
         if not reading.meant_as and (kept := cells.str.contains(MAYBE_MISSING)).any():
             reading.warnings.append(

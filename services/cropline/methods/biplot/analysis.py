@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.methods.biplot.correlations import cosines
-from cropline.methods.biplot.local_pca import Biplot, Settings, biplot
+from cropline.methods.biplot.local_pca import Biplot, BiplotSettings, biplot
 from cropline.methods.columns import pearson
 
 
@@ -35,7 +35,7 @@ def analyse(
     scaled: np.ndarray,
     points: np.ndarray,
     cluster: np.ndarray,
-    settings: Settings,
+    settings: BiplotSettings,
 ) -> LocalBiplot:
     """`cluster` numbers each row's cluster from 1, with none left out."""
     members = [np.flatnonzero(cluster == number) for number in range(1, cluster.max() + 1)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.biplot.local_pca import NEGLIGIBLE, Settings, biplot
+from cropline.methods.biplot.local_pca import NEGLIGIBLE, BiplotSettings, biplot
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.columns import pearson
 
@@ -31,7 +31,7 @@ def target_links(
     target: np.ndarray,
     points: np.ndarray,
     sets: Mapping[tuple[int, int], np.ndarray],
-    settings: Settings,
+    settings: BiplotSettings,
 ) -> dict[tuple[int, int], TargetLinks]:
     """For each set of rows. The target gets an arrow of its own, but never moves the map."""
     joined = np.c_[scaled, minmax(target)]

@@ -20,7 +20,7 @@ ROW_BITS = np.uint64(32)
 ROW = np.uint64(2**32 - 1)
 
 
-class Tree(NamedTuple):
+class RegressionTree(NamedTuple):
     feature: np.ndarray
     threshold: np.ndarray
     children: np.ndarray
@@ -29,7 +29,7 @@ class Tree(NamedTuple):
 
 
 def grid_predictions(
-    trees: Iterator[Tree], rows: np.ndarray, sizes: Sequence[int], depths: Sequence[int]
+    trees: Iterator[RegressionTree], rows: np.ndarray, sizes: Sequence[int], depths: Sequence[int]
 ) -> np.ndarray:
     """Sizes x depths x rows, both rising.
 
@@ -43,13 +43,13 @@ def grid_predictions(
     return np.array(means)
 
 
-def importances(trees: Sequence[Tree]) -> np.ndarray:
+def importances(trees: Sequence[RegressionTree]) -> np.ndarray:
     """The mean decrease in impurity, summing to 1."""
     shares = [tree.gain / tree.gain.sum() for tree in trees if tree.gain.any()]
     return np.mean(shares, axis=0) if shares else trees[0].gain
 
 
-def as_stored(trees: Sequence[Tree]) -> Trees:
+def as_stored(trees: Sequence[RegressionTree]) -> Trees:
     feature, threshold, children, mean, _ = map(np.concatenate, zip(*trees, strict=True))
     sizes = np.array([len(tree.mean) for tree in trees])
     value = np.where(feature == LEAF, mean / len(trees), 0)[:, None]
@@ -63,7 +63,7 @@ def grow_forest(
     depth: int,
     seed: int | Sequence[int],
     progress: Progress = silent,
-) -> Iterator[Tree]:
+) -> Iterator[RegressionTree]:
     random = np.random.default_rng(seed)
     keys = sort_keys(rows)
     for done in range(size):
@@ -88,7 +88,7 @@ def grow_tree(
     counts: np.ndarray,
     depth: int,
     tie_order: np.ndarray,
-) -> Tree:
+) -> RegressionTree:
     """A tree on each row taken `counts` times. `tie_order` settles equally good features."""
     drawn = np.flatnonzero(counts)
     place = np.full(len(rows), ROW)
@@ -96,7 +96,7 @@ def grow_tree(
     sides = np.empty((2, len(keys), len(drawn) + 1), np.uint64)
     _keep_drawn(keys, place, sides[0])
     most = 2 * len(drawn)
-    tree = Tree(
+    tree = RegressionTree(
         np.full(most, LEAF, np.int32),
         np.zeros(most),
         np.zeros((most, 2), np.int32),
@@ -105,7 +105,7 @@ def grow_tree(
     )
     weight = counts[drawn].astype(float)
     used = _grow(rows, drawn, target[drawn], weight, sides, depth, tie_order, *tree)
-    return Tree._make([*(nodes[:used] for nodes in tree[:-1]), tree.gain])
+    return RegressionTree._make([*(nodes[:used] for nodes in tree[:-1]), tree.gain])
 
 
 @numba.njit(cache=True, nogil=True)

@@ -14,7 +14,7 @@ NEGLIGIBLE = 1e-9  # relative to the largest singular value or arrow
 
 
 @dataclass(frozen=True)
-class Settings:
+class BiplotSettings:
     cluster_scaling: Literal["minmax", "none"] = "minmax"
     alignment: Alignment = "similarity"
     loading_power: float = 0.5
@@ -35,7 +35,9 @@ class Biplot:
         return np.argsort(-self.relevance, kind="stable")[:count]
 
 
-def biplot(scaled: np.ndarray, points: np.ndarray | None, settings: Settings) -> Biplot | None:
+def biplot(
+    scaled: np.ndarray, points: np.ndarray | None, settings: BiplotSettings
+) -> Biplot | None:
     """Aligned with the rows' `points` on the map, if given. None unless the rows span a plane."""
     if len(scaled) < 3:
         return None

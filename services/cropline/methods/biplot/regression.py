@@ -56,7 +56,7 @@ class FoldScore:
 
 
 @dataclass(frozen=True)
-class Validation:
+class GridValidation:
     """The whole grid on one set of rows, under one kind of folds."""
 
     folds: Sequence[FoldScore]
@@ -90,9 +90,11 @@ class Validation:
             None if units is None else units[rows],
         )
 
-    def brief(self) -> "Validation":
+    def brief(self) -> "GridValidation":
         """Without the rows' predictions, which are too bulky to carry through later rounds."""
-        return Validation([replace(fold, predicted=fold.predicted[:, :0]) for fold in self.folds])
+        return GridValidation(
+            [replace(fold, predicted=fold.predicted[:, :0]) for fold in self.folds]
+        )
 
     def best(self, model: Algorithm | None = None) -> Setting:
         """By mean R², or by squared error where no fold has an R²."""

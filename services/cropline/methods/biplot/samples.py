@@ -15,7 +15,7 @@ from cropline.phrases import listed, quoted
 
 
 @dataclass(frozen=True)
-class Samples:
+class BiplotSamples:
     rows: np.ndarray  # positions in the table, from 0
     features: list[str]
     scaled: np.ndarray  # rows x features, each from -1 to 1
@@ -56,7 +56,7 @@ def rows_to_map(
     return found
 
 
-def scale_samples(found: CompleteRows) -> tuple[Samples, list[str]]:
+def scale_samples(found: CompleteRows) -> tuple[BiplotSamples, list[str]]:
     """The samples, and a warning if scaling has flattened a feature."""
     values, scaled, warnings = found.values, minmax(found.values), []
     if squeezed := _squeezed(scaled):
@@ -68,7 +68,7 @@ def scale_samples(found: CompleteRows) -> tuple[Samples, list[str]]:
             f"A few extreme values dwarf the rest of {listed(cells, 8)}, leaving them little say "
             "in the map. Check them for typing errors."
         )
-    samples = Samples(
+    samples = BiplotSamples(
         rows=found.rows,
         features=found.features,
         scaled=scaled,

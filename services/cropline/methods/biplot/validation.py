@@ -6,7 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cropline.methods.biplot.regression import ALGORITHMS, Algorithm, FoldScore, Setting, Validation
+from cropline.methods.biplot.regression import (
+    ALGORITHMS,
+    Algorithm,
+    FoldScore,
+    GridValidation,
+    Setting,
+)
 from cropline.methods.columns import is_constant
 from cropline.methods.preparation.folds import (
     Split,
@@ -84,12 +90,12 @@ class Scores:
     """The validations of one subset."""
 
     n: int
-    shuffled: Validation
-    grouped: Validation | None
+    shuffled: GridValidation
+    grouped: GridValidation | None
     skills: dict[Algorithm, Skill]  # of each model at its chosen setting, on the deciding folds
 
     @property
-    def deciding(self) -> Validation:
+    def deciding(self) -> GridValidation:
         """Shuffled folds flatter repeated measurements, so grouped ones decide where they exist."""
         return self.grouped or self.shuffled
 
@@ -103,7 +109,7 @@ def gather(
     by_set: dict[tuple[int, Scheme], list[FoldScore]] = {}
     for fold, score in zip(planned, scored, strict=True):
         by_set.setdefault((fold.subset, fold.scheme), []).append(score)
-    done = {key: Validation(scores) for key, scores in by_set.items()}
+    done = {key: GridValidation(scores) for key, scores in by_set.items()}
     scores = {}
     for subset, fold in {fold.subset: fold for fold in planned}.items():  # grouped ones come last
         deciding = done[subset, fold.scheme]

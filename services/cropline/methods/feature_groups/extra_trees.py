@@ -13,8 +13,8 @@ All of this compiles to one kernel, and stays in one file since numba's cache wa
 import numba
 import numpy as np
 
-from cropline.methods.feature_groups import lanes
-from cropline.methods.feature_groups.lanes import WIDTH
+from cropline.methods.feature_groups import simd
+from cropline.methods.feature_groups.simd import WIDTH
 
 ROWS_AT_ONCE = 10_000  # over all the trees that grow together, so that they stay in the cache
 NONE = 0  # node numbers start at 1
@@ -148,33 +148,33 @@ def _draw(
 ) -> tuple[np.uintp, np.uintp]:
     """Sort one list into leaves and nodes to split, and draw each feature's threshold for those."""
     blocks, n_rows = U(rows.shape[0]), U(rows.shape[1])
-    random = lanes.load(state, 0)
+    random = simd.load(state, 0)
     n_splits = n_leaves = U(0)
     while number != NONE:
         node = nodes[number]
         start, varied = U(node.start), False
         floor, ceiling = np.float32(np.inf), np.float32(-np.inf)
         for block in range(blocks):
-            low, high = lanes.repeat(np.inf), lanes.repeat(-np.inf)
+            low, high = simd.repeat(np.inf), simd.repeat(-np.inf)
             for place in range(start, start + size):
                 row = order[place]
-                values, value = lanes.load(rows, block * n_rows + row), known[row]
-                low, high = lanes.least(values, low), lanes.greatest(values, high)
+                values, value = simd.load(rows, block * n_rows + row), known[row]
+                low, high = simd.least(values, low), simd.greatest(values, high)
                 floor = value if value < floor else floor
                 ceiling = value if value > ceiling else ceiling
-            random = lanes.next_random(random)
-            drawn = lanes.add(low, lanes.multiply(lanes.uniform(random), lanes.subtract(high, low)))
+            random = simd.next_random(random)
+            drawn = simd.add(low, simd.multiply(simd.uniform(random), simd.subtract(high, low)))
             # Rounding can reach the maximum, which would leave the right side empty.
-            drawn = lanes.where_below(drawn, high, drawn, low)
-            lanes.store(thresholds, n_splits * blocks + block, drawn)
-            varied |= lanes.any_below(low, high)
+            drawn = simd.where_below(drawn, high, drawn, low)
+            simd.store(thresholds, n_splits * blocks + block, drawn)
+            varied |= simd.any_below(low, high)
         # Both are written and one is kept: a branch here could not be predicted.
         split, leaves[n_leaves] = splits[n_splits], number
         split.start, split.count, split.floor = start, node.count, floor
         divisible = U(varied & (floor < ceiling))
         n_splits, n_leaves = n_splits + divisible, n_leaves + ONE - divisible
         number = node.next
-    lanes.store(state, 0, random)
+    simd.store(state, 0, random)
     return n_splits, n_leaves
 
 
@@ -207,38 +207,38 @@ def _choose(
 ) -> None:
     """Find each node's threshold that lowers the squared error most."""
     blocks, n_rows = U(rows.shape[0]), U(rows.shape[1])
-    random, scratch = lanes.load(state, 0), state.view(np.float32)
-    zero, one = lanes.repeat(0), lanes.repeat(1)
+    random, scratch = simd.load(state, 0), state.view(np.float32)
+    zero, one = simd.repeat(0), simd.repeat(1)
     for index in range(n_splits):
         split = splits[index]
-        start, floor, best = U(split.start), lanes.repeat(split.floor), np.int32(-1)
+        start, floor, best = U(split.start), simd.repeat(split.floor), np.int32(-1)
         for block in range(blocks):
-            cut = lanes.load(thresholds, index * blocks + block)
+            cut = simd.load(thresholds, index * blocks + block)
             n_left = left = right = zero
             for place in range(start, start + size):
                 row = order[place]
-                values = lanes.load(rows, block * n_rows + row)
-                value = lanes.subtract(lanes.repeat(known[row]), floor)
-                n_left = lanes.where_at_most(values, cut, lanes.add(n_left, one), n_left)
-                left = lanes.where_at_most(values, cut, lanes.add(left, value), left)
-                right = lanes.where_below(cut, values, lanes.add(right, value), right)
+                values = simd.load(rows, block * n_rows + row)
+                value = simd.subtract(simd.repeat(known[row]), floor)
+                n_left = simd.where_at_most(values, cut, simd.add(n_left, one), n_left)
+                left = simd.where_at_most(values, cut, simd.add(left, value), left)
+                right = simd.where_below(cut, values, simd.add(right, value), right)
             # With both sides summed, a split and its mirror image tie exactly.
-            n_right = lanes.subtract(lanes.repeat(split.count), n_left)
-            gap = lanes.subtract(lanes.multiply(left, n_right), lanes.multiply(right, n_left))
-            gain = lanes.divide(lanes.multiply(gap, gap), lanes.multiply(n_left, n_right))
-            random = lanes.next_random(random)
-            key = lanes.best_key(lanes.where_below(zero, n_right, gain, lanes.repeat(-1)), random)
+            n_right = simd.subtract(simd.repeat(split.count), n_left)
+            gap = simd.subtract(simd.multiply(left, n_right), simd.multiply(right, n_left))
+            gain = simd.divide(simd.multiply(gap, gap), simd.multiply(n_left, n_right))
+            random = simd.next_random(random)
+            key = simd.best_key(simd.where_below(zero, n_right, gain, simd.repeat(-1)), random)
             if key > best:
                 best, lane = key, U(key & (WIDTH - 1))
-                lanes.store(scratch, 1, n_left)
-                lanes.store(scratch, 2, left)
-                lanes.store(scratch, 3, right)
+                simd.store(scratch, 1, n_left)
+                simd.store(scratch, 2, left)
+                simd.store(scratch, 3, right)
                 split.column = block * U(WIDTH) + lane
                 split.threshold = thresholds[(index * blocks + block) * U(WIDTH) + lane]
                 split.left_count = scratch[U(WIDTH) + lane]
                 split.left_sum = scratch[U(2 * WIDTH) + lane]
                 split.right_sum = scratch[U(3 * WIDTH) + lane]
-    lanes.store(state, 0, random)
+    simd.store(state, 0, random)
 
 
 @stage

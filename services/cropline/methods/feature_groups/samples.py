@@ -18,7 +18,7 @@ HOLDOUT_PARTS = 5  # one of which is set aside
 
 
 @dataclass(frozen=True)
-class Samples:
+class SearchSamples:
     rows: np.ndarray  # in the table, from 0
     names: list[str]
     features: np.ndarray  # rows x features
@@ -27,7 +27,9 @@ class Samples:
     units: Labels | None  # None where rows are shuffled singly
 
     @classmethod
-    def of(cls, found: CompleteRows, units: Labels | None, encoding: Encoding = "raw") -> "Samples":
+    def of(
+        cls, found: CompleteRows, units: Labels | None, encoding: Encoding = "raw"
+    ) -> "SearchSamples":
         assert found.target is not None
         return cls(
             found.rows, found.features, found.values, *encoded(found.target, encoding), units
@@ -49,7 +51,9 @@ class Samples:
         return self.units.take(rows).names if self.units else []
 
 
-def strongest_first(samples: Samples, n_mandatory: int, searched: np.ndarray) -> Samples:
+def strongest_first(
+    samples: SearchSamples, n_mandatory: int, searched: np.ndarray
+) -> SearchSamples:
     """With the candidates by falling correlation in the `searched` rows, and the rows resorted.
 
     A subset's random stream follows from its members' numbers. These are then the same however

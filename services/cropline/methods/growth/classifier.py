@@ -71,7 +71,7 @@ class Lle(Remembered):
 
 
 @dataclass(frozen=True)
-class Features:
+class FeatureTransform:
     """Standardise, replace the last `reduced` columns by two coordinates, standardise those."""
 
     before: Scaler
@@ -128,19 +128,19 @@ class Neighbours(Remembered):
 
 
 @dataclass(frozen=True)
-class Tree:
+class DecisionTree:
     tree: "Trees"
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return self.tree.predict(rows)
 
 
-Voter = Net | Svm | Neighbours | Tree  # each gives a weight to every class
+Voter = Net | Svm | Neighbours | DecisionTree  # each gives a weight to every class
 
 
 @dataclass(frozen=True)
 class StageClassifier:
-    features: Features
+    features: FeatureTransform
     voter: Voter | None  # None when training saw one stage only
     seen: np.ndarray  # for each stage, whether training had it
 

@@ -14,14 +14,14 @@ from cropline.errors import BadInput
 from cropline.methods.growth.classifier import (
     LLE_NEIGHBOURS,
     LLE_RIDGE,
-    Features,
+    DecisionTree,
+    FeatureTransform,
     Lle,
     Neighbours,
     Pca,
     Scaler,
     StageClassifier,
     Svm,
-    Tree,
     Voter,
 )
 from cropline.methods.growth.names import COORDINATES, ClassifierName, ReductionName
@@ -31,14 +31,16 @@ from cropline.methods.trees import from_sklearn_forest
 TREE_SPLITS = 20
 
 
-def fit_features(rows: np.ndarray, reduction: ReductionName, reduced: int, seed: int) -> Features:
+def fit_features(
+    rows: np.ndarray, reduction: ReductionName, reduced: int, seed: int
+) -> FeatureTransform:
     """`reduced` is how many of the last columns the reduction replaces."""
     before = Scaler.fit(rows)
     if reduction == "none":
-        return Features(before)
+        return FeatureTransform(before)
     block = before(rows)[:, -reduced:]
     reduce = fit_lle(block, seed) if reduction == "lle" else fit_pca(block)
-    return Features(before, reduced, (reduce, Scaler.fit(reduce(block))))
+    return FeatureTransform(before, reduced, (reduce, Scaler.fit(reduce(block))))
 
 
 def fit_pca(rows: np.ndarray) -> Pca:
@@ -71,7 +73,7 @@ def islands(lle: Lle) -> int:
 
 def train_classifier(
     name: ClassifierName,
-    features: Features,
+    features: FeatureTransform,
     rows: np.ndarray,
     stages: np.ndarray,
     n_stages: int,
@@ -94,7 +96,7 @@ def _train(
             return Neighbours(x, labels, classes)
         case "tree":
             tree = DecisionTreeClassifier(max_leaf_nodes=TREE_SPLITS + 1, random_state=seed)
-            return Tree(from_sklearn_forest(tree.fit(x, labels)))
+            return DecisionTree(from_sklearn_forest(tree.fit(x, labels)))
 
 
 def _svm(x: np.ndarray, labels: np.ndarray, classes: int) -> Svm:

@@ -12,15 +12,17 @@ from cropline.methods.growth.classifier import Scaler
 from cropline.methods.growth.classifier_training import fit_lle, fit_pca, islands
 from cropline.methods.growth.mixed import fit_mixed
 from cropline.methods.growth.names import COORDINATES, MAX_LEVELS
-from cropline.methods.growth.samples import Samples, Settings
-from cropline.methods.growth.training import CLASSIFIER_ROWS, Candidate, stage_terms, with_stages
+from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
+from cropline.methods.growth.training import CLASSIFIER_ROWS, DimensionFit, stage_terms, with_stages
 
 NORMALITY_LEVEL = 0.01
 EXACT_SHAPIRO_ROWS = 5000
 WEAK_ICC, STRONG_ICC = 0.4, 0.75
 
 
-def residuals(samples: Samples, settings: Settings, fitted: Candidate) -> dict[str, np.ndarray]:
+def residuals(
+    samples: GrowthSamples, settings: GrowthSettings, fitted: DimensionFit
+) -> dict[str, np.ndarray]:
     """On the log scale: of plain regression, and of the mixed model given each row's group."""
     x = samples.x[:, settings.positions(fitted.predictors)]
     return {
@@ -30,7 +32,7 @@ def residuals(samples: Samples, settings: Settings, fitted: Candidate) -> dict[s
 
 
 def dimension_table(
-    samples: Samples, settings: Settings, candidates: Sequence[Candidate]
+    samples: GrowthSamples, settings: GrowthSettings, candidates: Sequence[DimensionFit]
 ) -> pl.DataFrame:
     """One row for each candidate, by rising AIC. The first candidate is the chosen one."""
     rows = [
@@ -57,8 +59,8 @@ def dimension_table(
     return pl.DataFrame(rows, schema_overrides=nullable | nullable_numbers).sort("aic")
 
 
-def coefficient_table(settings: Settings, candidates: Sequence[Candidate]) -> pl.DataFrame:
-    def one(fitted: Candidate) -> pl.DataFrame:
+def coefficient_table(settings: GrowthSettings, candidates: Sequence[DimensionFit]) -> pl.DataFrame:
+    def one(fitted: DimensionFit) -> pl.DataFrame:
         fit = fitted.reml
         terms = [n if n in settings.unlogged else f"ln({n})" for n in fitted.predictors]
         columns = {
@@ -75,7 +77,7 @@ def coefficient_table(settings: Settings, candidates: Sequence[Candidate]) -> pl
     return pl.concat(map(one, candidates))
 
 
-def level_table(samples: Samples, fitted: Candidate) -> pl.DataFrame:
+def level_table(samples: GrowthSamples, fitted: DimensionFit) -> pl.DataFrame:
     levels, equation = fitted.levels, fitted.reml.equation
     stage, level = np.divmod(np.arange(levels.weights.size), MAX_LEVELS)
     table = pl.DataFrame(
@@ -93,7 +95,9 @@ def level_table(samples: Samples, fitted: Candidate) -> pl.DataFrame:
     return table.drop("weight", "mean", "sd") if fitted.dimension is None else table
 
 
-def embedding(samples: Samples, settings: Settings) -> tuple[dict[str, np.ndarray], list[str]]:
+def embedding(
+    samples: GrowthSamples, settings: GrowthSettings
+) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each row's coordinates in the space of the dimensions, and any warning about them."""
     x = samples.x[:, settings.positions(settings.dimensions)]
     x = Scaler.fit(x)(x)
@@ -118,7 +122,9 @@ def _icc_in_words(icc: float | None) -> str | None:
     return "weak" if icc < WEAK_ICC else "strong" if icc > STRONG_ICC else "moderate"
 
 
-def _icc_given_stage(samples: Samples, settings: Settings, fitted: Candidate) -> float | None:
+def _icc_given_stage(
+    samples: GrowthSamples, settings: GrowthSettings, fitted: DimensionFit
+) -> float | None:
     """What the levels add to the stage. None when no stage has levels, or rows are too few."""
     x, groups = samples.x[:, settings.positions(fitted.predictors)], len(np.unique(fitted.groups))
     x = with_stages(x, samples.stages, stage_terms(x, samples.stages))
@@ -127,7 +133,9 @@ def _icc_given_stage(samples: Samples, settings: Settings, fitted: Candidate) ->
     return fit_mixed(x, samples.y, fitted.groups).icc
 
 
-def _residual_checks(samples: Samples, settings: Settings, fitted: Candidate) -> dict[str, object]:
+def _residual_checks(
+    samples: GrowthSamples, settings: GrowthSettings, fitted: DimensionFit
+) -> dict[str, object]:
     checks: dict[str, object] = {}
     for model, errors in residuals(samples, settings, fitted).items():
         unexplained = float((errors**2).mean() / samples.y.var())

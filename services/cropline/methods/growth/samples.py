@@ -18,7 +18,7 @@ ONLY_STAGE = "all"
 
 
 @dataclass(frozen=True)
-class Settings:
+class GrowthSettings:
     target: str
     predictors: Sequence[str]
     dimensions: Sequence[str] = ()
@@ -51,7 +51,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Samples:
+class GrowthSamples:
     rows: np.ndarray  # positions in the table
     values: np.ndarray  # of Settings.columns
     x: np.ndarray  # the same, logged where they should be
@@ -78,8 +78,8 @@ class Samples:
 
 
 def growth_samples(
-    found: CompleteRows, settings: Settings, stages: Labels | None = None
-) -> Samples:
+    found: CompleteRows, settings: GrowthSettings, stages: Labels | None = None
+) -> GrowthSamples:
     """`found` holds the target and `settings.columns`, and `stages` those rows' stages."""
     assert found.target is not None
     if not found.rows.size:
@@ -89,7 +89,7 @@ def growth_samples(
     logs = take_logs(values, logged)
     stages = stages or Labels("", [ONLY_STAGE], np.zeros(len(values), np.int64))
     codes, names = _code_stages(stages, logs[:, 0])
-    return Samples(found.rows, found.values, logs[:, 1:], logs[:, 0], codes, names)
+    return GrowthSamples(found.rows, found.values, logs[:, 1:], logs[:, 0], codes, names)
 
 
 def take_logs(values: np.ndarray, logged: np.ndarray) -> np.ndarray:

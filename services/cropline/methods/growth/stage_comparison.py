@@ -11,7 +11,7 @@ from sklearn import metrics
 from cropline.errors import BadInput
 from cropline.methods.growth.classifier_training import fit_features, train_classifier
 from cropline.methods.growth.names import CLASSIFIERS, COORDINATES, ReductionName
-from cropline.methods.growth.samples import Samples, Settings
+from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
 from cropline.progress import Progress, silent
 
 COMPARED_ROWS = 2000
@@ -25,7 +25,7 @@ class FeatureSet:
     reduction: ReductionName = "none"
 
 
-def feature_sets(settings: Settings) -> list[FeatureSet]:
+def feature_sets(settings: GrowthSettings) -> list[FeatureSet]:
     traits, dimensions = settings.stage_columns()
     sets = [FeatureSet("traits", traits)] if traits else []
     start = "traits + " if traits else ""
@@ -39,7 +39,7 @@ def feature_sets(settings: Settings) -> list[FeatureSet]:
 
 
 def classify_held_out(
-    samples: Samples, settings: Settings, held: np.ndarray, progress: Progress = silent
+    samples: GrowthSamples, settings: GrowthSettings, held: np.ndarray, progress: Progress = silent
 ) -> np.ndarray:
     """The predicted stages, as held-out rows x feature sets x classifiers."""
     sets, seed, n_stages = feature_sets(settings), settings.seed, len(samples.stage_names)
@@ -88,7 +88,7 @@ def stage_scores(stages: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     }
 
 
-def confusion_table(samples: Samples, predicted: np.ndarray) -> pl.DataFrame:
+def confusion_table(samples: GrowthSamples, predicted: np.ndarray) -> pl.DataFrame:
     names = samples.stage_names
     counts = metrics.confusion_matrix(samples.stages, predicted, labels=np.arange(len(names)))
     pairs = pl.DataFrame(list(product(names, names)), ["stage", "predicted_stage"], orient="row")

@@ -10,14 +10,14 @@ from cropline.methods.growth.levels import fit_levels
 from cropline.methods.growth.mixed import MixedFit, fit_mixed
 from cropline.methods.growth.model import GrowthModel, Levels, dimension_values, group_codes
 from cropline.methods.growth.names import MAX_LEVELS
-from cropline.methods.growth.samples import Samples, Settings
+from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
 from cropline.methods.mixed.collinearity import independent_columns
 
 CLASSIFIER_ROWS = 5000  # the time of the SVM and of LLE grows faster than the rows
 
 
 @dataclass(frozen=True)
-class Candidate:
+class DimensionFit:
     """The mixed model that one dimension gives."""
 
     dimension: str | None
@@ -29,8 +29,8 @@ class Candidate:
 
 
 def train(
-    samples: Samples, settings: Settings, *, lenient: bool = False
-) -> tuple[GrowthModel, list[Candidate]]:
+    samples: GrowthSamples, settings: GrowthSettings, *, lenient: bool = False
+) -> tuple[GrowthModel, list[DimensionFit]]:
     """The model, and the candidates that were tried for it, the chosen one first."""
     names: list[str | None] = [settings.dimension]
     if settings.dimension is None and settings.dimensions:
@@ -55,8 +55,12 @@ def train(
 
 
 def fit_candidate(
-    samples: Samples, settings: Settings, dimension: str | None, *, lenient: bool = False
-) -> Candidate:
+    samples: GrowthSamples,
+    settings: GrowthSettings,
+    dimension: str | None,
+    *,
+    lenient: bool = False,
+) -> DimensionFit:
     """A column that is constant or follows from others is refused, or if `lenient` left out."""
     names = _strongest_predictors(samples, settings)
     if dimension is not None and dimension not in names:
@@ -72,7 +76,7 @@ def fit_candidate(
         fit_mixed(x, samples.y, groups, reml=reml, names=names, n_groups=n_groups)
         for reml in (False, True)
     )
-    return Candidate(dimension, names, levels, groups, ml, reml)
+    return DimensionFit(dimension, names, levels, groups, ml, reml)
 
 
 def stage_terms(x: np.ndarray, stages: np.ndarray) -> np.ndarray:
@@ -86,11 +90,11 @@ def with_stages(x: np.ndarray, stages: np.ndarray, terms: np.ndarray) -> np.ndar
     return np.column_stack([x, stages[:, None] == terms])
 
 
-def _position(settings: Settings, name: str | None) -> int | None:
+def _position(settings: GrowthSettings, name: str | None) -> int | None:
     return None if name is None else settings.columns.index(name)
 
 
-def _strongest_predictors(samples: Samples, settings: Settings) -> list[str]:
+def _strongest_predictors(samples: GrowthSamples, settings: GrowthSettings) -> list[str]:
     if settings.n_predictors is None:
         return list(settings.predictors)
     x = samples.x[:, settings.positions(settings.predictors)]
@@ -100,7 +104,7 @@ def _strongest_predictors(samples: Samples, settings: Settings) -> list[str]:
 
 
 def _classifier(
-    samples: Samples, settings: Settings, columns: list[int], dimensions: int
+    samples: GrowthSamples, settings: GrowthSettings, columns: list[int], dimensions: int
 ) -> StageClassifier:
     used = samples.take(samples.thinned(CLASSIFIER_ROWS, settings.seed))
     rows = used.x[:, columns]

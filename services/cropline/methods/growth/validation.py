@@ -10,13 +10,13 @@ from cropline.errors import BadInput
 from cropline.methods.growth.mixed import fit_mixed
 from cropline.methods.growth.model import Estimate, lognormal_mixture
 from cropline.methods.growth.names import MODELS
-from cropline.methods.growth.samples import Samples, Settings
+from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
 from cropline.methods.growth.training import stage_terms, train, with_stages
 from cropline.methods.preparation.skill import held_out_skill, plain_means
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutEstimates:
     """Per sample. `estimates` is samples x MODELS x (median, lower, upper)."""
 
     estimates: np.ndarray
@@ -24,7 +24,9 @@ class HeldOut:
     stage_unseen: np.ndarray
 
 
-def hold_out(samples: Samples, settings: Settings, held: np.ndarray) -> HeldOut:
+def hold_out(
+    samples: GrowthSamples, settings: GrowthSettings, held: np.ndarray
+) -> HeldOutEstimates:
     """Train on the rows where `held` is false, and predict the others."""
     training, test = samples.take(~held), samples.take(held)
     try:
@@ -49,7 +51,7 @@ def hold_out(samples: Samples, settings: Settings, held: np.ndarray) -> HeldOut:
         guessed.estimate,
     ]
     stacked = np.array([[e.median, e.lower, e.upper] for e in estimates]).transpose(2, 0, 1)
-    return HeldOut(stacked, guessed.stage, unseen)
+    return HeldOutEstimates(stacked, guessed.stage, unseen)
 
 
 def in_row_order(parts: Sequence[np.ndarray], folds: np.ndarray) -> np.ndarray:
@@ -57,8 +59,8 @@ def in_row_order(parts: Sequence[np.ndarray], folds: np.ndarray) -> np.ndarray:
     return np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
 
 
-def pooled(parts: Sequence[HeldOut], folds: np.ndarray) -> HeldOut:
-    return HeldOut(
+def pooled(parts: Sequence[HeldOutEstimates], folds: np.ndarray) -> HeldOutEstimates:
+    return HeldOutEstimates(
         in_row_order([part.estimates for part in parts], folds),
         in_row_order([part.predicted_stages for part in parts], folds),
         in_row_order([part.stage_unseen for part in parts], folds),
@@ -66,7 +68,10 @@ def pooled(parts: Sequence[HeldOut], folds: np.ndarray) -> HeldOut:
 
 
 def model_scores(
-    log_observed: np.ndarray, held_out: HeldOut, folds: np.ndarray, units: np.ndarray | None = None
+    log_observed: np.ndarray,
+    held_out: HeldOutEstimates,
+    folds: np.ndarray,
+    units: np.ndarray | None = None,
 ) -> pl.DataFrame:
     """A row for each model. They work on logarithms, so the mean to beat is the geometric one."""
     observed, means = np.exp(log_observed), plain_means(log_observed, folds)

@@ -17,7 +17,7 @@ from cropline.methods.indices.catalogue import (
     Variant,
     catalogue,
 )
-from cropline.methods.indices.graph import PARAMETERS, ROLES, Graph, Needs
+from cropline.methods.indices.graph import PARAMETERS, ROLES, FormulaNeeds, Graph
 from cropline.phrases import quoted
 
 # "unscaled" is reflectance times an unknown number; "raw" is a camera's uncalibrated counts.
@@ -27,21 +27,21 @@ LISTED = (*COLOUR, *MULTISPECTRAL, *SHARES)
 
 
 @dataclass(frozen=True)
-class Request:
+class IndexRequest:
     indices: tuple[Index, ...]
     named: frozenset[str]  # asked for one by one, so that leaving one out is an error
     variant: Variant = "standard"
 
 
 @dataclass(frozen=True)
-class Offer:
+class AvailableBands:
     """What is known about the bands."""
 
     roles: Collection[str]
     units: Units
     aligned: bool = True
 
-    def obstacle(self, formula: str, variant: Variant = "standard") -> str | None:
+    def why_unavailable(self, formula: str, variant: Variant = "standard") -> str | None:
         """Why the formula cannot be computed, to follow its name in a sentence."""
         needs = _needs(formula, variant)
         optical = needs.inputs & BANDS.keys()
@@ -75,7 +75,7 @@ class Offer:
 
 def request(
     names: Sequence[str], formulas: Mapping[str, str], variant: Variant = "standard"
-) -> Request:
+) -> IndexRequest:
     """Catalogue indices by name, or "all", then the caller's own formulas."""
     known = catalogue(variant)
     chosen: dict[str, Index] = {}
@@ -93,7 +93,7 @@ def request(
         if not _needs(formula, variant).inputs:
             raise BadInput(f"The formula '{name}' uses no band.")
         chosen[name] = Index(name, formula)
-    return Request(tuple(chosen.values()), frozenset(named), variant)
+    return IndexRequest(tuple(chosen.values()), frozenset(named), variant)
 
 
 def find_index(name: str, variant: Variant = "standard") -> Index:
@@ -110,14 +110,14 @@ def find_index(name: str, variant: Variant = "standard") -> Index:
     raise BadInput(f"There is no index '{name:.40}'; {hint} Define your own in 'formulas'.")
 
 
-def choose(wanted: Request, offer: Offer) -> tuple[list[Index], dict[str, str]]:
+def choose(wanted: IndexRequest, offer: AvailableBands) -> tuple[list[Index], dict[str, str]]:
     """The indices that can be computed, and the reason for each of the others."""
-    reasons = {i.name: offer.obstacle(i.formula, wanted.variant) for i in wanted.indices}
+    reasons = {i.name: offer.why_unavailable(i.formula, wanted.variant) for i in wanted.indices}
     possible = [index for index in wanted.indices if not reasons[index.name]]
     return possible, {name: reason for name, reason in reasons.items() if reason}
 
 
-def require_named(wanted: Request, left_out: Mapping[str, str], where: str) -> None:
+def require_named(wanted: IndexRequest, left_out: Mapping[str, str], where: str) -> None:
     for name, reason in left_out.items():
         if name in wanted.named:
             raise BadInput(f"{name} cannot be computed for {where}: it {reason}.")
@@ -131,5 +131,5 @@ def by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 @lru_cache(maxsize=512)
-def _needs(formula: str, variant: Variant) -> Needs:
+def _needs(formula: str, variant: Variant) -> FormulaNeeds:
     return Graph(variant).needs_of(formula)

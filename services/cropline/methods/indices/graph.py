@@ -24,7 +24,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Needs:
+class FormulaNeeds:
     """What a formula asks of its input."""
 
     inputs: frozenset[str] = frozenset()  # band roles and parameters
@@ -43,7 +43,7 @@ class Needs:
 class Graph:
     def __init__(self, variant: Variant = "standard") -> None:
         self.nodes: list[Node] = []  # operands come before the steps that use them
-        self.needs: list[Needs] = []
+        self.needs: list[FormulaNeeds] = []
         self._known = catalogue(variant)
         self._numbered: dict[Node, int] = {}
         self._added: dict[str, tuple[int, bool]] = {}
@@ -52,9 +52,9 @@ class Graph:
         """The number of the node that holds the formula's value."""
         return self._expand(formula)[0]
 
-    def needs_of(self, formula: str) -> Needs:
+    def needs_of(self, formula: str) -> FormulaNeeds:
         number, srgb = self._expand(formula)
-        return Needs(self.needs[number].inputs, self.needs[number].degree, srgb)
+        return FormulaNeeds(self.needs[number].inputs, self.needs[number].degree, srgb)
 
     def _expand(self, formula: str) -> tuple[int, bool]:
         if formula not in self._added:
@@ -69,16 +69,16 @@ class Graph:
                     stack.append(number)
                     srgb |= named_srgb
                 else:
-                    stack.append(self._node(Node("number", value=step), Needs()))
+                    stack.append(self._node(Node("number", value=step), FormulaNeeds()))
             self._added[formula] = stack[0], srgb
         return self._added[formula]
 
     def _name(self, name: str, formula: str) -> tuple[int, bool]:
         key = name.lower()
         if role := ROLES.get(key):
-            return self._node(Node("band", value=role), Needs(frozenset([role]), 1.0)), False
+            return self._node(Node("band", value=role), FormulaNeeds(frozenset([role]), 1.0)), False
         if name in PARAMETERS:
-            return self._node(Node("parameter", value=name), Needs(frozenset([name]))), False
+            return self._node(Node("parameter", value=name), FormulaNeeds(frozenset([name]))), False
         if index := self._known.get(key):
             number, srgb = self._expand(index.formula)
             return number, srgb or index.srgb
@@ -94,7 +94,7 @@ class Graph:
         if symbol == "^" and last == Node("number", value=2.0):  # far quicker than a power
             return self._operate("*", [operands[0], operands[0]])
         inputs = frozenset().union(*(self.needs[operand].inputs for operand in operands))
-        needs = Needs(inputs, self._degree(symbol, operands))
+        needs = FormulaNeeds(inputs, self._degree(symbol, operands))
         return self._node(Node(symbol, tuple(operands)), needs)
 
     def _degree(self, symbol: str, operands: list[int]) -> float:
@@ -115,7 +115,7 @@ class Graph:
                 return alike.pop() if len(alike) == 1 and not math.isnan(degrees[0]) else math.nan
         return math.nan if any(degrees) else 0.0
 
-    def _node(self, node: Node, needs: Needs) -> int:
+    def _node(self, node: Node, needs: FormulaNeeds) -> int:
         if node not in self._numbered:
             self._numbered[node] = len(self.nodes)
             self.nodes.append(node)

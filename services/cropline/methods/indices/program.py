@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from cropline.errors import BadInput
-from cropline.methods.indices import machine
+from cropline.methods.indices import interpreter
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import Variant, catalogue
 from cropline.methods.indices.graph import SYMBOLS, Graph
-from cropline.methods.indices.vectors import WIDTH
+from cropline.methods.indices.simd import WIDTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,11 @@ class Program:
         parameters : The numbers that formulas use by name, such as `Ta`.
         """
         if picks is not None:
-            stored = machine.pick(machine.readable(stored), picks)
+            stored = interpreter.pick(interpreter.readable(stored), picks)
         out = np.empty((len(self.lines), stored.shape[1]))
-        machine.run(self.code, self.memory(parameters), self.tables, machine.as_bytes(stored), out)
+        interpreter.run(
+            self.code, self.memory(parameters), self.tables, interpreter.as_bytes(stored), out
+        )
         return out
 
     def memory(self, parameters: Mapping[str, float] | None) -> np.ndarray:
@@ -48,7 +50,7 @@ class Program:
         numbers = self.constants.copy()
         for name, place in self.parameters.items():
             numbers[place] = (parameters or {}).get(name, np.nan)
-        return machine.new_memory(self.registers, numbers)
+        return interpreter.new_memory(self.registers, numbers)
 
     def only(self, formula: int) -> "Program":
         """The program of just one of the formulas, which is far quicker than compiling it."""
@@ -136,9 +138,9 @@ class _Compiler:
         constants = {n: detail for (name, _, detail), n in self.steps.items() if name == "constant"}
         held = self._registers()
         registers = max(held.values(), default=-1) + 1
-        addresses = {n: machine.address_of(register) for n, register in held.items()}
+        addresses = {n: interpreter.address_of(register) for n, register in held.items()}
         for place, number in enumerate(constants):
-            addresses[number] = machine.address_of(registers) + place * WIDTH
+            addresses[number] = interpreter.address_of(registers) + place * WIDTH
         code: list[tuple[int, ...]] = []
         line_of: dict[int, int] = {}
         for (name, operands, detail), number in self.steps.items():
@@ -147,14 +149,14 @@ class _Compiler:
             line_of[number] = len(code)
             sources = [*(addresses[n] for n in operands), int(detail), 0, 0][:3]
             strides = [*(int(n not in constants) for n in operands), 0, 0, 0][:3]
-            code.append((machine.CODES[name], addresses.get(number, 0), *sources, *strides))
+            code.append((interpreter.CODES[name], addresses.get(number, 0), *sources, *strides))
         lines = tuple(np.array(sorted(line_of[n] for n in own if n in line_of)) for own in needed)
         # A last NaN stands for whatever a table does not list.
         levels = max(map(len, self.tables.values()), default=0)
         tables = np.full((len(self.tables), levels + 1), np.nan)
         for row, table in zip(tables, self.tables.values(), strict=True):
             row[: len(table)] = table
-        instructions = np.array(code, machine.INSTRUCTION)
+        instructions = np.array(code, interpreter.INSTRUCTION)
         numbers = np.array([np.nan if isinstance(c, str) else c for c in constants.values()], float)
         parameters = {c: n for n, c in enumerate(constants.values()) if isinstance(c, str)}
         return Program(instructions, numbers, parameters, registers, tables, lines)
@@ -197,7 +199,7 @@ class _Compiler:
     def _tabulated(self, number: int) -> bool:
         """A slow step on one integer band is worked out once for each value of the band."""
         roles = list(self.graph.needs[number].inputs)
-        slow = self.graph.nodes[number].operation in (*machine.LIBRARY_CALLS, "ifpos")
+        slow = self.graph.nodes[number].operation in (*interpreter.LIBRARY_CALLS, "ifpos")
         return slow and len(roles) == 1 and self.bands.get(roles[0], Band("")).levels > 0
 
     def _look_up(self, number: int, scaled: bool) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.phenology.date_errors import DateErrors, date_errors
 from cropline.methods.phenology.forest import (
     DailyForest,
@@ -32,7 +32,7 @@ DATED_SEASONS = 400  # the forest must predict every day of a season to date it
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutDates:
     """One method's predictions, each made without its own fold."""
 
     estimates: np.ndarray  # for each rating, encoded like the target
@@ -40,7 +40,7 @@ class HeldOut:
     misses: np.ndarray | None = None  # of each onset record, in days
 
     @classmethod
-    def of(cls, estimates: np.ndarray, onsets: np.ndarray, ratings: Ratings) -> "HeldOut":
+    def of(cls, estimates: np.ndarray, onsets: np.ndarray, ratings: Ratings) -> "HeldOutDates":
         errors = date_errors(onsets, ratings)
         if not errors.cases.any():
             return cls(estimates)
@@ -59,7 +59,7 @@ class HeldOut:
 class RatedSeasons:
     """Everything that the three methods are fitted to. `ratings` are the rows of `samples`."""
 
-    samples: Samples
+    samples: SearchSamples
     ratings: Ratings
     days: SeasonDays
     rising: list[str]  # the features that grow through a season
@@ -93,7 +93,7 @@ class RatedSeasons:
 
     def validate(
         self, method: Method, folds: np.ndarray, n_trees: int, seed: int, dated: bool
-    ) -> HeldOut:
+    ) -> HeldOutDates:
         """Stages can be `dated` only if each fold holds whole seasons."""
         ratings, n_days = self.ratings, self.days.n_days
         estimates = np.empty(len(ratings))
@@ -119,7 +119,7 @@ class RatedSeasons:
             learnt = self._datable(training)
             onsets[seasons] = np.where(learnt, np.minimum(timeline.onsets(), n_days), np.nan)
         onsets[~tested] = np.nan
-        return HeldOut.of(estimates, onsets, ratings)
+        return HeldOutDates.of(estimates, onsets, ratings)
 
     def _forest(self, rows: np.ndarray, n_trees: int, seed: int) -> DailyForest:
         features, target, thresholds = self.forest_rows(rows)
@@ -136,7 +136,7 @@ class RatedSeasons:
         return np.asarray((stages > rated.min()) & (stages <= rated.max()))
 
 
-def best_method(results: Mapping[Method, list[HeldOut]], target: np.ndarray) -> Method:
+def best_method(results: Mapping[Method, list[HeldOutDates]], target: np.ndarray) -> Method:
     """The least error in days, or in the target's unit where no stage could be dated."""
 
     def error(method: Method) -> float:

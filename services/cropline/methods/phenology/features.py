@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.methods.phenology.degree_days import degree_days
-from cropline.methods.phenology.series import SPAN, Series, consecutive_days, site_days
+from cropline.methods.phenology.series import SPAN, DatedSeries, consecutive_days, site_days
 
 GDD, DOY, DAYS, SITE_SEASON = "gdd", "doy", "days_since_start", "site_season"
 CHILL, DAY_LENGTH = "chill", "day_length"
@@ -29,20 +29,20 @@ class Formula:
 
 
 @dataclass(frozen=True)
-class Features:
+class FeatureValues:
     values: dict[str, np.ndarray]  # for each visit; NaN if a day that it needs is missing
     missing: dict[str, np.ndarray]  # for each variable, the site-days that were needed in vain
     filled: dict[str, tuple[np.ndarray, np.ndarray]]  # the site-days filled, and their values
 
 
 def visit_features(
-    series: Mapping[str, Series],
+    series: Mapping[str, DatedSeries],
     formulas: Mapping[str, Formula],
     sites: np.ndarray,
     starts: np.ndarray,
     dates: np.ndarray,
     fill_gaps: bool = False,
-) -> Features:
+) -> FeatureValues:
     """A visit is a site's number, its season's start, and a date that is no earlier."""
     visits, firsts = site_days(sites, dates), site_days(sites, starts)
     # Visits share seasons, so each season is summed once, as far as its last visit.
@@ -53,7 +53,7 @@ def visit_features(
     every_day = consecutive_days(seasons, lengths)
     places = offsets[season_of] + visits - firsts
     spans = list(map(slice, offsets.tolist(), (offsets + lengths).tolist()))
-    found, searched = Features({}, {}, {}), dict[tuple[int, bool], np.ndarray]()
+    found, searched = FeatureValues({}, {}, {}), dict[tuple[int, bool], np.ndarray]()
     for variable in dict.fromkeys(formula.variable for formula in formulas.values()):
         own = {name: formula for name, formula in formulas.items() if formula.variable == variable}
         whole = any(formula.summed for formula in own.values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.methods.phenology.date_errors import student_factor
-from cropline.methods.phenology.series import SPAN, Series
+from cropline.methods.phenology.series import SPAN, DatedSeries
 
 MOST_YEARS = 30  # the length of a climate normal; older years were colder
 DAYS_IN_A_YEAR = 365.2425
@@ -23,7 +23,7 @@ class Forecast:
 
 
 def observed(
-    series: Mapping[str, Series], firsts: np.ndarray, lengths: np.ndarray, n_days: int
+    series: Mapping[str, DatedSeries], firsts: np.ndarray, lengths: np.ndarray, n_days: int
 ) -> dict[str, np.ndarray]:
     """Seasons x days of each variable, with NaN after a season's first `lengths` days.
 
@@ -38,7 +38,7 @@ def observed(
     return found
 
 
-def years_back(series: Mapping[str, Series], todays: np.ndarray) -> Iterator[int]:
+def years_back(series: Mapping[str, DatedSeries], todays: np.ndarray) -> Iterator[int]:
     """How many days back each earlier year lies, as far as some site's record reaches."""
     sites = todays - todays % SPAN
     reach = min(
@@ -51,7 +51,7 @@ def years_back(series: Mapping[str, Series], todays: np.ndarray) -> Iterator[int
 
 def continued(
     so_far: Mapping[str, np.ndarray],
-    series: Mapping[str, Series],
+    series: Mapping[str, DatedSeries],
     firsts: np.ndarray,
     lengths: np.ndarray,
     shift: int,

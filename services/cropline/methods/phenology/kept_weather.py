@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cropline.methods.phenology.season_days import held_over_gaps
-from cropline.methods.phenology.series import Series, consecutive_days, site_days
+from cropline.methods.phenology.series import DatedSeries, consecutive_days, site_days
 
 DAYS_AFTER = 60  # a season's last rating, in which a model may still date its stages
 
@@ -26,7 +26,7 @@ class KeptWeather:
         cls,
         sites: list[str],
         shared: bool,
-        series: Mapping[str, Series],
+        series: Mapping[str, DatedSeries],
         numbers: np.ndarray,
         starts: np.ndarray,
         dates: np.ndarray,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.phenology.series import Series, site_and_date, site_days
+from cropline.methods.phenology.series import DatedSeries, site_and_date, site_days
 
 NEW_YEAR = "01-01"
 LONGEST_SEASON = 731  # days: biennials and sugar cane fit, a start in the wrong decade does not
@@ -56,7 +56,9 @@ def across_new_year(sites: np.ndarray, dates: np.ndarray) -> np.ndarray | None:
     return rated[places[0] : places[0] + 2] if len(places) else None
 
 
-def summer_at_new_year(temperature: Series, sites: np.ndarray, dates: np.ndarray) -> np.ndarray:
+def summer_at_new_year(
+    temperature: DatedSeries, sites: np.ndarray, dates: np.ndarray
+) -> np.ndarray:
     """Whether each rating was made in the south, going by that year's weather and the last's."""
     totals = np.r_[0, temperature.values].cumsum()
     new_years = site_days(sites, dates.astype("datetime64[Y]").astype("datetime64[D]"))

@@ -27,13 +27,13 @@ def site_and_date(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SeriesValues:
     values: np.ndarray  # NaN in a gap
     filled: np.ndarray  # true where a gap was filled on request
 
 
 @dataclass(frozen=True)
-class Series:
+class DatedSeries:
     keys: np.ndarray  # rising site-days that have a value
     values: np.ndarray
     kind: Kind = "daily"
@@ -52,11 +52,11 @@ class Series:
         flat = keys.ravel()
         return self.read(flat, np.searchsorted(self.keys, flat), True).values.reshape(keys.shape)
 
-    def read(self, keys: np.ndarray, after: np.ndarray, fill_gaps: bool) -> Reading:
+    def read(self, keys: np.ndarray, after: np.ndarray, fill_gaps: bool) -> SeriesValues:
         """`after` is where `keys` would be sorted in among the series' own."""
         filled = np.zeros(len(keys), bool)
         if len(self.keys) and (self.keys.take(after, mode="clip") == keys).all():
-            return Reading(self.values[after], filled)
+            return SeriesValues(self.values[after], filled)
         # Two far-off ends give every day a neighbour on each side.
         days = np.r_[-SPAN, self.keys, max(keys.max(), self.keys.max(initial=0)) + SPAN]
         known, after = np.r_[np.nan, self.values, np.nan], after + 1
@@ -74,10 +74,10 @@ class Series:
             usable = filled[absent] = fill_gaps & (gap <= LONGEST_FILLED)
             guess = np.zeros(len(absent)) if self.kind == "rain" else between
         values[absent] = np.where(usable, guess, np.nan)
-        return Reading(values, filled)
+        return SeriesValues(values, filled)
 
 
-def last_days(series: Series, sites: np.ndarray) -> np.ndarray:
+def last_days(series: DatedSeries, sites: np.ndarray) -> np.ndarray:
     """Each site's last date with a value; NaT if it has none."""
     keys = np.r_[-SPAN, series.keys]
     site, date = site_and_date(keys[np.searchsorted(keys, (sites + 1) * SPAN) - 1])

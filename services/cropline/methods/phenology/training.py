@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import members_of
 from cropline.methods.preparation.skill import Skill, held_out_skill, plain_means
@@ -16,14 +16,14 @@ TREES_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
-class Validation:
+class HeldOutError:
     folds: np.ndarray  # of each row, from 0
     estimates: np.ndarray  # encoded like the target
     errors: pl.DataFrame  # for each fold
     skill: Skill
 
     @classmethod
-    def of(cls, samples: Samples, folds: np.ndarray, estimates: np.ndarray) -> "Validation":
+    def of(cls, samples: SearchSamples, folds: np.ndarray, estimates: np.ndarray) -> "HeldOutError":
         means, miss = plain_means(samples.target, folds), pl.col("miss")
         misses = {"miss": estimates - samples.target, "plain": means - samples.target}
         errors = (
@@ -47,14 +47,16 @@ class Validation:
         return float(self.errors["rmse"].to_numpy().mean())
 
 
-def held_out_estimates(samples: Samples, folds: np.ndarray, n_trees: int, seed: int) -> np.ndarray:
+def held_out_estimates(
+    samples: SearchSamples, folds: np.ndarray, n_trees: int, seed: int
+) -> np.ndarray:
     """Each row as a forest of the other folds predicts it."""
     none = samples.features[:, :0]
     return Scorer.of(samples.features, none, samples.target, folds, seed, n_trees).predictions()
 
 
 def baseline_errors(
-    samples: Samples, n_mandatory: int, folds: np.ndarray, n_trees: int, seed: int
+    samples: SearchSamples, n_mandatory: int, folds: np.ndarray, n_trees: int, seed: int
 ) -> np.ndarray:
     """Each fold's RMSE for a forest of the first features, which are the mandatory ones."""
     mandatory, others = np.hsplit(samples.features, [n_mandatory])

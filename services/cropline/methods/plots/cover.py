@@ -6,7 +6,7 @@ import numpy as np
 
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import Variant
-from cropline.methods.indices.choosing import Offer
+from cropline.methods.indices.choosing import AvailableBands
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots.cells import CellMap
 from cropline.methods.plots.rasters import Window
@@ -85,7 +85,7 @@ class Classifier:
 
 
 def choose_classifier(
-    text: str, offer: Offer, bands: tuple[Band, ...], variant: Variant, sample: np.ndarray
+    text: str, offer: AvailableBands, bands: tuple[Band, ...], variant: Variant, sample: np.ndarray
 ) -> Classifier | None:
     """For the option `vegetation`. `sample` is valid (bands, pixels) from all over the image.
 
@@ -95,16 +95,16 @@ def choose_classifier(
     def values(*formulas: str) -> np.ndarray:
         return compile_formulas(formulas, bands, variant).run(sample)
 
-    has_colour = not offer.obstacle("a_star")
+    has_colour = not offer.why_unavailable("a_star")
     if numbers := parse_soil_rule(text):
         given = Classifier(SoilRule(*numbers), "fixed")
         return _with_ripening(given, values("R", "G", "B")) if has_colour else given
     if text != "auto":
         rule = rule_for(text, offer)
-        if rule and rule.method != "fixed" and not offer.obstacle(rule.needs):
+        if rule and rule.method != "fixed" and not offer.why_unavailable(rule.needs):
             rule = rule.spanning(values(rule.needs)[0])
         return Classifier(rule, rule.method) if rule else None
-    if not offer.obstacle("NDVI"):
+    if not offer.why_unavailable("NDVI"):
         return _by_ndvi(values("NDVI")[0], calibrated=offer.units == "reflectance")
     return fitted_to_colours(values("R", "G", "B")) if has_colour else None
 

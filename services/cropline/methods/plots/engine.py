@@ -15,11 +15,11 @@ from cropline.methods.plots.flights import Flight, FlightImage
 from cropline.methods.plots.heights import share_ground
 from cropline.methods.plots.images import Image, Rasters
 from cropline.methods.plots.measurement import Measurement, open_flight, prepare
-from cropline.methods.plots.options import Options
+from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.placing import Plots
-from cropline.methods.plots.planning import Job, Plan
+from cropline.methods.plots.planning import FlightPlan, TrialSetup
 from cropline.methods.plots.roles import BandMap
-from cropline.methods.plots.trial import Trial
+from cropline.methods.plots.trial import MeasuredTrial
 from cropline.methods.plots.units import Stated
 from cropline.progress import Progress, each, silent, within
 
@@ -48,7 +48,7 @@ def measure_plots(
     scale, offset : They turn stored numbers into reflectance from 0 to 1. By default the file's.
     unit : Of a thermal band: "celsius", "kelvin" or "centikelvin".
     progress : Is called with the share of the work that is done.
-    options : The fields of `Options`, such as `indices=["NDVI"]` or `buffer=0.1` in metres.
+    options : The fields of `PlotOptions`, such as `indices=["NDVI"]` or `buffer=0.1` in metres.
 
     Returns
     -------
@@ -63,7 +63,7 @@ def measure_plots(
     by_id = plots if isinstance(plots, Mapping) else dict(enumerate(plots, 1))
     outlines = Plots(np.array(list(by_id.values()), object), pl.DataFrame(), str(crs))
     ids = pl.Series("plot", list(map(str, by_id)), pl.String)
-    job = Job.of(Options(**options), outlines, ids, flights)
+    job = TrialSetup.of(PlotOptions(**options), outlines, ids, flights)
 
     opening = _with_files(flights, within(progress, 0, 0.05))
     plans = [open_flight(job, *step) for step in opening]
@@ -72,7 +72,7 @@ def measure_plots(
     measuring = _with_files(share_ground(plans), within(progress, 0.3, 1))
     traits = [Measurement(plan).run_here(rasters, share) for plan, rasters, share in measuring]
 
-    trial = Trial.of(job, flights, traits)
+    trial = MeasuredTrial.of(job, flights, traits)
     for warning in trial.warnings():
         warnings.warn(warning, stacklevel=2)
     return trial.keys().hstack([trial.flags(), *trial.numbers().values()])
@@ -91,9 +91,9 @@ def _with_files(
             yield item, rasters, share
 
 
-def _registered(plans: list[Plan], progress: Progress) -> list[Plan]:
+def _registered(plans: list[FlightPlan], progress: Progress) -> list[FlightPlan]:
     matched = [plan for plan in plans if registration.needs_matching(plan)]
-    moved: list[Plan] = []
+    moved: list[FlightPlan] = []
     if matched:
         patches = registration.choose_patches(matched)
         pictures = [

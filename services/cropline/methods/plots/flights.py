@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from cropline.errors import BadInput
 from cropline.methods.plots.images import Image
-from cropline.methods.plots.options import Options
+from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.roles import BandMap
 from cropline.methods.plots.units import Stated
 from cropline.phrases import quoted
@@ -52,7 +52,7 @@ class Flight:
 
 
 def find_reference(
-    options: Options, flights: Sequence[Flight], drawn_on: str | None = None
+    options: PlotOptions, flights: Sequence[Flight], drawn_on: str | None = None
 ) -> str | None:
     """The name of the flight that `reference_flight` means, by its name, its file or its date.
 
@@ -75,7 +75,7 @@ def find_reference(
     raise BadInput(f"'reference_flight' is '{wanted}', but the flights are {quoted(names)}.")
 
 
-def cwsi_lacks(options: Options, weather: Weather) -> str | None:
+def cwsi_lacks(options: PlotOptions, weather: Weather) -> str | None:
     """Why a flight with this weather can have no CWSI by the chosen method."""
     given = {name for name, value in vars(weather).items() if value is not None}
     given |= {name for name, value in vars(options).items() if value is not None}

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import ndimage, optimize
 
 from cropline.methods.plots.grid_scores import Plane
-from cropline.methods.plots.layouts import Block, Lattice, Layout, lattice_of, lengths_in
+from cropline.methods.plots.layouts import Block, GridLayout, Lattice, lattice_of, lengths_in
 from cropline.methods.plots.overviews import Overview
 from cropline.methods.plots.rasters import Grid
 
@@ -27,7 +27,7 @@ PLOT_COST = 2.5  # of moving one plot by a whole step
 UNSOWN = 0.25  # of the usual plot's crop
 
 
-class Fitted(NamedTuple):
+class FittedGrid(NamedTuple):
     """Arrays are (rows, columns, ...), border included."""
 
     outlines: np.ndarray
@@ -37,7 +37,7 @@ class Fitted(NamedTuple):
     moved_far: bool
 
 
-def fit_block(overview: Overview, grid: Grid, block: Block, layout: Layout) -> Fitted:
+def fit_block(overview: Overview, grid: Grid, block: Block, layout: GridLayout) -> FittedGrid:
     """`block` is in the coordinates of `grid`, which is that of the overview's image."""
     rough = lattice_of(block, layout, rough=True)
     first = Plane.of(overview, grid, rough, layout)
@@ -62,7 +62,7 @@ def fit_block(overview: Overview, grid: Grid, block: Block, layout: Layout) -> F
     )
     if not (along or across):
         flags = np.full(rough.centres.shape[:2], "no_pattern")
-        return Fitted(rough.outlines(), np.zeros_like(rough.centres), flags, (0, 0), False)
+        return FittedGrid(rough.outlines(), np.zeros_like(rough.centres), flags, (0, 0), False)
     if (along, across) != signs:
         signs = along, across
         moves = _corner_moves(replace(first, signs=signs), rough.shares, CORNER_REACH)[0]
@@ -81,7 +81,7 @@ def fit_block(overview: Overview, grid: Grid, block: Block, layout: Layout) -> F
         for axis, side in enumerate((lattice.along, lattice.across))
     ]
     fitted = lattice._replace(centres=moved, along=shrunk[0], across=shrunk[1])
-    return Fitted(fitted.outlines(), moved - rough.centres, flags, signs, moved_far)
+    return FittedGrid(fitted.outlines(), moved - rough.centres, flags, signs, moved_far)
 
 
 def _left_the_crop(bare: np.ndarray, moves: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from cropline.methods.plots.layouts import Lattice, Layout
+from cropline.methods.plots.layouts import GridLayout, Lattice
 from cropline.methods.plots.overviews import Overview, straightened
 from cropline.methods.plots.rasters import Grid
 
@@ -33,7 +33,7 @@ class Plane:
     signs: tuple[int, int] = (1, 1)
 
     @classmethod
-    def of(cls, overview: Overview, grid: Grid, lattice: Lattice, layout: Layout) -> Self:
+    def of(cls, overview: Overview, grid: Grid, lattice: Lattice, layout: GridLayout) -> Self:
         side = 24 if lattice.centres[..., 0].size < 4000 else 16
         to_steps = np.linalg.inv(lattice.pitch)
         centres = (lattice.centres - lattice.centres[0, 0]) @ to_steps

@@ -17,7 +17,7 @@ from cropline.methods.plots.ground import ROUGHNESS, Ground, GroundStatus, Level
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.options import HEIGHT
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Window
 from cropline.progress import Progress
 
@@ -31,7 +31,7 @@ ROUGH_SHARE = 0.6  # of the cells near a plot
 FAR_CELLS = 8  # from a plot's centre to bare ground, beyond which its ground is a guess
 
 
-def with_ground(plan: Plan, number: int, rasters: Rasters, progress: Progress) -> Plan:
+def with_ground(plan: FlightPlan, number: int, rasters: Rasters, progress: Progress) -> FlightPlan:
     """The flight with the ground of its surface model, which is the sensor `number`."""
     sensor = plan.sensors[number]
     if sensor.terrain and not (plan.job.options.level_heights and plan.job.plots):
@@ -79,7 +79,7 @@ def with_ground(plan: Plan, number: int, rasters: Rasters, progress: Progress) -
     return plan.with_sensor(number, replace(sensor, levelling=levelling))
 
 
-def share_ground(plans: Sequence[Plan]) -> list[Plan]:
+def share_ground(plans: Sequence[FlightPlan]) -> list[FlightPlan]:
     """Where one flight shows bare alleys, a flight that is level all over was bare all over."""
     found = [sensor.levelling for plan in plans for sensor in plan.sensors if sensor.levelling]
     if not any(levelling.status == "bare" for levelling in found):

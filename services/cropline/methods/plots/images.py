@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 from affine import Affine
 
-from cropline.methods.plots.rasters import RGB, BandTags, Grid, Header, Window
+from cropline.methods.plots.rasters import RGB, BandTags, Grid, RasterHeader, Window
 
 # The stored numbers as (bands, rows, columns), and where the file's own mask shows them.
 Stored = tuple[np.ndarray, np.ndarray | None]
@@ -16,7 +16,7 @@ Stored = tuple[np.ndarray, np.ndarray | None]
 class Raster:
     """An image, with all or part of it decoded."""
 
-    def __init__(self, header: Header, pixels: Stored | None = None) -> None:
+    def __init__(self, header: RasterHeader, pixels: Stored | None = None) -> None:
         self.header = header
         self._held = (header.grid.window, pixels) if pixels else None
 
@@ -74,7 +74,9 @@ class ArrayImage:
         pixels = self.pixels[None] if self.pixels.ndim == 2 else self.pixels
         grid = Grid(pixels.shape[1], pixels.shape[2], self.transform, self.crs and str(self.crs))
         tags = (*RGB, BandTags()) if len(pixels) in (3, 4) else (BandTags(),) * len(pixels)
-        header = Header(self.name, grid, pixels.dtype, tags[: len(pixels)], self.nodata, whole=True)
+        header = RasterHeader(
+            self.name, grid, pixels.dtype, tags[: len(pixels)], self.nodata, whole=True
+        )
         return Raster(header, (pixels, None))
 
 

@@ -26,7 +26,7 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class GridLayout:
     """Pairs are (along a row, across the rows). Lengths are metres, or pixels in `crs` "pixels"."""
 
     blocks: Sequence[Block]
@@ -79,7 +79,7 @@ def lengths_in(crs: str, point: np.ndarray) -> np.ndarray:
     return np.eye(2) if crs == PIXELS else to_metres(point[None], crs)[0]
 
 
-def lattice_of(block: Block, layout: Layout, *, rough: bool = False) -> Lattice:
+def lattice_of(block: Block, layout: GridLayout, *, rough: bool = False) -> Lattice:
     """The outermost plots touch the corners, and the alleys share what is left equally.
 
     With `rough`, the corners may lie a little too close together for plots of the given size.
@@ -116,7 +116,7 @@ def lattice_of(block: Block, layout: Layout, *, rough: bool = False) -> Lattice:
 
 
 def _spread(
-    place: np.ndarray, span: np.ndarray, axis: int, layout: Layout, rough: bool
+    place: np.ndarray, span: np.ndarray, axis: int, layout: GridLayout, rough: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Along one axis, as shares of the span: each plot's centre, its size, and the pitch."""
     count, border, every = int(place.max()) + 1, layout.border[axis], layout.track_every[axis]
@@ -145,7 +145,7 @@ def _spread(
     return (size / 2 + place * pitch + tracks) / span, size / span, pitch / span
 
 
-def cells_of(block: Block, layout: Layout) -> np.ndarray:
+def cells_of(block: Block, layout: GridLayout) -> np.ndarray:
     """Each place's outline, as (rows, columns, 4, x and y)."""
     if any(layout.size) or any(layout.track_every):
         return lattice_of(block, layout).outlines()
@@ -158,7 +158,7 @@ def cells_of(block: Block, layout: Layout) -> np.ndarray:
     return block.corners[0] + u * (1 - v) * along + u * v * opposite + (1 - u) * v * across
 
 
-def without_border(values: np.ndarray, layout: Layout) -> np.ndarray:
+def without_border(values: np.ndarray, layout: GridLayout) -> np.ndarray:
     columns, rows = layout.border
     return values[rows : len(values) - rows, columns : values.shape[1] - columns]
 

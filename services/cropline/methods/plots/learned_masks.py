@@ -9,9 +9,9 @@ from cropline.errors import BadInput
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots.flights import Flight
 from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.options import Options
+from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Job, plan_flight
+from cropline.methods.plots.planning import TrialSetup, plan_flight
 from cropline.methods.plots.rasters import Window
 from cropline.methods.segmentation.features import MARGIN
 from cropline.methods.segmentation.learned import Segmenter
@@ -22,16 +22,16 @@ UNKNOWN = 255
 TILE = 1024  # tiles lie on the image's own grid, so that no plot's cover depends on the outlines
 
 
-def colour_reader(job: Job, flight: Flight, rasters: Rasters) -> Reader | None:
+def colour_reader(job: TrialSetup, flight: Flight, rasters: Rasters) -> Reader | None:
     """Of the flight's first sensor that is a colour camera."""
-    plain = Options(indices=(), vegetation="none", aligned=True)
+    plain = PlotOptions(indices=(), vegetation="none", aligned=True)
     job = replace(job, options=plain, mapped=(), sketched=frozenset())
     for name, images in flight.sensors.items():
         try:
             plan = plan_flight(job, Flight(flight.name, sensors={name: images}), rasters)
         except BadInput:
             continue  # measuring the flight meets the same fault, and flags its rows
-        if not plan.sensors[0].offer.obstacle("a_star"):
+        if not plan.sensors[0].offer.why_unavailable("a_star"):
             return Reader(plan, 0, rasters)
     return None
 

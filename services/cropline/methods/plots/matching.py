@@ -23,7 +23,7 @@ TIE = 0.0005  # of correlation, for each pixel of shift
 NEAR = 8  # how far from the whole trial's shift each patch's own is sought
 
 
-class Match(NamedTuple):
+class ImageMatch(NamedTuple):
     shift: np.ndarray  # of the second picture from the first
     correlation: float
     error: float  # how far the patches, or the ends of a ridge, lie from the shift
@@ -60,7 +60,7 @@ def spectra(picture: np.ndarray) -> Spectra:
     return Spectra(detail, power, known, (rows, columns))
 
 
-def match(first: Sequence[Spectra], second: Sequence[Spectra]) -> Match | None:
+def match(first: Sequence[Spectra], second: Sequence[Spectra]) -> ImageMatch | None:
     """From the same patches of two flights; None if no one shift stands out."""
     sums = np.array([_sums(a, b) for a, b in zip(first, second, strict=True)])
     correlations, overlap = _correlations(sums.sum(axis=0)), sums[:, 3, REACH, REACH].sum()
@@ -73,7 +73,7 @@ def match(first: Sequence[Spectra], second: Sequence[Spectra]) -> Match | None:
     if count > 2:
         # Flights that lie exactly one row apart are far rarer than flights that are in place.
         in_place = correlations[REACH, REACH] >= max(level, LEAST_CORRELATION)
-        return Match(np.zeros(2), float(correlations[REACH, REACH]), 0.5) if in_place else None
+        return ImageMatch(np.zeros(2), float(correlations[REACH, REACH]), 0.5) if in_place else None
     shift, spread = _summit(correlations), np.argwhere(peaks)[:, ::-1] - REACH
     if len(spread) > RIDGE:
         along = np.linalg.eigh(np.cov(spread.T))[1][:, -1]
@@ -81,10 +81,10 @@ def match(first: Sequence[Spectra], second: Sequence[Spectra]) -> Match | None:
             if np.ptp(spread @ (along[1], -along[0])) > RIDGE:
                 return None
             error = 0.5 if best > ALIKE else length / 2
-            return Match(shift - (shift @ along) * along, best, error)
+            return ImageMatch(shift - (shift @ along) * along, best, error)
     if np.abs(shift).max() > REACH - 1:
         return None
-    return Match(shift, best, _disagreement(sums, shift))
+    return ImageMatch(shift, best, _disagreement(sums, shift))
 
 
 def _sums(first: Spectra, second: Spectra) -> np.ndarray:

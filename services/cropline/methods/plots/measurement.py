@@ -15,7 +15,7 @@ from cropline.methods.plots.heights import with_ground
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.measuring import Part, Tallies
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Job, Plan, plan_flight
+from cropline.methods.plots.planning import FlightPlan, TrialSetup, plan_flight
 from cropline.methods.plots.previews import Preview
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.shade import with_shade
@@ -28,10 +28,14 @@ from cropline.methods.plots.water_stress import wet_and_dry
 from cropline.progress import Progress, each, within
 
 Task = Callable[[Rasters, Progress], list[Any]]
-Preparation = Callable[[Plan, int, Rasters, Progress], Plan]  # of the sensor with that number
+Preparation = Callable[
+    [FlightPlan, int, Rasters, Progress], FlightPlan
+]  # of the sensor with that number
 
 
-def open_flight(job: Job, flight: Flight, rasters: Rasters, progress: Progress) -> Plan:
+def open_flight(
+    job: TrialSetup, flight: Flight, rasters: Rasters, progress: Progress
+) -> FlightPlan:
     """Settle what depends on the images alone: their bands, units, soil and light."""
     plan = plan_flight(job, flight, rasters)
     for number, sensor in enumerate(plan.sensors):
@@ -45,18 +49,18 @@ def open_flight(job: Job, flight: Flight, rasters: Rasters, progress: Progress) 
     return plan
 
 
-def needs_preparing(plan: Plan) -> bool:
+def needs_preparing(plan: FlightPlan) -> bool:
     return bool(_preparations(plan))
 
 
-def prepare(plan: Plan, rasters: Rasters, progress: Progress) -> Plan:
+def prepare(plan: FlightPlan, rasters: Rasters, progress: Progress) -> FlightPlan:
     """Settle what depends on all the plots together, once the outlines are in place."""
     for (settle, number), of_step in each(_preparations(plan), progress):
         plan = settle(plan, number, rasters, of_step)
     return plan
 
 
-def _preparations(plan: Plan) -> list[tuple[Preparation, int]]:
+def _preparations(plan: FlightPlan) -> list[tuple[Preparation, int]]:
     steps: list[tuple[Preparation, int]] = []
     for number, sensor in enumerate(plan.sensors):
         rule = sensor.classifier and sensor.classifier.rule
@@ -68,7 +72,9 @@ def _preparations(plan: Plan) -> list[tuple[Preparation, int]]:
     return steps
 
 
-def _with_threshold(plan: Plan, number: int, rasters: Rasters, progress: Progress) -> Plan:
+def _with_threshold(
+    plan: FlightPlan, number: int, rasters: Rasters, progress: Progress
+) -> FlightPlan:
     """Otsu's method and CfitK-means are defined on all plots' pixels, so they read those first."""
     sensor, counts = plan.sensors[number], np.zeros(BINS, int)
     assert sensor.classifier and isinstance(sensor.classifier.rule, Rule)
@@ -84,7 +90,9 @@ def _with_threshold(plan: Plan, number: int, rasters: Rasters, progress: Progres
     return plan.with_sensor(number, replace(sensor, classifier=classifier))
 
 
-def _with_stress_limits(plan: Plan, number: int, rasters: Rasters, progress: Progress) -> Plan:
+def _with_stress_limits(
+    plan: FlightPlan, number: int, rasters: Rasters, progress: Progress
+) -> FlightPlan:
     wet, dry = wet_and_dry(Reader(plan, number, rasters), progress)
     warnings = (*plan.warnings, *check_limits(wet, dry, f"'{plan.flight.name}'"))
     parameters = {**plan.parameters, "Twet": wet, "Tdry": dry}
@@ -98,7 +106,7 @@ class Measurement:
     The first round decodes and measures. Only the quantiles of a very large plot need more.
     """
 
-    plan: Plan
+    plan: FlightPlan
     tallies: Sequence[Tallies] | None = None
     preview: Preview | None = None
 
@@ -156,12 +164,12 @@ class Measurement:
         return _parts(self.plan, tallies.sensor, tallies.plots[0]) if sought else []
 
 
-def _parts(plan: Plan, number: int, plot: int) -> list[Window]:
+def _parts(plan: FlightPlan, number: int, plot: int) -> list[Window]:
     return regions.parts(Window(*plan.sensors[number].placed.windows[plot].tolist()))
 
 
 def _measure_group(
-    plan: Plan, number: int, group: regions.Group, rasters: Rasters, progress: Progress
+    plan: FlightPlan, number: int, group: regions.PlotGroup, rasters: Rasters, progress: Progress
 ) -> list[Tallies | Sketched]:
     reader, frame = Reader(plan, number, rasters), sketches.frame(plan, number)
     windows, found = reader.sensor.placed.windows[group.plots], list[Tallies | Sketched]()
@@ -180,12 +188,12 @@ def _measure_group(
 
 
 def _measure_part(
-    plan: Plan, number: int, plot: int, window: Window, rasters: Rasters, progress: Progress
+    plan: FlightPlan, number: int, plot: int, window: Window, rasters: Rasters, progress: Progress
 ) -> list[Part]:
     return [measuring.measure_part(Reader(plan, number, rasters), int(plot), window, progress)]
 
 
 def _scan_part(
-    plan: Plan, tallies: Tallies, window: Window, rasters: Rasters, progress: Progress
+    plan: FlightPlan, tallies: Tallies, window: Window, rasters: Rasters, progress: Progress
 ) -> list[Any]:
     return [measuring.scan_part(Reader(plan, tallies.sensor, rasters), tallies, window, progress)]

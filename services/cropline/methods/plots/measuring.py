@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from cropline.methods.indices.catalogue import BANDS, Index
-from cropline.methods.plots import census, regions, statistics
+from cropline.methods.plots import colour_histogram, regions, statistics
 from cropline.methods.plots.cover import UNKNOWN
-from cropline.methods.plots.narrowing import Scan, Search
-from cropline.methods.plots.options import HEIGHT, Options
-from cropline.methods.plots.pixels import Piece, Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.options import HEIGHT, PlotOptions
+from cropline.methods.plots.pixels import PlotPixels, Reader
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.sensors import Sensor
 from cropline.methods.plots.statistics import Summariser
+from cropline.methods.plots.streaming_quantiles import QuantileSearch, Scan
 from cropline.methods.plots.texture import Cooccurrences
 from cropline.methods.soil.rule import BROWN, GREEN, OVEREXPOSED, SENESCENT
 from cropline.methods.texture.traits import texture_traits
@@ -42,7 +42,7 @@ class Tallies:
     descriptions: np.ndarray  # (plots, formulas, selections, numbers)
     texture: np.ndarray  # (plots, pairs and then the traits)
     warnings: set[str]
-    search: Search | None = None  # for the quantiles of a plot that was measured in parts
+    search: QuantileSearch | None = None  # for the quantiles of a plot that was measured in parts
 
     def narrowed(self, scans: Sequence[Scan]) -> "Tallies":
         assert self.search
@@ -67,7 +67,7 @@ def sine_and_cosine(index: Index) -> tuple[str, str]:
     return f"sind({degrees})", f"sind({degrees} + 90)"
 
 
-def summariser_for(sensor: Sensor, options: Options) -> Summariser:
+def summariser_for(sensor: Sensor, options: PlotOptions) -> Summariser:
     ranked = {}
     if "of_means" in options.statistics:
         ranked = {BANDS[band.role]: False for band in sensor.bands if band.role in BANDS}
@@ -78,7 +78,7 @@ def summariser_for(sensor: Sensor, options: Options) -> Summariser:
     return Summariser(tuple(ranked), tuple(ranked.values()), shares, sensor.bands, options.variant)
 
 
-def quantiles(sensor: Sensor, options: Options) -> dict[str, float]:
+def quantiles(sensor: Sensor, options: PlotOptions) -> dict[str, float]:
     named = {"median": 0.5, "min": 0.0, "max": 1.0}
     percentiles = [*options.percentiles, *[95] * (HEIGHT in sensor.indices)]
     wanted = {name: share for name, share in named.items() if name in options.statistics}
@@ -104,7 +104,7 @@ def measure_part(reader: Reader, plot: int, window: Window, progress: Progress) 
     return _go_through(reader, summariser, plot, window, progress)
 
 
-def joined(plan: Plan, parts: Sequence[Part]) -> Tallies:
+def joined(plan: FlightPlan, parts: Sequence[Part]) -> Tallies:
     """Of the one plot that these are all the parts of."""
     search, counts = _search(plan, parts), np.sum([part.counts for part in parts], axis=0)
     warnings = {warning for part in parts for warning in part.warnings}
@@ -126,8 +126,8 @@ def _go_through(
 ) -> Part:
     sensor, whole = reader.sensor, reader.window_of(plot)
     parameters, counts = reader.plan.parameters_of(plot), np.zeros(len(COUNTS), int)
-    counted = whole.size > regions.LARGE_PIXELS and census.countable(sensor.bands)
-    counter = census.ColourCounter(sensor.bands) if counted else None
+    counted = whole.size > regions.LARGE_PIXELS and colour_histogram.countable(sensor.bands)
+    counter = colour_histogram.ColourCounter(sensor.bands) if counted else None
     pairs = None
     if sensor.texture:
         pairs = Cooccurrences(*sensor.texture[1:], reader.plan.job.options.texture_levels)
@@ -149,17 +149,17 @@ def _go_through(
     return Part(reader.number, plot, counts, summary, matrices, reader.warnings)
 
 
-def _search(plan: Plan, parts: Sequence[Part]) -> Search:
+def _search(plan: FlightPlan, parts: Sequence[Part]) -> QuantileSearch:
     sensor, parameters = plan.sensors[parts[0].sensor], plan.parameters_of(parts[0].plot)
     summariser, summaries = summariser_for(sensor, plan.job.options), [p.summary for p in parts]
-    if not census.countable(sensor.bands):
-        return Search.begin(summariser, parameters, reduce(statistics.merge, summaries))
-    colours = reduce(census.merge, summaries)
-    exact = census.describe(colours, summariser, len(sensor.selections), parameters)
-    return Search(summariser, parameters, exact, sought={})
+    if not colour_histogram.countable(sensor.bands):
+        return QuantileSearch.begin(summariser, parameters, reduce(statistics.merge, summaries))
+    colours = reduce(colour_histogram.merge, summaries)
+    exact = colour_histogram.describe(colours, summariser, len(sensor.selections), parameters)
+    return QuantileSearch(summariser, parameters, exact, sought={})
 
 
-def _counts(sensor: Sensor, piece: Piece) -> list[int]:
+def _counts(sensor: Sensor, piece: PlotPixels) -> list[int]:
     """In the order of COUNTS."""
     inside, valid = int(np.count_nonzero(piece.inside)), int(np.count_nonzero(piece.counted))
     classes = np.empty(0) if piece.classes is None else piece.classes
@@ -167,7 +167,7 @@ def _counts(sensor: Sensor, piece: Piece) -> list[int]:
     return [inside, valid, _negatives(sensor, piece), *by_class]
 
 
-def _textured(reader: Reader, piece: Piece, parameters: Mapping[str, float]) -> np.ndarray:
+def _textured(reader: Reader, piece: PlotPixels, parameters: Mapping[str, float]) -> np.ndarray:
     assert reader.sensor.texture
     only_plants = reader.plan.job.options.texture_pixels == "vegetation"
     selected = np.asarray(piece.classes == GREEN) if only_plants else piece.counted
@@ -184,7 +184,7 @@ def _texture(parts: Sequence[Part]) -> np.ndarray:
     return np.r_[pairs.sum(), texture_traits(pairs)]
 
 
-def _negatives(sensor: Sensor, piece: Piece) -> int:
+def _negatives(sensor: Sensor, piece: PlotPixels) -> int:
     """The pixels with a reflectance below 0 in some band."""
     below = np.zeros(1, bool)
     for band, stored in zip(sensor.bands, piece.patch.stored, strict=True):

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from cropline.methods.indices.machine import UNCOUNTED
-from cropline.methods.indices.vectors import WIDTH, count_true, load, repeat, total, where
+from cropline.methods.indices.interpreter import UNCOUNTED
+from cropline.methods.indices.simd import WIDTH, count_true, load, repeat, total, where
 
 MOMENTS = np.dtype(
     [

@@ -8,11 +8,11 @@ import shapely
 
 from cropline.errors import BadInput
 from cropline.methods.plots.field_maps import ids_at
-from cropline.methods.plots.layouts import Block, Layout, Numbering, areas_m2, without_border
+from cropline.methods.plots.layouts import Block, GridLayout, Numbering, areas_m2, without_border
 from cropline.methods.plots.placing import Plots
 
 
-def field_positions(layout: Layout) -> list[np.ndarray]:
+def field_positions(layout: GridLayout) -> list[np.ndarray]:
     """For each block, its plots' (rows, columns, 2) positions, as row and column from 1.
 
     Blocks are placed by where they lie along the first one's axes. A road takes no position.
@@ -71,7 +71,7 @@ def walk(rows: int, columns: int, numbering: Numbering, start_corner: int) -> np
 
 
 def numbered(
-    layout: Layout,
+    layout: GridLayout,
     outlines: Sequence[np.ndarray],
     numbering: Numbering = "rows",
     start_corner: int = 1,

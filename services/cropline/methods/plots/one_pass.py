@@ -12,12 +12,18 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from cropline.methods.indices import machine
-from cropline.methods.indices.machine import BLOCK, UNCOUNTED
+from cropline.methods.indices import interpreter
+from cropline.methods.indices.interpreter import BLOCK, UNCOUNTED
 from cropline.methods.indices.program import Program
-from cropline.methods.indices.vectors import WIDTH, ZERO, copy, repeat, store, total
+from cropline.methods.indices.simd import WIDTH, ZERO, copy, repeat, store, total
 from cropline.methods.plots.moments import MOMENTS, add_sums, add_values, summary
-from cropline.methods.plots.ranks import SPARE, end_with_nan, keep_between, keep_lanes, select
+from cropline.methods.plots.order_statistics import (
+    SPARE,
+    end_with_nan,
+    keep_between,
+    keep_lanes,
+    select,
+)
 
 COUNT, MEAN, SQUARES, QUANTILES = range(4)  # the last axis of a description
 SAMPLED_FROM = 1000  # pixels; of fewer, it is quicker to keep every value
@@ -92,7 +98,7 @@ def _attempt(
     brackets = np.zeros((len(out), ends.size, shares.size), BRACKET)
     sample_ends = picks.searchsorted(ends)
     room = _place_brackets(sample, sample_ends, ends, shares, ranked, MARGIN, most_room, brackets)
-    kept, memory, numbers = np.empty(room), program.memory(parameters), machine.as_bytes(stored)
+    kept, memory, numbers = np.empty(room), program.memory(parameters), interpreter.as_bytes(stored)
     moments = np.zeros(len(out), MOMENTS)
     _tally(
         program.code, memory, program.tables, numbers, ends, ranked, moments, brackets, kept, out
@@ -171,7 +177,9 @@ def _tally(
         for start in range(done, ends[smallest], BLOCK):
             line, count = ZERO, min(BLOCK, ends[smallest] - start)
             for row in range(len(out)):
-                line, addresses = machine.evaluate(code, line, memory, tables, stored, start, count)
+                line, addresses = interpreter.evaluate(
+                    code, line, memory, tables, stored, start, count
+                )
                 its_brackets = brackets[row, : smallest + 1 if ranked[row] else 0]
                 _tally_block(memory, addresses, count, moments[row], its_brackets, kept)
         done = ends[smallest]
@@ -202,7 +210,7 @@ def _tally_block(
         memory, addresses, count, moments, brackets[0, 0], kept
     )
     if not first_done:
-        machine.write_result(memory, addresses, count)
+        interpreter.write_result(memory, addresses, count)
         add_values(moments, memory, count)
     for selection in range(len(brackets)):
         for n in range(1 if first_done and selection == 0 else 0, brackets.shape[1]):
@@ -229,11 +237,11 @@ def _tally_if_defined(
     """
     centre, gaps, squares = repeat(moments.centre), repeat(0.0), repeat(0.0)
     low, high, at, below, inside = bracket.low, bracket.high, _next_place(bracket), 0, 0
-    ahead = machine.result(memory, addresses, 0)  # a turn early, as in `keep_between`
+    ahead = interpreter.result(memory, addresses, 0)  # a turn early, as in `keep_between`
     for i in range(0, count, WIDTH):
         x = ahead
         if i + WIDTH < count:
-            ahead = machine.result(memory, addresses, i + WIDTH)
+            ahead = interpreter.result(memory, addresses, i + WIDTH)
         store(memory, i, x)
         gap = x - centre
         gaps, squares = gaps + gap, squares + gap * gap

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from cropline.methods.indices.catalogue import Index, Variant
-from cropline.methods.indices.choosing import Request, find_index, request
+from cropline.methods.indices.choosing import IndexRequest, find_index, request
 from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERATURE
 from cropline.methods.plots.vegetation import KEYWORDS
 
@@ -19,7 +19,7 @@ SENSED = {index.name.lower(): index for index in (TEMPERATURE, DELTA_T, CWSI, HE
 
 
 @dataclass(frozen=True)
-class Options:
+class PlotOptions:
     """Lengths are in metres and temperatures in °C. The process's reference describes each."""
 
     indices: Sequence[str] = ("all",)
@@ -62,7 +62,7 @@ class Options:
         return self.buffer if along is None else along, self.buffer if across is None else across
 
     @property
-    def wanted(self) -> Request:
+    def wanted(self) -> IndexRequest:
         names = [part.strip() for text in self.indices for part in text.split(",")]
         own = {name.lower() for name in self.formulas}
         listed = [name for name in names if name.lower() not in {*SENSED, *own}]

@@ -10,7 +10,7 @@ import shapely
 
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.previews import View
 from cropline.methods.plots.rasters import Grid, Window
 from cropline.methods.plots.signals import OF_COLOUR, SIGNALS, crop_signal
@@ -54,7 +54,7 @@ def parts_of(window: Window, step: int) -> list[Window]:
     return [window._replace(top=top, bottom=min(top + rows, window.bottom)) for top in tops]
 
 
-def read_part(plan: Plan, part: Window, step: int, progress: Progress) -> list[Strip]:
+def read_part(plan: FlightPlan, part: Window, step: int, progress: Progress) -> list[Strip]:
     number, formula = crop_signal(plan)
     tone, strips = TONE if number in plan.able(TONE) else formula, []
     with Rasters() as rasters:
@@ -67,7 +67,7 @@ def read_part(plan: Plan, part: Window, step: int, progress: Progress) -> list[S
 
 
 def overview_of(
-    plan: Plan, strips: Sequence[Strip], window: Window, step: int, trial: np.ndarray
+    plan: FlightPlan, strips: Sequence[Strip], window: Window, step: int, trial: np.ndarray
 ) -> Overview:
     """`trial` holds each block's corners, in the image's pixels."""
     signal = np.vstack([strip.signal for strip in strips])
@@ -113,7 +113,12 @@ def _plots_are_low(signal: np.ndarray, known: np.ndarray, inside: np.ndarray, wi
 
 
 def view_with(
-    plan: Plan, strips: Sequence[Strip], window: Window, step: int, grid: Grid, shapes: np.ndarray
+    plan: FlightPlan,
+    strips: Sequence[Strip],
+    window: Window,
+    step: int,
+    grid: Grid,
+    shapes: np.ndarray,
 ) -> View:
     """The trial as a photograph, with these shapes from the grid's coordinates on it."""
     bands = np.concatenate([strip.bands for strip in strips], axis=1)

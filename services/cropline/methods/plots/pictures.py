@@ -7,16 +7,16 @@ import polars as pl
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.methods.plots.flights import Flight, FlightImage
 from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.options import Options
-from cropline.methods.plots.planning import Job, Plan, plan_flight
+from cropline.methods.plots.options import PlotOptions
+from cropline.methods.plots.planning import FlightPlan, TrialSetup, plan_flight
 
 
-def open_picture(given: FlightImage, *, any_band: bool = True) -> Plan:
+def open_picture(given: FlightImage, *, any_band: bool = True) -> FlightPlan:
     """A file whose bands are not known is seen by its only one, or with `any_band` its first."""
-    options = Options(indices=(), vegetation="none", aligned=True)
-    job = Job(options, None, pl.Series("plot", ["1"]), flights=1, prefixed=False)
+    options = PlotOptions(indices=(), vegetation="none", aligned=True)
+    job = TrialSetup(options, None, pl.Series("plot", ["1"]), flights=1, prefixed=False)
 
-    def plan(image: FlightImage) -> Plan:
+    def plan(image: FlightImage) -> FlightPlan:
         return plan_flight(job, Flight(given.image.name, sensors={"": [image]}), rasters)
 
     with Rasters() as rasters:

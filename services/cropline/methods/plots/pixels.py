@@ -15,7 +15,7 @@ from cropline.methods.plots.cover import UNKNOWN
 from cropline.methods.plots.footprints import footprint
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.layers import LayerReader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Grid, Window
 from cropline.methods.plots.resampling import resampled
 from cropline.methods.plots.sensors import Layer, beside
@@ -35,7 +35,7 @@ class Patch:
 
 
 @dataclass(frozen=True)
-class Piece:
+class PlotPixels:
     """A plot, or a band of rows of a large one. Its arrays are flat, over the patch's pixels."""
 
     patch: Patch
@@ -50,7 +50,7 @@ class Piece:
 
 
 class Reader:
-    def __init__(self, plan: Plan, number: int, rasters: Rasters) -> None:
+    def __init__(self, plan: FlightPlan, number: int, rasters: Rasters) -> None:
         self.plan, self.number, self.rasters = plan, number, rasters
         self.sensor = plan.sensors[number]
         self.warnings: set[str] = set()  # of what was left out, though its file does not mark it
@@ -83,14 +83,16 @@ class Reader:
     def window_of(self, plot: int) -> Window:
         return Window(*self.sensor.placed.windows[plot].tolist())
 
-    def pieces(self, plot: int, progress: Progress, part: Window | None = None) -> Iterator[Piece]:
+    def pieces(
+        self, plot: int, progress: Progress, part: Window | None = None
+    ) -> Iterator[PlotPixels]:
         """Of the whole plot, or of a part of its window."""
         for window in self.windows(part or self.window_of(plot), progress):
             patch, inside = self.patch(window), footprint(self.sensor.edges[plot], window).ravel()
             counted, classes = inside & patch.valid.ravel(), None
             if "vegetation" in self.sensor.selections:
                 classes = self.classes(patch) * counted.view(np.uint8)
-            yield Piece(patch, inside, counted, classes)
+            yield PlotPixels(patch, inside, counted, classes)
 
     def thinned(self, window: Window, step: int) -> Iterator[Patch]:
         """Every `step`-th row and column of a window, in bands of rows."""

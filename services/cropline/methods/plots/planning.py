@@ -14,7 +14,7 @@ from cropline.methods.indices.choosing import choose, require_named
 from cropline.methods.indices.graph import PARAMETERS
 from cropline.methods.plots.flights import DRAWN_ON, Flight, cwsi_lacks, find_reference
 from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.options import SENSED, Options
+from cropline.methods.plots.options import SENSED, PlotOptions
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.positions import Shift
 from cropline.methods.plots.sensors import Sensor, beside, open_mask, open_sensor, with_terrain
@@ -25,10 +25,10 @@ COMMON_COLUMNS = 10
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialSetup:
     """What all flights share."""
 
-    options: Options
+    options: PlotOptions
     plots: Plots | None
     ids: pl.Series
     flights: int
@@ -38,7 +38,7 @@ class Job:
 
     @classmethod
     def of(
-        cls, options: Options, plots: Plots | None, ids: pl.Series, flights: Sequence[Flight]
+        cls, options: PlotOptions, plots: Plots | None, ids: pl.Series, flights: Sequence[Flight]
     ) -> Self:
         if unknown := sorted({*options.wet_plots, *options.dry_plots}.difference(ids)):
             raise BadInput(
@@ -58,8 +58,8 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Plan:
-    job: Job
+class FlightPlan:
+    job: TrialSetup
     flight: Flight
     sensors: tuple[Sensor, ...]
     left_out: Mapping[str, str]  # why no sensor gives an index
@@ -70,16 +70,18 @@ class Plan:
     def parameters_of(self, plot: int) -> dict[str, float]:
         return {name: values[plot] for name, values in self.parameters.items()}
 
-    def with_sensor(self, number: int, sensor: Sensor) -> "Plan":
+    def with_sensor(self, number: int, sensor: Sensor) -> "FlightPlan":
         return replace(self, sensors=(*self.sensors[:number], sensor, *self.sensors[number + 1 :]))
 
     def able(self, formula: str) -> list[int]:
         """The sensors that can compute a formula."""
         variant = self.job.options.variant
-        return [n for n, s in enumerate(self.sensors) if not s.offer.obstacle(formula, variant)]
+        return [
+            n for n, s in enumerate(self.sensors) if not s.offer.why_unavailable(formula, variant)
+        ]
 
 
-def plan_flight(job: Job, flight: Flight, rasters: Rasters) -> Plan:
+def plan_flight(job: TrialSetup, flight: Flight, rasters: Rasters) -> FlightPlan:
     options, sensors, warnings = job.options, [], []
     groups = [*flight.sensors.items(), *([("height", [flight.surface])] if flight.surface else [])]
     for name, entries in groups:
@@ -120,7 +122,7 @@ def plan_flight(job: Job, flight: Flight, rasters: Rasters) -> Plan:
     require_named(wanted, lacking, f"'{flight.name}'")
     left_out = {name: why for name, why in left_out.items() if name.lower() not in SENSED}
     parameters = {} if air is None else {"Ta": air}
-    plan = Plan(job, flight, tuple(sensors), left_out, tuple(warnings), parameters)
+    plan = FlightPlan(job, flight, tuple(sensors), left_out, tuple(warnings), parameters)
     _check_extras(plan)
     numbers = 1 + len(options.statistics) + len(options.percentiles)
     job.check_size(sum(len(s.indices) * len(s.selections) for s in sensors) * numbers)
@@ -130,7 +132,7 @@ def plan_flight(job: Job, flight: Flight, rasters: Rasters) -> Plan:
 def _settle_vegetation(
     sensors: Sequence[Sensor],
     flight: Flight,
-    options: Options,
+    options: PlotOptions,
     rasters: Rasters,
     warnings: list[str],
     *,
@@ -143,7 +145,9 @@ def _settle_vegetation(
     if flight.mask:
         warnings.append(f"'{flight.mask.image.name}' was not used, since 'vegetation' is given.")
     obstacles = [
-        sensor.offer.obstacle(sensor.classifier.needs, options.variant) if sensor.classifier else ""
+        sensor.offer.why_unavailable(sensor.classifier.needs, options.variant)
+        if sensor.classifier
+        else ""
         for sensor in sensors
     ]
     if None not in obstacles:
@@ -173,15 +177,15 @@ def _settle_vegetation(
     ]
 
 
-def _air_temperature(job: Job, flight: Flight) -> np.ndarray | None:
+def _air_temperature(job: TrialSetup, flight: Flight) -> np.ndarray | None:
     given = flight.weather.air_temperature
     air = job.options.air_temperature if given is None else given
     return None if air is None else np.full(len(job.ids), air, float)
 
 
-def _texture(sensor: Sensor, options: Options) -> tuple[str, float, float] | None:
+def _texture(sensor: Sensor, options: PlotOptions) -> tuple[str, float, float] | None:
     formula = options.index(options.texture_index).formula
-    if not options.texture or sensor.offer.obstacle(formula, options.variant):
+    if not options.texture or sensor.offer.why_unavailable(formula, options.variant):
         return None
     spans = {"colour": (0, 256), "reflectance": (0, 1)}
     low, high = options.texture_range or spans.get(sensor.offer.units, (0, 0))
@@ -192,13 +196,13 @@ def _texture(sensor: Sensor, options: Options) -> tuple[str, float, float] | Non
     return formula, low, high
 
 
-def _check_extras(plan: Plan) -> None:
+def _check_extras(plan: FlightPlan) -> None:
     options, name = plan.job.options, plan.flight.name
     saved = [index for index in plan.job.mapped if index.lower() != "vegetation"]
     for index in (*saved, *[options.texture_index] * options.texture):
         formula = options.index(index).formula
         if not plan.able(formula):
-            reason = plan.sensors[0].offer.obstacle(formula, options.variant)
+            reason = plan.sensors[0].offer.why_unavailable(formula, options.variant)
             raise BadInput(f"{index} cannot be computed for '{name}': it {reason}.")
     masked = len(saved) < len(plan.job.mapped) or (
         options.texture and options.texture_pixels == "vegetation"

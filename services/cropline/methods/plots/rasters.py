@@ -103,7 +103,7 @@ RGB = (BandTags("red"), BandTags("green"), BandTags("blue"))
 
 
 @dataclass(frozen=True)
-class Header:
+class RasterHeader:
     name: str
     grid: Grid
     dtype: np.dtype

@@ -23,22 +23,22 @@ def sizes(windows: np.ndarray) -> np.ndarray:
     return (windows[:, 2] - windows[:, 0]) * (windows[:, 3] - windows[:, 1])
 
 
-class Group(NamedTuple):
+class PlotGroup(NamedTuple):
     plots: np.ndarray  # their numbers
     cell: Window  # its share of the image; the cells of all groups tile it, whatever lies in them
 
 
-def groups(windows: np.ndarray, image: Window, pixel_bytes: int, tiled: bool) -> list[Group]:
+def groups(windows: np.ndarray, image: Window, pixel_bytes: int, tiled: bool) -> list[PlotGroup]:
     """Plots off the image are in no group. A large plot is alone in its group, and has no cell."""
     size = sizes(windows)
-    found = [Group(plot, NOWHERE) for plot in np.flatnonzero(size > LARGE_PIXELS)[:, None]]
-    pending = [Group(np.flatnonzero((size > 0) & (size <= LARGE_PIXELS)), image)]
+    found = [PlotGroup(plot, NOWHERE) for plot in np.flatnonzero(size > LARGE_PIXELS)[:, None]]
+    pending = [PlotGroup(np.flatnonzero((size > 0) & (size <= LARGE_PIXELS)), image)]
     while pending:
         plots, cell = pending.pop()
         region = region_to_hold(windows[plots], tiled)
         small = size[plots].sum() <= GROUP_PIXELS and len(plots) <= GROUP_PLOTS
         if len(plots) < 2 or (small and (region.size if region else 0) * pixel_bytes <= HELD_BYTES):
-            found.append(Group(plots[np.lexsort(windows[plots].T[1::-1])], cell))
+            found.append(PlotGroup(plots[np.lexsort(windows[plots].T[1::-1])], cell))
             continue
         rows, columns = np.ptp(windows[plots, :2], axis=0)
         # Strips span the image, so a cut between columns has both halves decode the same ones.
@@ -48,7 +48,7 @@ def groups(windows: np.ndarray, image: Window, pixel_bytes: int, tiled: bool) ->
         cut = int(windows[second[0], axis])
         before = cell._replace(bottom=cut) if by_rows else cell._replace(right=cut)
         after = cell._replace(top=cut) if by_rows else cell._replace(left=cut)
-        pending += [Group(second, after), Group(first, before)]
+        pending += [PlotGroup(second, after), PlotGroup(first, before)]
     return found
 
 

@@ -12,7 +12,7 @@ from cropline.methods.plots.footprints import edges_of, footprint
 from cropline.methods.plots.frames import Frame
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.positions import Pictures, Shift, find_shifts
 from cropline.methods.plots.rasters import Grid, Window
 from cropline.methods.plots.regions import sizes
@@ -34,12 +34,12 @@ class Patches:
     grids: list[Grid]  # in the frame's metres, with north up
 
 
-def needs_matching(plan: Plan) -> bool:
+def needs_matching(plan: FlightPlan) -> bool:
     job = plan.job
     return bool(job.options.register and job.flights > 1 and job.plots and plan.sensors[0].grid.crs)
 
 
-def choose_patches(plans: Sequence[Plan]) -> Patches:
+def choose_patches(plans: Sequence[FlightPlan]) -> Patches:
     sensors = [plan.sensors[crop_signal(plan)[0]] for plan in plans]
     frame = Frame.of(sensors[0].grid)
     pixel_m = max(PIXEL_M, float(np.median([sensor.placed.pixel_size_m for sensor in sensors])))
@@ -73,7 +73,7 @@ def choose_patches(plans: Sequence[Plan]) -> Patches:
 
 
 def take_pictures(
-    plan: Plan, patches: Patches, rasters: Rasters, progress: Progress
+    plan: FlightPlan, patches: Patches, rasters: Rasters, progress: Progress
 ) -> Pictures | None:
     """A flight's view of the patches; None if it is so even that its position cannot matter."""
     import cv2
@@ -113,8 +113,11 @@ def take_pictures(
 
 
 def register(
-    plans: Sequence[Plan], patches: Patches, pictures: Sequence[Pictures | None], progress: Progress
-) -> list[Plan]:
+    plans: Sequence[FlightPlan],
+    patches: Patches,
+    pictures: Sequence[Pictures | None],
+    progress: Progress,
+) -> list[FlightPlan]:
     """The flights, in order of time, with their outlines moved onto them."""
     names, wanted = [plan.flight.name for plan in plans], plans[0].job.options.reference_flight
     if wanted is not None and wanted not in names:
@@ -133,7 +136,7 @@ def register(
     return [_shifted(plan, shift, patches.frame) for plan, shift in zip(plans, shifts, strict=True)]
 
 
-def with_given_shift(plan: Plan) -> Plan:
+def with_given_shift(plan: FlightPlan) -> FlightPlan:
     """For a flight that is matched with no other."""
     if plan.flight.shift_m is None:
         return plan
@@ -145,7 +148,7 @@ def with_given_shift(plan: Plan) -> Plan:
     return _shifted(plan, Shift("given", plan.flight.shift_m), Frame.of(plan.sensors[0].grid))
 
 
-def _shifted(plan: Plan, shift: Shift, frame: Frame) -> Plan:
+def _shifted(plan: FlightPlan, shift: Shift, frame: Frame) -> FlightPlan:
     sensors = list(plan.sensors)
     for number, sensor in enumerate(sensors):
         if shift.metres and any(shift.metres) and sensor.grid.crs:
@@ -153,7 +156,7 @@ def _shifted(plan: Plan, shift: Shift, frame: Frame) -> Plan:
     return replace(plan, sensors=tuple(sensors), shift=shift)
 
 
-def _outlines(frame: Frame, plan: Plan) -> np.ndarray:
+def _outlines(frame: Frame, plan: FlightPlan) -> np.ndarray:
     sensor = plan.sensors[0]
     return _transformed(sensor.placed.shapes, ~frame.to_pixels(sensor.grid))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.methods.plots.borders import fills
-from cropline.methods.plots.rasters import Header
+from cropline.methods.plots.rasters import RasterHeader
 
 BandMap = str | Sequence[str] | Mapping[str, int]
 
@@ -59,7 +59,7 @@ def parse_roles(bands: BandMap) -> dict[int, str]:
 
 
 def assign_roles(
-    header: Header, given: BandMap | None, last_band: np.ndarray
+    header: RasterHeader, given: BandMap | None, last_band: np.ndarray
 ) -> tuple[tuple[str, ...], list[str]]:
     """Every band's role, and warnings. `last_band` is a sample of that band's stored numbers."""
     name, count = header.name, len(header.bands)
@@ -102,7 +102,7 @@ def assign_roles(
 
 
 def _check_against_names(
-    header: Header, given: BandMap | None, stated: dict[int, str]
+    header: RasterHeader, given: BandMap | None, stated: dict[int, str]
 ) -> list[str]:
     """A preset is a guess about the file, so it is asked about. Roles one by one are believed."""
     named = {n: known_role(header.bands[n].description) for n in stated}
@@ -129,7 +129,7 @@ def _words(bands: str | Sequence[str]) -> list[str]:
     return re.findall(r"[^\W_]+", text)
 
 
-def _from_the_file(header: Header, numbers: list[int]) -> dict[int, str]:
+def _from_the_file(header: RasterHeader, numbers: list[int]) -> dict[int, str]:
     described = [known_role(header.bands[n].description) for n in numbers]
     coloured = [header.bands[n].colour for n in numbers]
     if all(described) and len(set(described)) == len(numbers) and set(described) & set(MEASURED):
@@ -164,7 +164,7 @@ def _role(name: str) -> str:
     raise BadInput(f"'{name:.40}' is neither a band role nor a preset. {HOW}")
 
 
-def _listing(header: Header) -> str:
+def _listing(header: RasterHeader) -> str:
     bands = [
         f"{n}: tagged {band.colour}"
         + (f", described as '{band.description:.40}'" if band.description else "")

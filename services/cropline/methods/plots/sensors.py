@@ -10,7 +10,7 @@ import shapely
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import BANDS, Index
-from cropline.methods.indices.choosing import Offer
+from cropline.methods.indices.choosing import AvailableBands
 from cropline.methods.plots.borders import fills
 from cropline.methods.plots.cells import CellMap
 from cropline.methods.plots.coordinates import PIXELS
@@ -19,10 +19,10 @@ from cropline.methods.plots.flights import FlightImage
 from cropline.methods.plots.footprints import edges_of
 from cropline.methods.plots.ground import Levelling
 from cropline.methods.plots.images import Image, Raster, Rasters
-from cropline.methods.plots.options import Options
+from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.placing import Placed, Plots, place, shifted
-from cropline.methods.plots.rasters import Grid, Header, Window
-from cropline.methods.plots.regions import Group, groups, sample_windows, sizes, spread_windows
+from cropline.methods.plots.rasters import Grid, RasterHeader, Window
+from cropline.methods.plots.regions import PlotGroup, groups, sample_windows, sizes, spread_windows
 from cropline.methods.plots.roles import assign_roles, only_a_picture
 from cropline.methods.plots.units import StoredBand, calibrate
 from cropline.methods.plots.validity import valid_pixels
@@ -38,7 +38,7 @@ CLIFF = 3  # a model with heights of 0 and none nearer to 0 than this has a fill
 @dataclass(frozen=True)
 class Layer:
     image: Image
-    header: Header
+    header: RasterHeader
     roles: tuple[str, ...]
     bordered: tuple[int, ...] = ()  # the bands in which to look for an unmarked border
     nodata_is_ground: bool = False  # in a mask that has no 0 to say so
@@ -55,7 +55,7 @@ class Sensor:
     name: str
     layers: tuple[Layer, ...]
     bands: tuple[Band, ...]  # those of the layers in order, then a surface model's ground
-    offer: Offer
+    offer: AvailableBands
     placed: Placed
     edges: Sequence[np.ndarray]
     terrain: Layer | None = None
@@ -88,7 +88,7 @@ class Sensor:
         return found.ground if found and found.used else None
 
     @property
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[PlotGroup]:
         return groups(self.placed.windows, self.grid.window, self.pixel_bytes, self.tiled)
 
     def shifted(self, pixels: np.ndarray) -> "Sensor":
@@ -118,7 +118,7 @@ class Sensor:
 def open_sensor(
     name: str,
     entries: Sequence[FlightImage],
-    options: Options,
+    options: PlotOptions,
     plots: Plots | None,
     rasters: Rasters,
     *,
@@ -148,7 +148,7 @@ def open_sensor(
         raise BadInput(f"{quoted(names)} are bands of one image, but a role is repeated. {cure}")
     bands, units, noted = calibrate(found)
     raw = any(layer.header.raw_frame for layer in layers)
-    offer = Offer(tuple(measured), units, aligned=options.aligned or not raw)
+    offer = AvailableBands(tuple(measured), units, aligned=options.aligned or not raw)
     sample = np.array([band.sample for band in found])
     classifier = choose_classifier(options.rule, offer, bands, options.variant, sample)
     if surface:
@@ -162,7 +162,7 @@ def _judge(
     entries: Sequence[FlightImage],
     opened: Sequence[Raster],
     windows: Sequence[Window],
-    options: Options,
+    options: PlotOptions,
     *,
     surface: bool,
 ) -> tuple[list[Layer], list[StoredBand], list[str]]:

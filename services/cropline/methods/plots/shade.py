@@ -13,7 +13,7 @@ from cropline.methods.plots.cells import CellMap, by_cell, smooth_over_gaps
 from cropline.methods.plots.cover import Shade, fitted_to_colours
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.pixels import Patch, Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.regions import SAMPLE_SHAPE, spread_windows
 from cropline.methods.soil.rule import BROWN, SENESCENT
 from cropline.progress import Progress
@@ -29,7 +29,7 @@ DARKER = 0.25  # than the sunlit soil, from which a cell is in shade
 BLUER = 0.015  # in G/R
 
 
-def with_shade(plan: Plan, number: int, rasters: Rasters, progress: Progress) -> Plan:
+def with_shade(plan: FlightPlan, number: int, rasters: Rasters, progress: Progress) -> FlightPlan:
     """The whole mosaic is read for this only if a sample of it shows shade."""
     reader, sensor = Reader(plan, number, rasters), plan.sensors[number]
     assert sensor.classifier

@@ -1,6 +1,6 @@
 """The formula by which a flight shows best where its crop stands."""
 
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 
 # Formulas in which plants are high, each divided by the least change that can be seen in it.
 # Brightness would follow the shadows. The colours' serves green, yellow and brown plants alike.
@@ -8,7 +8,7 @@ OF_COLOUR = ("NDVI/0.02", "(G - B + 0.5*(G - R))/(R + G + B)/0.005")
 SIGNALS = (*OF_COLOUR, "surface/0.01", "(0 - T)/0.1")
 
 
-def crop_signal(plan: Plan) -> tuple[int, str]:
+def crop_signal(plan: FlightPlan) -> tuple[int, str]:
     """The number of the sensor that shows the crop best, and the formula to see it by."""
     located = bool(plan.sensors[0].grid.crs)
     for formula in SIGNALS:

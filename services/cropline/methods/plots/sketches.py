@@ -12,7 +12,7 @@ import shapely
 from cropline.methods.indices.catalogue import Index
 from cropline.methods.plots.cover import COLOURS
 from cropline.methods.plots.pixels import Patch, Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.previews import Preview, View, photo, stretch_of
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.regions import sizes
@@ -40,7 +40,7 @@ class Sketched(NamedTuple):
     close_ups: dict[int, View]  # by plot
 
 
-def shown_index(plan: Plan) -> tuple[int, Index]:
+def shown_index(plan: FlightPlan) -> tuple[int, Index]:
     """The index that figures show, after the number of its sensor."""
     given: dict[str, tuple[int, Index]] = {}
     for number, sensor in enumerate(plan.sensors):
@@ -53,7 +53,7 @@ def shown_index(plan: Plan) -> tuple[int, Index]:
     return next((given[name] for name in names if name in given), (0, band))
 
 
-def frame(plan: Plan, number: int) -> tuple[Window, int] | None:
+def frame(plan: FlightPlan, number: int) -> tuple[Window, int] | None:
     """The window that a sensor's sketch covers, and the step between its pixels."""
     if plan.flight.name not in plan.job.sketched or number != shown_index(plan)[0]:
         return None
@@ -85,7 +85,7 @@ def sketch(reader: Reader, cell: Window, plots: np.ndarray) -> Sketched:
     return Sketched(parts, {plot: _close_up(reader, plot) for plot in near})
 
 
-def make_preview(plan: Plan, sketched: Sequence[Sketched]) -> Preview:
+def make_preview(plan: FlightPlan, sketched: Sequence[Sketched]) -> Preview:
     number, index = shown_index(plan)
     found, sensor = frame(plan, number), plan.sensors[number]
     assert found
@@ -115,7 +115,7 @@ def _step(window: Window, pixels: float) -> int:
     return max(round((window.size / pixels) ** 0.5), 1)
 
 
-def _close_up_plots(plan: Plan, sensor: Sensor) -> np.ndarray:
+def _close_up_plots(plan: FlightPlan, sensor: Sensor) -> np.ndarray:
     """In a large trial, a plot is too small on the page to judge its outline by."""
     size = sizes(sensor.placed.windows)
     visible, small = np.flatnonzero(size), SMALL_SHARE * sensor.trial.size * len(plan.job.sketched)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from cropline.methods.indices import machine
+from cropline.methods.indices import interpreter
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import Variant
 from cropline.methods.indices.program import Program, compile_formulas
-from cropline.methods.indices.vectors import WIDTH, append_flagged
+from cropline.methods.indices.simd import WIDTH, append_flagged
 from cropline.methods.plots import one_pass
 from cropline.methods.plots.one_pass import COUNT, MEAN, QUANTILES, SQUARES
 
@@ -43,7 +43,7 @@ class Pixels(NamedTuple):
             ends = [np.count_nonzero(counted), np.count_nonzero(groups[0])]
         if groups.dtype != bool or groups.shape[1:] != stored.shape[1:]:
             raise ValueError("The masks must hold one boolean for each stored pixel.")
-        source = machine.readable(stored)
+        source = interpreter.readable(stored)
         size = len(stored) * ends[0]
         packed = np.empty(size + WIDTH, source.dtype)
         _pack(source, groups, packed)

@@ -13,7 +13,7 @@ import numpy as np
 
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.previews import stretch_of
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.sketches import drawn_bands, photo_of
@@ -64,7 +64,7 @@ class Pyramid:
         return Window(top, left, top + span, left + span).within(self.whole)
 
 
-def shares_of(plan: Plan) -> list[list[Tile]]:
+def shares_of(plan: FlightPlan) -> list[list[Tile]]:
     """Tiles of one zoom, each to be made with all that lie under it, in lists for a task each."""
     sensor = plan.sensors[0]
     pyramid = Pyramid(sensor.grid.window)
@@ -83,7 +83,7 @@ def shares_of(plan: Plan) -> list[list[Tile]]:
     ]
 
 
-def find_stretch(plan: Plan) -> np.ndarray | None:
+def find_stretch(plan: FlightPlan) -> np.ndarray | None:
     """One for all tiles, from a few lines across the mosaic."""
     sensor = plan.sensors[0]
     if sensor.offer.units == "colour":
@@ -99,7 +99,11 @@ def find_stretch(plan: Plan) -> np.ndarray | None:
 
 
 def cut_tiles(
-    plan: Plan, tiles: list[Tile], stretch: np.ndarray | None, save: Saving, progress: Progress
+    plan: FlightPlan,
+    tiles: list[Tile],
+    stretch: np.ndarray | None,
+    save: Saving,
+    progress: Progress,
 ) -> None:
     """Save these tiles, and all that lie under them."""
     sensor = plan.sensors[0]

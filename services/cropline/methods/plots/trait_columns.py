@@ -10,7 +10,7 @@ import shapely
 from cropline.errors import BadInput
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import BANDS
-from cropline.methods.indices.choosing import Offer, by_reason
+from cropline.methods.indices.choosing import AvailableBands, by_reason
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots import statistics
 from cropline.methods.plots.coordinates import crs_name
@@ -22,7 +22,7 @@ from cropline.methods.plots.measuring import (
     sine_and_cosine,
     summariser_for,
 )
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.sensors import Sensor
 from cropline.methods.plots.thermal import CWSI, DELTA_T, TEMPERATURE
 from cropline.methods.plots.traits import Column, Traits
@@ -38,7 +38,7 @@ RIPE_BELOW = 0.1  # a lower total cover in a ripening trial may be a crop as bro
 COVERS = ("cover", "total_cover", "senescent_fraction")
 
 
-def flight_traits(plan: Plan, tallies: Sequence[Tallies]) -> Traits:
+def flight_traits(plan: FlightPlan, tallies: Sequence[Tallies]) -> Traits:
     columns: dict[Column, np.ndarray] = {}
     flags: dict[str, np.ndarray] = {}
     records, warnings, unmeasured = [], [*plan.warnings, *_shift_warnings(plan)], set()
@@ -72,7 +72,7 @@ def flight_traits(plan: Plan, tallies: Sequence[Tallies]) -> Traits:
     )
 
 
-def _shift_warnings(plan: Plan) -> Iterator[str]:
+def _shift_warnings(plan: FlightPlan) -> Iterator[str]:
     name, shift = plan.flight.name, plan.shift
     if shift and shift.status == "doubtful":
         yield (
@@ -108,7 +108,7 @@ def _by_band(numbers: Sequence[float]) -> str:
 class _Seen:
     """All plots, as one sensor saw them."""
 
-    def __init__(self, plan: Plan, sensor: Sensor, tallies: Sequence[Tallies]) -> None:
+    def __init__(self, plan: FlightPlan, sensor: Sensor, tallies: Sequence[Tallies]) -> None:
         self.plan, self.sensor, self.options = plan, sensor, plan.job.options
         self.summariser, plots = summariser_for(sensor, self.options), len(plan.job.ids)
         self.masked = "vegetation" in sensor.selections
@@ -353,8 +353,10 @@ class _Seen:
     ) -> Iterator[tuple[str, np.ndarray]]:
         roles = [band.role for band in self.sensor.bands if band.role in BANDS]
         if "of_means" in self.options.statistics and roles:
-            offer, variant = Offer(roles, "colour"), self.options.variant
-            indices = [i for i in self.sensor.indices if not offer.obstacle(i.formula, variant)]
+            offer, variant = AvailableBands(roles, "colour"), self.options.variant
+            indices = [
+                i for i in self.sensor.indices if not offer.why_unavailable(i.formula, variant)
+            ]
             bands = np.array([means[:, rows[BANDS[role]]].ravel() for role in roles])
             formulas = tuple(index.formula for index in indices)
             values = compile_formulas(formulas, tuple(map(Band, roles)), variant).run(bands)

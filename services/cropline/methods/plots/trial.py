@@ -12,7 +12,7 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.methods.plots.flights import Flight
-from cropline.methods.plots.planning import Job
+from cropline.methods.plots.planning import TrialSetup
 from cropline.methods.plots.seasons import area_under_curve, correlations
 from cropline.methods.plots.trait_columns import COVERS
 from cropline.methods.plots.traits import Column, Traits, kept_apart
@@ -34,13 +34,13 @@ def _is_followed(column: Column) -> bool:
 
 
 @dataclass(frozen=True)
-class Trial:
-    job: Job
+class MeasuredTrial:
+    job: TrialSetup
     flights: Sequence[Flight]
     traits: Sequence[Traits]
 
     @classmethod
-    def of(cls, job: Job, flights: Sequence[Flight], traits: Sequence[Traits]) -> Self:
+    def of(cls, job: TrialSetup, flights: Sequence[Flight], traits: Sequence[Traits]) -> Self:
         measured = [(f, t) for f, t in zip(flights, traits, strict=True) if not t.problem]
         given = {name for _, flight in measured for name in flight.formulas}
         for flight, first in measured[:1]:

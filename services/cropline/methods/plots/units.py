@@ -10,7 +10,7 @@ from cropline.errors import BadInput
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.indices.choosing import Units
-from cropline.methods.plots.rasters import BandTags, Header
+from cropline.methods.plots.rasters import BandTags, RasterHeader
 
 Unit = Literal["celsius", "kelvin", "centikelvin"]
 
@@ -32,7 +32,7 @@ class Stated:
 @dataclass(frozen=True)
 class StoredBand:
     role: str
-    header: Header
+    header: RasterHeader
     tags: BandTags
     stated: Stated
     sample: np.ndarray  # valid stored numbers from the plots; may be empty

@@ -9,7 +9,7 @@ import numpy as np
 
 from cropline.errors import BadInput
 from cropline.methods.indices.catalogue import catalogue
-from cropline.methods.indices.choosing import Offer
+from cropline.methods.indices.choosing import AvailableBands
 from cropline.methods.indices.graph import Graph
 
 CFIT, OTSU = "cfit-kmeans", "otsu"
@@ -107,7 +107,7 @@ def parse_soil_rule(text: str) -> list[float] | None:
     )
 
 
-def rule_for(text: str, offer: Offer) -> Rule | None:
+def rule_for(text: str, offer: AvailableBands) -> Rule | None:
     """The comparison that `text` means for these bands; None if it means none."""
     match text:
         case "none" | "mask":
@@ -115,5 +115,5 @@ def rule_for(text: str, offer: Offer) -> Rule | None:
         case "cfit-kmeans":
             return Rule(("a_star", CFIT), "<", CFIT)
         case "otsu":
-            return parse_rule("ExG > otsu" if offer.obstacle("NDVI") else "NDVI > otsu")
+            return parse_rule("ExG > otsu" if offer.why_unavailable("NDVI") else "NDVI > otsu")
     return parse_rule(text)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cropline.methods.plots import statistics
-from cropline.methods.plots.narrowing import Search
 from cropline.methods.plots.pixels import Reader
 from cropline.methods.plots.statistics import Summariser
+from cropline.methods.plots.streaming_quantiles import QuantileSearch
 from cropline.methods.plots.thermal import WET_AND_DRY_SHARES, baseline_limits
 from cropline.progress import Progress
 
@@ -50,4 +50,4 @@ def _pooled(
     again = reader.passes(plots, progress)
     parts = (summariser.describe(pixels, {}) for pixels in again())
     merged = reduce(statistics.merge, parts, summariser.blank(len(reader.sensor.selections)))
-    return Search.begin(summariser, {}, merged).settled(again)[0]
+    return QuantileSearch.begin(summariser, {}, merged).settled(again)[0]

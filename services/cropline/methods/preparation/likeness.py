@@ -9,7 +9,7 @@ import polars as pl
 from cropline.methods.preparation.labels import Labels, group_means
 from cropline.methods.preparation.repeats import (
     FEWEST_UNITS,
-    Candidate,
+    UnitCandidate,
     likeliest_first,
     repeats_enough,
 )
@@ -22,7 +22,7 @@ TELLING_SHARE = 0.9  # of a feature's variance: above it, the feature gives its 
 
 
 def alike_groups(
-    target: np.ndarray, features: np.ndarray, candidates: Sequence[Candidate]
+    target: np.ndarray, features: np.ndarray, candidates: Sequence[UnitCandidate]
 ) -> Labels | None:
     """The ids whose rows are alike in the target, as a plant's scores on three dates are.
 
@@ -85,7 +85,7 @@ def _tell(features: np.ndarray, labels: Labels) -> bool:
 
 
 class TargetLikeness:
-    def __init__(self, target: np.ndarray, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, target: np.ndarray, candidates: Sequence[UnitCandidate]) -> None:
         self.ranks = as_ranks(target)
         effects = [each.labels.blanks_as("") for each in candidates]
         self.effects = sorted(effects, key=lambda labels: -_variance_ratio(self.ranks, labels))

@@ -22,7 +22,7 @@ VALUE_OF, EQUAL_FEATURES = "value of ", "set of feature values"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class UnitCandidate:
     """A column that may say which unit each row is of."""
 
     labels: Labels
@@ -49,7 +49,7 @@ class Candidate:
         return cls(labels, is_text or (cells.dtype.is_numeric() and is_designed(labels)))
 
 
-def likeliest_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+def likeliest_first(candidates: Sequence[UnitCandidate]) -> list[UnitCandidate]:
     """Ids before other columns, and among those the ones with the most groups."""
     return sorted(candidates, key=lambda each: (not each.is_id, -len(each.labels.names)))
 
@@ -128,7 +128,7 @@ def shared_values(target: np.ndarray, name: str, groups: Labels | None = None) -
 
 
 def constant_groups(
-    target: np.ndarray, candidates: Sequence[Candidate], groups: Labels | None = None
+    target: np.ndarray, candidates: Sequence[UnitCandidate], groups: Labels | None = None
 ) -> Iterator[Labels]:
     """Columns, or else pairs of them, within whose groups the target is constant beyond chance.
 

@@ -10,7 +10,7 @@ from cropline.methods.preparation import repeats
 from cropline.methods.preparation.complete_rows import CompleteRows
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.likeness import TargetLikeness, alike_groups
-from cropline.methods.preparation.repeats import FEWEST_UNITS, Candidate
+from cropline.methods.preparation.repeats import FEWEST_UNITS, UnitCandidate
 from cropline.methods.preparation.table import PreparedTable
 
 BLANK_NAME = "(blank)"
@@ -97,16 +97,16 @@ def is_by_value(units: Labels | None, target: str) -> bool:
 
 def find_candidates(
     table: PreparedTable, columns: Sequence[str], rows: np.ndarray
-) -> list[Candidate]:
+) -> list[UnitCandidate]:
     """By name, so that the order of a table's columns decides nothing."""
     names = sorted(columns, key=str.casefold)
-    found = (Candidate.of(table.frame.get_column(name), rows) for name in names)
+    found = (UnitCandidate.of(table.frame.get_column(name), rows) for name in names)
     return [candidate for candidate in found if candidate]
 
 
 def repeating_ids(
     table: PreparedTable, samples: CompleteRows, columns: UnitColumns
-) -> list[Candidate]:
+) -> list[UnitCandidate]:
     """The columns of ids that repeat among the samples, and are no features."""
     others = [name for name in columns.candidates if name not in samples.features]
     return [each for each in find_candidates(table, others, samples.rows) if each.is_id]
@@ -127,7 +127,7 @@ def named_units(table: PreparedTable, columns: Sequence[str], rows: np.ndarray) 
 
 
 def repeated_measurements(
-    target: np.ndarray, name: str, candidates: Sequence[Candidate], groups: Labels | None = None
+    target: np.ndarray, name: str, candidates: Sequence[UnitCandidate], groups: Labels | None = None
 ) -> Labels | None:
     """The rows that hold copies of one measurement; with `groups`, only if they lie across them."""
     shared = repeats.shared_values(target, name, groups)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from cropline.methods.segmentation.grid import BRIGHT, SHADE, Grid
+from cropline.methods.segmentation.coarse_sample import BRIGHT, SHADE, CoarseSample
 from cropline.methods.segmentation.masks import SQUARE, Window, bounds, drop_specks
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
@@ -32,11 +32,11 @@ COLOURLESS = {
 }
 
 
-def has_backdrop(photo: Photo, grid: Grid) -> bool:
+def has_backdrop(photo: Photo, grid: CoarseSample) -> bool:
     return grid.is_backdrop(photo.in_bytes(grid.light) >= BRIGHT)
 
 
-def against_backdrop(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
+def against_backdrop(photo: Photo, grid: CoarseSample, min_area: int) -> Segmentation:
     step, samples = grid.step, photo.in_bytes(grid.light)
     shade = np.repeat(cv2.dilate(samples, SQUARE) // 4 * 3, step, axis=1)
     possible, vivid, pure = np.empty((3, *photo.shape), bool)
@@ -57,7 +57,7 @@ def against_backdrop(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
     return Segmentation(mask, "backdrop", flags=DOUBT if mask[:, [0, -1]].any() else flags)
 
 
-def backdrop_hue(grid: Grid) -> np.ndarray:
+def backdrop_hue(grid: CoarseSample) -> np.ndarray:
     """The backdrop's colour over its green."""
     colours, light = grid.pixels[::4, ::4], grid.light[::4, ::4]
     colour = np.median(colours[light >= SHADE * light.max()], axis=0) + 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cropline.methods.segmentation.cfit import cfit_kmeans
-from cropline.methods.segmentation.grid import BRIGHT, SHADE, Grid
+from cropline.methods.segmentation.coarse_sample import BRIGHT, SHADE, CoarseSample
 from cropline.methods.segmentation.masks import reaches_edge
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
@@ -22,7 +22,7 @@ DARK_AT_THE_EDGE = {
 }
 
 
-def by_brightness(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
+def by_brightness(photo: Photo, grid: CoarseSample, min_area: int) -> Segmentation:
     found = cfit_kmeans(photo, "intensity", None, min_area, reject_noise=True)
     dark, light = found.ground_mean, found.plant_mean
     # With little or no plant in sight, the two clusters are both ground.
@@ -42,7 +42,7 @@ def by_brightness(photo: Photo, grid: Grid, min_area: int) -> Segmentation:
     return replace(found, flags=doubt | found.flags)
 
 
-def _surrounds(part: np.ndarray, grid: Grid) -> bool:
+def _surrounds(part: np.ndarray, grid: CoarseSample) -> bool:
     """Whether it holds far more of the rim than of the frame. A pot may stand on the lower edge."""
     rim = grid.rim
     rim[-1] = False

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from cropline.methods.segmentation.backdrop import against_backdrop, has_backdrop
 from cropline.methods.segmentation.brightness import by_brightness
 from cropline.methods.segmentation.cfit import cfit_kmeans
+from cropline.methods.segmentation.coarse_sample import CoarseSample
 from cropline.methods.segmentation.field import over_soil
-from cropline.methods.segmentation.grid import Grid
 from cropline.methods.segmentation.names import SignalName
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
@@ -22,7 +22,7 @@ def colour_rule(
     """A `floor`, or a signal of brightness, asks for CfitK-means."""
     if floor is not None or signal in ("intensity", "inverted"):
         return cfit_kmeans(photo, signal, floor, min_area, reject_noise=True)
-    grid, in_colour = Grid.of(photo), photo.choose_signal(signal) == "green"
+    grid, in_colour = CoarseSample.of(photo), photo.choose_signal(signal) == "green"
     cabinet = photo.pixels.ndim == 3 and has_backdrop(photo, grid)
     green = against_backdrop(photo, grid, min_area) if cabinet else None
     # A white cabinet with a seedling, or with only a pot, is nearly as neutral as a grey image.

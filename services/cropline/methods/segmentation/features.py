@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from cropline.methods.colour import A_ZERO, a_star_bytes
+from cropline.methods.segmentation.baselines import magnitude
 from cropline.methods.segmentation.colour_rule import colour_rule
 from cropline.methods.segmentation.masks import Window
 from cropline.methods.segmentation.names import MIN_AREA
 from cropline.methods.segmentation.photo import Photo
-from cropline.methods.segmentation.rivals import magnitude
 
 VERSION = 1  # stored models depend on these features, their order, and the colour rule's masks
 N_FEATURES = 40
@@ -22,7 +22,7 @@ MARGIN = 32  # wider than any filter reaches
 
 
 @dataclass(frozen=True)
-class Features:
+class PixelFeatures:
     photo: Photo
     rough: np.ndarray  # the colour rule's mask: a hint, which training may learn to ignore
     ground: np.ndarray  # the typical value of each channel off that mask

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.errors import BadInput
-from cropline.methods.segmentation.features import Features
+from cropline.methods.segmentation.features import PixelFeatures
 from cropline.methods.segmentation.names import ImageKind
 from cropline.methods.segmentation.photo import Photo
 
@@ -24,7 +24,7 @@ class Segmenter:
                 f"The image is {photo.kind}, and the model was trained on {self.kinds[0]} images. "
                 "Train a model on images like this one."
             )
-        features, mask = Features.of(photo), np.empty(photo.shape, bool)
+        features, mask = PixelFeatures.of(photo), np.empty(photo.shape, bool)
         for tile in features.tiles():
             pixels = features.at(tile)
             blocks = [pixels[:, i : i + BLOCK] for i in range(0, pixels.shape[1], BLOCK)]

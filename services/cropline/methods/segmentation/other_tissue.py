@@ -10,7 +10,7 @@ import numpy as np
 
 from cropline.methods.segmentation import net
 from cropline.methods.segmentation.backdrop import backdrop_hue
-from cropline.methods.segmentation.grid import Grid
+from cropline.methods.segmentation.coarse_sample import CoarseSample
 from cropline.methods.segmentation.masks import (
     ANY,
     SQUARE,
@@ -59,7 +59,7 @@ def add_other_tissue(photo: Photo, green: np.ndarray, min_area: int) -> dict[str
         cv2.resize(rgb[window], size, interpolation=cv2.INTER_AREA),
         None if valid is None else resized(valid, size),
     )
-    hue, longer_side = backdrop_hue(Grid.of(photo)), max(photo.shape) // step
+    hue, longer_side = backdrop_hue(CoarseSample.of(photo)), max(photo.shape) // step
     small = resized(own, size)
     other = _other_tissue(part, small, ground, hue, min_area // step**2, longer_side)
     if step > 1:  # so that no gap opens where it meets the green

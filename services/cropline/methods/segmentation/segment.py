@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from cropline.errors import BadInput
-from cropline.methods.segmentation import rivals
+from cropline.methods.segmentation import baselines
 from cropline.methods.segmentation.auto import auto
 from cropline.methods.segmentation.cfit import cfit_kmeans
 from cropline.methods.segmentation.colour_rule import colour_rule
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from cropline.methods.segmentation.learned import Segmenter
 
 BY_HISTOGRAM = {
-    "otsu": rivals.otsu_threshold,
-    "kmeans4": rivals.kmeans4_threshold,
-    "meanshift": rivals.meanshift_threshold,
+    "otsu": baselines.otsu_threshold,
+    "kmeans4": baselines.kmeans4_threshold,
+    "meanshift": baselines.meanshift_threshold,
 }
 
 
@@ -49,7 +49,7 @@ def segment(
                 raise BadInput("This method needs a trained segmenter. Give one as 'model'.")
             return Segmentation(drop_specks(model.find_plant(photo), min_area), method)
         case "exgr":
-            return Segmentation(photo.only_valid(rivals.exgr(photo.rgb)), method)
+            return Segmentation(photo.only_valid(baselines.exgr(photo.rgb)), method)
     return _rival(photo, method, photo.choose_signal(signal), edge_operator)
 
 
@@ -60,9 +60,9 @@ def _rival(
     if signal != "green":
         values = photo.in_bytes(values)
     if method == "watershed":
-        mask = rivals.watershed(values, photo.valid)
+        mask = baselines.watershed(values, photo.valid)
     elif method == "edges":
-        mask = rivals.edges(values, photo.valid, operator)
+        mask = baselines.edges(values, photo.valid, operator)
     else:
         if method == "static":
             threshold = GREEN_FLOOR if signal == "green" else STATIC_FLOOR

@@ -7,7 +7,7 @@ of the green plant. Colours are 8-bit.
 import cv2
 import numpy as np
 
-from cropline.methods.segmentation.grid import BRIGHT
+from cropline.methods.segmentation.coarse_sample import BRIGHT
 from cropline.methods.segmentation.masks import (
     ANY,
     SQUARE,

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cropline.errors import BadInput
-from cropline.methods.segmentation.features import N_ABSOLUTE, Features
+from cropline.methods.segmentation.features import N_ABSOLUTE, PixelFeatures
 from cropline.methods.segmentation.learned import Segmenter
 from cropline.methods.segmentation.names import ImageKind
 from cropline.methods.segmentation.photo import Photo
@@ -91,7 +91,7 @@ def _sample(
     photo: Photo, reference: np.ndarray, count: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Half from anywhere and half from near the plant, which may be a speck in a large frame."""
-    features = Features.of(photo)
+    features = PixelFeatures.of(photo)
     seen = photo.only_valid(np.ones(photo.shape, bool))
     near = cv2.dilate((reference | features.rough).view(np.uint8), NEAR).view(bool) & seen
     tiles = features.tiles()

@@ -9,7 +9,7 @@ import numpy as np
 from cropline.methods.soil.rule import CLIPPED, MOSAIC_DAMPING, SoilRule
 
 
-class Scene(NamedTuple):
+class PictureKind(NamedTuple):
     """How the rule is fitted to one kind of picture."""
 
     damping: float  # this share of the soil's colour is added to each pixel, against dark noise
@@ -20,9 +20,9 @@ class Scene(NamedTuple):
 
 
 # The dullest genotype must count beside the brightest.
-MOSAIC = Scene(MOSAIC_DAMPING, deviations=2.1, plant_share=0.55, most_margin=0.2, rounds=1)
+MOSAIC = PictureKind(MOSAIC_DAMPING, deviations=2.1, plant_share=0.55, most_margin=0.2, rounds=1)
 # Deep shade takes on the colour of the leaves around it, and pots and trays may be greenish.
-CLOSE_UP = Scene(damping=3, deviations=1.75, plant_share=0.49, most_margin=math.inf, rounds=4)
+CLOSE_UP = PictureKind(damping=3, deviations=1.75, plant_share=0.49, most_margin=math.inf, rounds=4)
 
 LEAST_MARGIN = 0.09  # of greenness
 ROUNDING = 2.7  # the greenness of one stored step in every channel, times the soil's green
@@ -51,7 +51,7 @@ class SoilFit(NamedTuple):
     doubt: str | None  # why plant cannot be told from soil at all
 
 
-def fit_soil(colours: np.ndarray, scene: Scene = MOSAIC) -> SoilFit:
+def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
     """Find the soil among some pixels, and the rule that tells plants from it.
 
     Parameters
@@ -182,7 +182,7 @@ def _deviation(greenness: np.ndarray, on_soil: np.ndarray) -> float:
 
 
 def _halfway(
-    relative: np.ndarray, greenness: np.ndarray, is_plant: np.ndarray, scene: Scene
+    relative: np.ndarray, greenness: np.ndarray, is_plant: np.ndarray, scene: PictureKind
 ) -> float:
     """The greenness of a pixel that is part soil and just enough plant; 0 with no plants."""
     margin = 0.0
@@ -203,7 +203,7 @@ def _greenness(relative: np.ndarray, damping: float) -> np.ndarray:
 
 
 def _least_margin(
-    greenness: np.ndarray, deviation: float, soil_green: float, scene: Scene
+    greenness: np.ndarray, deviation: float, soil_green: float, scene: PictureKind
 ) -> tuple[float, np.ndarray]:
     """The greenness that is clear of the soil's noise, and which pixels show plants."""
     least = max(LEAST_MARGIN, scene.deviations * deviation, ROUNDING / soil_green)

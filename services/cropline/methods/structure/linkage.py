@@ -12,7 +12,7 @@ from cropline.methods.structure.names import Linkage
 
 
 @dataclass(frozen=True)
-class Tree:
+class Dendrogram:
     """Each merge joins two clusters, which are named by their first traits (from 0)."""
 
     merges: list[tuple[int, int]]
@@ -59,7 +59,7 @@ def trait_distances(r: np.ndarray, rows: int, *, absolute: bool = False) -> np.n
     return 2 * (rows - 1) * (1 - (np.abs(r) if absolute else r))
 
 
-def agglomerate(distances: np.ndarray, linkage: Linkage) -> Tree:
+def agglomerate(distances: np.ndarray, linkage: Linkage) -> Dendrogram:
     """Merge the nearest pair until one cluster is left. Ties go to the lowest pair."""
     d, count = distances.astype(float), len(distances)
     np.fill_diagonal(d, np.inf)
@@ -86,7 +86,7 @@ def agglomerate(distances: np.ndarray, linkage: Linkage) -> Tree:
         nearest = np.minimum(nearest, row)
         nearest[stale] = criterion[stale].min(axis=1)
     # For Ward's method, SPSS reports the within-cluster sum of squares so far.
-    return Tree(
+    return Dendrogram(
         merges, (np.cumsum(coefficients) / 2).tolist() if linkage == "ward" else coefficients
     )
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.methods.trials.environments import Means, means_over_environments
-from cropline.methods.trials.fields import UNDATED, Field, Series
+from cropline.methods.trials.fields import UNDATED, Field, TraitColumn
 from cropline.methods.trials.predictors import score_predictors
 from cropline.methods.trials.results import TraitFit
 from cropline.methods.trials.tolerance import tolerance_indices
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class TraitAnalysis:
     """One trait on one date in one field."""
 
     field: Field
-    series: Series
+    series: TraitColumn
     values: np.ndarray
     fit: TraitFit
     lower_is_better: bool
@@ -37,29 +37,29 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Across:
-    analyses: list[Analysis]  # one for each environment
+    analyses: list[TraitAnalysis]  # one for each environment
     blues: np.ndarray  # (genotypes, environments)
     means: Means
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    control: Analysis
-    stress: Analysis
+    control: TraitAnalysis
+    stress: TraitAnalysis
     genotypes: np.ndarray  # the codes of those that have both
     columns: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Predictors:
-    target: Analysis
-    analyses: list[Analysis]
+    target: TraitAnalysis
+    analyses: list[TraitAnalysis]
     columns: dict[str, np.ndarray]
 
 
-def across_environments(analyses: Sequence[Analysis], n_genotypes: int) -> Iterator[Across]:
+def across_environments(analyses: Sequence[TraitAnalysis], n_genotypes: int) -> Iterator[Across]:
     """For each treatment, the traits that every environment has only once."""
-    groups: dict[tuple[str | None, str], list[Analysis]] = {}
+    groups: dict[tuple[str | None, str], list[TraitAnalysis]] = {}
     for analysis in analyses:
         groups.setdefault((analysis.field.treatment, analysis.series.trait), []).append(analysis)
     for group in groups.values():
@@ -76,7 +76,7 @@ def across_environments(analyses: Sequence[Analysis], n_genotypes: int) -> Itera
 
 
 def stress_tolerance(
-    analyses: Sequence[Analysis], control: str, n_genotypes: int
+    analyses: Sequence[TraitAnalysis], control: str, n_genotypes: int
 ) -> Iterator[Tolerance]:
     """Each other treatment against the control, in the same environment and on the same date."""
     controls = {
@@ -98,7 +98,7 @@ def stress_tolerance(
             yield Tolerance(partner, stress, both, columns)
 
 
-def predictors_of(target: str, analyses: Sequence[Analysis]) -> Predictors | None:
+def predictors_of(target: str, analyses: Sequence[TraitAnalysis]) -> Predictors | None:
     """In one field. A target that has several dates is taken on its last."""
     own = [analysis for analysis in analyses if analysis.series.trait == target and analysis.fit.n]
     others = [a for a in analyses if a.fit.n and target not in (a.series.trait, a.series.curve_of)]

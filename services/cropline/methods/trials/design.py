@@ -12,7 +12,7 @@ from cropline.limits import check_limit
 from cropline.methods.mixed.collinearity import COLLINEAR, independent_in
 from cropline.methods.mixed.model import MixedModel
 from cropline.methods.mixed.sums import GroupSums
-from cropline.methods.trials.layout import LEAST_POSITIONS, Layout, Options
+from cropline.methods.trials.layout import LEAST_POSITIONS, FitOptions, Layout
 from cropline.methods.trials.splines import surface
 
 SPATIAL_PLOTS, SPATIAL_POSITIONS = 60, 5  # from which `auto` is spatial
@@ -20,7 +20,7 @@ TREND = ("linear", "smooth")
 
 
 @dataclass(frozen=True)
-class Term:
+class ModelTerm:
     name: str
     kind: str  # intercept, rep, linear, check, smooth or factor
     columns: np.ndarray
@@ -29,7 +29,7 @@ class Term:
 class Design:
     """`plots` are the numbers of those that have a value, in `layout`."""
 
-    def __init__(self, layout: Layout, plots: np.ndarray, options: Options) -> None:
+    def __init__(self, layout: Layout, plots: np.ndarray, options: FitOptions) -> None:
         self.genotypes, self.groups = np.unique(layout.genotypes[plots], return_inverse=True)
         self.is_spatial = _is_spatial(layout, plots, options)
         fixed, random = _terms(layout, plots, options, self.is_spatial)
@@ -91,7 +91,7 @@ class Design:
         return self.deviations @ coefficients + (self.sums.means @ coefficients)[self.groups]
 
 
-def _is_spatial(layout: Layout, plots: np.ndarray, options: Options) -> bool:
+def _is_spatial(layout: Layout, plots: np.ndarray, options: FitOptions) -> bool:
     positions = layout.fewest_positions(plots)
     if options.model == "auto":
         return len(plots) >= SPATIAL_PLOTS and positions >= SPATIAL_POSITIONS
@@ -99,8 +99,8 @@ def _is_spatial(layout: Layout, plots: np.ndarray, options: Options) -> bool:
 
 
 def _terms(
-    layout: Layout, plots: np.ndarray, options: Options, is_spatial: bool
-) -> tuple[list[Term], list[Term]]:
+    layout: Layout, plots: np.ndarray, options: FitOptions, is_spatial: bool
+) -> tuple[list[ModelTerm], list[ModelTerm]]:
     """The fixed ones, and the random ones."""
     blocks = layout.blocks
     if blocks is not None and layout.reps is not None:
@@ -113,15 +113,17 @@ def _terms(
     check_limit("max_trial_effects", effects, "Reps, blocks, rows, columns and checks in one field")
     indicators = {name: factors[name][:, None] == found for name, found in levels.items()}
 
-    fixed = [Term("intercept", "intercept", np.ones((len(plots), 1)))]
+    fixed = [ModelTerm("intercept", "intercept", np.ones((len(plots), 1)))]
     if "rep" in indicators:
-        fixed.append(Term("rep", "rep", indicators.pop("rep")[:, 1:]))
-    random = [Term(name, "factor", columns) for name, columns in indicators.items()]
+        fixed.append(ModelTerm("rep", "rep", indicators.pop("rep")[:, 1:]))
+    random = [ModelTerm(name, "factor", columns) for name, columns in indicators.items()]
     if is_spatial:
         assert layout.rows is not None and layout.columns is not None
         field = surface(layout.rows, layout.columns, options.row_segments, options.column_segments)
-        fixed.append(Term("linear", "linear", field.linear[plots]))
-        random += [Term(name, "smooth", columns[plots]) for name, columns in field.smooth.items()]
+        fixed.append(ModelTerm("linear", "linear", field.linear[plots]))
+        random += [
+            ModelTerm(name, "smooth", columns[plots]) for name, columns in field.smooth.items()
+        ]
     if layout.checks:
-        fixed.append(Term("check", "check", layout.genotypes[plots, None] == layout.checks))
+        fixed.append(ModelTerm("check", "check", layout.genotypes[plots, None] == layout.checks))
     return fixed, random

@@ -15,7 +15,7 @@ from cropline.phrases import listed_rows, quoted, shown
 UNDATED = BLANK
 
 
-class Series(NamedTuple):
+class TraitColumn(NamedTuple):
     """One column of values to analyse."""
 
     trait: str
@@ -33,7 +33,7 @@ class Field:
     rows: np.ndarray  # for each plot, its first row in the table
     genotypes: np.ndarray  # for each of the layout's, its code in the whole trial
     layout: Layout
-    series: list[Series]
+    series: list[TraitColumn]
     values: np.ndarray  # (plots, series)
 
     @property
@@ -50,7 +50,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Records:
+class TrialColumns:
     """The columns of a trial's table. Rows with no genotype are left out of its fields."""
 
     plots: Labels
@@ -64,7 +64,7 @@ class Records:
 
 
 def split_fields(
-    records: Records, traits: Sequence[str], values: np.ndarray, average_repeats: bool
+    records: TrialColumns, traits: Sequence[str], values: np.ndarray, average_repeats: bool
 ) -> list[Field]:
     """`values` are (rows, traits). A trait that repeats on every date is one undated column."""
     sown = np.flatnonzero(~records.genotypes.blank)
@@ -79,7 +79,7 @@ def split_fields(
 
 
 def _field(
-    records: Records, rows: np.ndarray, values: np.ndarray, average_repeats: bool
+    records: TrialColumns, rows: np.ndarray, values: np.ndarray, average_repeats: bool
 ) -> tuple[Field, np.ndarray, np.ndarray]:
     """The field with no values yet, its dates, and its values as (plots, traits, dates)."""
     _, first, plots = np.unique(records.plots.codes[rows], return_index=True, return_inverse=True)
@@ -112,7 +112,7 @@ def _field(
     return field, dates, cube.reshape(len(first), len(dates), -1).swapaxes(1, 2)
 
 
-def _layout(records: Records, rows: np.ndarray) -> tuple[np.ndarray, Layout]:
+def _layout(records: TrialColumns, rows: np.ndarray) -> tuple[np.ndarray, Layout]:
     """From one row for each plot."""
     genotypes, codes = np.unique(records.genotypes.codes[rows], return_inverse=True)
     design = {}
@@ -153,7 +153,7 @@ def _repeated(values: np.ndarray) -> np.ndarray:
     return twice[which[twice] == which[twice[:1]]] if len(twice) else twice
 
 
-def _refuse_shared_places(records: Records, rows: np.ndarray, places: np.ndarray) -> None:
+def _refuse_shared_places(records: TrialColumns, rows: np.ndarray, places: np.ndarray) -> None:
     if len(shared := _repeated(places)):
         names = [records.plots.names[code] for code in records.plots.codes[rows[shared]]]
         place = places[shared[0]]
@@ -164,7 +164,7 @@ def _refuse_shared_places(records: Records, rows: np.ndarray, places: np.ndarray
         )
 
 
-def _ask_about_repeats(records: Records, rows: np.ndarray, places: np.ndarray) -> BadInput:
+def _ask_about_repeats(records: TrialColumns, rows: np.ndarray, places: np.ndarray) -> BadInput:
     repeats = rows[_repeated(places)]
     when = f" on {_label(records.dates, repeats[0])}" if records.dates else ""
     other = "" if records.dates else " If they are different days, name their column in 'date'."
@@ -194,10 +194,10 @@ def _with_series(
     series, columns, filled = [], [], np.isfinite(cube).any(axis=0)
     for number, trait in enumerate(traits):
         if undated[number] or not filled[number].any():
-            series.append(Series(trait))
+            series.append(TraitColumn(trait))
             columns.append(np.fmax.reduce(cube[:, number], axis=1))
             continue
         for place in np.flatnonzero(filled[number]):
-            series.append(Series(trait, int(dates[place])))
+            series.append(TraitColumn(trait, int(dates[place])))
             columns.append(cube[:, number, place])
     return replace(field, series=series, values=np.array(columns).T)

@@ -12,7 +12,7 @@ from cropline.methods.mixed.model import MixedModel, Solution
 from cropline.methods.mixed.search import Optimum, newton, scan_groups, warmed_up
 from cropline.methods.trials.design import TREND, Design
 from cropline.methods.trials.gaps import with_gaps
-from cropline.methods.trials.layout import Layout, Options
+from cropline.methods.trials.layout import FitOptions, Layout
 from cropline.methods.trials.outliers import find_outliers
 from cropline.methods.trials.results import Component, TraitFit
 from cropline.progress import Progress, silent
@@ -27,7 +27,7 @@ NO_VARIANCE = 1e-9  # as a share of the trait's
 def fit_traits(
     layout: Layout,
     values: np.ndarray,
-    options: Options | None = None,
+    options: FitOptions | None = None,
     progress: Progress = silent,
 ) -> list[TraitFit]:
     """Fit each trait by REML twice: genotypes random for BLUPs, and fixed for BLUEs.
@@ -41,7 +41,7 @@ def fit_traits(
     values : (plots, traits). A value that is not finite is left out of that trait.
     options : The model, and whether to drop outliers.
     """
-    options, fits = options or Options(), dict[int, TraitFit]()
+    options, fits = options or FitOptions(), dict[int, TraitFit]()
     patterns: dict[bytes, list[int]] = {}
     for trait, known in enumerate(np.isfinite(values).T):
         patterns.setdefault(known.tobytes(), []).append(trait)
@@ -57,7 +57,7 @@ def fit_traits(
 
 
 def _without_outliers(
-    layout: Layout, values: np.ndarray, options: Options, first: TraitFit
+    layout: Layout, values: np.ndarray, options: FitOptions, first: TraitFit
 ) -> TraitFit:
     values = values.copy()
     values[first.outliers] = np.nan
@@ -68,7 +68,7 @@ def _without_outliers(
 
 
 def _fit(
-    layout: Layout, values: np.ndarray, options: Options, design: Design | None = None
+    layout: Layout, values: np.ndarray, options: FitOptions, design: Design | None = None
 ) -> tuple[TraitFit, Design | None]:
     """Also gives the design, for the next trait that has the same plots."""
     plots = np.flatnonzero(np.isfinite(values))

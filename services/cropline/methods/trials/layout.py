@@ -32,7 +32,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Options:
+class FitOptions:
     model: ModelName = "auto"
     row_segments: int | None = None  # of the splines; even. By default, one for two positions
     column_segments: int | None = None

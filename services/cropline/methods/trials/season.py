@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cropline.methods.trials.curves import Curves
-from cropline.methods.trials.fields import Field, Series
+from cropline.methods.trials.fields import Field, TraitColumn
 from cropline.methods.trials.names import FEATURES, is_cover
 
 
@@ -26,6 +26,6 @@ def with_features(field: Field, curves: Mapping[str, Curves]) -> Field:
             while name in taken:
                 name += "_of_curve"
             taken.add(name)
-            series.append(Series(name, curve_of=trait, feature=feature))
+            series.append(TraitColumn(name, curve_of=trait, feature=feature))
     values = np.hstack([field.values, *(found.features for found in curves.values())])
     return replace(field, series=series, values=values)

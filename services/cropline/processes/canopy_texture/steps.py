@@ -8,7 +8,7 @@ from cropline.methods.texture.canopy import canopy_counts
 from cropline.methods.texture.names import TRAIT_TITLES, TRAITS
 from cropline.methods.texture.traits import texture_traits
 from cropline.processes.canopy_texture.declaration import CanopyTextureInputs
-from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.batch import Batch, ResultRow
 from cropline.processes.common.imaging.plants import Plant, mask_outputs, measure_plants
 from cropline.processes.common.imaging.regions import table_of
 from cropline.processes.steps import Context, Result, Step
@@ -31,7 +31,7 @@ def start(inputs: CanopyTextureInputs, context: Context) -> Step:
     )
 
 
-def _measure(inputs: CanopyTextureInputs, plant: Plant) -> Row:
+def _measure(inputs: CanopyTextureInputs, plant: Plant) -> ResultRow:
     counts = canopy_counts(
         plant.photo,
         plant.mask,
@@ -44,11 +44,11 @@ def _measure(inputs: CanopyTextureInputs, plant: Plant) -> Row:
     merged = counts.sum(axis=0)
     used = np.count_nonzero(merged.sum(axis=0) + merged.sum(axis=1))
     if not used:
-        return Row(flags={"no_pairs": "No two plant pixels are 'distance' apart."})
+        return ResultRow(flags={"no_pairs": "No two plant pixels are 'distance' apart."})
     traits = texture_traits(
         counts, symmetric=inputs.symmetric, aggregate=inputs.aggregate, convention=inputs.convention
     )
-    row = Row(dict(zip(TRAITS, traits.tolist(), strict=True)))
+    row = ResultRow(dict(zip(TRAITS, traits.tolist(), strict=True)))
     if used < min(FEWEST_LEVELS, inputs.levels):
         row.flags["few_levels"] = (
             f"The plant fills {used} of {inputs.levels} grey levels, too few to show texture. "

@@ -9,7 +9,7 @@ from pydantic import Field
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.formats.tables.schema import TableSchema
 from cropline.methods.feature_groups.costs import TREES
-from cropline.methods.feature_groups.samples import Samples, require_learnable
+from cropline.methods.feature_groups.samples import SearchSamples, require_learnable
 from cropline.methods.phenology.features import DOY, SITE_SEASON
 from cropline.methods.phenology.stages import Encoding
 from cropline.methods.preparation.adjustments import Note
@@ -90,7 +90,7 @@ class StageInputs(Model):
         features: Sequence[str],
         target: str,
         optional: Collection[str] = (),
-    ) -> tuple[Samples, list[Note]]:
+    ) -> tuple[SearchSamples, list[Note]]:
         """Of the `optional` features, those that never vary are left out."""
         columns = self._unit_columns(dataset.schema, features, target)
         table = open_table(self, "dataset", [*features, target, *columns.names])
@@ -104,7 +104,7 @@ class StageInputs(Model):
         target: str,
         optional: Collection[str] = (),
         one_stage: bool = False,
-    ) -> Samples:
+    ) -> SearchSamples:
         """With `one_stage`, the target may be constant, as in a list of bloom dates."""
         columns = self._unit_columns(schema, features, target)
         found = complete_rows(
@@ -117,7 +117,7 @@ class StageInputs(Model):
             )
         if one_stage and found.target is not None and np.ptp(found.target) == 0:
             units = named_units(table, columns.named, found.rows) if columns.named else None
-            return Samples.of(found, units, self.target_encoding)
+            return SearchSamples.of(found, units, self.target_encoding)
         if self.folds == "random":
             units = copied_rows(table, found, target, columns)
             table.notes.append(
@@ -130,7 +130,7 @@ class StageInputs(Model):
                 repeating = [each.labels.column for each in repeating_ids(table, found, columns)]
                 if repeating or units is None:
                     raise _ask_for_units(table, repeating)
-        return Samples.of(found, units, self.target_encoding)
+        return SearchSamples.of(found, units, self.target_encoding)
 
     def _unit_columns(
         self, schema: TableSchema, features: Sequence[str], target: str
@@ -140,7 +140,7 @@ class StageInputs(Model):
         return unit_columns(schema, named, features, [target])
 
 
-def held_out(samples: Samples) -> str:
+def held_out(samples: SearchSamples) -> str:
     """For sentences: "Validated ..., the model is off by 3.7"."""
     if samples.units is None:
         return "on shuffled rows"

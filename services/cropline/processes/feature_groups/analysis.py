@@ -13,7 +13,7 @@ from cropline.methods.phenology.stages import unit_of
 from cropline.methods.preparation.adjustments import Note
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 from cropline.processes.feature_groups.planning import capped_group_size
-from cropline.processes.feature_groups.study import Study
+from cropline.processes.feature_groups.study import SearchStudy
 
 CHOSEN_BY = {
     "G1": "M1: weighted co-occurrence",
@@ -31,7 +31,7 @@ CONTENDERS = (*RECOMMENDED, "G3", "G4", "G5")
 @dataclass(frozen=True)
 class Searched:
     inputs: FeatureGroupsInputs
-    study: Study | None  # None for subsets that were scored elsewhere
+    study: SearchStudy | None  # None for subsets that were scored elsewhere
     ranking: Ranking
     recall: float | None  # None unless a shortcut was taken
     warnings: list[Note]
@@ -49,7 +49,7 @@ class Searched:
 
 
 @dataclass(frozen=True)
-class Analysis:
+class GroupAnalysis:
     searched: Searched
     selection: Selection
     graphs: dict[str, FeatureGraph]

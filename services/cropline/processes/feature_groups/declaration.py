@@ -4,7 +4,7 @@ from pydantic import Field, model_validator
 
 from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.associations import Weighting
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.preparation.adjustments import Note
 from cropline.processes.columns import NumberColumn
 from cropline.processes.common.citations import PHENOLOGY_PAPER
@@ -154,7 +154,7 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
     def candidates(self) -> list[str]:
         return self.feature_names([self.target, *(self.fold_group or ()), *(self.mandatory or ())])
 
-    def prepare(self) -> tuple[Samples, list[Note]] | None:
+    def prepare(self) -> tuple[SearchSamples, list[Note]] | None:
         if not (self.dataset and self.target):
             return None
         names = self.candidates()

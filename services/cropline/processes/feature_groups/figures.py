@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from cropline.processes.common.drawing import Drawing
-from cropline.processes.feature_groups.analysis import RECOMMENDED, Analysis
+from cropline.processes.feature_groups.analysis import RECOMMENDED, GroupAnalysis
 from cropline.processes.feature_groups.declaration import FEATURE_GROUPS
 from cropline.processes.steps import Context
 
@@ -13,7 +13,7 @@ FIGURES = [name for name, output in FEATURE_GROUPS.outputs.items() if output.kin
 
 
 def drawings(
-    analysis: Analysis, tables: dict[str, pl.DataFrame], context: Context
+    analysis: GroupAnalysis, tables: dict[str, pl.DataFrame], context: Context
 ) -> dict[str, Drawing]:
     if not context.wants(*FIGURES, "report"):
         return {}

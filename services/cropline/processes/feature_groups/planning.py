@@ -20,7 +20,7 @@ Asked = Literal["auto", costs.Search]
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     space: Space
     search: costs.Search
     sample: int
@@ -34,7 +34,7 @@ class Plan:
         return self.seconds <= self.budget and self.space.total <= limits().max_subsets
 
 
-def plan_search(inputs: "FeatureGroupsInputs", n_candidates: int, n_rows: int) -> Plan:
+def plan_search(inputs: "FeatureGroupsInputs", n_candidates: int, n_rows: int) -> SearchPlan:
     plan = _planned(inputs, n_rows, n_candidates, inputs.max_size, inputs.search)
     if inputs.min_size > n_candidates and "min_size" in inputs.model_fields_set:
         raise BadInput(f"'min_size' is {inputs.min_size}, but there are {n_candidates} candidates.")
@@ -60,7 +60,7 @@ def capped_group_size(inputs: "FeatureGroupsInputs", n_candidates: int, largest_
 
 def _planned(
     inputs: "FeatureGroupsInputs", n_rows: int, n_candidates: int, max_size: int, asked: Asked
-) -> Plan:
+) -> SearchPlan:
     max_size = min(max_size, n_candidates)
     size = capped_group_size(inputs, n_candidates, max_size)
     space = Space(n_candidates, min(inputs.min_size, max_size), max_size)
@@ -75,10 +75,10 @@ def _planned(
     seconds = costs.search_seconds(search, space.total, sample, each, inputs.n_trees)
     seconds += each * costs.comparison_forests(n_candidates, size)
     budget = min(inputs.max_minutes * 60, limits().max_job_seconds)
-    return Plan(space, search, sample, size, each, seconds, budget)
+    return SearchPlan(space, search, sample, size, each, seconds, budget)
 
 
-def _refusal(inputs: "FeatureGroupsInputs", n_rows: int, plan: Plan) -> str:
+def _refusal(inputs: "FeatureGroupsInputs", n_rows: int, plan: SearchPlan) -> str:
     space, cures = plan.space, _cures(inputs, n_rows, plan.space)
     if space.total > limits().max_subsets:
         over = f"the limit of {limits().max_subsets:,} subsets (CROPLINE_MAX_SUBSETS)"

@@ -14,7 +14,7 @@ from cropline.methods.feature_groups.ranking import Ranking
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.shortcuts import Surrogate
 from cropline.methods.feature_groups.subsets import Space
-from cropline.processes.feature_groups.study import Study
+from cropline.processes.feature_groups.study import SearchStudy
 from cropline.processes.steps import Context, Round, Step
 
 SHARD_SECONDS = 2.0
@@ -25,10 +25,10 @@ Numbers = np.ndarray | range
 
 
 @dataclass(frozen=True)
-class Search:
+class SubsetSearch:
     """A search between two rounds. Work is counted in subsets scored in full."""
 
-    study: Study
+    study: SearchStudy
     then: Callable[[Ranking, float | None, Context], Step]  # takes the estimated recall too
     left: float
     progress: float = 0.0
@@ -74,9 +74,9 @@ class Scoring:
         return self.scorer.scores(members, context.progress)
 
 
-def begin(study: Study, then: Callable[[Ranking, float | None, Context], Step]) -> Step:
+def begin(study: SearchStudy, then: Callable[[Ranking, float | None, Context], Step]) -> Step:
     plan = study.plan
-    search, total = Search(study, then, plan.seconds / plan.each), plan.space.total
+    search, total = SubsetSearch(study, then, plan.seconds / plan.each), plan.space.total
     if study.inputs.weights == "paper" and total > 10 * PROBE:
         # Weights that the unit rules out are refused now, not once the search is over.
         probe = plan.space.members(plan.space.sample(PROBE, study.inputs.seed))
@@ -88,10 +88,10 @@ def begin(study: Study, then: Callable[[Ranking, float | None, Context], Step]) 
 
 
 def _score(
-    search: Search,
+    search: SubsetSearch,
     numbers: Numbers,
     title: str,
-    then: Callable[[Search, np.ndarray, Context], Step],
+    then: Callable[[SubsetSearch, np.ndarray, Context], Step],
     n_trees: int | None = None,
 ) -> Step:
     full = search.study.scorer
@@ -111,19 +111,19 @@ def _score(
 
 
 def _joined(
-    then: Callable[[Search, np.ndarray, Context], Step],
-    search: Search,
+    then: Callable[[SubsetSearch, np.ndarray, Context], Step],
+    search: SubsetSearch,
     parts: list[np.ndarray],
     context: Context,
 ) -> Step:
     return then(search, np.concatenate(parts or [np.empty(0, np.float32)]), context)
 
 
-def _exhausted(search: Search, rmse: np.ndarray, context: Context) -> Step:
+def _exhausted(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
     return search.then(_ranked(search, np.arange(len(rmse)), rmse), None, context)
 
 
-def _screen(search: Search, rmse: np.ndarray, context: Context) -> Step:
+def _screen(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
     search, plan, inputs = replace(search, sample_rmse=rmse), search.study.plan, search.study.inputs
     context.progress(search.progress, "Learning which subsets are worth scoring")
     total = search.space.total
@@ -145,11 +145,11 @@ def _shortlist(surrogate: Surrogate, first: int, end: int, context: Context) -> 
     return surrogate.shortlist(first, end)
 
 
-def _begin_halving(search: Search, rmse: np.ndarray, context: Context) -> Step:
+def _begin_halving(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
     return _halve(replace(search, sample_rmse=rmse), range(search.space.total), 0, 1.0)
 
 
-def _halve(search: Search, numbers: Numbers, step: int, recall: float) -> Step:
+def _halve(search: SubsetSearch, numbers: Numbers, step: int, recall: float) -> Step:
     """`numbers` rise and include the sample. They hold the share `recall` of the best."""
     n_trees, _ = costs.HALVING[step]
     then = partial(_halved, numbers, step, recall)
@@ -157,7 +157,12 @@ def _halve(search: Search, numbers: Numbers, step: int, recall: float) -> Step:
 
 
 def _halved(
-    numbers: Numbers, step: int, recall: float, search: Search, rough: np.ndarray, context: Context
+    numbers: Numbers,
+    step: int,
+    recall: float,
+    search: SubsetSearch,
+    rough: np.ndarray,
+    context: Context,
 ) -> Step:
     assert search.sample_rmse is not None
     plan, sample, total = search.study.plan, search.sample, search.space.total
@@ -182,7 +187,7 @@ def _halved(
 def _score_finalists(
     passed: np.ndarray,
     recall: float,
-    search: Search,
+    search: SubsetSearch,
     finalists: np.ndarray,
     context: Context,
 ) -> Step:
@@ -196,7 +201,7 @@ def _shortcut_done(
     numbers: np.ndarray,
     passed: np.ndarray,
     recall: float,
-    search: Search,
+    search: SubsetSearch,
     rmse: np.ndarray,
     context: Context,
 ) -> Step:
@@ -209,7 +214,7 @@ def _shortcut_done(
 
 
 def _ranked(
-    search: Search, numbers: np.ndarray, rmse: np.ndarray, weight: np.ndarray | None = None
+    search: SubsetSearch, numbers: np.ndarray, rmse: np.ndarray, weight: np.ndarray | None = None
 ) -> Ranking:
     study = search.study
     return Ranking.of(

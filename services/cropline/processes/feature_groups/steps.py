@@ -19,9 +19,9 @@ from cropline.methods.feature_groups.shuffled_copies import count_informative
 from cropline.methods.feature_groups.subsets import flags_of, holding, sizes_of
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.feature_groups import figures, searching, tables, wording
-from cropline.processes.feature_groups.analysis import Analysis, Searched
+from cropline.processes.feature_groups.analysis import GroupAnalysis, Searched
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
-from cropline.processes.feature_groups.study import Study, given_ranking, prepare
+from cropline.processes.feature_groups.study import SearchStudy, given_ranking, prepare
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Picture
 
@@ -37,7 +37,7 @@ def start(inputs: FeatureGroupsInputs, context: Context) -> Step:
     return searching.begin(study, partial(_searched, study))
 
 
-def _searched(study: Study, ranking: Ranking, recall: float | None, context: Context) -> Step:
+def _searched(study: SearchStudy, ranking: Ranking, recall: float | None, context: Context) -> Step:
     return _choose(Searched(study.inputs, study, ranking, recall, study.warnings))
 
 
@@ -72,7 +72,7 @@ def _select(searched: Searched, context: Context) -> tuple[Selection, dict[str, 
     }
 
 
-def _baselines(study: Study, context: Context) -> dict[str, list[int]]:
+def _baselines(study: SearchStudy, context: Context) -> dict[str, list[int]]:
     scorer, size = study.scorer, study.plan.group_size
     return {
         "G3": baselines.by_correlation(scorer, size),
@@ -87,7 +87,7 @@ def _compare(searched: Searched, parts: list[Any], context: Context) -> Step:
     if usual:  # each picks its best feature first, so a smaller group is the start of a larger
         groups |= {name: picks[: len(selection.first)] for name, picks in usual[0].items()}
     groups |= {"core": selection.core, **({"baseline": []} if usual else {})}
-    analysis, ranking = Analysis(searched, selection, graphs, groups), searched.ranking
+    analysis, ranking = GroupAnalysis(searched, selection, graphs, groups), searched.ranking
     tasks: list[Task] = []
     if study := searched.study:
         seeds = fresh_seeds(searched.inputs.seed, costs.REPEATS)
@@ -101,7 +101,9 @@ def _compare(searched: Searched, parts: list[Any], context: Context) -> Step:
     return Round(tasks, partial(_draw, analysis, n_rescoring), "Comparing the groups", 0.96)
 
 
-def _rescore(study: Study, members: np.ndarray, seeds: list[int], context: Context) -> np.ndarray:
+def _rescore(
+    study: SearchStudy, members: np.ndarray, seeds: list[int], context: Context
+) -> np.ndarray:
     errors = []
     for done, seed in enumerate(seeds):
         context.progress(done / len(seeds))
@@ -117,7 +119,7 @@ def _rules(searched: Searched, count: int, context: Context) -> tuple[int, pl.Da
     return count, rules.table(ranking.names, inputs.max_rules)
 
 
-def _draw(analysis: Analysis, n_rescoring: int, parts: list[Any], context: Context) -> Step:
+def _draw(analysis: GroupAnalysis, n_rescoring: int, parts: list[Any], context: Context) -> Step:
     ranking = analysis.searched.ranking
     if study := analysis.searched.study:
         analysis = _with_errors(analysis, study, np.concatenate(parts[:n_rescoring]))
@@ -129,7 +131,7 @@ def _draw(analysis: Analysis, n_rescoring: int, parts: list[Any], context: Conte
     return draw_figures(drawings, partial(_finish, analysis, outputs), context)
 
 
-def _with_errors(analysis: Analysis, study: Study, errors: np.ndarray) -> Analysis:
+def _with_errors(analysis: GroupAnalysis, study: SearchStudy, errors: np.ndarray) -> GroupAnalysis:
     """`errors` are repeats x groups x folds, with the plain mean as one more group."""
     members, searched = analysis.members, ~study.aside
     seed = fresh_seeds(study.inputs.seed, 1)[0]
@@ -159,7 +161,7 @@ def _given_rmse(ranking: Ranking, group: list[int]) -> float | None:
 
 
 def _finish(
-    analysis: Analysis, outputs: dict[str, Any], pictures: dict[str, Picture], context: Context
+    analysis: GroupAnalysis, outputs: dict[str, Any], pictures: dict[str, Picture], context: Context
 ) -> Result:
     outputs = outputs | pictures
     if context.wants("subsets"):

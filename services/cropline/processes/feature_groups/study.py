@@ -8,22 +8,22 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.feature_groups.ranking import Ranking
-from cropline.methods.feature_groups.samples import Samples, strongest_first
+from cropline.methods.feature_groups.samples import SearchSamples, strongest_first
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.subsets import PAD, SEPARATOR
 from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import listed_rows
 from cropline.processes.common.answers import open_table
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
-from cropline.processes.feature_groups.planning import Plan, capped_group_size, plan_search
+from cropline.processes.feature_groups.planning import SearchPlan, capped_group_size, plan_search
 
 
 @dataclass(frozen=True)
-class Study:
+class SearchStudy:
     inputs: FeatureGroupsInputs
     names: list[str]  # of the candidates
-    plan: Plan
-    samples: Samples
+    plan: SearchPlan
+    samples: SearchSamples
     aside: np.ndarray  # the rows of the hold-out
     scorer: Scorer  # on the other rows
     warnings: list[Note]
@@ -33,7 +33,7 @@ class Study:
         return _scorer(self.inputs, self.samples, slice(None), np.where(self.aside, 0, -1))
 
 
-def prepare(inputs: FeatureGroupsInputs) -> Study:
+def prepare(inputs: FeatureGroupsInputs) -> SearchStudy:
     prepared = inputs.prepare()
     assert prepared and inputs.mandatory is not None
     samples, warnings = prepared
@@ -43,11 +43,11 @@ def prepare(inputs: FeatureGroupsInputs) -> Study:
     aside = samples.holdout(inputs.seed) & inputs.holdout
     plan = plan_search(inputs, len(names), int((~aside).sum()))
     scorer = _scorer(inputs, samples, ~aside, samples.folds(inputs.seed, ~aside))
-    return Study(inputs, names, plan, samples, aside, scorer, warnings)
+    return SearchStudy(inputs, names, plan, samples, aside, scorer, warnings)
 
 
 def _scorer(
-    inputs: FeatureGroupsInputs, samples: Samples, rows: np.ndarray | slice, folds: np.ndarray
+    inputs: FeatureGroupsInputs, samples: SearchSamples, rows: np.ndarray | slice, folds: np.ndarray
 ) -> Scorer:
     mandatory, candidates = np.hsplit(samples.features[rows], [len(inputs.mandatory or ())])
     return Scorer.of(

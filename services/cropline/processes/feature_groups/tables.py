@@ -10,13 +10,13 @@ from cropline.methods.feature_groups import distribution
 from cropline.methods.feature_groups.comparison import described_errors
 from cropline.methods.feature_groups.ranking import SLICES
 from cropline.methods.feature_groups.subsets import SEPARATOR, holding, sizes_of, spelled
-from cropline.processes.feature_groups.analysis import CHOSEN_BY, CONTENDERS, Analysis
-from cropline.processes.feature_groups.study import Study
+from cropline.processes.feature_groups.analysis import CHOSEN_BY, CONTENDERS, GroupAnalysis
+from cropline.processes.feature_groups.study import SearchStudy
 
 LISTED_SUBSETS = 1_000_000
 
 
-def small_tables(analysis: Analysis, rules: dict[int, pl.DataFrame]) -> dict[str, Any]:
+def small_tables(analysis: GroupAnalysis, rules: dict[int, pl.DataFrame]) -> dict[str, Any]:
     """`rules` are by the number of subsets that they were mined from."""
     ranking, core = analysis.searched.ranking, analysis.selection.core
     groups = _groups(analysis)
@@ -50,7 +50,7 @@ def small_tables(analysis: Analysis, rules: dict[int, pl.DataFrame]) -> dict[str
     return made
 
 
-def subsets(analysis: Analysis) -> pl.DataFrame:
+def subsets(analysis: GroupAnalysis) -> pl.DataFrame:
     ranking, core = analysis.searched.ranking, analysis.selection.core
     members = ranking.members[:LISTED_SUBSETS]
     rank = np.arange(1, len(members) + 1)
@@ -66,7 +66,7 @@ def subsets(analysis: Analysis) -> pl.DataFrame:
     )
 
 
-def summary(analysis: Analysis, counts: pl.DataFrame) -> dict[str, Any]:
+def summary(analysis: GroupAnalysis, counts: pl.DataFrame) -> dict[str, Any]:
     searched = analysis.searched
     ranking, study = searched.ranking, searched.study
     with_core = counts.filter(subsets="core")["count"].item()
@@ -105,7 +105,7 @@ def summary(analysis: Analysis, counts: pl.DataFrame) -> dict[str, Any]:
     return found
 
 
-def _groups(analysis: Analysis) -> pl.DataFrame:
+def _groups(analysis: GroupAnalysis) -> pl.DataFrame:
     names = list(analysis.groups)
     table = pl.DataFrame(
         {
@@ -123,7 +123,7 @@ def _groups(analysis: Analysis) -> pl.DataFrame:
     )
 
 
-def _features(analysis: Analysis) -> pl.DataFrame:
+def _features(analysis: GroupAnalysis) -> pl.DataFrame:
     selection, names = analysis.selection, analysis.searched.ranking.names
     groups = ("G1", "G2", "core")
     table = {
@@ -136,7 +136,7 @@ def _features(analysis: Analysis) -> pl.DataFrame:
     return pl.DataFrame(table)[selection.ranked]
 
 
-def _correlations(study: Study) -> pl.DataFrame:
+def _correlations(study: SearchStudy) -> pl.DataFrame:
     """One row for each pair, so that no feature's name has to be a column's."""
     names = pl.Series([study.inputs.target, *(study.inputs.mandatory or ()), *study.names])
     matrix = pearson(np.c_[study.scorer.target, study.scorer.columns.T].astype(float))

@@ -12,7 +12,7 @@ from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import quoted, with_and
 from cropline.processes.common.stage_inputs import held_out
 from cropline.processes.common.verdicts import not_recommended
-from cropline.processes.feature_groups.analysis import CONTENDERS, RECOMMENDED, Analysis
+from cropline.processes.feature_groups.analysis import CONTENDERS, RECOMMENDED, GroupAnalysis
 from cropline.reports.content import Report
 
 SHOWN = (
@@ -31,7 +31,7 @@ NOT_COMPARED = "The scores were given, so try both groups in 'phenology-model' b
 STEADY = 0.8  # of the resamples
 
 
-def report(analysis: Analysis, summary: dict[str, Any]) -> Report:
+def report(analysis: GroupAnalysis, summary: dict[str, Any]) -> Report:
     findings = [_groups(analysis), NOT_COMPARED]
     if analysis.rmse and analysis.recommends:
         findings = [_groups(analysis), _errors(analysis), _verdict(analysis)]
@@ -45,7 +45,7 @@ def report(analysis: Analysis, summary: dict[str, Any]) -> Report:
     return Report(findings, SHOWN, [_search(analysis, summary), _choice(analysis, summary)])
 
 
-def warnings(analysis: Analysis) -> list[Note]:
+def warnings(analysis: GroupAnalysis) -> list[Note]:
     searched, selection = analysis.searched, analysis.selection
     ranking, limit, found = searched.ranking, searched.inputs.max_rmse, list(searched.warnings)
     if searched.recall is not None and searched.recall < RECALL:
@@ -74,7 +74,7 @@ def warnings(analysis: Analysis) -> list[Note]:
     return found
 
 
-def _groups(analysis: Analysis) -> str:
+def _groups(analysis: GroupAnalysis) -> str:
     core, mandatory = analysis.named("core"), analysis.searched.inputs.mandatory
     beside = f", beside {with_and(mandatory)}" if mandatory else ""
     if not core:
@@ -90,7 +90,7 @@ def _groups(analysis: Analysis) -> str:
     )
 
 
-def _errors(analysis: Analysis) -> str:
+def _errors(analysis: GroupAnalysis) -> str:
     searched, rmse = analysis.searched, analysis.rmse
     mandatory = searched.inputs.mandatory
     assert searched.study
@@ -107,7 +107,7 @@ def _errors(analysis: Analysis) -> str:
     return f"{sentence}."
 
 
-def _verdict(analysis: Analysis) -> str:
+def _verdict(analysis: GroupAnalysis) -> str:
     errors, names, leader = analysis.errors, list(analysis.groups), analysis.leader
     assert errors is not None
 
@@ -131,7 +131,7 @@ def _verdict(analysis: Analysis) -> str:
     )
 
 
-def _search(analysis: Analysis, summary: dict[str, Any]) -> str:
+def _search(analysis: GroupAnalysis, summary: dict[str, Any]) -> str:
     searched = analysis.searched
     if searched.study is None:
         return f"The {summary['n_subsets']:,} subsets came with their scores."
@@ -151,7 +151,7 @@ def _search(analysis: Analysis, summary: dict[str, Any]) -> str:
     )
 
 
-def _choice(analysis: Analysis, summary: dict[str, Any]) -> str:
+def _choice(analysis: GroupAnalysis, summary: dict[str, Any]) -> str:
     ranking = analysis.searched.ranking
     return (
         f"{ranking.n_retained:,} subsets were retained, and {summary['n_with_core']:,} of them "

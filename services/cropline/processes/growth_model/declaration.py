@@ -179,9 +179,9 @@ class GrowthModelInputs(Model):
         return self.model_copy(update=settled)._refusing_conflicts()
 
     def prepare(self) -> object:
-        from cropline.processes.growth_model.study import Study  # which imports this module
+        from cropline.processes.growth_model.study import GrowthStudy  # which imports this module
 
-        return Study.of(self)
+        return GrowthStudy.of(self)
 
     def _settled_dimension(self, dimensions: list[str]) -> str | None:
         if self.choose_dimension:

@@ -7,13 +7,13 @@ import numpy as np
 from cropline.methods.growth.model import GrowthModel
 from cropline.processes.common.drawing import Drawing
 from cropline.processes.growth_model.declaration import GrowthModelInputs
-from cropline.processes.growth_model.study import Study
+from cropline.processes.growth_model.study import GrowthStudy
 from cropline.processes.steps import Result
 from cropline.reports.growth import errors, stages
 
 
 def drawings(
-    inputs: GrowthModelInputs, study: Study, model: GrowthModel, result: Result
+    inputs: GrowthModelInputs, study: GrowthStudy, model: GrowthModel, result: Result
 ) -> dict[str, Drawing]:
     made, dimensions = result.outputs, study.settings.dimensions
     samples = study.samples.take(np.argsort(study.samples.rows))  # in the order of the outputs

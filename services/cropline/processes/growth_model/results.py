@@ -12,12 +12,12 @@ from cropline.methods.growth import diagnostics
 from cropline.methods.growth.model import GrowthModel
 from cropline.methods.growth.names import HEADLINE, MAX_LEVELS, MODELS
 from cropline.methods.growth.stage_comparison import confusion_table, stage_scores
-from cropline.methods.growth.training import Candidate
-from cropline.methods.growth.validation import HeldOut, model_scores
+from cropline.methods.growth.training import DimensionFit
+from cropline.methods.growth.validation import HeldOutEstimates, model_scores
 from cropline.processes.columns import renamed_apart
 from cropline.processes.growth_model import wording
 from cropline.processes.growth_model.declaration import GrowthModelInputs
-from cropline.processes.growth_model.study import Study
+from cropline.processes.growth_model.study import GrowthStudy
 from cropline.processes.steps import Result
 
 
@@ -31,11 +31,11 @@ class Described:
 
 def assemble(
     inputs: GrowthModelInputs,
-    study: Study,
+    study: GrowthStudy,
     model: GrowthModel,
-    chosen: Candidate,
+    chosen: DimensionFit,
     described: Described,
-    held_out: HeldOut,
+    held_out: HeldOutEstimates,
     classifiers: pl.DataFrame | None,
 ) -> Result:
     samples = study.samples
@@ -83,12 +83,12 @@ def assemble(
     )
 
 
-def _labels(study: Study, stages: np.ndarray) -> pl.Series:
+def _labels(study: GrowthStudy, stages: np.ndarray) -> pl.Series:
     return pl.Series(study.samples.stage_names).gather(stages)
 
 
 def _predictions(
-    inputs: GrowthModelInputs, study: Study, chosen: Candidate, held_out: HeldOut
+    inputs: GrowthModelInputs, study: GrowthStudy, chosen: DimensionFit, held_out: HeldOutEstimates
 ) -> pl.DataFrame:
     samples = study.samples
     medians, lowers, uppers = held_out.estimates.T
@@ -114,14 +114,14 @@ def _predictions(
     return pl.DataFrame([first, *kept, *rest])[np.argsort(samples.rows)]
 
 
-def _dimension_column(study: Study, chosen: Candidate) -> dict[str, np.ndarray]:
+def _dimension_column(study: GrowthStudy, chosen: DimensionFit) -> dict[str, np.ndarray]:
     if chosen.dimension is None:
         return {}
     [position] = study.settings.positions([chosen.dimension])
     return {"dimension_value": study.samples.values[:, position]}
 
 
-def _embedding(study: Study, coordinates: dict[str, np.ndarray]) -> pl.DataFrame:
+def _embedding(study: GrowthStudy, coordinates: dict[str, np.ndarray]) -> pl.DataFrame:
     samples, names = study.samples, study.settings.dimensions
     ours = {"input_row": samples.rows + 1, "stage": _labels(study, samples.stages), **coordinates}
     values = pl.DataFrame(samples.values[:, study.settings.positions(names)], names, orient="row")
@@ -130,9 +130,9 @@ def _embedding(study: Study, coordinates: dict[str, np.ndarray]) -> pl.DataFrame
 
 def _meta(
     inputs: GrowthModelInputs,
-    study: Study,
+    study: GrowthStudy,
     model: GrowthModel,
-    chosen: Candidate,
+    chosen: DimensionFit,
     scores: pl.DataFrame,
 ) -> GrowthMeta:
     values, classifier = study.samples.values, None

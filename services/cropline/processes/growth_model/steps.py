@@ -11,13 +11,13 @@ import polars as pl
 from cropline.methods.growth import diagnostics, stage_comparison
 from cropline.methods.growth.model import GrowthModel
 from cropline.methods.growth.names import COORDINATES
-from cropline.methods.growth.samples import Samples, Settings
-from cropline.methods.growth.training import Candidate, fit_candidate, train
-from cropline.methods.growth.validation import HeldOut, hold_out, in_row_order, pooled
+from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
+from cropline.methods.growth.training import DimensionFit, fit_candidate, train
+from cropline.methods.growth.validation import HeldOutEstimates, hold_out, in_row_order, pooled
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.growth_model.declaration import GROWTH_MODEL, GrowthModelInputs
 from cropline.processes.growth_model.results import Described, assemble
-from cropline.processes.growth_model.study import Study
+from cropline.processes.growth_model.study import GrowthStudy
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Picture
 
@@ -26,7 +26,7 @@ FIGURES = [name for name, output in GROWTH_MODEL.outputs.items() if output.kind 
 
 def start(inputs: GrowthModelInputs, context: Context) -> Step:
     context.progress(0, "Fitting to all rows")
-    study = Study.of(inputs)
+    study = GrowthStudy.of(inputs)
     samples, settings = study.samples, study.settings
     # Before any fold, so that a fault in the whole table is not blamed on one part of it.
     model, tried = train(samples, settings)
@@ -45,7 +45,11 @@ def start(inputs: GrowthModelInputs, context: Context) -> Step:
 
 
 def _describe(
-    samples: Samples, settings: Settings, tried: list[Candidate], embed: bool, context: Context
+    samples: GrowthSamples,
+    settings: GrowthSettings,
+    tried: list[DimensionFit],
+    embed: bool,
+    context: Context,
 ) -> Described:
     candidates = list(tried)
     for done, name in enumerate(settings.dimensions):
@@ -61,21 +65,21 @@ def _describe(
     )
 
 
-def _validate(study: Study, fold: int, context: Context) -> HeldOut:
+def _validate(study: GrowthStudy, fold: int, context: Context) -> HeldOutEstimates:
     return hold_out(study.samples, study.settings, study.folds == fold)
 
 
 def _compare(
-    samples: Samples, settings: Settings, held: np.ndarray, context: Context
+    samples: GrowthSamples, settings: GrowthSettings, held: np.ndarray, context: Context
 ) -> np.ndarray:
     return stage_comparison.classify_held_out(samples, settings, held, context.progress)
 
 
 def _gather(
     inputs: GrowthModelInputs,
-    study: Study,
+    study: GrowthStudy,
     model: GrowthModel,
-    chosen: Candidate,
+    chosen: DimensionFit,
     compared: np.ndarray,
     parts: list[Any],
     context: Context,

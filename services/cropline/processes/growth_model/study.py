@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cropline.formats.growth_meta import Extractor
-from cropline.methods.growth.samples import Samples, Settings, growth_samples
+from cropline.methods.growth.samples import GrowthSamples, GrowthSettings, growth_samples
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.complete_rows import complete_rows
 from cropline.methods.preparation.folds import make_folds
@@ -20,9 +20,9 @@ from cropline.processes.growth_model.declaration import GrowthModelInputs
 
 
 @dataclass(frozen=True)
-class Study:
-    settings: Settings
-    samples: Samples
+class GrowthStudy:
+    settings: GrowthSettings
+    samples: GrowthSamples
     folds: np.ndarray
     units: Labels | None  # what the folds keep together
     extractor: Extractor | None
@@ -30,7 +30,7 @@ class Study:
 
     @classmethod
     def of(cls, inputs: GrowthModelInputs) -> Self:
-        settings = Settings(
+        settings = GrowthSettings(
             target=inputs.target,
             predictors=inputs.predictors or [],
             dimensions=inputs.dimensions or [],

@@ -8,12 +8,12 @@ import polars as pl
 from cropline.methods.growth.diagnostics import WEAK_ICC
 from cropline.methods.growth.stage_comparison import COMPARED_ROWS
 from cropline.methods.growth.training import CLASSIFIER_ROWS
-from cropline.methods.growth.validation import HeldOut
+from cropline.methods.growth.validation import HeldOutEstimates
 from cropline.phrases import quoted
 from cropline.processes.common.terms.traits import trait_in_words
 from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
-from cropline.processes.growth_model.study import Study
+from cropline.processes.growth_model.study import GrowthStudy
 from cropline.reports.content import Report
 
 SHOWN = (
@@ -31,7 +31,7 @@ CLEAR_AIC_GAP = 10
 
 
 def report(
-    study: Study, summary: dict[str, Any], scores: pl.DataFrame, dimensions: pl.DataFrame
+    study: GrowthStudy, summary: dict[str, Any], scores: pl.DataFrame, dimensions: pl.DataFrame
 ) -> Report:
     rrmse = dict(scores.select("model", "rrmse").rows())
     method = _method(study, summary) + _better_dimension(summary, dimensions)
@@ -64,7 +64,7 @@ def report(
     return Report(findings, SHOWN, method)
 
 
-def cautions(study: Study, summary: dict[str, Any], held_out: HeldOut) -> list[str]:
+def cautions(study: GrowthStudy, summary: dict[str, Any], held_out: HeldOutEstimates) -> list[str]:
     samples, notes = study.samples, []
     if summary["groups"] == 1:
         notes.append("All rows fall in one stage and level, so the model is plain regression.")
@@ -110,7 +110,7 @@ def _better_dimension(summary: dict[str, Any], dimensions: pl.DataFrame) -> list
     ]
 
 
-def _method(study: Study, summary: dict[str, Any]) -> list[str]:
+def _method(study: GrowthStudy, summary: dict[str, Any]) -> list[str]:
     settings, rows = study.settings, summary["n_rows"]
     levels = f" and level of {trait_in_words(summary['dimension'])}" if summary["dimension"] else ""
     units = study.fold_group and (kept_together(study.fold_group) or f"each '{study.fold_group}'")

@@ -8,10 +8,10 @@ from typing import Any
 
 from cropline.addresses import AddressGuard
 from cropline.errors import BadInput, TooLarge, about_input
-from cropline.fetching import ahead
 from cropline.files import File
 from cropline.formats.image_sets import relative_name
 from cropline.limits import check_limit
+from cropline.prefetching import ahead
 from cropline.processes.import_files.declaration import ImportLink, masked
 from cropline.processes.steps import Context
 from cropline.progress import each, silent
@@ -22,7 +22,7 @@ PIECE_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
-class Piece:
+class DownloadPiece:
     link_number: int
     file: RemoteFile
     part: range | None  # None for all of a file that takes no ranges
@@ -50,7 +50,7 @@ def describe(link: ImportLink) -> RemoteFile:
     return file
 
 
-def pieces_of(files: list[RemoteFile], free_bytes: float) -> list[Piece]:
+def pieces_of(files: list[RemoteFile], free_bytes: float) -> list[DownloadPiece]:
     known = sum(file.size or 0 for file in files)
     require_room(known, free_bytes)
     spare = (free_bytes - known) / max(sum(file.size is None for file in files), 1)
@@ -59,13 +59,13 @@ def pieces_of(files: list[RemoteFile], free_bytes: float) -> list[Piece]:
         if file.takes_ranges and file.size:
             whole = range(file.size)
             parts = (whole[start : start + PIECE_BYTES] for start in whole[::PIECE_BYTES])
-            pieces += [Piece(number, file, part, len(part)) for part in parts]
+            pieces += [DownloadPiece(number, file, part, len(part)) for part in parts]
         else:
-            pieces.append(Piece(number, file, None, (file.size or 0) + spare))
+            pieces.append(DownloadPiece(number, file, None, (file.size or 0) + spare))
     return pieces
 
 
-def download(pieces: list[Piece], context: Context) -> list[tuple[int, File]]:
+def download(pieces: list[DownloadPiece], context: Context) -> list[tuple[int, File]]:
     """Each piece, with the number of its link."""
     # Small files spend their time in waiting for replies, so several are fetched at once.
     own = context if len(pieces) == 1 else replace(context, progress=silent)
@@ -81,7 +81,7 @@ def require_room(size: int, free_bytes: float) -> None:
         )
 
 
-def _download(piece: Piece, context: Context) -> File:
+def _download(piece: DownloadPiece, context: Context) -> File:
     def chunks() -> Iterator[bytes]:
         size = 0
         for chunk in fetch(piece.file, piece.part, _guard()):

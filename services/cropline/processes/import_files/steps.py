@@ -14,13 +14,13 @@ import polars as pl
 from pydantic import ByteSize
 
 from cropline.errors import AmbiguousInput, BadInput
-from cropline.fetching import ahead
 from cropline.files import File, JoinedFile
 from cropline.formats.image_sets import check_images
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.uploads import Inspected, inspect_dataset
 from cropline.limits import check_limit
 from cropline.phrases import counted, quoted, with_and
+from cropline.prefetching import ahead
 from cropline.processes.import_files import downloads
 from cropline.processes.import_files.contents import Contents, unpack
 from cropline.processes.import_files.declaration import ImportFilesInputs, ImportLink, masked

@@ -6,7 +6,7 @@ from cropline.errors import BadInput
 from cropline.processes.columns import ColumnOf, find_column
 from cropline.processes.common.answers import LabelCase, answers_of
 from cropline.processes.common.joining.keys import How, Join, OtherIds, key_pairs
-from cropline.processes.common.joining.matching import Match, match_rows
+from cropline.processes.common.joining.matching import RowMatch, match_rows
 from cropline.processes.common.joining.side import Side
 from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.join_tables.terms import TERMS
@@ -110,7 +110,7 @@ class JoinInputs(Model):
         left_on, right_on = ([column.name for column in side] for side in zip(*keys, strict=True))
         return self.model_copy(update={"on": None, "left_on": left_on, "right_on": right_on})
 
-    def prepare(self) -> Match:
+    def prepare(self) -> RowMatch:
         names = zip(self.left_on or (), self.right_on or (), strict=True)
         keys = [(self.left.column(ours), self.right.column(theirs)) for ours, theirs in names]
         left = Side("left", self.left.load(), self.left.schema)

@@ -3,13 +3,13 @@
 from cropline.methods.biplot.validation import FEW_ROWS, MIN_ROWS
 from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import quoted, with_and
-from cropline.processes.local_biplot.outcome import Outcome
+from cropline.processes.local_biplot.outcome import BiplotOutcome
 
 POOR_FIT = 0.3
 NEARLY_ONE = 1 - 1e-6
 
 
-def warnings(outcome: Outcome) -> list[Note]:
+def warnings(outcome: BiplotOutcome) -> list[Note]:
     study, analysis = outcome.study, outcome.analysis
     notes = list(study.notes)
     if study.inputs.include_target:
@@ -35,7 +35,7 @@ def warnings(outcome: Outcome) -> list[Note]:
     return [*notes, *_regression_warnings(outcome)]
 
 
-def _regression_warnings(outcome: Outcome) -> list[str]:
+def _regression_warnings(outcome: BiplotOutcome) -> list[str]:
     if outcome.regressions is None:
         return []
     scores, notes = outcome.regressions.scores, []

@@ -36,7 +36,7 @@ _ENDS_IN_ID = re.compile(r".*([_ .](id|Id|ID)|[a-z](Id|ID))")
 _JOINED = re.compile(r"_(right|input)$")  # added to a heading that two tables share
 
 
-class Choice(NamedTuple):
+class FeatureChoice(NamedTuple):
     features: list[str]
     no_traits: list[str]  # ids, counts and coordinates that were passed over
 
@@ -52,7 +52,7 @@ def choose_features(
     matched: Sequence[str] | None,
     named: Collection[str],
     left_out: Collection[str],
-) -> Choice:
+) -> FeatureChoice:
     """From the columns that `features` has `matched`, or else from all that hold numbers.
 
     A column whose key is among the `named` is taken whatever its heading.
@@ -64,7 +64,7 @@ def choose_features(
         columns = [column for column in schema.columns if column.name not in left_out]
         refuse_typos([column for column in columns if _is_trait(column.name, beside)])
         matched = [column.name for column in columns if column.holds_numbers]
-    choice = Choice([], [])
+    choice = FeatureChoice([], [])
     for name in matched:
         if name in left_out:
             continue

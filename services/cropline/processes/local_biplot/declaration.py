@@ -18,7 +18,11 @@ from cropline.processes.declaration import (
     Seed,
     TableOutput,
 )
-from cropline.processes.local_biplot.choosing import Choice, choose_features, named_one_by_one
+from cropline.processes.local_biplot.choosing import (
+    FeatureChoice,
+    choose_features,
+    named_one_by_one,
+)
 from cropline.processes.local_biplot.terms import TERMS
 from cropline.processes.sources import TableInput
 
@@ -165,7 +169,7 @@ class LocalBiplotInputs(Model):
         named = (self.target, self.group, self.time, *(self.fold_group or ()), self.labels)
         return [name for name in named if name is not None]
 
-    def chosen_features(self) -> Choice:
+    def chosen_features(self) -> FeatureChoice:
         left_out = {*(self.exclude or ()), *self.roles}
         if self.features is None:  # a kept column is an id, unless it was also given as a feature
             left_out.update(self.keep or ())

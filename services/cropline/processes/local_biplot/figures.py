@@ -9,14 +9,14 @@ import numpy as np
 from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.methods.biplot.scaling import for_display
 from cropline.processes.common.drawing import Drawing
-from cropline.processes.local_biplot.outcome import ALL_GROUPS, MOST_PANELS, Outcome
+from cropline.processes.local_biplot.outcome import ALL_GROUPS, MOST_PANELS, BiplotOutcome
 from cropline.reports.biplot import bars, heatmaps, maps
 
 MOST_CELLS = 600  # along a correlation heat map, which has no more pixels than that
 MOST_COLUMNS = 63  # of the feature-target heat map, which has room to name that many
 
 
-def biplot_figure(outcome: Outcome) -> Drawing:
+def biplot_figure(outcome: BiplotOutcome) -> Drawing:
     analysis = outcome.analysis
     return partial(
         maps.biplots,
@@ -29,7 +29,7 @@ def biplot_figure(outcome: Outcome) -> Drawing:
     )
 
 
-def target_figure(outcome: Outcome) -> Drawing | None:
+def target_figure(outcome: BiplotOutcome) -> Drawing | None:
     study = outcome.study
     if study.samples.target is None and study.time is None:
         return None
@@ -39,7 +39,7 @@ def target_figure(outcome: Outcome) -> Drawing | None:
     return partial(maps.target_maps, analysis.points, analysis.biplots[0], target, time)
 
 
-def correlation_figure(outcome: Outcome) -> Drawing:
+def correlation_figure(outcome: BiplotOutcome) -> Drawing:
     analysis, titles = outcome.analysis, _titles(outcome)
     step = math.ceil(len(analysis.features) / MOST_CELLS)
     matrices = [
@@ -48,7 +48,7 @@ def correlation_figure(outcome: Outcome) -> Drawing:
     return partial(heatmaps.correlations, analysis.features[::step], titles, matrices)
 
 
-def feature_target_figure(outcome: Outcome) -> Drawing | None:
+def feature_target_figure(outcome: BiplotOutcome) -> Drawing | None:
     if not (links := outcome.links):
         return None
     titles, group = _titles(outcome), outcome.study.group
@@ -69,7 +69,7 @@ def feature_target_figure(outcome: Outcome) -> Drawing | None:
     return partial(heatmaps.feature_target, features, about, titles, levels, values)
 
 
-def relevance_figure(outcome: Outcome) -> Drawing | None:
+def relevance_figure(outcome: BiplotOutcome) -> Drawing | None:
     analysis, titles = outcome.analysis, _titles(outcome)
     refits = outcome.regressions.refits if outcome.regressions else {}
     kinds = ["Biplot relevance"]
@@ -88,7 +88,7 @@ def relevance_figure(outcome: Outcome) -> Drawing | None:
     return partial(bars.relevance, analysis.features, titles, kinds, values)
 
 
-FIGURES: dict[str, Callable[[Outcome], Drawing | None]] = {
+FIGURES: dict[str, Callable[[BiplotOutcome], Drawing | None]] = {
     plan.__name__: plan
     for plan in (
         biplot_figure,
@@ -100,6 +100,6 @@ FIGURES: dict[str, Callable[[Outcome], Drawing | None]] = {
 }
 
 
-def _titles(outcome: Outcome) -> list[str]:
+def _titles(outcome: BiplotOutcome) -> list[str]:
     count = min(len(outcome.analysis.subsets), 1 + MOST_PANELS)
     return [outcome.study.title(subset) for subset in range(count)]

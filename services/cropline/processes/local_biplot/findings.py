@@ -7,11 +7,11 @@ import numpy as np
 from cropline.methods.biplot.forest import MAX_TREE_ROWS
 from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.methods.biplot.validation import Scores, pooled_r2
-from cropline.processes.local_biplot.outcome import Outcome
-from cropline.processes.local_biplot.study import Study
+from cropline.processes.local_biplot.outcome import BiplotOutcome
+from cropline.processes.local_biplot.study import BiplotStudy
 
 
-def summary(outcome: Outcome) -> dict[str, Any]:
+def summary(outcome: BiplotOutcome) -> dict[str, Any]:
     analysis, samples = outcome.analysis, outcome.study.samples
     classical = analysis.biplots[0]
     found = {
@@ -44,7 +44,7 @@ def summary(outcome: Outcome) -> dict[str, Any]:
     return found
 
 
-def best_model(study: Study, scores: Scores) -> dict[str, Any]:
+def best_model(study: BiplotStudy, scores: Scores) -> dict[str, Any]:
     setting = scores.chosen()
     skill, held_out = scores.skills[setting.model], [each.column for each in study.held_out]
     return {
@@ -61,7 +61,9 @@ def best_model(study: Study, scores: Scores) -> dict[str, Any]:
     }
 
 
-def _pooled(outcome: Outcome, scores: dict[int, Scores], target: np.ndarray) -> dict[str, Any]:
+def _pooled(
+    outcome: BiplotOutcome, scores: dict[int, Scores], target: np.ndarray
+) -> dict[str, Any]:
     pooled = {}
     clusters = {subset: each for subset, each in scores.items() if subset}
     for name, models in (("one_model", {0: scores[0]}), ("cluster_models", clusters)):

@@ -10,15 +10,15 @@ from cropline.methods.biplot.correlations import TargetLinks, target_links
 from cropline.methods.biplot.embedding import Map
 from cropline.methods.columns import pearson
 from cropline.processes.local_biplot.regressions import Regressions
-from cropline.processes.local_biplot.study import Study
+from cropline.processes.local_biplot.study import BiplotStudy
 
 ALL_GROUPS = -1
 MOST_PANELS = 8  # clusters that a figure shows one by one
 
 
 @dataclass(frozen=True)
-class Outcome:
-    study: Study
+class BiplotOutcome:
+    study: BiplotStudy
     embedding: Map
     analysis: LocalBiplot
     regressions: Regressions | None = None  # None unless there is a target and they are wanted

@@ -18,7 +18,7 @@ from cropline.methods.biplot.regression import (
     seconds_per_forest,
 )
 from cropline.methods.biplot.validation import Fold, Scores, gather, plan_folds
-from cropline.processes.local_biplot.study import Study
+from cropline.processes.local_biplot.study import BiplotStudy
 from cropline.processes.steps import Context, Round, Step
 from cropline.progress import Progress, within
 
@@ -38,7 +38,7 @@ Work = Callable[[Progress], Any]
 
 
 def cross_validate(
-    study: Study, target: np.ndarray, subsets: list[np.ndarray], then: Then, context: Context
+    study: BiplotStudy, target: np.ndarray, subsets: list[np.ndarray], then: Then, context: Context
 ) -> Step:
     groups = [labels.codes for labels in study.held_out]
     planned = plan_folds(subsets, target, groups, study.inputs.seed)
@@ -60,7 +60,7 @@ def _score(
 
 
 def _refit_chosen(
-    study: Study,
+    study: BiplotStudy,
     target: np.ndarray,
     subsets: list[np.ndarray],
     planned: list[Fold],

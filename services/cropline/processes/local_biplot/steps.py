@@ -16,9 +16,9 @@ from cropline.methods.biplot.embedding import Map, embed
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.local_biplot import cautions, findings, tables, wording
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT, LocalBiplotInputs
-from cropline.processes.local_biplot.outcome import Outcome
+from cropline.processes.local_biplot.outcome import BiplotOutcome
 from cropline.processes.local_biplot.regressions import Regressions, cross_validate
-from cropline.processes.local_biplot.study import Study, read_study
+from cropline.processes.local_biplot.study import BiplotStudy, read_study
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Picture
 
@@ -38,7 +38,7 @@ def start(inputs: LocalBiplotInputs, context: Context) -> Step:
     return Round([partial(_map, study)], then, "Mapping the samples", until=0.35, long=is_long)
 
 
-def _map(study: Study, context: Context) -> tuple[Map, np.ndarray]:
+def _map(study: BiplotStudy, context: Context) -> tuple[Map, np.ndarray]:
     inputs = study.inputs
     embedding = embed(
         study.mapped()[1],
@@ -53,17 +53,17 @@ def _map(study: Study, context: Context) -> tuple[Map, np.ndarray]:
     return embedding, find_clusters(embedding, inputs.n_clusters, inputs.seed)
 
 
-def _mapped(study: Study, parts: list[tuple[Map, np.ndarray]], context: Context) -> Step:
+def _mapped(study: BiplotStudy, parts: list[tuple[Map, np.ndarray]], context: Context) -> Step:
     [(embedding, cluster)] = parts
     analysis = analyse(*study.mapped(), embedding.points, cluster, study.settings)
-    outcome = Outcome(study, embedding, analysis)
+    outcome = BiplotOutcome(study, embedding, analysis)
     target = study.samples.target
     if target is None or not context.wants("report", *NEED_REGRESSIONS):
         return _draw(outcome, None, context)
     return cross_validate(study, target, analysis.subsets, partial(_draw, outcome), context)
 
 
-def _draw(outcome: Outcome, regressions: Regressions | None, context: Context) -> Step:
+def _draw(outcome: BiplotOutcome, regressions: Regressions | None, context: Context) -> Step:
     outcome = replace(outcome, regressions=regressions)
     if not context.wants("report", *FIGURES):
         return _finish(outcome, {}, context)
@@ -74,7 +74,7 @@ def _draw(outcome: Outcome, regressions: Regressions | None, context: Context) -
     return draw_figures(drawings, partial(_finish, outcome), context)
 
 
-def _finish(outcome: Outcome, pictures: dict[str, Picture], context: Context) -> Result:
+def _finish(outcome: BiplotOutcome, pictures: dict[str, Picture], context: Context) -> Result:
     outputs: dict[str, Any] = dict(pictures)
     for name, make in tables.TABLES.items():
         if context.wants(name) or (name in wording.SHOWN and context.wants("report")):
@@ -97,7 +97,7 @@ def _finish(outcome: Outcome, pictures: dict[str, Picture], context: Context) ->
     )
 
 
-def _stored_model(outcome: Outcome) -> StoredModel | None:
+def _stored_model(outcome: BiplotOutcome) -> StoredModel | None:
     study, regressions = outcome.study, outcome.regressions
     if regressions is None or not regressions.scores:
         return None

@@ -7,8 +7,8 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.methods.biplot.clusters import number_by_size
-from cropline.methods.biplot.local_pca import Settings
-from cropline.methods.biplot.samples import Samples, rows_to_map, scale_samples
+from cropline.methods.biplot.local_pca import BiplotSettings
+from cropline.methods.biplot.samples import BiplotSamples, rows_to_map, scale_samples
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.ids import id_keys
@@ -22,9 +22,9 @@ from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplo
 
 
 @dataclass(frozen=True)
-class Study:
+class BiplotStudy:
     inputs: LocalBiplotInputs
-    samples: Samples
+    samples: BiplotSamples
     carried: pl.DataFrame  # the samples' own columns, for the output
     group: Labels | None
     time: Labels | None
@@ -41,9 +41,9 @@ class Study:
         return [labels for labels in (self.units, time) if labels]
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> BiplotSettings:
         given = self.inputs
-        return Settings(
+        return BiplotSettings(
             given.cluster_scaling, given.alignment, given.loading_power, given.relevance
         )
 
@@ -61,7 +61,7 @@ class Study:
         return f"Cluster {subset}" + ("" if label == str(subset) else f" ({label})")
 
 
-def read_study(inputs: LocalBiplotInputs) -> Study:
+def read_study(inputs: LocalBiplotInputs) -> BiplotStudy:
     schema, (features, no_traits) = inputs.dataset.schema, inputs.chosen_features()
     carried = [*(inputs.keep or ()), *inputs.roles]
     if inputs.keep is None:
@@ -96,7 +96,9 @@ def read_study(inputs: LocalBiplotInputs) -> Study:
         partition = _as_clusters(labels)
     own = pl.DataFrame([table.frame[name] for name in carried])
     own = own[found.rows] if carried else own
-    return Study(inputs, samples, own, group, time, units, partition, [*table.notes, *warnings])
+    return BiplotStudy(
+        inputs, samples, own, group, time, units, partition, [*table.notes, *warnings]
+    )
 
 
 def _copies_of_ids(inputs: LocalBiplotInputs, features: list[str]) -> list[str]:

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.methods.biplot.regression import ALGORITHMS, GRID, Setting, Validation
+from cropline.methods.biplot.regression import ALGORITHMS, GRID, GridValidation, Setting
 from cropline.methods.biplot.scaling import for_display
 from cropline.methods.biplot.validation import N_FOLDS
 from cropline.processes.columns import renamed_apart
-from cropline.processes.local_biplot.outcome import Outcome
+from cropline.processes.local_biplot.outcome import BiplotOutcome
 
 
 def subset_name(subset: int) -> str:
     return str(subset or "all")
 
 
-def samples(outcome: Outcome) -> pl.DataFrame:
+def samples(outcome: BiplotOutcome) -> pl.DataFrame:
     analysis, classical = outcome.analysis, outcome.analysis.biplots[0]
     scores = classical.scores if classical else np.full_like(analysis.points, np.nan)
     ours = pl.DataFrame(
@@ -34,7 +34,7 @@ def samples(outcome: Outcome) -> pl.DataFrame:
     return table[np.argsort(outcome.study.samples.rows)]
 
 
-def clusters(outcome: Outcome) -> pl.DataFrame:
+def clusters(outcome: BiplotOutcome) -> pl.DataFrame:
     analysis, study = outcome.analysis, outcome.study
     listed = []
     for number, rows in enumerate(analysis.subsets[1:], 1):
@@ -55,7 +55,7 @@ def clusters(outcome: Outcome) -> pl.DataFrame:
     return pl.DataFrame(listed)
 
 
-def arrows(outcome: Outcome) -> pl.DataFrame | None:
+def arrows(outcome: BiplotOutcome) -> pl.DataFrame | None:
     return _stacked(
         [
             _block(
@@ -72,7 +72,7 @@ def arrows(outcome: Outcome) -> pl.DataFrame | None:
     )
 
 
-def relevance(outcome: Outcome) -> pl.DataFrame | None:
+def relevance(outcome: BiplotOutcome) -> pl.DataFrame | None:
     return _stacked(
         [
             _block(
@@ -87,7 +87,7 @@ def relevance(outcome: Outcome) -> pl.DataFrame | None:
     )
 
 
-def correlations(outcome: Outcome) -> pl.DataFrame | None:
+def correlations(outcome: BiplotOutcome) -> pl.DataFrame | None:
     features = pl.Series(outcome.analysis.features)
     pairs = np.triu_indices(len(features), 1)
     first, second = (features.gather(index) for index in pairs)
@@ -106,7 +106,7 @@ def correlations(outcome: Outcome) -> pl.DataFrame | None:
     return _stacked(blocks)
 
 
-def feature_target(outcome: Outcome) -> pl.DataFrame | None:
+def feature_target(outcome: BiplotOutcome) -> pl.DataFrame | None:
     if not (links := outcome.links):
         return None
     sets = pl.DataFrame(
@@ -123,7 +123,7 @@ def feature_target(outcome: Outcome) -> pl.DataFrame | None:
     )
 
 
-def regression(outcome: Outcome) -> pl.DataFrame | None:
+def regression(outcome: BiplotOutcome) -> pl.DataFrame | None:
     listed = []
     for subset, scores in outcome.regressions.scores.items() if outcome.regressions else ():
         for model in ALGORITHMS:
@@ -137,7 +137,7 @@ def regression(outcome: Outcome) -> pl.DataFrame | None:
     return pl.DataFrame(listed, infer_schema_length=None) if listed else None
 
 
-def regression_grid(outcome: Outcome) -> pl.DataFrame | None:
+def regression_grid(outcome: BiplotOutcome) -> pl.DataFrame | None:
     listed = []
     for subset, scores in outcome.regressions.scores.items() if outcome.regressions else ():
         for scheme, validation in (("shuffled", scores.shuffled), ("grouped", scores.grouped)):
@@ -154,7 +154,7 @@ def regression_grid(outcome: Outcome) -> pl.DataFrame | None:
     return pl.DataFrame(listed) if listed else None
 
 
-def importances(outcome: Outcome) -> pl.DataFrame | None:
+def importances(outcome: BiplotOutcome) -> pl.DataFrame | None:
     refits = outcome.regressions.refits if outcome.regressions else {}
     return _stacked(
         [
@@ -169,14 +169,14 @@ def importances(outcome: Outcome) -> pl.DataFrame | None:
     )
 
 
-def dropped(outcome: Outcome) -> pl.DataFrame:
+def dropped(outcome: BiplotOutcome) -> pl.DataFrame:
     found = outcome.study.samples
     reasons = {"missing_target": found.without_target, "missing_feature": found.without_feature}
     blocks = [_block({"reason": reason}, input_row=rows + 1) for reason, rows in reasons.items()]
     return pl.concat(blocks).select("input_row", "reason").sort("input_row")
 
 
-TABLES: dict[str, Callable[[Outcome], pl.DataFrame | None]] = {
+TABLES: dict[str, Callable[[BiplotOutcome], pl.DataFrame | None]] = {
     make.__name__: make
     for make in (
         clusters,
@@ -192,7 +192,7 @@ TABLES: dict[str, Callable[[Outcome], pl.DataFrame | None]] = {
 }
 
 
-def _best(validation: Validation, setting: Setting) -> dict[str, Any]:
+def _best(validation: GridValidation, setting: Setting) -> dict[str, Any]:
     mean, std = validation.mean(setting), validation.std(setting)
     return {"r2_mean": mean, "r2_std": std, "setting": setting.in_words}
 

@@ -9,8 +9,8 @@ from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.phrases import with_and
 from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
-from cropline.processes.local_biplot.outcome import MOST_PANELS, Outcome
-from cropline.processes.local_biplot.study import Study
+from cropline.processes.local_biplot.outcome import MOST_PANELS, BiplotOutcome
+from cropline.processes.local_biplot.study import BiplotStudy
 from cropline.reports.content import Report
 
 MODEL_NAMES = {"linear": "A linear model", "forest": "A random forest"}
@@ -25,14 +25,14 @@ SHOWN = (
 )
 
 
-def report(outcome: Outcome, found: dict[str, Any]) -> Report:
+def report(outcome: BiplotOutcome, found: dict[str, Any]) -> Report:
     sentences = [_on_clusters(outcome), _on_features(outcome)]
     if best := found.get("best_model"):
         sentences.insert(len(sentences) if best["beats_mean"] else 0, _on_prediction(found))
     return Report([s for s in sentences if s], SHOWN, _method(outcome, found))
 
 
-def _on_clusters(outcome: Outcome) -> str:
+def _on_clusters(outcome: BiplotOutcome) -> str:
     study, members = outcome.study, outcome.analysis.subsets[1:]
     if len(members) == 1:
         return f"The {len(members[0]):,} samples were analysed as one cluster."
@@ -53,7 +53,7 @@ def _on_clusters(outcome: Outcome) -> str:
     return f"{sentence}, with mean {study.inputs.target} highest in {high} and lowest in {low}."
 
 
-def _typical(study: Study, rows: np.ndarray) -> str:
+def _typical(study: BiplotStudy, rows: np.ndarray) -> str:
     """The group and time that most of the rows share, if any."""
     shared = ""
     for levels in (study.group, study.time):
@@ -64,7 +64,7 @@ def _typical(study: Study, rows: np.ndarray) -> str:
     return shared
 
 
-def _on_features(outcome: Outcome) -> str:
+def _on_features(outcome: BiplotOutcome) -> str:
     if closest := outcome.closest(3):
         listed = with_and([f"{name} (r = {r:.2f})" for name, r in closest])
         return f"The features that follow {outcome.study.inputs.target} most closely are {listed}."
@@ -92,7 +92,7 @@ def _on_prediction(found: dict[str, Any]) -> str:
     )
 
 
-def _on_other_scores(outcome: Outcome, found: dict[str, Any]) -> list[str]:
+def _on_other_scores(outcome: BiplotOutcome, found: dict[str, Any]) -> list[str]:
     best, sentences = found["best_model"], []
     shuffled = np.fmax(*found["shuffled_r2"].values())
     if best["held_out"] and shuffled > best["r2_mean"] + 0.02:
@@ -112,7 +112,7 @@ def _on_other_scores(outcome: Outcome, found: dict[str, Any]) -> list[str]:
     return sentences
 
 
-def _method(outcome: Outcome, found: dict[str, Any]) -> list[str]:
+def _method(outcome: BiplotOutcome, found: dict[str, Any]) -> list[str]:
     study = outcome.study
     source = f"column '{study.partition.column}'" if study.partition else "k-means on the map"
     paragraphs = [

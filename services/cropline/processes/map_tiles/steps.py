@@ -10,7 +10,7 @@ from cropline.files import File
 from cropline.methods.plots import tiles
 from cropline.methods.plots.coordinates import PIXELS, crs_name
 from cropline.methods.plots.pictures import open_picture
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.tiles import Pyramid, Tile
 from cropline.phrases import counted
 from cropline.processes.common.mosaic_choice import choose_mosaic
@@ -32,13 +32,13 @@ def _save(kept: Kept, context: Context, tile: Tile, suffix: str, content: bytes)
     kept[tile] = context.keep(f"{tile.zoom}/{tile.x}/{tile.y}.{suffix}", content)
 
 
-def _cut(plan: Plan, share: list[Tile], stretch: np.ndarray | None, context: Context) -> Kept:
+def _cut(plan: FlightPlan, share: list[Tile], stretch: np.ndarray | None, context: Context) -> Kept:
     kept: Kept = {}
     tiles.cut_tiles(plan, share, stretch, partial(_save, kept, context), context.progress)
     return kept
 
 
-def _finish(plan: Plan, zoom: int, parts: list[Kept], context: Context) -> Step:
+def _finish(plan: FlightPlan, zoom: int, parts: list[Kept], context: Context) -> Step:
     kept = {tile: file for part in parts for tile, file in part.items()}
 
     def read(tile: Tile) -> np.ndarray | None:
@@ -64,7 +64,7 @@ def _finish(plan: Plan, zoom: int, parts: list[Kept], context: Context) -> Step:
     )
 
 
-def _described(plan: Plan) -> dict[str, Any]:
+def _described(plan: FlightPlan) -> dict[str, Any]:
     sensor = plan.sensors[0]
     grid, header = sensor.grid.in_pixels_unless_located(), sensor.layers[0].header
     corners, roles = grid.corners(), [band.role for band in sensor.bands if band.role != "ground"]

@@ -2,13 +2,13 @@ from typing import Self
 
 from cropline.processes.common.citations import PHENOLOGY_PAPER
 from cropline.processes.declaration import ModelOutput, Process, TableOutput
-from cropline.processes.phenology_features.inputs import FeatureInputs
+from cropline.processes.phenology_features.inputs import WeatherFeatureInputs
 from cropline.processes.phenology_features.rated_weather import RatedWeather, read_rated_weather
 from cropline.processes.phenology_features.recipes import rating_dates, recipe_of
 from cropline.processes.phenology_features.terms import TERMS
 
 
-class PhenologyFeaturesInputs(FeatureInputs):
+class PhenologyFeaturesInputs(WeatherFeatureInputs):
     def checked(self) -> Self:
         rating_dates(self)
         recipe_of(self)

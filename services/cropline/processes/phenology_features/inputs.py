@@ -20,7 +20,7 @@ WeatherNumbers = Annotated[str, ColumnOf("weather", numeric=True)]
 WeatherVariables = Annotated[list[str], ColumnOf("weather", numeric=True)]
 
 
-class FeatureInputs(Model):
+class WeatherFeatureInputs(Model):
     observations: TableInput = Field(
         title="Stage ratings",
         description="One row per rating: site, date, stage and any other columns, which are kept.",

@@ -10,10 +10,10 @@ from cropline.methods.phenology.seasons import NEW_YEAR
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.answers import open_table
 from cropline.processes.common.weather.building import Built, build_features
-from cropline.processes.common.weather.records import Records, read_records
+from cropline.processes.common.weather.records import WeatherRecords, read_records
 from cropline.processes.common.weather.sites import Places
 from cropline.processes.common.weather.sources import find_sources
-from cropline.processes.phenology_features.inputs import FeatureInputs
+from cropline.processes.phenology_features.inputs import WeatherFeatureInputs
 from cropline.processes.phenology_features.recipes import rating_dates, recipe_of
 from cropline.processes.phenology_features.starts import (
     ROLE,
@@ -30,11 +30,11 @@ class RatedWeather:
     recipe: Recipe
     starts: np.ndarray
     dates: np.ndarray
-    records: list[Records]
+    records: list[WeatherRecords]
     built: Built
 
 
-def read_rated_weather(inputs: FeatureInputs) -> RatedWeather:
+def read_rated_weather(inputs: WeatherFeatureInputs) -> RatedWeather:
     ratings, recipe = open_table(inputs, ROLE), recipe_of(inputs)
     if not ratings.frame.height:
         raise BadInput(f"'{ROLE}' has no rows.")

@@ -20,7 +20,7 @@ from cropline.processes.common.weather.headings import (
     start_column,
     temperature_columns,
 )
-from cropline.processes.phenology_features.inputs import FeatureInputs
+from cropline.processes.phenology_features.inputs import WeatherFeatureInputs
 from cropline.processes.phenology_features.variables import OUR_NAMES, metric_name, record_of
 
 PASSED_ON = {
@@ -29,11 +29,11 @@ PASSED_ON = {
 }
 
 
-def rating_dates(inputs: FeatureInputs) -> list[str]:
+def rating_dates(inputs: WeatherFeatureInputs) -> list[str]:
     return date_columns(inputs.observations, "observations", inputs.date)
 
 
-def recipe_of(inputs: FeatureInputs) -> Recipe:
+def recipe_of(inputs: WeatherFeatureInputs) -> Recipe:
     """The tables' rows have yet to settle the rain, `lead_days` and `season_days`."""
     if inputs.upper_temperature is not None and inputs.upper_temperature <= inputs.base_temperature:
         raise BadInput("'upper_temperature' must lie above 'base_temperature'. Both are in °C.")
@@ -76,7 +76,7 @@ def recipe_of(inputs: FeatureInputs) -> Recipe:
     return recipe
 
 
-def _start(inputs: FeatureInputs) -> tuple[str | None, str | None]:
+def _start(inputs: WeatherFeatureInputs) -> tuple[str | None, str | None]:
     """The common month and day, or else the column."""
     cure = "Or give 'season_start', such as 01-01."
     start = (
@@ -93,14 +93,16 @@ def _start(inputs: FeatureInputs) -> tuple[str | None, str | None]:
     return common, None
 
 
-def _cutoff(inputs: FeatureInputs, days: list[str], has_extremes: bool) -> Cutoff:
+def _cutoff(inputs: WeatherFeatureInputs, days: list[str], has_extremes: bool) -> Cutoff:
     if inputs.cutoff or inputs.upper_temperature is None:
         return inputs.cutoff or "mean"
     timed = inputs.weather.column(days[0]).type == "datetime" or clock_column(inputs.weather, days)
     return "extremes" if has_extremes or timed else "mean"
 
 
-def _sums(inputs: FeatureInputs, variables: list[str], temperatures: list[str | None]) -> list[str]:
+def _sums(
+    inputs: WeatherFeatureInputs, variables: list[str], temperatures: list[str | None]
+) -> list[str]:
     if inputs.sums is None:
         keys = {"tmean", *(name_key(name) for name in temperatures if name)}
         return [name for name in variables if name_key(name) not in keys]

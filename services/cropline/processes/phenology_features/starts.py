@@ -17,7 +17,7 @@ from cropline.methods.preparation.dates import YEAR_FIRST, as_dates
 from cropline.methods.preparation.ids import unnamed
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import listed_rows, quoted
-from cropline.processes.common.weather.records import Records
+from cropline.processes.common.weather.records import WeatherRecords
 from cropline.processes.sources import TableInput
 
 ROLE = "observations"
@@ -90,7 +90,7 @@ def _begins_with_a_date(cells: pl.Series) -> bool:
     return bool(YEAR_FIRST.fullmatch(str(unnamed(cells).drop_nulls().first())))
 
 
-def refuse_split_seasons(recipe: Recipe, weather: Records, dates: np.ndarray) -> None:
+def refuse_split_seasons(recipe: Recipe, weather: WeatherRecords, dates: np.ndarray) -> None:
     sites, numbers = weather.sites.names, weather.sites.numbers
     if (parted := across_new_year(sites.rank("dense").to_numpy(), dates)) is not None:
         raise BadInput(

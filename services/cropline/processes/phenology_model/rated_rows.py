@@ -7,7 +7,7 @@ import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.formats.phenology_recipes import Recipe
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON
 from cropline.methods.phenology.ratings import Ratings, record_kind
 from cropline.methods.phenology.seasons import LONGEST_SEASON
@@ -45,7 +45,7 @@ class Timing:
 @dataclass(frozen=True)
 class RatedRows:
     table: PreparedTable
-    samples: Samples
+    samples: SearchSamples
     sites: Labels | None  # of each sample; None if the table does not say
     years: Labels | None
     timing: Timing | None  # None if the stages cannot be dated
@@ -106,7 +106,7 @@ def _timing(
     inputs: ModelInputs,
     recipe: Recipe,
     table: PreparedTable,
-    samples: Samples,
+    samples: SearchSamples,
     sites: Labels,
     years: Labels,
 ) -> Timing:
@@ -162,8 +162,8 @@ def _ask_about_records() -> AmbiguousInput:
 
 
 def _in_order_of_dates(
-    inputs: ModelInputs, samples: Samples, timing: Timing
-) -> tuple[Samples, Timing]:
+    inputs: ModelInputs, samples: SearchSamples, timing: Timing
+) -> tuple[SearchSamples, Timing]:
     """Codes need not rise through the season: a cherry flowers (61) before its leaves come (11)."""
     ratings = timing.ratings
     days = (ratings.day + timing.first_doy[ratings.season]).astype(float)

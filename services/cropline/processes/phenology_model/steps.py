@@ -102,7 +102,7 @@ def start(inputs: PhenologyModelInputs, context: Context) -> Result:
 
 def _check_pair(recipe: Recipe, made_by: list[str]) -> list[str]:
     """Sums from another day or base would skew every prediction from weather."""
-    if other := signatures.first_stranger(made_by, [recipe.signature]):
+    if other := signatures.first_unknown(made_by, [recipe.signature]):
         raise BadInput(
             f"'dataset' and 'recipe' come from different phenology-features jobs: the table has "
             f"{other}, and the recipe makes {recipe.signature}. Give the recipe of the table's job."

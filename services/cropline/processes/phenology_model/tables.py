@@ -8,10 +8,10 @@ import polars as pl
 
 from cropline.formats.phenology_models import HoldOut
 from cropline.formats.phenology_recipes import Recipe
-from cropline.methods.feature_groups.samples import Samples
+from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.phenology.comparison import RatedSeasons
 from cropline.methods.phenology.thermal_time import ThermalTime, fit_mean_date
-from cropline.methods.phenology.training import Validation
+from cropline.methods.phenology.training import HeldOutError
 from cropline.processes.phenology_model.validating import Validated
 
 ANY_VARIETY = "(any)"
@@ -28,7 +28,7 @@ def margins_of(validated: Validated, seasons: RatedSeasons) -> dict[HoldOut, np.
     }
 
 
-def comparison(validated: Validated, samples: Samples) -> pl.DataFrame:
+def comparison(validated: Validated, samples: SearchSamples) -> pl.DataFrame:
     rows = [
         {
             "held_out": name,
@@ -36,7 +36,7 @@ def comparison(validated: Validated, samples: Samples) -> pl.DataFrame:
             "stored": method == validated.method,
             "mae_days": result.errors and result.errors.mae,
             "rmse_days": result.errors and result.errors.rmse,
-            "rmse": Validation.of(samples, trial.folds, result.estimates).rmse,
+            "rmse": HeldOutError.of(samples, trial.folds, result.estimates).rmse,
         }
         for name, trial in validated.trials.items()
         for method, result in trial.results.items()

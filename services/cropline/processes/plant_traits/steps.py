@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from cropline.methods.plants.names import EXTRACTOR_VERSION
-from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.batch import Batch, ResultRow
 from cropline.processes.common.imaging.plants import mask_outputs
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.common.plants.measuring import measure, trait_tables
@@ -54,7 +54,7 @@ def _finish(inputs: PlantTraitsInputs, batch: Batch, context: Context) -> Result
     return Result(summary, table, report, outputs, warnings)
 
 
-def _counts(batch: Batch, rows: list[Row]) -> pl.DataFrame:
+def _counts(batch: Batch, rows: list[ResultRow]) -> pl.DataFrame:
     lines = [
         (batch.label(row), name, *point, fractal.value, fractal.r2)
         for row in rows

@@ -20,7 +20,7 @@ from cropline.processes.declaration import Model
 from cropline.processes.sources import ImagesInput, SheetInput
 
 if TYPE_CHECKING:
-    from cropline.methods.plots.layouts import Block, Layout
+    from cropline.methods.plots.layouts import Block, GridLayout
 
 Point = Annotated[list[Annotated[float, Field(ge=-1e9, le=1e9)]], Field(min_length=2, max_length=2)]
 Corners = Annotated[list[Point], Field(min_length=4, max_length=4)]
@@ -170,11 +170,11 @@ class PlotGridInputs(Model):
             for block in self.blocks or [PlotGridBlock(corners=self.corners or [])]
         ]
 
-    def layout(self, blocks: Sequence["Block"], crs: str) -> "Layout":
-        from cropline.methods.plots.layouts import Layout  # loads the geo libraries
+    def layout(self, blocks: Sequence["Block"], crs: str) -> "GridLayout":
+        from cropline.methods.plots.layouts import GridLayout  # loads the geo libraries
 
         self.check_size([(block.rows, block.columns) for block in blocks])
-        return Layout(
+        return GridLayout(
             blocks,
             crs,
             (self.plot_width, self.plot_length),

@@ -14,7 +14,7 @@ from cropline.methods.plots.grid_fitting import fit_block
 from cropline.methods.plots.layouts import Block, cells_of, lengths_in
 from cropline.methods.plots.overviews import Overview, Strip
 from cropline.methods.plots.pictures import open_picture
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Grid, Window
 from cropline.processes.common.mosaic_choice import choose_mosaic
 from cropline.processes.plot_grid.inputs import PlotGridInputs
@@ -30,9 +30,9 @@ SLENDER = 5  # times as long as it is wide, a stripe may be one row of the crop
 
 
 @dataclass(frozen=True)
-class Request:
+class FitRequest:
     inputs: PlotGridInputs
-    plan: Plan
+    plan: FlightPlan
     grid: Grid
     corners: list[np.ndarray]  # of each block, on the grid
     counts: Counts
@@ -54,16 +54,16 @@ def lay_out_on_image(
     fewest = min(count or 8 for pair in counts for count in pair)
     window = window_around(grid, np.vstack(corners), min(1.2 / fewest, 0.3))
     step = overviews.step_for(window, sum((rows or 1) * (columns or 1) for rows, columns in counts))
-    request = Request(inputs, plan, grid, corners, counts, field_map, window, step)
+    request = FitRequest(inputs, plan, grid, corners, counts, field_map, window, step)
     tasks = [partial(_read, plan, part, step) for part in overviews.parts_of(window, step)]
     return Round(tasks, partial(_fit, request), "Reading the mosaic", 0.75)
 
 
-def _read(plan: Plan, part: Window, step: int, context: Context) -> list[Strip]:
+def _read(plan: FlightPlan, part: Window, step: int, context: Context) -> list[Strip]:
     return overviews.read_part(plan, part, step, context.progress)
 
 
-def _fit(request: Request, parts: list[list[Strip]], context: Context) -> Step:
+def _fit(request: FitRequest, parts: list[list[Strip]], context: Context) -> Step:
     inputs, grid, strips = request.inputs, request.grid, [s for part in parts for s in part]
     trial = np.array([grid.to_pixels(corners) for corners in request.corners])
     overview = overviews.overview_of(request.plan, strips, request.window, request.step, trial)
@@ -89,7 +89,7 @@ def _fit(request: Request, parts: list[list[Strip]], context: Context) -> Step:
     return write_outputs(inputs, drawn, request.field_map, context)
 
 
-def _count_on(request: Request, overview: Overview, number: int, axis: int) -> Count:
+def _count_on(request: FitRequest, overview: Overview, number: int, axis: int) -> Count:
     """A block's columns or rows, without any border."""
     inputs, corners, crs = request.inputs, request.corners[number], request.grid.crs or PIXELS
     span = float(np.linalg.norm(lengths_in(crs, corners[0]) @ (corners[1 + 2 * axis] - corners[0])))
@@ -101,7 +101,7 @@ def _count_on(request: Request, overview: Overview, number: int, axis: int) -> C
     return count._replace(choices=choices, is_clear=count.is_clear and bool(choices))
 
 
-def _counted(request: Request, overview: Overview, number: int) -> Block:
+def _counted(request: FitRequest, overview: Overview, number: int) -> Block:
     given, corners = request.counts[number][::-1], request.corners[number]
     found = [
         Count([count], True) if count else _count_on(request, overview, number, axis)
@@ -119,7 +119,7 @@ def _counted(request: Request, overview: Overview, number: int) -> Block:
     return Block(corners, found[1].choices[0], found[0].choices[0])
 
 
-def _other_count(request: Request, overview: Overview, number: int) -> str | None:
+def _other_count(request: FitRequest, overview: Overview, number: int) -> str | None:
     """A warning if the image clearly shows other counts than were given."""
     tracks = (request.inputs.track_every_columns, request.inputs.track_every_rows)
     for axis, given in enumerate(request.counts[number][::-1]):
@@ -135,7 +135,7 @@ def _other_count(request: Request, overview: Overview, number: int) -> str | Non
     return None
 
 
-def _question(request: Request, number: int, found: Sequence[Count]) -> BadInput:
+def _question(request: FitRequest, number: int, found: Sequence[Count]) -> BadInput:
     inputs, (columns, rows) = request.inputs, found
     unclear = [name for name, count in zip(NAMES, found, strict=True) if not count.is_clear]
     where = f" of block {number + 1}" if inputs.blocks else ""

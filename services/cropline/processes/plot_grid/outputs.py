@@ -11,7 +11,7 @@ import polars as pl
 from cropline.formats.plots.geojson import write_geojson
 from cropline.methods.plots.coordinates import PIXELS, crs_name
 from cropline.methods.plots.flights import DRAWN_ON
-from cropline.methods.plots.layouts import Layout, lengths_in
+from cropline.methods.plots.layouts import GridLayout, lengths_in
 from cropline.methods.plots.numbering import numbered
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.previews import View
@@ -21,16 +21,16 @@ from cropline.processes.steps import Context, Result
 from cropline.reports.content import Picture, Report
 
 if TYPE_CHECKING:
-    from cropline.methods.plots.grid_fitting import Fitted
+    from cropline.methods.plots.grid_fitting import FittedGrid
 
 POSITIONS = ("plot", "row", "column", "block")
 
 
 @dataclass(frozen=True)
 class Drawn:
-    layout: Layout
+    layout: GridLayout
     outlines: Sequence[np.ndarray]  # of each block
-    fits: Sequence["Fitted"] = ()
+    fits: Sequence["FittedGrid"] = ()
     doubts: Sequence[str] = ()
     image: str | None = None
     view: Callable[[np.ndarray], View] | None = None  # the image, with these shapes on it

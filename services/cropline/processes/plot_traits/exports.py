@@ -14,7 +14,7 @@ from cropline.files import File
 from cropline.formats.raster_writing import RasterWriter
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.pixels import Reader
-from cropline.methods.plots.planning import Plan
+from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Window
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.steps import Context
@@ -26,7 +26,7 @@ KeptFile = tuple[str, File]  # after the name of its output
 
 
 def export_tasks(
-    inputs: PlotTraitsInputs, plans: Sequence[Plan], context: Context
+    inputs: PlotTraitsInputs, plans: Sequence[FlightPlan], context: Context
 ) -> list[Callable[[Context], list[KeptFile]]]:
     tasks: list[Callable[[Context], list[KeptFile]]] = []
     for plan in plans:
@@ -40,7 +40,10 @@ def export_tasks(
 
 
 def _export(
-    plan: Plan, number: int, write: Callable[[Reader, Context], list[KeptFile]], context: Context
+    plan: FlightPlan,
+    number: int,
+    write: Callable[[Reader, Context], list[KeptFile]],
+    context: Context,
 ) -> list[KeptFile]:
     with Rasters() as rasters:
         return write(Reader(plan, number, rasters), context)

@@ -11,7 +11,7 @@ from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.answers import answers_of, open_table
 from cropline.processes.common.joining.keys import Join, key_pairs
-from cropline.processes.common.joining.matching import Match, match_rows
+from cropline.processes.common.joining.matching import RowMatch, match_rows
 from cropline.processes.common.joining.result import join_warnings, joined_table, lonely_keys
 from cropline.processes.common.joining.side import Side
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
@@ -29,7 +29,7 @@ class FieldData:
     notes: list[Note]
 
 
-def match_field_table(inputs: PlotTraitsInputs, keys: pl.DataFrame) -> Match | None:
+def match_field_table(inputs: PlotTraitsInputs, keys: pl.DataFrame) -> RowMatch | None:
     """As `join-tables` would match it to the `date` and `plot` of `keys`."""
     if not inputs.field_table or not inputs.field_plot:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.methods.plots.trial import Trial
+from cropline.methods.plots.trial import MeasuredTrial
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.steps import Context, Result, Step
@@ -30,7 +30,7 @@ NAMES = {
 
 def with_figures(
     result: Result,
-    trial: Trial,
+    trial: MeasuredTrial,
     inputs: PlotTraitsInputs,
     target: np.ndarray | None,
     groups: pl.Series | None,

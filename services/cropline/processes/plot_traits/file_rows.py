@@ -31,7 +31,7 @@ HUMIDITY: dict[str, Any] = {"gt": 1, "le": 100}  # so that a share is not taken 
 SHIFT: dict[str, Any] = {"ge": -1000, "le": 1000}
 
 
-class Row(Model):
+class FileRow(Model):
     """The cells of `image_table` that have a meaning."""
 
     air_temperature: float | None = Field(default=None, **AIR)
@@ -67,16 +67,16 @@ def date_in(text: str) -> datetime.date | None:
 
 def read_rows(
     files: Sequence[File], table: TableInput | None, answers: Answers
-) -> tuple[list[Row], pl.DataFrame, list[Note]]:
+) -> tuple[list[FileRow], pl.DataFrame, list[Note]]:
     """A Row for each file, the table's other columns, and warnings."""
     if table is None:
-        return [Row()] * len(files), pl.DataFrame(), []
+        return [FileRow()] * len(files), pl.DataFrame(), []
     frame, warnings = image_rows(files, table)
     given, own = open_image_table(files, table, answers)
     cells, others = {}, []
     for column in frame.get_columns():
         name, key = column.name, re.sub("[ -]", "_", name_key(column.name))
-        if key not in Row.model_fields or key in cells:
+        if key not in FileRow.model_fields or key in cells:
             others.append(column)
             continue
         if key not in ("flight", "sensor", "scale") and (problem := table.column(name).problem):
@@ -97,7 +97,7 @@ def read_rows(
     return rows, other_columns, [*warnings, *given.notes]
 
 
-def _row(record: dict[str, Any], image: str) -> Row:
+def _row(record: dict[str, Any], image: str) -> FileRow:
     given = {key: value for key, value in record.items() if value is not None}
     where = f"In the row of 'image_table' for '{image}'"
     if "date" in given:
@@ -111,7 +111,7 @@ def _row(record: dict[str, Any], image: str) -> Row:
     if given.get("role", "measure") != "measure":
         given.pop("unit", None)  # such as "m", which needs no converting
     try:
-        row = Row.model_validate(given)
+        row = FileRow.model_validate(given)
         if row.bands and row.role == "measure":
             parse_roles(row.bands)
     except (ValidationError, BadInput) as error:

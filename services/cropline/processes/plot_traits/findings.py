@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from cropline.methods.plots.trial import Trial
+from cropline.methods.plots.trial import MeasuredTrial
 from cropline.phrases import counted
 
 FLAGS = {
@@ -28,7 +28,7 @@ FLAGS = {
 
 
 def findings(
-    trial: Trial,
+    trial: MeasuredTrial,
     flags: Mapping[str, int],
     field_trait: str | None,
     correlations: pl.DataFrame | None,
@@ -59,7 +59,7 @@ def findings(
     return lines
 
 
-def _moves(trial: Trial) -> list[str]:
+def _moves(trial: MeasuredTrial) -> list[str]:
     records = [
         (f.name, t.sensors[0])
         for f, t in zip(trial.flights, trial.traits, strict=True)
@@ -78,7 +78,7 @@ def _moves(trial: Trial) -> list[str]:
     ]
 
 
-def _ranges(trial: Trial) -> Iterator[str]:
+def _ranges(trial: MeasuredTrial) -> Iterator[str]:
     told = {
         "cover": ("green cover", "{:.0%}"),
         "CWSI": ("water stress (CWSI)", "{:.2f}"),
@@ -102,7 +102,7 @@ def _ranges(trial: Trial) -> Iterator[str]:
             yield f"{title} averaged {mean}" + f", from {low} to {high}" * (low != high)
 
 
-def method(trial: Trial) -> list[str]:
+def method(trial: MeasuredTrial) -> list[str]:
     (along, across), located = trial.job.options.buffers, any(t.crs for t in trial.traits)
     unit, trimmed = "m" if located else "pixels", ""
     if along != across:

@@ -17,17 +17,17 @@ from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import quoted
 from cropline.processes.common.answers import answers_of
 from cropline.processes.common.imaging.pairing import output_stems
-from cropline.processes.plot_traits.file_rows import WEATHER, Row, date_in, read_rows
+from cropline.processes.plot_traits.file_rows import WEATHER, FileRow, date_in, read_rows
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.plot_traits.standard_names import rows_by_name
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedFile:
     """A file, and what the caller says of it."""
 
     number: int  # among the images
-    row: Row
+    row: FileRow
     given: FlightImage
 
 
@@ -35,13 +35,13 @@ def list_flights(inputs: PlotTraitsInputs) -> tuple[list[Flight], pl.DataFrame, 
     """The flights, a row of `image_table`'s other columns for each, and warnings."""
     files = inputs.images.files
     rows, others, warnings = read_rows(files, inputs.image_table, answers_of(inputs))
-    known: Sequence[Row | None] = rows
+    known: Sequence[FileRow | None] = rows
     if not inputs.image_table:
         known, warnings = rows_by_name([file.name for file in files], inputs)
     entries = [_entry(inputs, files[n], n, row) for n, row in enumerate(known) if row]
     stems = output_stems([file.name for file in files])
     by_date = any(row.sensor or row.role != "measure" for row in rows)
-    named: dict[str, list[Entry]] = defaultdict(list)
+    named: dict[str, list[ListedFile]] = defaultdict(list)
     loose = []
     for entry in entries:
         row = entry.row
@@ -85,7 +85,7 @@ def list_flights(inputs: PlotTraitsInputs) -> tuple[list[Flight], pl.DataFrame, 
     return flights, pl.DataFrame(firsts), warnings
 
 
-def _entry(inputs: PlotTraitsInputs, file: File, number: int, row: Row) -> Entry:
+def _entry(inputs: PlotTraitsInputs, file: File, number: int, row: FileRow) -> ListedFile:
     if inputs.date_from_name and not row.date and row.role in ("measure", "surface"):
         row = row.model_copy(update={"date": date_in(file.name) or date_in(row.flight or "")})
         if not row.date and not row.flight and row.role == "measure":
@@ -95,7 +95,7 @@ def _entry(inputs: PlotTraitsInputs, file: File, number: int, row: Row) -> Entry
             )
     stated = Stated(row.scale, row.offset, row.unit)
     if row.role != "measure":
-        return Entry(number, row, FlightImage(RasterFile(file), None, stated))
+        return ListedFile(number, row, FlightImage(RasterFile(file), None, stated))
     bands, unit = row.bands or inputs.bands, row.unit or inputs.unit
     # Beside a row's own thermal unit or band, a scale for the whole job is meant for reflectance.
     thermal = parse_roles(row.bands) == {0: "thermal"} if row.bands else row.unit and not bands
@@ -104,12 +104,14 @@ def _entry(inputs: PlotTraitsInputs, file: File, number: int, row: Row) -> Entry
             row.scale or inputs.scale, inputs.offset if row.offset is None else row.offset
         )
     source = "the column 'bands' of 'image_table'" if row.bands else None
-    return Entry(
+    return ListedFile(
         number, row, FlightImage(RasterFile(file), bands, replace(stated, unit=unit), source)
     )
 
 
-def _flight(name: str, members: Sequence[Entry], shared: dict[str, list[Entry]]) -> Flight:
+def _flight(
+    name: str, members: Sequence[ListedFile], shared: dict[str, list[ListedFile]]
+) -> Flight:
     def agreed(key: str) -> Any:
         # A bare-soil flight has a date of its own.
         values = {getattr(e.row, key) for e in members if e.row.role != "terrain"} - {None}
@@ -149,6 +151,6 @@ def _flight(name: str, members: Sequence[Entry], shared: dict[str, list[Entry]])
     )
 
 
-def _first_filled(column: pl.Series, members: Sequence[Entry]) -> int:
+def _first_filled(column: pl.Series, members: Sequence[ListedFile]) -> int:
     numbers = [entry.number for entry in members if entry.row.role != "terrain"]
     return next((n for n in numbers if column[n] is not None), numbers[0])

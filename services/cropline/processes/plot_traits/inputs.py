@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from cropline.methods.plots.options import SENSED, Options
+from cropline.methods.plots.options import SENSED, PlotOptions
 from cropline.methods.plots.units import Unit
 from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf
@@ -347,8 +347,8 @@ class PlotTraitsInputs(IndexChoice):
             raise ValueError(f"{quoted(given)} needs 'plots'.")
         return self
 
-    def options(self, air_temperature: float | np.ndarray | None = None) -> Options:
+    def options(self, air_temperature: float | np.ndarray | None = None) -> PlotOptions:
         """For the engine, which takes temperatures and not the name of a field."""
-        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        given = {field.name: getattr(self, field.name) for field in fields(PlotOptions)}
         given["air_temperature"] = air_temperature
-        return Options(**given)
+        return PlotOptions(**given)

@@ -13,7 +13,7 @@ from cropline.formats.plots.geojson import write_with_boundaries
 from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.traits import Traits, failed
-from cropline.methods.plots.trial import Trial
+from cropline.methods.plots.trial import MeasuredTrial
 from cropline.methods.preparation.adjustments import Adjustment, messages
 from cropline.phrases import first_sentences
 from cropline.processes.columns import renamed_apart
@@ -22,7 +22,7 @@ from cropline.processes.plot_traits.exports import KeptFile
 from cropline.processes.plot_traits.field_table import match_field_table
 from cropline.processes.plot_traits.findings import findings, method
 from cropline.processes.plot_traits.long_layout import LONG_NAMES, long_table
-from cropline.processes.plot_traits.request import Request
+from cropline.processes.plot_traits.request import TraitsRequest
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
 
@@ -31,7 +31,7 @@ LISTED = 100  # flights and warnings in the summary; the output `flights` has th
 
 
 def write_outputs(
-    request: Request,
+    request: TraitsRequest,
     measured: Sequence[Traits | BadInput],
     exported: list[list[KeptFile]],
     context: Context,
@@ -45,7 +45,7 @@ def write_outputs(
     traits = [t if isinstance(t, Traits) else failed(len(job.ids), str(t)) for t in measured]
     if all(flight.problem for flight in traits):
         raise BadInput(traits[0].problem)
-    trial, warnings = Trial.of(job, flights, traits), request.warnings
+    trial, warnings = MeasuredTrial.of(job, flights, traits), request.warnings
     if inputs.cwsi and not any("CWSI" in flight.formulas for flight in traits):
         raise BadInput("'cwsi' is given, but no flight has a thermal band.")
     if trial.seen.any():  # a table that matches only plots off the image is of no use either
@@ -93,7 +93,7 @@ def write_outputs(
     return figures.with_figures(result, trial, inputs, target, field_data.groups, context)
 
 
-def _described(request: Request) -> list[pl.DataFrame]:
+def _described(request: TraitsRequest) -> list[pl.DataFrame]:
     """The other columns of `image_table` and the plots' other fields, for each flight and plot."""
     job = request.job
     flight, plot = np.divmod(np.arange(job.flights * len(job.ids)), len(job.ids))
@@ -105,7 +105,7 @@ def _described(request: Request) -> list[pl.DataFrame]:
     return [frame[rows] for frame, rows in by_rows if frame.width]
 
 
-def _table(trial: Trial, given: Sequence[pl.DataFrame], layout: str) -> pl.DataFrame:
+def _table(trial: MeasuredTrial, given: Sequence[pl.DataFrame], layout: str) -> pl.DataFrame:
     long, numbers = layout == "long", trial.numbers()
     keys, flags = trial.keys().get_columns(), trial.flags()
     ours = [values for column, values in numbers.items() if not (long and column.statistic)]
@@ -119,7 +119,7 @@ def _table(trial: Trial, given: Sequence[pl.DataFrame], layout: str) -> pl.DataF
     return long_table(table, numbers) if long else table
 
 
-def _records(trial: Trial) -> list[dict[str, Any]]:
+def _records(trial: MeasuredTrial) -> list[dict[str, Any]]:
     """How each sensor of each flight was read."""
     return [
         {"flight": flight.name, "date": flight.date, **sensor, "problem": traits.problem}
@@ -128,7 +128,7 @@ def _records(trial: Trial) -> list[dict[str, Any]]:
     ]
 
 
-def _for_the_map(table: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+def _for_the_map(table: pl.DataFrame, trial: MeasuredTrial) -> pl.DataFrame:
     """GeoJSON repeats every name in every row, so a large table gives only its main columns."""
     if table.height * table.width <= MAPPED_CELLS:
         return table
@@ -140,7 +140,7 @@ def _for_the_map(table: pl.DataFrame, trial: Trial) -> pl.DataFrame:
     return pl.DataFrame([column for column in table if column.name not in minor])
 
 
-def _located(trial: Trial) -> Plots:
+def _located(trial: MeasuredTrial) -> Plots:
     """The plots in what their coordinates turned out to be, where the image had a say."""
     plots = trial.job.plots
     assert plots

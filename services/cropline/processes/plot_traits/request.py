@@ -8,8 +8,8 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.formats.plots.reading import field_schema, plot_ids, read_all_plots
 from cropline.methods.plots.flights import Flight
-from cropline.methods.plots.planning import Job
-from cropline.methods.plots.trial import Trial
+from cropline.methods.plots.planning import TrialSetup
+from cropline.methods.plots.trial import MeasuredTrial
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.answers import answers_of
@@ -25,31 +25,33 @@ SKETCHED_FLIGHTS = 12
 
 
 @dataclass(frozen=True)
-class Request:
+class TraitsRequest:
     inputs: PlotTraitsInputs
-    job: Job
+    job: TrialSetup
     flights: list[Flight]
     about_flights: pl.DataFrame  # the other columns of `image_table`
     field_data: FieldData
     warnings: list[Note]
 
 
-def read_request(inputs: PlotTraitsInputs, context: Context) -> Request:
+def read_request(inputs: PlotTraitsInputs, context: Context) -> TraitsRequest:
     flights, about_flights, warnings = list_flights(inputs)
     plots, ids, fields = None, pl.Series("plot", ["1"]), pl.DataFrame()
     if inputs.plots:
         plots = read_all_plots(inputs.plots.files, inputs.plots_crs)
         inputs = with_fields(inputs, field_schema(plots))
         ids, fields = plot_ids(plots, inputs.plot_id), plots.attributes
-    job = Job.of(inputs.options(_air_temperature(inputs, fields)), plots, ids, flights)
+    job = TrialSetup.of(inputs.options(_air_temperature(inputs, fields)), plots, ids, flights)
     job = replace(job, mapped=inputs.save_rasters)
     if context.wants("report", *figures.NAMES):
         shown = np.linspace(0, len(flights) - 1, SKETCHED_FLIGHTS).round().astype(int)
         job = replace(job, sketched=frozenset(flights[n].name for n in shown))
     job.check_size(fields.width)
     # Before the slow part, so that a table from another trial fails at once.
-    field_data = read_field_data(inputs, Trial(job, flights, ()).keys(), fields)
-    return Request(inputs, job, flights, about_flights, field_data, [*warnings, *field_data.notes])
+    field_data = read_field_data(inputs, MeasuredTrial(job, flights, ()).keys(), fields)
+    return TraitsRequest(
+        inputs, job, flights, about_flights, field_data, [*warnings, *field_data.notes]
+    )
 
 
 def _air_temperature(inputs: PlotTraitsInputs, fields: pl.DataFrame) -> float | np.ndarray | None:

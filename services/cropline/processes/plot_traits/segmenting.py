@@ -11,12 +11,14 @@ from cropline.formats.raster_writing import RasterWriter
 from cropline.methods.plots.flights import Flight, FlightImage
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.learned_masks import UNKNOWN, colour_reader, learned_mask
-from cropline.methods.plots.planning import Job
+from cropline.methods.plots.planning import TrialSetup
 from cropline.methods.segmentation.learned import Segmenter
 from cropline.processes.steps import Context
 
 
-def with_learned_mask(job: Job, segmenter: Segmenter, flight: Flight, context: Context) -> Flight:
+def with_learned_mask(
+    job: TrialSetup, segmenter: Segmenter, flight: Flight, context: Context
+) -> Flight:
     """A flight that has a mask already, or has no colour image, is given back as it is."""
     with Rasters() as rasters, tempfile.TemporaryDirectory() as folder:
         if flight.mask or not (reader := colour_reader(job, flight, rasters)):

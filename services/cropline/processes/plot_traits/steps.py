@@ -15,21 +15,21 @@ from cropline.methods.plots.flights import Flight
 from cropline.methods.plots.heights import share_ground
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.measurement import Measurement, needs_preparing, open_flight, prepare
-from cropline.methods.plots.planning import Job, Plan
+from cropline.methods.plots.planning import FlightPlan, TrialSetup
 from cropline.methods.plots.regions import GROUP_PLOTS
 from cropline.methods.plots.traits import Traits
 from cropline.phrases import quoted
 from cropline.processes.plot_traits.exports import export_tasks
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.plot_traits.outputs import write_outputs
-from cropline.processes.plot_traits.request import Request, read_request
+from cropline.processes.plot_traits.request import TraitsRequest, read_request
 from cropline.processes.steps import Context, Round, Step
 from cropline.progress import Progress, each, within
 
 SMALL_PIXELS = 4_000_000  # such a flight is measured by the task that opens it
 BATCH_BYTES, BATCH_FLIGHTS = 10_000_000, 64
 
-Outcome = Plan | Measurement | Traits | BadInput  # how far each flight has got
+Outcome = FlightPlan | Measurement | Traits | BadInput  # how far each flight has got
 
 
 def start(inputs: PlotTraitsInputs, context: Context) -> Step:
@@ -44,7 +44,7 @@ def start(inputs: PlotTraitsInputs, context: Context) -> Step:
     return Round(tasks, partial(_with_masks, request), "Segmenting", 0.04, long=True)
 
 
-def _with_masks(request: Request, flights: list[Flight], context: Context) -> Step:
+def _with_masks(request: TraitsRequest, flights: list[Flight], context: Context) -> Step:
     unmasked = [flight.name for flight in flights if not flight.mask]
     if len(unmasked) == len(flights):
         raise BadInput("'segmenter' needs colour images, and no flight has one that can be read.")
@@ -57,7 +57,7 @@ def _with_masks(request: Request, flights: list[Flight], context: Context) -> St
     return _open_flights(replace(request, flights=flights, warnings=warnings))
 
 
-def _open_flights(request: Request) -> Step:
+def _open_flights(request: TraitsRequest) -> Step:
     inputs = request.inputs
     sizes = {file.name: file.size for file in inputs.images.files}
     batches: list[list[Flight]] = [[]]
@@ -77,7 +77,7 @@ def _open_flights(request: Request) -> Step:
 
 
 def _open_batch(
-    job: Job, exported: bool, flights: Sequence[Flight], context: Context
+    job: TrialSetup, exported: bool, flights: Sequence[Flight], context: Context
 ) -> list[Outcome]:
     return [
         _attempt(partial(_open, job, exported, flight), replace(context, progress=share))
@@ -86,8 +86,8 @@ def _open_batch(
 
 
 def _open(
-    job: Job, exported: bool, flight: Flight, rasters: Rasters, progress: Progress
-) -> Plan | Traits:
+    job: TrialSetup, exported: bool, flight: Flight, rasters: Rasters, progress: Progress
+) -> FlightPlan | Traits:
     plan = open_flight(job, flight, rasters, within(progress, 0, 0.1))
     if registration.needs_matching(plan):
         return plan
@@ -98,7 +98,7 @@ def _open(
     return Measurement(plan).run_here(rasters, within(progress, 0.3, 1))
 
 
-def _is_small(plan: Plan) -> bool:
+def _is_small(plan: FlightPlan) -> bool:
     if any(layer.header.whole for sensor in plan.sensors for layer in sensor.layers):
         return True  # every further task would decode it all again
     pixels = sum(sensor.trial.size for sensor in plan.sensors)
@@ -116,12 +116,12 @@ def _attempt(work: Callable[[Rasters, Progress], Any], context: Context) -> Any:
         return error
 
 
-def _register(request: Request, batches: list[list[Outcome]], context: Context) -> Step:
+def _register(request: TraitsRequest, batches: list[list[Outcome]], context: Context) -> Step:
     flights = [outcome for batch in batches for outcome in batch]
     plans = {
         number: plan
         for number, plan in enumerate(flights)
-        if isinstance(plan, Plan) and registration.needs_matching(plan)
+        if isinstance(plan, FlightPlan) and registration.needs_matching(plan)
     }
     if not plans:
         return _begin_measuring(request, flights, context)
@@ -132,9 +132,9 @@ def _register(request: Request, batches: list[list[Outcome]], context: Context) 
 
 
 def _prepare(
-    request: Request,
+    request: TraitsRequest,
     flights: list[Outcome],
-    plans: dict[int, Plan],
+    plans: dict[int, FlightPlan],
     patches: registration.Patches,
     pictures: list[Any],
     context: Context,
@@ -151,7 +151,7 @@ def _prepare(
 
 
 def _prepared(
-    request: Request,
+    request: TraitsRequest,
     flights: list[Outcome],
     numbers: list[int],
     prepared: Sequence[Outcome],
@@ -161,13 +161,17 @@ def _prepared(
     return _begin_measuring(request, [changed.get(n, f) for n, f in enumerate(flights)], context)
 
 
-def _begin_measuring(request: Request, flights: list[Outcome], context: Context) -> Step:
-    plans = iter(share_ground([plan for plan in flights if isinstance(plan, Plan)]))
-    begun: list[Outcome] = [Measurement(next(plans)) if isinstance(f, Plan) else f for f in flights]
+def _begin_measuring(request: TraitsRequest, flights: list[Outcome], context: Context) -> Step:
+    plans = iter(share_ground([plan for plan in flights if isinstance(plan, FlightPlan)]))
+    begun: list[Outcome] = [
+        Measurement(next(plans)) if isinstance(f, FlightPlan) else f for f in flights
+    ]
     return _measure(request, begun, 0.8, context)
 
 
-def _measure(request: Request, flights: list[Outcome], until: float, context: Context) -> Step:
+def _measure(
+    request: TraitsRequest, flights: list[Outcome], until: float, context: Context
+) -> Step:
     work = [flight.tasks() if isinstance(flight, Measurement) else [] for flight in flights]
     if tasks := [partial(_attempt, task) for of_flight in work for task in of_flight]:
         then = partial(_measured, request, flights, list(map(len, work)), until)
@@ -180,7 +184,7 @@ def _measure(request: Request, flights: list[Outcome], until: float, context: Co
 
 
 def _measured(
-    request: Request,
+    request: TraitsRequest,
     flights: list[Outcome],
     counts: list[int],
     done: float,
@@ -200,7 +204,7 @@ def _measured(
 
 
 def _traits(flight: Outcome) -> Traits | BadInput:
-    assert not isinstance(flight, Plan)
+    assert not isinstance(flight, FlightPlan)
     try:
         return flight.traits() if isinstance(flight, Measurement) else flight
     except BadInput as error:

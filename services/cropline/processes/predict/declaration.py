@@ -20,7 +20,7 @@ from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.predict.field_days import field_days
-from cropline.processes.predict.kinds import Feature, Needs, kind_of
+from cropline.processes.predict.kinds import Feature, ModelNeeds, kind_of
 from cropline.processes.predict.season_inputs import SEASON_OUTPUTS, SeasonInputs
 from cropline.processes.predict.terms import TERMS
 from cropline.processes.sources import ImagesInput, ModelInput, TableInput
@@ -123,7 +123,7 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
         return values
 
     @cached_property
-    def needs(self) -> Needs:
+    def needs(self) -> ModelNeeds:
         return kind_of(self.model).needs(self, [column.name for column in self._schema().columns])
 
     def measuring(self) -> tuple[PlantTraitsInputs, list[str]]:

@@ -16,7 +16,7 @@ from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import quoted
 from cropline.processes.common.weather.building import Built, build_features
-from cropline.processes.common.weather.records import Records, read_records
+from cropline.processes.common.weather.records import WeatherRecords, read_records
 from cropline.processes.common.weather.sites import ONLY_SITE, Places, named_in
 from cropline.processes.predict.season_inputs import Season, SeasonInputs
 
@@ -31,7 +31,7 @@ class FieldDays:
     lengths: np.ndarray  # the days of its season that have weather
     variety: np.ndarray
     fixed: dict[str, np.ndarray]
-    records: list[Records]
+    records: list[WeatherRecords]
     field: np.ndarray  # for each day, its field's row; a field's days follow one another
     day: np.ndarray  # from its season's start
     built: Built
@@ -96,7 +96,7 @@ def _ids(table: PreparedTable, columns: list[str]) -> pl.Series:
     return ids
 
 
-def _ends(records: list[Records], as_of: date | None, notes: list[Note]) -> np.ndarray:
+def _ends(records: list[WeatherRecords], as_of: date | None, notes: list[Note]) -> np.ndarray:
     """The last day to predict for each field."""
     names = records[0].sites.names
     if as_of is None:
@@ -114,7 +114,7 @@ def _ends(records: list[Records], as_of: date | None, notes: list[Note]) -> np.n
     return np.asarray(ends)
 
 
-def _last_days(records: Records) -> np.ndarray:
+def _last_days(records: WeatherRecords) -> np.ndarray:
     """The last day on which each field has every variable of a table."""
     ends = []
     for variable, series in records.series.items():
@@ -128,7 +128,7 @@ def _last_days(records: Records) -> np.ndarray:
     return np.min(ends, axis=0)
 
 
-def _refuse_another_site_s_file(weather: Records, meta: PhenologyMeta) -> None:
+def _refuse_another_site_s_file(weather: WeatherRecords, meta: PhenologyMeta) -> None:
     wanted = weather.sites.names.unique().sort().to_list()
     known = {*wanted, *(meta.dating.sites if meta.dating else ())} - {ONLY_SITE}
     named = named_in(weather.source.table.name, sorted(known)) if weather.sites.shared else None

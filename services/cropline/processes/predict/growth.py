@@ -14,7 +14,7 @@ from cropline.methods.growth.names import HEADLINE, MAX_LEVELS
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import listed_rows, quoted
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Flag, Needs, Predicted
+from cropline.processes.predict.kinds import Feature, Flag, ModelNeeds, Predicted
 
 if TYPE_CHECKING:
     from cropline.methods.growth.model import GrowthModel
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 UNSEEN = "No training plant had this stage and level, so the interval is wider."
 
 
-def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
+def needs(inputs: PredictInputs, columns: Sequence[str]) -> ModelNeeds:
     meta = inputs.model.described.checked_meta(KIND, GrowthMeta)
     classifies = _stage_column(inputs, meta, columns) is None
     features = [
         Feature(c.name, c.low, c.high, c.logged, required=classifies or c.name in meta.predictors)
         for c in meta.columns
     ]
-    return Needs(meta.target, features, meta.unit, meta.extractor)
+    return ModelNeeds(meta.target, features, meta.unit, meta.extractor)
 
 
 def load(stored: StoredModel) -> tuple[GrowthMeta, "GrowthModel"]:

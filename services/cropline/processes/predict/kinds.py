@@ -43,7 +43,7 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Needs:
+class ModelNeeds:
     target: str
     features: Sequence[Feature]
     unit: str | None = None
@@ -76,7 +76,7 @@ def with_interval(estimates: np.ndarray, margin: float | None) -> tuple[dict[str
 
 
 class Kind(Protocol):
-    def needs(self, inputs: "PredictInputs", columns: Sequence[str]) -> Needs:
+    def needs(self, inputs: "PredictInputs", columns: Sequence[str]) -> ModelNeeds:
         """From the model's checked meta and the table's column names. Runs in the API too."""
 
     def load(self, stored: StoredModel) -> Any:

@@ -19,13 +19,13 @@ from cropline.methods.phenology.stages import (
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.weather import signatures
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Needs, Predicted, with_interval
+from cropline.processes.predict.kinds import Feature, ModelNeeds, Predicted, with_interval
 
 
-def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
+def needs(inputs: PredictInputs, columns: Sequence[str]) -> ModelNeeds:
     meta = inputs.model.described.checked_meta(KIND, PhenologyMeta)
     ranges = zip(meta.features, meta.ranges, strict=True)
-    return Needs(meta.target, [Feature(name, *ends) for name, ends in ranges])
+    return ModelNeeds(meta.target, [Feature(name, *ends) for name, ends in ranges])
 
 
 def load(stored: StoredModel) -> PhenologyModel:
@@ -36,7 +36,7 @@ def predict(
     inputs: PredictInputs, model: PhenologyModel, table: PreparedTable, values: np.ndarray
 ) -> Predicted:
     meta, codes = model.meta, model.codes
-    other = signatures.first_stranger(signatures.signatures_in(table.frame), meta.signatures)
+    other = signatures.first_unknown(signatures.signatures_in(table.frame), meta.signatures)
     if meta.signatures and other:
         raise BadInput(
             f"The table's features are {other}, and the model was trained on {meta.signatures[0]}. "

@@ -12,16 +12,16 @@ from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.predict.declaration import PredictInputs
 from cropline.processes.predict.kinds import (
     Feature,
-    Needs,
+    ModelNeeds,
     Predicted,
     with_interval,
 )
 
 
-def needs(inputs: PredictInputs, columns: Sequence[str]) -> Needs:
+def needs(inputs: PredictInputs, columns: Sequence[str]) -> ModelNeeds:
     meta = inputs.model.described.checked_meta(KIND, RegressionMeta)
     ranges = zip(meta.features, meta.ranges, strict=True)
-    return Needs(meta.target, [Feature(name, *ends) for name, ends in ranges])
+    return ModelNeeds(meta.target, [Feature(name, *ends) for name, ends in ranges])
 
 
 def load(stored: StoredModel) -> tuple[RegressionMeta, Predictor]:

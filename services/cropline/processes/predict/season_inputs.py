@@ -26,7 +26,7 @@ from cropline.processes.common.weather.headings import (
     site_column,
     start_column,
 )
-from cropline.processes.common.weather.sources import Source, find_sources
+from cropline.processes.common.weather.sources import WeatherSource, find_sources
 from cropline.processes.common.weather.units import TemperatureUnit
 from cropline.processes.declaration import FigureOutput, Model, TableOutput
 from cropline.processes.sources import ModelInput, TableInput, WeatherInput
@@ -53,7 +53,7 @@ class Season:
     features: list[str]  # those that the model's method reads
     fill_gaps: bool
     variety: str | None
-    sources: list[Source]
+    sources: list[WeatherSource]
     field_id: list[str]
     sites: list[str | None]  # for each source
     start: str | None

@@ -18,7 +18,7 @@ from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.common.verdicts import stored_without_skill
 from cropline.processes.predict.declaration import PredictInputs, find_features
 from cropline.processes.predict.flags import flag_columns, flag_warnings, value_flags
-from cropline.processes.predict.kinds import Needs, kind_of, loaded
+from cropline.processes.predict.kinds import ModelNeeds, kind_of, loaded
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
 
@@ -113,7 +113,7 @@ def _predict(
     )
 
 
-def _findings(needs: Needs, estimates: np.ndarray, summary: dict[str, Any]) -> list[str]:
+def _findings(needs: ModelNeeds, estimates: np.ndarray, summary: dict[str, Any]) -> list[str]:
     if not estimates.size:
         return ["No row could be predicted. The column 'reason' says why for each."]
     ends = dict.fromkeys(f"{end:.4g}" for end in (estimates.min(), estimates.max()))

@@ -9,9 +9,9 @@ from cropline.formats.png import encode_png
 from cropline.methods.plants.trays import Tray
 from cropline.methods.segmentation.names import MethodName
 from cropline.processes.common.imaging import finder, pictures, trays
-from cropline.processes.common.imaging.batch import Batch, Row, for_each_image
+from cropline.processes.common.imaging.batch import Batch, ResultRow, for_each_image
+from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, items_of
 from cropline.processes.common.imaging.regions import regions_of, table_of
-from cropline.processes.common.imaging.scenes import Flagged, Scene, items_of
 from cropline.processes.common.imaging.scores import (
     SCORES,
     add_scores,
@@ -72,10 +72,10 @@ def _segment(
     plants: finder.Finder,
     tray: Tray | None,
     shown: frozenset[int],
-    scene: Scene,
+    scene: LoadedImage,
     context: Context,
-) -> list[Row]:
-    reference, flags, rows = None, {}, list[Row]()
+) -> list[ResultRow]:
+    reference, flags, rows = None, {}, list[ResultRow]()
     if inputs.reference_masks:
         try:
             reference = scene.given_mask(inputs.invert_masks)
@@ -86,7 +86,7 @@ def _segment(
         try:
             found = plants.find(scene, method)
         except Flagged as problem:
-            own = [Row(values, problem.flags | flags) for values in _blanks([method], tray)]
+            own = [ResultRow(values, problem.flags | flags) for values in _blanks([method], tray)]
             mask, pots = None, []
         else:
             regions, mask = regions_of(scene, found, tray), found.mask
@@ -110,9 +110,9 @@ def _segment(
 def _keep_files(
     inputs: SegmentInputs,
     method: MethodName,
-    scene: Scene,
+    scene: LoadedImage,
     mask: np.ndarray,
-    row: Row,
+    row: ResultRow,
     context: Context,
 ) -> None:
     if method != inputs.method[0]:

@@ -13,8 +13,13 @@ from cropline.methods.segmentation.learned import Segmenter
 from cropline.methods.segmentation.names import MethodName
 from cropline.methods.segmentation.segment import segment
 from cropline.processes.common.imaging import finder, pictures
-from cropline.processes.common.imaging.batch import Batch, Row, for_each_image
-from cropline.processes.common.imaging.scenes import Flagged, Scene, flagged_as, items_of
+from cropline.processes.common.imaging.batch import Batch, ResultRow, for_each_image
+from cropline.processes.common.imaging.image_loading import (
+    Flagged,
+    LoadedImage,
+    flagged_as,
+    items_of,
+)
 from cropline.processes.common.imaging.scores import (
     SCORES,
     add_scores,
@@ -52,10 +57,12 @@ def start(inputs: SegmenterModelInputs, context: Context) -> Step:
     )
 
 
-def _sample(inputs: SegmenterModelInputs, pairs: int, scene: Scene, context: Context) -> list[Row]:
+def _sample(
+    inputs: SegmenterModelInputs, pairs: int, scene: LoadedImage, context: Context
+) -> list[ResultRow]:
     reference = scene.given_mask(inputs.invert_masks)
     rng = np.random.default_rng([inputs.seed, scene.item.index])
-    return [Row(extra=training.sample_pixels(scene.photo, reference, pairs, rng))]
+    return [ResultRow(extra=training.sample_pixels(scene.photo, reference, pairs, rng))]
 
 
 def _train(inputs: SegmenterModelInputs, batch: Batch, context: Context) -> Step:
@@ -101,8 +108,12 @@ def _validate(
 
 
 def _score(
-    inputs: SegmenterModelInputs, held_out: HeldOut, shown: set[int], scene: Scene, context: Context
-) -> list[Row]:
+    inputs: SegmenterModelInputs,
+    held_out: HeldOut,
+    shown: set[int],
+    scene: LoadedImage,
+    context: Context,
+) -> list[ResultRow]:
     reference, index, rows = scene.given_mask(inputs.invert_masks), scene.item.index, []
     try:
         if index not in held_out:
@@ -113,9 +124,9 @@ def _score(
         with flagged_as("not_validated"):
             results = [segment(scene.photo, method, model=model) for method in METHODS]
     except Flagged as problem:
-        return [Row({"method": method}, problem.flags) for method in METHODS]
+        return [ResultRow({"method": method}, problem.flags) for method in METHODS]
     for method, found in zip(METHODS, results, strict=True):
-        row = Row(finder.mask_row(scene, found).values | {"method": method, "fold": fold})
+        row = ResultRow(finder.mask_row(scene, found).values | {"method": method, "fold": fold})
         add_scores(row, found.mask, reference)
         row.preview = pictures.preview(scene, found.mask, context) if index in shown else None
         rows.append(row)

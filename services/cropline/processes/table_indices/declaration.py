@@ -4,7 +4,7 @@ from pydantic import Field
 
 from cropline.errors import BadInput, about_input
 from cropline.methods.indices.catalogue import BANDS, Index
-from cropline.methods.indices.choosing import Offer, Units, choose, require_named
+from cropline.methods.indices.choosing import AvailableBands, Units, choose, require_named
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import SuspectValues, open_table
@@ -69,7 +69,7 @@ class TableIndicesInputs(IndexChoice):
         """The new columns, and the reason for each index that is left out."""
         assert self.bands
         wanted = self.wanted
-        indices, left_out = choose(wanted, Offer(self.bands, units))
+        indices, left_out = choose(wanted, AvailableBands(self.bands, units))
         shares = [index for index in indices if index.share]
         left_out |= {index.name: "is a share of pixels, so needs images" for index in shares}
         require_named(wanted, left_out, "this table")

@@ -2,13 +2,13 @@
 
 from cropline.methods.segmentation.curve import best_threshold
 from cropline.methods.segmentation.histograms import automatic_floor, histogram
-from cropline.processes.common.imaging.batch import Row
-from cropline.processes.common.imaging.scenes import Flagged, Scene, flagged_as
+from cropline.processes.common.imaging.batch import ResultRow
+from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, flagged_as
 from cropline.processes.steps import Context
 from cropline.processes.threshold_curve.declaration import ThresholdCurveInputs
 
 
-def measure(inputs: ThresholdCurveInputs, scene: Scene, context: Context) -> list[Row]:
+def measure(inputs: ThresholdCurveInputs, scene: LoadedImage, context: Context) -> list[ResultRow]:
     """`extra` is the signal and its scale, which every image of a curve must share."""
     photo = scene.photo
     signal = photo.choose_signal(inputs.signal)
@@ -17,9 +17,11 @@ def measure(inputs: ThresholdCurveInputs, scene: Scene, context: Context) -> lis
     counts = histogram(values, photo.valid)
     units = signal, None if signal == "green" else photo.full_scale
     if not inputs.reference_masks:
-        return [Row({"threshold": automatic_floor(counts, signal, photo.full_scale)}, extra=units)]
+        return [
+            ResultRow({"threshold": automatic_floor(counts, signal, photo.full_scale)}, extra=units)
+        ]
     plant = histogram(values, scene.given_mask(inputs.invert_masks))
     if not plant.any():
         raise Flagged("no_plant", "The reference mask is empty, so it suggests no threshold.")
     threshold, iou = best_threshold(plant, counts - plant)
-    return [Row({"threshold": threshold, "iou": iou}, extra=units)]
+    return [ResultRow({"threshold": threshold, "iou": iou}, extra=units)]

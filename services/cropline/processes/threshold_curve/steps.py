@@ -11,7 +11,7 @@ from cropline.methods.preparation.skill import Skill
 from cropline.methods.segmentation.curve import CurveFit, fit_curve, held_out_curve
 from cropline.methods.segmentation.names import CURVE_KIND
 from cropline.processes.common.imaging.batch import Batch, for_each_image
-from cropline.processes.common.imaging.scenes import items_of
+from cropline.processes.common.imaging.image_loading import items_of
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.steps import Context, Result, Step
 from cropline.processes.threshold_curve.declaration import ThresholdCurveInputs

@@ -12,23 +12,23 @@ from cropline.methods.structure.adequacy import Adequacy, adequacy
 from cropline.methods.structure.correlation import correlate
 from cropline.methods.structure.effects import rank_indicators
 from cropline.methods.structure.factors import MAX_ROUNDS, Factors, factor_analysis
-from cropline.methods.structure.linkage import Tree, agglomerate, trait_distances
+from cropline.methods.structure.linkage import Dendrogram, agglomerate, trait_distances
 from cropline.methods.structure.names import LINKAGES, Linkage
 from cropline.phrases import quoted
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
-from cropline.processes.trait_structure.treatments import Design, Trial, read_trial
+from cropline.processes.trait_structure.treatments import TreatedRows, Treatments, read_trial
 from cropline.progress import Progress, within
 
 
 @dataclass(frozen=True)
-class Analysis:
+class StructureAnalysis:
     names: list[str]
     rows: int
     dropped_rows: int
     constant: list[str]
     r: np.ndarray
     p_values: np.ndarray
-    trees: dict[Linkage, Tree]  # the chosen linkage first
+    trees: dict[Linkage, Dendrogram]  # the chosen linkage first
     clusters: dict[Linkage, np.ndarray]
     adequacy: Adequacy | None
     factors: Factors | None
@@ -48,7 +48,7 @@ class Analysis:
         return [name for name in self.names if name not in kept] if kept else []
 
 
-def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
+def analyse(inputs: TraitStructureInputs, progress: Progress) -> StructureAnalysis:
     design = inputs.prepare()
     names, values, warnings = design.samples.features, design.samples.values, design.notes
     trial, indicators = _rank(inputs, design, warnings)
@@ -59,7 +59,7 @@ def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
         name: agglomerate(distances, name) for name in dict.fromkeys([inputs.linkage, *LINKAGES])
     }
     fit, factors = _factor(inputs, names, values, warnings, within(progress, 0.4, 0.6))
-    return Analysis(
+    return StructureAnalysis(
         names,
         len(values),
         len(design.samples.without_feature),
@@ -78,8 +78,8 @@ def analyse(inputs: TraitStructureInputs, progress: Progress) -> Analysis:
 
 
 def _rank(
-    inputs: TraitStructureInputs, design: Design, warnings: list[Note]
-) -> tuple[Trial | None, pl.DataFrame | None]:
+    inputs: TraitStructureInputs, design: TreatedRows, warnings: list[Note]
+) -> tuple[Treatments | None, pl.DataFrame | None]:
     if design.treatments is None:
         return None, None
     try:

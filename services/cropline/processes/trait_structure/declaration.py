@@ -23,7 +23,7 @@ from cropline.processes.common.headings import PLACES, PLANTS, PLOTS, TREATMENTS
 from cropline.processes.common.units import Unit, unit_columns
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
 from cropline.processes.trait_structure.terms import TERMS
-from cropline.processes.trait_structure.treatments import Design, control_level
+from cropline.processes.trait_structure.treatments import TreatedRows, control_level
 
 MIN_ROWS = 3
 
@@ -142,7 +142,7 @@ class TraitStructureInputs(FeatureInputs):
             control_level(open_table(self, "dataset", [treatment]).labels(treatment), self.control)
         return self
 
-    def prepare(self) -> Design:
+    def prepare(self) -> TreatedRows:
         schema, traits, treatment = self.dataset.schema, self.traits(), self.treatment_column
         taken = {*traits, treatment}
         columns = unit_columns(schema, self.plant, traits, taken)
@@ -152,12 +152,12 @@ class TraitStructureInputs(FeatureInputs):
         found = complete_rows(table, traits, optional=set(traits), max_loss=self.max_row_loss)
         check_size(len(found.rows), len(found.features), " ".join(messages(table.notes)))
         if not treatment:
-            return Design(found, None, None, table.notes)
+            return TreatedRows(found, None, None, table.notes)
         treatments = table.labels(treatment).take(found.rows)
         if self.replicates == "rows":
-            return Design(found, treatments, None, table.notes)
+            return TreatedRows(found, treatments, None, table.notes)
         units = experimental_units(table, found, treatments, columns, places)
-        return Design(found, treatments, units, table.notes)
+        return TreatedRows(found, treatments, units, table.notes)
 
     @property
     def insists_on_ranking(self) -> bool:

@@ -3,13 +3,13 @@
 from functools import partial
 
 from cropline.processes.common.drawing import Drawing
-from cropline.processes.trait_structure.analysis import Analysis
+from cropline.processes.trait_structure.analysis import StructureAnalysis
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
 from cropline.processes.trait_structure.results import SIGNIFICANT
 from cropline.reports.structure import factors, indicators, traits
 
 
-def drawings(inputs: TraitStructureInputs, found: Analysis) -> dict[str, Drawing]:
+def drawings(inputs: TraitStructureInputs, found: StructureAnalysis) -> dict[str, Drawing]:
     names, linkage = found.names, inputs.linkage
     tree, order = found.trees[linkage], found.trees[linkage].order()
     possible: dict[str, Drawing] = {

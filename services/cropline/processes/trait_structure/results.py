@@ -11,7 +11,7 @@ from cropline.phrases import quoted
 from cropline.processes.common.headings import heading_key
 from cropline.processes.common.terms.traits import trait_in_words
 from cropline.processes.steps import Context, Result
-from cropline.processes.trait_structure.analysis import Analysis
+from cropline.processes.trait_structure.analysis import StructureAnalysis
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
 from cropline.reports.content import Picture, Report
 
@@ -23,7 +23,10 @@ SHOWN = [
 
 
 def result(
-    inputs: TraitStructureInputs, found: Analysis, figures: dict[str, Picture], context: Context
+    inputs: TraitStructureInputs,
+    found: StructureAnalysis,
+    figures: dict[str, Picture],
+    context: Context,
 ) -> Result:
     schedules = [
         tree.schedule(found.names).select(pl.lit(name).alias("linkage"), pl.all())
@@ -56,7 +59,7 @@ def result(
     )
 
 
-def _traits(inputs: TraitStructureInputs, found: Analysis) -> pl.DataFrame:
+def _traits(inputs: TraitStructureInputs, found: StructureAnalysis) -> pl.DataFrame:
     table = pl.DataFrame(
         {
             "trait": found.names,
@@ -91,7 +94,7 @@ def _by_strength(indicators: pl.DataFrame) -> pl.DataFrame:
     return indicators.sort(strength, descending=True, maintain_order=True)
 
 
-def _summary(inputs: TraitStructureInputs, found: Analysis) -> dict[str, Any]:
+def _summary(inputs: TraitStructureInputs, found: StructureAnalysis) -> dict[str, Any]:
     fit, factors, chosen = found.adequacy, found.factors, found.clusters[inputs.linkage]
     summary = {
         "n_rows": found.rows,
@@ -120,7 +123,7 @@ def _summary(inputs: TraitStructureInputs, found: Analysis) -> dict[str, Any]:
     return summary
 
 
-def _findings(found: Analysis, summary: dict[str, Any]) -> list[str]:
+def _findings(found: StructureAnalysis, summary: dict[str, Any]) -> list[str]:
     findings = [] if found.indicators is None else [_ranking(found, found.indicators, summary)]
     clusters = len(summary["clusters"])
     agreement = (
@@ -142,7 +145,7 @@ def _findings(found: Analysis, summary: dict[str, Any]) -> list[str]:
     return [*findings, f"{structure}.", advice]
 
 
-def _ranking(found: Analysis, indicators: pl.DataFrame, summary: dict[str, Any]) -> str:
+def _ranking(found: StructureAnalysis, indicators: pl.DataFrame, summary: dict[str, Any]) -> str:
     ordered = _by_strength(indicators)
     clear = ordered.filter(pl.col("p_adjusted") < SIGNIFICANT)
     best = (clear if clear.height else ordered).row(0, named=True)
@@ -168,7 +171,7 @@ def _replicates(unit: str | None) -> str:
     return next((f"{word}s" for word in ("plant", "plot") if last.startswith(word)), "replicates")
 
 
-def _method(inputs: TraitStructureInputs, found: Analysis) -> list[str]:
+def _method(inputs: TraitStructureInputs, found: StructureAnalysis) -> list[str]:
     paragraphs = [
         f"Correlations are {inputs.correlation.title()}'s, over {found.rows:,} rows; their "
         "p-values take the rows as independent. Traits were clustered on squared distances between "

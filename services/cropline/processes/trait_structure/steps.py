@@ -2,7 +2,7 @@ from functools import partial
 
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.steps import Context, Round, Step
-from cropline.processes.trait_structure.analysis import Analysis, analyse
+from cropline.processes.trait_structure.analysis import StructureAnalysis, analyse
 from cropline.processes.trait_structure.declaration import TRAIT_STRUCTURE, TraitStructureInputs
 from cropline.processes.trait_structure.results import result
 
@@ -15,11 +15,13 @@ def start(inputs: TraitStructureInputs, context: Context) -> Step:
     return Round([partial(_analyse, inputs)], partial(_draw_all, inputs), "Analysing", 0.5, long)
 
 
-def _analyse(inputs: TraitStructureInputs, context: Context) -> Analysis:
+def _analyse(inputs: TraitStructureInputs, context: Context) -> StructureAnalysis:
     return analyse(inputs, context.progress)
 
 
-def _draw_all(inputs: TraitStructureInputs, parts: list[Analysis], context: Context) -> Step:
+def _draw_all(
+    inputs: TraitStructureInputs, parts: list[StructureAnalysis], context: Context
+) -> Step:
     (found,) = parts
     if not context.wants("report", *FIGURES):
         return result(inputs, found, {}, context)

@@ -16,7 +16,7 @@ MAX_TREATMENTS = 50
 
 
 @dataclass(frozen=True)
-class Design:
+class TreatedRows:
     """The complete rows, with each one's treatment and replicate."""
 
     samples: CompleteRows
@@ -26,7 +26,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Treatments:
     control: str
     unit: str | None  # the columns whose rows were averaged
     plants: dict[str, np.ndarray]  # by treatment, the control included: replicates by traits
@@ -51,7 +51,7 @@ def control_level(treatments: Labels, given: str | None) -> tuple[str, list[str]
 
 def read_trial(
     values: np.ndarray, treatments: Labels, units: Labels | None, control: str | None
-) -> Trial:
+) -> Treatments:
     """Each replicate's mean of every trait. Without `units`, each row is one."""
     control, warnings = control_level(treatments, control)
     replicates = units.codes if units else np.arange(len(values))
@@ -80,4 +80,4 @@ def read_trial(
         if control in few or len(groups) < 2:
             raise BadInput(problem)
         warnings.append(problem)
-    return Trial(control, units.column if units else None, groups, warnings)
+    return Treatments(control, units.column if units else None, groups, warnings)

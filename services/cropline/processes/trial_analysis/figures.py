@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from cropline.methods.trials.analyses import Analysis
+from cropline.methods.trials.analyses import TraitAnalysis
 from cropline.methods.trials.curves import curves_through
 from cropline.methods.trials.names import FEWEST_DATES
 from cropline.methods.trials.ranking import best_first, ranks
 from cropline.processes.common.drawing import Drawing
 from cropline.processes.trial_analysis.findings import main_across, main_predictors, main_tolerance
-from cropline.processes.trial_analysis.outcome import MOST_FEATURED, Outcome
+from cropline.processes.trial_analysis.outcome import MOST_FEATURED, TrialOutcome
 from cropline.reports.trials import genotypes, grids, plots
 from cropline.reports.trials.genotypes import NAMED, Cloud, Course, Ranked
 
@@ -19,7 +19,7 @@ MOST_TRAITS, MOST_HEADINGS, MOST_GENOTYPES = 30, 40, 60
 MOST_COURSES, MOST_STRESSES, MOST_PREDICTORS = 4, 4, 3
 
 
-def drawings(outcome: Outcome) -> dict[str, Drawing]:
+def drawings(outcome: TrialOutcome) -> dict[str, Drawing]:
     found: dict[str, Drawing] = {}
     if featured := outcome.featured:
         fitted = [_fitted(outcome, analysis) for analysis in featured]
@@ -43,17 +43,17 @@ def drawings(outcome: Outcome) -> dict[str, Drawing]:
     return found | _prediction(outcome) | _stress(outcome) | _environments(outcome)
 
 
-def _names(outcome: Outcome, codes: np.ndarray) -> list[str]:
+def _names(outcome: TrialOutcome, codes: np.ndarray) -> list[str]:
     return [outcome.trial.records.genotypes.names[code] for code in codes.tolist()]
 
 
-def _fitted(outcome: Outcome, analysis: Analysis) -> plots.Fitted:
+def _fitted(outcome: TrialOutcome, analysis: TraitAnalysis) -> plots.FittedField:
     layout, fit = analysis.field.layout, analysis.fit
     columns = (analysis.values, fit.plots["trend"], fit.plots["fitted"], fit.outliers)
-    return plots.Fitted(outcome.describe(analysis), layout.rows, layout.columns, *columns)
+    return plots.FittedField(outcome.describe(analysis), layout.rows, layout.columns, *columns)
 
 
-def _ranked(outcome: Outcome, analysis: Analysis) -> Ranked:
+def _ranked(outcome: TrialOutcome, analysis: TraitAnalysis) -> Ranked:
     means, errors = analysis.fit.genotypes["blup"], analysis.fit.genotypes["blup_mean_se"]
     order = best_first(means, analysis.lower_is_better)
     names, checks = _names(outcome, analysis.field.genotypes[order]), analysis.field.layout.checks
@@ -62,7 +62,7 @@ def _ranked(outcome: Outcome, analysis: Analysis) -> Ranked:
     )
 
 
-def _ranked_across(outcome: Outcome) -> Iterator[Ranked]:
+def _ranked_across(outcome: TrialOutcome) -> Iterator[Ranked]:
     if found := main_across(outcome):
         first, means = found.analyses[0], found.means
         order = best_first(means.mean, first.lower_is_better)
@@ -72,17 +72,17 @@ def _ranked_across(outcome: Outcome) -> Iterator[Ranked]:
         yield Ranked(title, _names(outcome, order), means.mean[order], means.se[order], is_check)
 
 
-def _heritability(outcome: Outcome) -> Drawing:
+def _heritability(outcome: TrialOutcome) -> Drawing:
     """A row for each trait, and a column for each of its dates and curve features in each field."""
     fitted = [analysis for analysis in outcome.analyses if analysis.fit.model]
     undated = "no date" if len(outcome.trial.dates) else ""
 
-    def place(analysis: Analysis) -> tuple[str, str]:
+    def place(analysis: TraitAnalysis) -> tuple[str, str]:
         series = analysis.series
         when = series.feature or outcome.when(series) or undated
         return series.curve_of or series.trait, ", ".join(filter(None, [analysis.field.name, when]))
 
-    def column_order(analysis: Analysis) -> tuple[str, bool, int]:
+    def column_order(analysis: TraitAnalysis) -> tuple[str, bool, int]:
         return analysis.field.name, bool(analysis.series.feature), analysis.series.date
 
     best = sorted(fitted, key=outcome.interest, reverse=True)
@@ -101,7 +101,7 @@ def _heritability(outcome: Outcome) -> Drawing:
     return partial(grids.heritability, traits, headings, values, saturated)
 
 
-def _courses(outcome: Outcome) -> Iterator[Course]:
+def _courses(outcome: TrialOutcome) -> Iterator[Course]:
     """The traits that have curves, with the best genotypes of the first featured one named."""
     curved = [analysis for analysis in outcome.analyses if analysis.series.feature == "max"]
     featured = [a.series.curve_of or a.series.trait for a in outcome.featured]
@@ -129,7 +129,7 @@ def _courses(outcome: Outcome) -> Iterator[Course]:
         yield Course(title, names, days, means, grid, curves_through(days, means, grid))
 
 
-def _prediction(outcome: Outcome) -> dict[str, Drawing]:
+def _prediction(outcome: TrialOutcome) -> dict[str, Drawing]:
     if not (found := main_predictors(outcome)):
         return {}
     clouds = [
@@ -144,7 +144,7 @@ def _prediction(outcome: Outcome) -> dict[str, Drawing]:
     return {"prediction": partial(genotypes.scatters, clouds, "", target, diagonal=False)}
 
 
-def _stress(outcome: Outcome) -> dict[str, Drawing]:
+def _stress(outcome: TrialOutcome) -> dict[str, Drawing]:
     if not (main := main_tolerance(outcome)):
         return {}
     others = [one for one in outcome.tolerance if one is not main]
@@ -159,7 +159,7 @@ def _stress(outcome: Outcome) -> dict[str, Drawing]:
     return {"stress": partial(genotypes.stress, clouds, leaders, str(outcome.trial.control))}
 
 
-def _environments(outcome: Outcome) -> dict[str, Drawing]:
+def _environments(outcome: TrialOutcome) -> dict[str, Drawing]:
     if not (found := main_across(outcome)):
         return {}
     first, places = found.analyses[0], [str(a.field.environment) for a in found.analyses]

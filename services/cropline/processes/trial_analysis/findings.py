@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cropline.methods.trials.analyses import Across, Analysis, Predictors, Tolerance
+from cropline.methods.trials.analyses import Across, Predictors, Tolerance, TraitAnalysis
 from cropline.methods.trials.ranking import best_first, count_level_with
 from cropline.methods.trials.tolerance import MILD
 from cropline.phrases import counted, listed, quoted, with_and
-from cropline.processes.trial_analysis.outcome import Outcome
+from cropline.processes.trial_analysis.outcome import TrialOutcome
 
 HERITABLE = 0.6
 NAMED = 3
@@ -26,7 +26,7 @@ FLAG_WARNINGS = {
 }
 
 
-def findings(outcome: Outcome) -> list[str]:
+def findings(outcome: TrialOutcome) -> list[str]:
     if not outcome.featured:
         reasons = Counter(a.fit.flags[0] for a in outcome.analyses if a.fit.n)
         reason = FLAG_WARNINGS[reasons.most_common(1)[0][0]] if reasons else FLAG_WARNINGS["empty"]
@@ -42,24 +42,24 @@ def findings(outcome: Outcome) -> list[str]:
     return opening
 
 
-def main_across(outcome: Outcome) -> Across | None:
+def main_across(outcome: TrialOutcome) -> Across | None:
     return max(outcome.across, key=lambda a: max(map(outcome.interest, a.analyses)), default=None)
 
 
-def main_tolerance(outcome: Outcome) -> Tolerance | None:
+def main_tolerance(outcome: TrialOutcome) -> Tolerance | None:
     def interest(found: Tolerance) -> tuple[float, ...]:
         return (np.isfinite(found.columns["STI"][0]), *outcome.interest(found.stress))
 
     return max(outcome.tolerance, key=interest, default=None)
 
 
-def main_predictors(outcome: Outcome) -> Predictors | None:
+def main_predictors(outcome: TrialOutcome) -> Predictors | None:
     scored = [found for found in outcome.predictors if np.isfinite(found.columns["r"]).any()]
     return max(scored, key=lambda found: outcome.interest(found.target), default=None)
 
 
 def _leaders(
-    outcome: Outcome, codes: np.ndarray, means: np.ndarray, errors: np.ndarray, lower: bool
+    outcome: TrialOutcome, codes: np.ndarray, means: np.ndarray, errors: np.ndarray, lower: bool
 ) -> str:
     order = best_first(means, lower)[:NAMED]
     digits = int(np.clip(1 - np.floor(np.log10(max(errors[order[0]], 1e-12))), 0, 12))
@@ -77,7 +77,7 @@ def _leaders(
     return f"the {end} are {with_and(names)}, each with its standard error. {sure}"
 
 
-def _best(outcome: Outcome, analysis: Analysis) -> str:
+def _best(outcome: TrialOutcome, analysis: TraitAnalysis) -> str:
     fit, what = analysis.fit, outcome.describe(analysis)
     if "no_genetic_variance" in fit.flags:
         return (
@@ -89,7 +89,7 @@ def _best(outcome: Outcome, analysis: Analysis) -> str:
     return f"In {what}, {leaders}{rough}"
 
 
-def _best_across(outcome: Outcome, found: Across) -> str:
+def _best_across(outcome: TrialOutcome, found: Across) -> str:
     first, means = found.analyses[0], found.means
     codes, under = np.arange(len(means.mean)), first.field.treatment
     return (
@@ -99,7 +99,7 @@ def _best_across(outcome: Outcome, found: Across) -> str:
     )
 
 
-def _heritable(outcome: Outcome) -> str:
+def _heritable(outcome: TrialOutcome) -> str:
     main, sound = outcome.featured[0], [a for a in outcome.analyses if a.is_sound]
     text = f"The heritability of {outcome.describe(main)} is {main.fit.heritability:.2f}"
     if not main.is_sound:
@@ -118,10 +118,10 @@ def _heritable(outcome: Outcome) -> str:
     )
 
 
-def _wrong_plots(outcome: Outcome) -> str:
+def _wrong_plots(outcome: TrialOutcome) -> str:
     main, plots = outcome.featured[0], outcome.trial.records.plots
 
-    def flagged(analysis: Analysis) -> list[str]:
+    def flagged(analysis: TraitAnalysis) -> list[str]:
         where = analysis.field.name
         codes = plots.codes[analysis.field.rows[analysis.fit.outliers]]
         return [plots.names[code] + (where and f" ({where})") for code in codes]
@@ -154,7 +154,7 @@ def _wrong_plots(outcome: Outcome) -> str:
     return text
 
 
-def _predictor(outcome: Outcome, found: Predictors) -> Iterator[str]:
+def _predictor(outcome: TrialOutcome, found: Predictors) -> Iterator[str]:
     best, target = int(np.nanargmin(found.columns["rank"])), outcome.describe(found.target)
     r, r2, p_value = (found.columns[name][best] for name in ("r", "r2_left_out", "p_adjusted"))
     trait = outcome.describe(found.analyses[best])
@@ -172,7 +172,7 @@ def _predictor(outcome: Outcome, found: Predictors) -> Iterator[str]:
         )
 
 
-def _tolerant(outcome: Outcome, found: Tolerance) -> str:
+def _tolerant(outcome: TrialOutcome, found: Tolerance) -> str:
     columns, names = found.columns, outcome.trial.records.genotypes.names
     what, intensity = outcome.describe(found.stress), columns["SI"][0]
     if np.isnan(intensity):
@@ -193,7 +193,7 @@ def _tolerant(outcome: Outcome, found: Tolerance) -> str:
     )
 
 
-def warnings(outcome: Outcome) -> Iterator[str]:
+def warnings(outcome: TrialOutcome) -> Iterator[str]:
     for flag, words in FLAG_WARNINGS.items():
         # Every trait has seven features, and it is usual for some of them to say nothing.
         flagged = [a for a in outcome.analyses if flag in a.fit.flags and not a.series.feature]

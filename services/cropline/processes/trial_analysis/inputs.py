@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from cropline.methods.trials.layout import ModelName, Options
+from cropline.methods.trials.layout import FitOptions, ModelName
 from cropline.processes.columns import ColumnOf
 from cropline.processes.common.answers import LabelCase, SuspectValues
 from cropline.processes.common.units import UnitNames
@@ -172,8 +172,8 @@ class TrialInputs(Model):
         return any((self.rep, self.block, self.row, self.column))
 
     @property
-    def options(self) -> Options:
+    def options(self) -> FitOptions:
         by_axis = self.segments
         if not isinstance(by_axis, dict):
-            return Options(self.model, by_axis, by_axis, self.drop_outliers)
-        return Options(self.model, by_axis.get("row"), by_axis.get("column"), self.drop_outliers)
+            return FitOptions(self.model, by_axis, by_axis, self.drop_outliers)
+        return FitOptions(self.model, by_axis.get("row"), by_axis.get("column"), self.drop_outliers)

@@ -8,15 +8,15 @@ import numpy as np
 
 from cropline.methods.trials.analyses import (
     Across,
-    Analysis,
     Predictors,
     Tolerance,
+    TraitAnalysis,
     across_environments,
     predictors_of,
     stress_tolerance,
 )
 from cropline.methods.trials.curves import Curves
-from cropline.methods.trials.fields import UNDATED, Field, Series
+from cropline.methods.trials.fields import UNDATED, Field, TraitColumn
 from cropline.methods.trials.names import FEWEST_DATES, SIZE_FEATURES
 from cropline.methods.trials.results import TraitFit
 from cropline.processes.trial_analysis.reading import Trial
@@ -28,25 +28,25 @@ YIELD = re.compile(r"yield|yld|ertrag|rend[ei]m|^gy\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialOutcome:
     trial: Trial
     curves: list[dict[str, Curves]]  # for each field, by trait
-    analyses: list[Analysis]
+    analyses: list[TraitAnalysis]
     across: list[Across]
     tolerance: list[Tolerance]
     predictors: list[Predictors]
 
     @cached_property
-    def featured(self) -> list[Analysis]:
+    def featured(self) -> list[TraitAnalysis]:
         """The target or the yield, and then the most heritable, each of another trait if it can."""
         fitted = [analysis for analysis in self.analyses if analysis.fit.model]
         fitted.sort(key=self.interest, reverse=True)
-        firsts: dict[str, Analysis] = {}
+        firsts: dict[str, TraitAnalysis] = {}
         for analysis in fitted:
             firsts.setdefault(analysis.series.curve_of or analysis.series.trait, analysis)
         return list(dict.fromkeys([*firsts.values(), *fitted]))[:MOST_FEATURED]
 
-    def interest(self, analysis: Analysis) -> tuple[float, ...]:
+    def interest(self, analysis: TraitAnalysis) -> tuple[float, ...]:
         """Higher for an analysis that a breeder would look at sooner."""
         series = analysis.series
         is_target = series.trait == self.trial.roles.target
@@ -60,14 +60,14 @@ class Outcome:
             round(analysis.fit.heritability, 6),
         )
 
-    def when(self, series: Series) -> str:
+    def when(self, series: TraitColumn) -> str:
         """Its date in words, or nothing."""
         if series.date == UNDATED:
             return ""
         date = self.trial.dates[series.date]
         return f"day {date:g}" if self.trial.dates.dtype.is_numeric() else str(date)
 
-    def describe(self, analysis: Analysis) -> str:
+    def describe(self, analysis: TraitAnalysis) -> str:
         """Such as "'cover' on 2025-07-01 (North, rainfed)"."""
         when, where = self.when(analysis.series), analysis.field.name
         return f"'{analysis.series.trait}'" + (when and f" on {when}") + (where and f" ({where})")
@@ -75,7 +75,7 @@ class Outcome:
 
 def compare_fits(
     trial: Trial, curves: list[dict[str, Curves]], fits: list[TraitFit], progress: Progress
-) -> Outcome:
+) -> TrialOutcome:
     """`fits` are in the order of the fields and their series."""
     count = len(trial.records.genotypes.names)
     remaining, analyses, predictors = iter(fits), [], []
@@ -92,12 +92,12 @@ def compare_fits(
         progress(0.85, "Comparing the environments")
         across.append(means)
     tolerance = list(stress_tolerance(analyses, trial.control, count)) if trial.control else []
-    return Outcome(trial, curves, analyses, across, tolerance, predictors)
+    return TrialOutcome(trial, curves, analyses, across, tolerance, predictors)
 
 
 def _analysis(
     trial: Trial, field: Field, number: int, fit: TraitFit, curves: dict[str, Curves]
-) -> Analysis:
+) -> TraitAnalysis:
     series, values, lower = (
         field.series[number],
         field.values[:, number],
@@ -107,4 +107,4 @@ def _analysis(
     if series.curve_of:
         with_curves = np.count_nonzero(curves[series.curve_of].n_dates >= FEWEST_DATES)
         is_cut = bool(0 < np.isfinite(values).sum() < (1 - MOST_NULLS) * with_curves)
-    return Analysis(field, series, values, fit, series.trait in lower or inherits, is_cut)
+    return TraitAnalysis(field, series, values, fit, series.trait in lower or inherits, is_cut)

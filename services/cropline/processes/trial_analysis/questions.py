@@ -9,7 +9,7 @@ import polars as pl
 from cropline.errors import AmbiguousInput, Choice, Question
 from cropline.methods.preparation.labels import Labels, commonest_names, is_function_of
 from cropline.methods.trials import hidden_design
-from cropline.methods.trials.fields import Field, Records
+from cropline.methods.trials.fields import Field, TrialColumns
 from cropline.phrases import quoted
 from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.trial_headings import ENTRIES, PLANT_IDS, PLOT_IDS
@@ -67,7 +67,11 @@ def ask_about_entries(
 
 
 def ask_about_design(
-    inputs: TrialInputs, roles: Roles, tables: JoinedTables, records: Records, fields: list[Field]
+    inputs: TrialInputs,
+    roles: Roles,
+    tables: JoinedTables,
+    records: TrialColumns,
+    fields: list[Field],
 ) -> None:
     rows = np.concatenate([field.rows for field in fields])
     field_of = np.repeat(np.arange(len(fields)), [len(field.rows) for field in fields])
@@ -129,7 +133,7 @@ def _ignoring(inputs: TrialInputs, name: str) -> Choice:
 
 
 def _about_factor(
-    inputs: TrialInputs, roles: Roles, records: Records, name: str, may_be_samples: bool
+    inputs: TrialInputs, roles: Roles, records: TrialColumns, name: str, may_be_samples: bool
 ) -> AmbiguousInput:
     sites = records.environments.column.split(" + ") if records.environments else []
     answers: dict[str, dict[str, Any]] = {"a site or a year": {"environment": [*sites, name]}}

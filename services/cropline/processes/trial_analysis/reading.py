@@ -15,7 +15,7 @@ from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.labels import Labels, count_within, is_function_of, match_labels
 from cropline.methods.preparation.table import as_floats
-from cropline.methods.trials.fields import Field, Records, split_fields
+from cropline.methods.trials.fields import Field, TrialColumns, split_fields
 from cropline.methods.trials.layout import LEAST_POSITIONS
 from cropline.phrases import listed_rows, quoted
 from cropline.processes.common.trial_headings import is_trait_heading
@@ -35,7 +35,7 @@ CHECK_MARKS = ["1", "true", "yes", "y", "x", "check", "control", "c"]
 @dataclass(frozen=True)
 class Trial:
     fields: list[Field]
-    records: Records
+    records: TrialColumns
     roles: Roles
     dates: pl.Series  # by their codes: dates, numbers of days, or names
     control: str | None
@@ -69,7 +69,9 @@ def read_trial(inputs: TrialInputs) -> Trial:
     roles = _with_final_traits(inputs, roles, tables, is_dated=bool(dates))
     check_book(inputs, roles, tables, environments, treatments)
     checks = _checks(inputs, roles, tables, genotypes)
-    records = Records(plots, genotypes, dates, environments, treatments, design, positions, checks)
+    records = TrialColumns(
+        plots, genotypes, dates, environments, treatments, design, positions, checks
+    )
     values = tables.numbers(roles.traits)
     fields = split_fields(records, roles.traits, values, inputs.repeats == "mean")
     ask_about_design(inputs, roles, tables, records, fields)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cropline.methods.preparation.labels import is_function_of
-from cropline.methods.trials.fields import Records
+from cropline.methods.trials.fields import TrialColumns
 from cropline.phrases import counted, listed_rows, quoted
 from cropline.processes.common.trial_headings import is_trait_heading
 from cropline.processes.trial_analysis.field_book import JoinedTables
@@ -17,7 +17,7 @@ FILLERS = re.compile(r"(fill(er)?|border|guard|buffer|blank|empty|discard)[\W_\d
 
 
 def reading_notes(
-    inputs: TrialInputs, roles: Roles, tables: JoinedTables, records: Records
+    inputs: TrialInputs, roles: Roles, tables: JoinedTables, records: TrialColumns
 ) -> Iterator[str]:
     genotypes = records.genotypes
     if len(unsown := np.flatnonzero(genotypes.blank)):

@@ -9,7 +9,7 @@ from cropline.phrases import counted, with_and
 from cropline.processes.steps import Context, Result
 from cropline.processes.trial_analysis.findings import findings, warnings
 from cropline.processes.trial_analysis.inputs import TrialInputs
-from cropline.processes.trial_analysis.outcome import Outcome
+from cropline.processes.trial_analysis.outcome import TrialOutcome
 from cropline.processes.trial_analysis.tables import Tables
 from cropline.reports.content import Picture, Report
 
@@ -22,7 +22,7 @@ SHOWN = [
 
 
 def result(
-    inputs: TrialInputs, outcome: Outcome, figures: dict[str, Picture], context: Context
+    inputs: TrialInputs, outcome: TrialOutcome, figures: dict[str, Picture], context: Context
 ) -> Result:
     tables, trial, records = Tables(outcome), outcome.trial, outcome.trial.records
     notes = [*trial.notes, *warnings(outcome)]
@@ -74,7 +74,7 @@ def result(
     return Result(summary, tables.genotypes(ordered), report, outputs | figures, notes, resolved)
 
 
-def _method(outcome: Outcome, columns: dict[str, str]) -> list[str]:
+def _method(outcome: TrialOutcome, columns: dict[str, str]) -> list[str]:
     roles = "; ".join(f"{role} from '{name}'" for role, name in columns.items())
     paragraphs = [f"The columns were read as follows: {roles}."]
     for model in ("spatial", "blocks"):

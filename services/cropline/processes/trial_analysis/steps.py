@@ -11,7 +11,7 @@ from cropline.methods.trials.curves import Curves, curve_features
 from cropline.methods.trials.environments import connected_sets
 from cropline.methods.trials.fields import Field
 from cropline.methods.trials.fitting import fit_traits
-from cropline.methods.trials.layout import Layout, Options
+from cropline.methods.trials.layout import FitOptions, Layout
 from cropline.methods.trials.names import FEWEST_DATES
 from cropline.methods.trials.results import TraitFit
 from cropline.methods.trials.season import usual_level, with_features
@@ -119,7 +119,9 @@ def _seconds_per_fit(layout: Layout) -> float:
     return 0.002 + 4e-9 * columns**3
 
 
-def _fit(layout: Layout, values: np.ndarray, options: Options, context: Context) -> list[TraitFit]:
+def _fit(
+    layout: Layout, values: np.ndarray, options: FitOptions, context: Context
+) -> list[TraitFit]:
     return fit_traits(layout, values, options, context.progress)
 
 

@@ -8,13 +8,13 @@ import polars as pl
 
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.reshaping import distinct_names, wide_name
-from cropline.methods.trials.analyses import Analysis
+from cropline.methods.trials.analyses import TraitAnalysis
 from cropline.methods.trials.curves import FLAGS, method_for
-from cropline.methods.trials.fields import UNDATED, Field, Series
+from cropline.methods.trials.fields import UNDATED, Field, TraitColumn
 from cropline.methods.trials.names import FEATURES
 from cropline.methods.trials.ranking import ranks
 from cropline.methods.trials.results import Component
-from cropline.processes.trial_analysis.outcome import MOST_NULLS, Outcome
+from cropline.processes.trial_analysis.outcome import MOST_NULLS, TrialOutcome
 
 Part = Mapping[str, np.ndarray]
 BATCH_ROWS = 30_000  # a table's parts are copied as it is built, so few are held at once
@@ -22,12 +22,12 @@ WHOLE_NUMBERS = ("rank", "raw_rank")
 
 
 class Tables:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: TrialOutcome) -> None:
         self.outcome, self.trial, self.records = outcome, outcome.trial, outcome.trial.records
         self.measured = [analysis for analysis in outcome.analyses if analysis.fit.n]
 
     @cached_property
-    def useful(self) -> list[Analysis]:
+    def useful(self) -> list[TraitAnalysis]:
         """For wide tables. A date or feature that many plots lack would cost all their rows."""
         cut = {analysis.series for analysis in self.outcome.analyses if analysis.is_cut}
         most: dict[tuple[int, str], int] = {}
@@ -53,10 +53,10 @@ class Tables:
         }
         return self._keys(self.outcome.analyses).hstack(pl.DataFrame(columns))
 
-    def genotypes(self, analyses: Sequence[Analysis]) -> pl.DataFrame:
+    def genotypes(self, analyses: Sequence[TraitAnalysis]) -> pl.DataFrame:
         """Each analysis's genotypes, the best first."""
 
-        def part(analysis: Analysis) -> Part:
+        def part(analysis: TraitAnalysis) -> Part:
             names = (
                 "n",
                 "raw_mean",
@@ -85,7 +85,7 @@ class Tables:
         parts = pl.DataFrame([part for _, part in found], Component._fields, orient="row")
         return self._keys([analysis for analysis, _ in found]).hstack(parts)
 
-    def plots(self, analyses: Sequence[Analysis]) -> pl.DataFrame:
+    def plots(self, analyses: Sequence[TraitAnalysis]) -> pl.DataFrame:
         """It may have millions of rows, so its parts share their memory and are never copied."""
         places = {id(f): self._long(pl.DataFrame(), [self._places(f)]) for f in self.trial.fields}
         keys, frames = self._keys(analyses), []
@@ -179,7 +179,7 @@ class Tables:
         left = self._long(pl.DataFrame(self._field_keys(self.trial.fields)), ids)
         starts = np.cumsum([0, *(len(part["genotype"]) for part in ids)])
         start_of = dict(zip(map(id, self.trial.fields), starts.tolist(), strict=False))
-        columns: dict[Series, np.ndarray] = {}
+        columns: dict[TraitColumn, np.ndarray] = {}
         for analysis, own in zip(self.useful, values, strict=True):
             if analysis.series not in columns:
                 columns[analysis.series] = np.full(left.height, np.nan)
@@ -187,7 +187,7 @@ class Tables:
         names = distinct_names([self._wide_name(series) for series in columns], left.columns)
         return left.hstack(list(map(pl.Series, names, columns.values())))
 
-    def _wide_name(self, series: Series) -> str:
+    def _wide_name(self, series: TraitColumn) -> str:
         if series.date == UNDATED:
             return series.trait
         return wide_name(series.trait, "day", self.trial.dates[series.date])
@@ -201,7 +201,7 @@ class Tables:
         used = {"environment": self.records.environments, "treatment": self.records.treatments}
         return [pl.Series(n, [getattr(f, n) for f in fields], pl.String) for n in used if used[n]]
 
-    def _keys(self, analyses: Sequence[Analysis]) -> pl.DataFrame:
+    def _keys(self, analyses: Sequence[TraitAnalysis]) -> pl.DataFrame:
         columns = self._field_keys([analysis.field for analysis in analyses])
         if self.records.dates:
             codes = [None if a.series.date == UNDATED else a.series.date for a in analyses]
@@ -224,7 +224,7 @@ class Tables:
         return pl.DataFrame(columns)
 
 
-def _plot_values(analysis: Analysis) -> dict[str, np.ndarray]:
+def _plot_values(analysis: TraitAnalysis) -> dict[str, np.ndarray]:
     fit, values = analysis.fit, analysis.values
     nothing, flagged = np.full(len(values), np.nan), np.zeros(len(values), bool)
     flagged[fit.outliers] = True

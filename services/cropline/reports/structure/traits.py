@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from cropline.methods.structure.linkage import Tree
+from cropline.methods.structure.linkage import Dendrogram
 from cropline.methods.structure.names import Linkage
 from cropline.reports.figures import SMALL, SMALL_LINE, colours, picture
 from cropline.reports.structure.rows import MOST_LABELS, labelled, rows_figure, show_matrix
@@ -37,7 +37,9 @@ def heatmap(names: list[str], r: np.ndarray, order: list[int], method: str) -> F
 
 
 @picture
-def dendrogram(names: list[str], tree: Tree, clusters: np.ndarray, linkage: Linkage) -> Figure:
+def dendrogram(
+    names: list[str], tree: Dendrogram, clusters: np.ndarray, linkage: Linkage
+) -> Figure:
     order, palette = tree.order(), colours(clusters.max())
     figure, axes = rows_figure([names[index] for index in order], top=0.1, bottom=0.55)
     rows, heights = np.argsort(order).astype(float), np.zeros(len(names))

@@ -25,7 +25,7 @@ from cropline.reports.trials.panels import GREY, MANY_POINTS, panels
 MOST_CELLS = 400  # along a side of a map
 
 
-class Fitted(NamedTuple):
+class FittedField(NamedTuple):
     title: str
     rows: np.ndarray | None
     columns: np.ndarray | None
@@ -36,7 +36,7 @@ class Fitted(NamedTuple):
 
 
 @picture
-def field_maps(traits: Sequence[Fitted]) -> Figure:
+def field_maps(traits: Sequence[FittedField]) -> Figure:
     tall, wide = 2.25, WIDTH / 3
     figure = Figure((WIDTH, tall * len(traits) + 0.1))
     for number, trait in enumerate(traits):
@@ -82,7 +82,7 @@ def _cells(positions: np.ndarray | None) -> np.ndarray:
 
 
 @picture
-def residuals(traits: Sequence[Fitted]) -> Figure:
+def residuals(traits: Sequence[FittedField]) -> Figure:
     """For each trait a normal quantile plot, and beside it the residuals by fitted value."""
     titles = [title for trait in traits for title in (trait.title, "")]
     figure, every = panels(titles, height=1.7, across=4)

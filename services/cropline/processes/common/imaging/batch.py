@@ -10,14 +10,20 @@ from typing import Any
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.fetching import ahead
 from cropline.files import File
 from cropline.formats.image_headers import read_header
 from cropline.phrases import quoted
+from cropline.prefetching import ahead
 from cropline.processes.columns import renamed_apart
+from cropline.processes.common.imaging.image_loading import (
+    IS_MASK,
+    Flagged,
+    Item,
+    LoadedImage,
+    read_scene,
+)
 from cropline.processes.common.imaging.image_table import image_rows, take_rows
 from cropline.processes.common.imaging.inputs import ReadingInputs
-from cropline.processes.common.imaging.scenes import IS_MASK, Flagged, Item, Scene, read_scene
 from cropline.processes.steps import Context, Round, Step
 
 SHARD_SECONDS = 2.0
@@ -30,7 +36,7 @@ Schema = Mapping[str, Any]  # polars types by column
 
 
 @dataclass
-class Row:
+class ResultRow:
     """One row of the table. Columns with no value are null."""
 
     values: dict[str, Any] = field(default_factory=dict)
@@ -44,13 +50,13 @@ class Row:
 @dataclass(frozen=True)
 class Batch:
     inputs: ReadingInputs
-    rows: list[Row]
+    rows: list[ResultRow]
 
-    def name(self, row: Row) -> str:
+    def name(self, row: ResultRow) -> str:
         assert self.inputs.images
         return self.inputs.images.files[row.index].name
 
-    def label(self, row: Row) -> str:
+    def label(self, row: ResultRow) -> str:
         """The image's name, with the pot's if it has several."""
         return f"{self.name(row)} {row.values.get('pot') or ''}".strip()
 
@@ -116,14 +122,14 @@ class Batch:
 def for_each_image(
     inputs: ReadingInputs,
     items: Sequence[Item],
-    work: Callable[[Scene, Context], list[Row]],
+    work: Callable[[LoadedImage, Context], list[ResultRow]],
     then: Callable[[Batch, Context], Step],
     message: str,
     *,
     seconds_per_megapixel: float = 0,
     blanks: Sequence[dict[str, Any]] = ({},),
     until: float = 0.9,
-) -> Round[list[Row]]:
+) -> Round[list[ResultRow]]:
     """Call `work` on every image. One that is unreadable or Flagged gets the rows `blanks`."""
     shards = _shards(items, READING_SECONDS + seconds_per_megapixel)
     tasks = [partial(_run_shard, inputs, shard, work, blanks) for shard in shards]
@@ -133,16 +139,16 @@ def for_each_image(
 def _run_shard(
     inputs: ReadingInputs,
     items: Sequence[Item],
-    work: Callable[[Scene, Context], list[Row]],
+    work: Callable[[LoadedImage, Context], list[ResultRow]],
     blanks: Sequence[dict[str, Any]],
     context: Context,
-) -> list[Row]:
+) -> list[ResultRow]:
     rows, n_shown = [], 0
     for done, item in enumerate(ahead(Item.at_hand, items), 1):
         try:
             made = _rows_of(read_scene(item, inputs), work, context)
         except Flagged as problem:
-            made = [Row(dict(values), problem.flags) for values in blanks]
+            made = [ResultRow(dict(values), problem.flags) for values in blanks]
         if any(row.preview and row.flags for row in made):
             n_shown += 1
             made = made if n_shown <= SHOWN_FLAGGED else [replace(r, preview=None) for r in made]
@@ -154,15 +160,15 @@ def _run_shard(
 
 
 def _rows_of(
-    scene: Scene, work: Callable[[Scene, Context], list[Row]], context: Context
-) -> list[Row]:
+    scene: LoadedImage, work: Callable[[LoadedImage, Context], list[ResultRow]], context: Context
+) -> list[ResultRow]:
     return [replace(row, flags=row.flags | scene.flags) for row in work(scene, context)]
 
 
 def _gather(
     inputs: ReadingInputs,
     then: Callable[[Batch, Context], Step],
-    parts: list[list[Row]],
+    parts: list[list[ResultRow]],
     context: Context,
 ) -> Step:
     rows = [row for part in parts for row in part]

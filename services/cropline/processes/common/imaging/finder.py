@@ -11,8 +11,8 @@ from cropline.methods.segmentation.masks import drop_strays
 from cropline.methods.segmentation.names import WITH_FLOOR, MethodName
 from cropline.methods.segmentation.result import Segmentation
 from cropline.methods.segmentation.segment import segment
-from cropline.processes.common.imaging.batch import Row
-from cropline.processes.common.imaging.scenes import Flagged, Scene, flagged_as
+from cropline.processes.common.imaging.batch import ResultRow
+from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, flagged_as
 from cropline.processes.common.imaging.segmenting_inputs import SegmentingInputs
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Finder:
         positions = inputs.positions(inputs.position) if inputs.floor in ("curve", "paper") else []
         return cls(inputs, segmenter, inputs.curve, positions)
 
-    def find(self, scene: Scene, method: MethodName) -> Segmentation:
+    def find(self, scene: LoadedImage, method: MethodName) -> Segmentation:
         inputs = self.inputs
         scene.refuse_mask()
         by_colour = method in ("auto", "colour") and inputs.signal in ("auto", "green")
@@ -67,7 +67,7 @@ class Finder:
             drop_strays(found.mask, inputs.min_share)
         return replace(found, flags=found.flags | flags)
 
-    def _floor(self, scene: Scene) -> tuple[float | None, dict[str, str]]:
+    def _floor(self, scene: LoadedImage) -> tuple[float | None, dict[str, str]]:
         if not self.positions:
             return self.inputs.threshold, {}
         photo, curve, position = scene.photo, self.curve, self.positions[scene.item.index]
@@ -99,15 +99,15 @@ def seconds_per_megapixel(methods: Sequence[str]) -> float:
     return sum(SECONDS_PER_MEGAPIXEL.get(method, 0.005) for method in methods)
 
 
-def mask_row(scene: Scene, found: Segmentation) -> Row:
+def mask_row(scene: LoadedImage, found: Segmentation) -> ResultRow:
     """The start of an image's row: its cover, and how the mask was made."""
     pixels = int(np.count_nonzero(found.mask))
     values = {"cover": pixels / scene.photo.n_valid, "plant_pixels": pixels, "rule": found.rule}
     if pixels:
-        return Row(values, dict(found.flags))
+        return ResultRow(values, dict(found.flags))
     cause = (
         "The mask is empty."
         if found.rule == GIVEN
         else f"The rule '{found.rule}' found no plant, so the mask is empty."
     )
-    return Row(values, found.flags | {"no_plant": cause})
+    return ResultRow(values, found.flags | {"no_plant": cause})

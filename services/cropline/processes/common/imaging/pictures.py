@@ -9,8 +9,8 @@ from cropline.files import File
 from cropline.formats.images import encode_jpeg
 from cropline.formats.png import encode_png
 from cropline.methods.plants.pots import Pot
-from cropline.processes.common.imaging.batch import SHOWN_FLAGGED, Batch, Row
-from cropline.processes.common.imaging.scenes import Scene
+from cropline.processes.common.imaging.batch import SHOWN_FLAGGED, Batch, ResultRow
+from cropline.processes.common.imaging.image_loading import LoadedImage
 from cropline.processes.common.imaging.segmenting_inputs import (
     OVERLAYS_BY_DEFAULT,
     SegmentingInputs,
@@ -23,12 +23,12 @@ PREVIEW_SIDE = 360
 OVERLAY_SIDE = 1600
 
 
-def keep_mask(scene: Scene, mask: np.ndarray, context: Context, folder: str = "") -> File:
+def keep_mask(scene: LoadedImage, mask: np.ndarray, context: Context, folder: str = "") -> File:
     return context.keep(f"{folder}{scene.item.stem}.png", encode_png(scene.whole(mask)))
 
 
 def preview(
-    scene: Scene, mask: np.ndarray | None, context: Context, pots: Sequence[Pot] = ()
+    scene: LoadedImage, mask: np.ndarray | None, context: Context, pots: Sequence[Pot] = ()
 ) -> bytes | None:
     wanted = context.wants("gallery", "report")
     return encode_jpeg(overlay(scene.photo, mask, PREVIEW_SIDE, pots)) if wanted else None
@@ -36,10 +36,10 @@ def preview(
 
 def add_pictures(
     inputs: SegmentingInputs,
-    scene: Scene,
+    scene: LoadedImage,
     mask: np.ndarray | None,
     pots: Sequence[Pot],
-    rows: Sequence[Row],
+    rows: Sequence[ResultRow],
     in_sample: bool,
     context: Context,
 ) -> None:
@@ -87,7 +87,7 @@ def gallery(batch: Batch, methods: int = 1) -> Picture | None:
     return masks.gallery(tiles, columns) if tiles else None
 
 
-def _caption(rows: Sequence[Row]) -> str:
+def _caption(rows: Sequence[ResultRow]) -> str:
     flags = list(dict.fromkeys(code for row in rows for code in row.flags))
     numbers, first = {"iou": "IoU {:.2f}", "cover": "cover {:.1%}"}, rows[0].values
     known = [text.format(first[name]) for name, text in numbers.items() if name in first]

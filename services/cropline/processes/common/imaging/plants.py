@@ -11,9 +11,9 @@ from cropline.methods.plants.trays import Tray
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
 from cropline.processes.common.imaging import finder, pictures, trays
-from cropline.processes.common.imaging.batch import Batch, Row, for_each_image
+from cropline.processes.common.imaging.batch import Batch, ResultRow, for_each_image
+from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, items_of
 from cropline.processes.common.imaging.regions import regions_of
-from cropline.processes.common.imaging.scenes import Flagged, Scene, items_of
 from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
 from cropline.processes.steps import Context, Round, Step
 
@@ -31,14 +31,14 @@ class Plant:
 
 def measure_plants(
     inputs: PlantImageInputs,
-    measure: Callable[[Plant], Row],
+    measure: Callable[[Plant], ResultRow],
     then: Callable[[Batch, Context], Step],
     message: str,
     *,
     seconds_per_megapixel: float = 0,
     until: float = 0.9,
     needs_photos: bool = False,
-) -> Round[list[Row]]:
+) -> Round[list[ResultRow]]:
     """Each row also gets `cover`, `plant_pixels` and `rule`. `measure` may raise Flagged.
 
     Unless it `needs_photos`, ready masks may stand in for their own images.
@@ -68,7 +68,7 @@ def mask_outputs(batch: Batch) -> dict[str, Any]:
 
 
 def _find(
-    inputs: PlantImageInputs, plants: finder.Finder, needs_photos: bool, scene: Scene
+    inputs: PlantImageInputs, plants: finder.Finder, needs_photos: bool, scene: LoadedImage
 ) -> Segmentation:
     if not inputs.masks:
         return plants.find(scene, inputs.method)
@@ -79,17 +79,17 @@ def _find(
 
 def _measure(
     inputs: PlantImageInputs,
-    find: Callable[[Scene], Segmentation],
+    find: Callable[[LoadedImage], Segmentation],
     tray: Tray | None,
     shown: frozenset[int],
-    measure: Callable[[Plant], Row],
-    scene: Scene,
+    measure: Callable[[Plant], ResultRow],
+    scene: LoadedImage,
     context: Context,
-) -> list[Row]:
+) -> list[ResultRow]:
     try:
         found = find(scene)
     except Flagged as problem:
-        rows = [Row(values, problem.flags) for values in trays.blank_rows(tray)]
+        rows = [ResultRow(values, problem.flags) for values in trays.blank_rows(tray)]
         pictures.add_pictures(inputs, scene, None, (), rows, False, context)
         return rows
     regions, rows = regions_of(scene, found, tray), []
@@ -102,10 +102,10 @@ def _measure(
                         scene.item.file.name, region.photo, region.mask, scene.mm_per_pixel, in_pot
                     )
                 )
-                row = Row(row.values | own.values, row.flags | own.flags, extra=own.extra)
+                row = ResultRow(row.values | own.values, row.flags | own.flags, extra=own.extra)
             except Flagged as problem:
                 kept = {name: row.values.get(name) for name in ("rule", *trays.POT_COLUMNS)}
-                row = Row(kept, row.flags | problem.flags)
+                row = ResultRow(kept, row.flags | problem.flags)
         rows.append(row)
     if inputs.save_masks and context.wants("masks"):
         rows[0].files["masks"] = pictures.keep_mask(scene, found.mask, context)

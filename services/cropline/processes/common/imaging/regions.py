@@ -12,8 +12,8 @@ from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
 from cropline.methods.segmentation.tissue import non_green_share
 from cropline.processes.common.imaging import finder, trays
-from cropline.processes.common.imaging.batch import Batch, Row, Schema
-from cropline.processes.common.imaging.scenes import Scene
+from cropline.processes.common.imaging.batch import Batch, ResultRow, Schema
+from cropline.processes.common.imaging.image_loading import LoadedImage
 
 OPTIONAL_COLUMNS = dict.fromkeys(("non_green_share", "mm_per_pixel"), pl.Float64)
 EMPTY = {"empty_pot": "No plant was found in the pot."}
@@ -29,11 +29,11 @@ TOUCHING = {"plants_touch": "It touches a neighbour, so a leaf may have gone to 
 class Region:
     photo: Photo
     mask: np.ndarray
-    row: Row  # with its cover and flags
+    row: ResultRow  # with its cover and flags
     pot: Pot | None = None
 
 
-def regions_of(scene: Scene, found: Segmentation, tray: Tray | None) -> list[Region]:
+def regions_of(scene: LoadedImage, found: Segmentation, tray: Tray | None) -> list[Region]:
     if tray is None:
         regions = [Region(scene.photo, found.mask, finder.mask_row(scene, found))]
     else:
@@ -47,7 +47,7 @@ def regions_of(scene: Scene, found: Segmentation, tray: Tray | None) -> list[Reg
     return regions
 
 
-def _in_pot(scene: Scene, found: Segmentation, pot: Pot, has_neighbours: bool) -> Region:
+def _in_pot(scene: LoadedImage, found: Segmentation, pot: Pot, has_neighbours: bool) -> Region:
     whole, pixels = scene.photo, int(np.count_nonzero(pot.mask))
     valid = None if whole.valid is None else np.ascontiguousarray(whole.valid[pot.window])
     photo = replace(whole, pixels=np.ascontiguousarray(whole.pixels[pot.window]), valid=valid)
@@ -55,7 +55,9 @@ def _in_pot(scene: Scene, found: Segmentation, pot: Pot, has_neighbours: bool) -
     flags = found.flags | (TOUCHING if pot.touches else {}) | ({} if pixels else EMPTY)
     if pixels and has_neighbours and shows_several_plants(pot.mask):
         flags |= SHARED
-    return Region(photo, pot.mask, Row(trays.pot_values(pot.row, pot.column) | values, flags), pot)
+    return Region(
+        photo, pot.mask, ResultRow(trays.pot_values(pot.row, pot.column) | values, flags), pot
+    )
 
 
 def table_of(batch: Batch, schema: Schema) -> pl.DataFrame:

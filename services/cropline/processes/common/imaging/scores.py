@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.segmentation.masks import PASS_IOU, overlap
-from cropline.processes.common.imaging.batch import Row
+from cropline.processes.common.imaging.batch import ResultRow
 from cropline.processes.steps import Context
 
 SCORES = {"iou": pl.Float64, "dice": pl.Float64}
 
 
-def add_scores(row: Row, mask: np.ndarray, reference: np.ndarray) -> None:
+def add_scores(row: ResultRow, mask: np.ndarray, reference: np.ndarray) -> None:
     row.values.update(zip(SCORES, overlap(mask, reference), strict=True))
 
 

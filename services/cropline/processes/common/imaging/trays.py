@@ -12,7 +12,7 @@ from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.plants.pots import Pot, pot_name, split_into_pots
 from cropline.methods.plants.trays import Tray, find_tray
-from cropline.processes.common.imaging.scenes import Flagged, Item, Scene, read_scene
+from cropline.processes.common.imaging.image_loading import Flagged, Item, LoadedImage, read_scene
 from cropline.processes.common.imaging.segmenting_inputs import SegmentingInputs
 
 POT_COLUMNS = {"pot": pl.String, "pot_row": pl.Int64, "pot_column": pl.Int64}
@@ -21,7 +21,7 @@ COLUMNS_OF_A_ROW = 50  # about as many as any image process gives
 
 
 def usual_tray(
-    inputs: SegmentingInputs, items: Sequence[Item], mask_of: Callable[[Scene], np.ndarray]
+    inputs: SegmentingInputs, items: Sequence[Item], mask_of: Callable[[LoadedImage], np.ndarray]
 ) -> Tray | None:
     """From a sample of the batch, so that every picture has the same pots under the same names."""
     if not inputs.pots:
@@ -48,7 +48,7 @@ def usual_tray(
     return Tray.usual(alike) if alike else Tray.even(*counts)
 
 
-def pots_of(scene: Scene, mask: np.ndarray, usual: Tray) -> list[Pot]:
+def pots_of(scene: LoadedImage, mask: np.ndarray, usual: Tray) -> list[Pot]:
     if usual.counts == (1, 1):
         height, width = mask.shape
         corners = np.array([[0, 0], [width, 0], [width, height], [0, height]])

@@ -24,7 +24,7 @@ from cropline.processes.common.joining.side import Side
 
 
 @dataclass(frozen=True)
-class Match:
+class RowMatch:
     join: Join
     left: Side
     right: Side
@@ -33,7 +33,7 @@ class Match:
     notes: list[Note]
 
 
-def match_rows(left: Side, right: Side, join: Join, answers: Answers) -> Match:
+def match_rows(left: Side, right: Side, join: Join, answers: Answers) -> RowMatch:
     """Refuses a join that matches nothing or would multiply rows."""
     left.set_keys([ours.name for ours, _ in join.keys], join.by_day)
     right.set_keys([theirs.name for _, theirs in join.keys], join.by_day)
@@ -51,7 +51,7 @@ def match_rows(left: Side, right: Side, join: Join, answers: Answers) -> Match:
         raise no_match(left, right, holds_dates(join.keys[-1]))
     refuse_unseen_only(left, right, partners.is_not_null(), used)
     refuse_repeats(right, used)
-    return Match(join, left, right, partners, used, notes)
+    return RowMatch(join, left, right, partners, used, notes)
 
 
 def _respell_keys(left: Side, right: Side, partners: pl.Series, answers: Answers) -> list[Note]:

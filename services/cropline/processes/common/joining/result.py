@@ -6,12 +6,12 @@ from cropline.formats.tables.cells import check_size
 from cropline.formats.tables.schema import name_key
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.ids import id_keys
-from cropline.processes.common.joining.matching import Match
+from cropline.processes.common.joining.matching import RowMatch
 from cropline.processes.common.joining.mismatches import near_misses, sample_keys
 from cropline.processes.common.joining.side import Side
 
 
-def joined_table(match: Match) -> tuple[pl.DataFrame, dict[str, str]]:
+def joined_table(match: RowMatch) -> tuple[pl.DataFrame, dict[str, str]]:
     """The table, and the new names of right columns whose own were taken."""
     join, left, right, partners, used = (
         match.join,
@@ -62,14 +62,14 @@ def _free_name(name: str, taken: set[str]) -> str:
     return name
 
 
-def lonely_keys(match: Match) -> dict[Side, pl.Series]:
+def lonely_keys(match: RowMatch) -> dict[Side, pl.Series]:
     """For each table, the keys of its rows without a partner."""
     left, right = match.left, match.right
     return {left: left.key_texts(match.partners.is_null()), right: right.key_texts(~match.used)}
 
 
 def join_warnings(
-    match: Match, lonely: dict[Side, pl.Series], renamed: dict[str, str]
+    match: RowMatch, lonely: dict[Side, pl.Series], renamed: dict[str, str]
 ) -> list[Note]:
     warnings = list(match.notes)
     for side, keys in lonely.items():

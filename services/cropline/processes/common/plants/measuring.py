@@ -14,10 +14,10 @@ from cropline.methods.plants.silhouette import Silhouette
 from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import quoted
 from cropline.processes.columns import renamed_apart
-from cropline.processes.common.imaging.batch import Batch, Row
+from cropline.processes.common.imaging.batch import Batch, ResultRow
+from cropline.processes.common.imaging.image_loading import Flagged
 from cropline.processes.common.imaging.plants import Plant, measure_plants
 from cropline.processes.common.imaging.regions import table_of
-from cropline.processes.common.imaging.scenes import Flagged
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.common.plants.views import find_plants, mean_of_views
@@ -66,13 +66,13 @@ def trait_tables(
     return images, plants, warnings
 
 
-def _measure(inputs: PlantTraitsInputs, evidence: bool, found: Plant) -> Row:
+def _measure(inputs: PlantTraitsInputs, evidence: bool, found: Plant) -> ResultRow:
     if not found.in_pot and shows_several_plants(found.mask):
         raise Flagged("several_plants", SEVERAL)
     plant = Silhouette.cut(found.mask, found.photo.in_bytes(found.photo.grey))
     assert plant, "an empty mask is flagged before it gets here"
     fractals = fractal_dimensions(plant, inputs.scales)
-    row = Row(
+    row = ResultRow(
         shape_traits(plant, found.mm_per_pixel or inputs.mm_per_pixel or 1),
         extra=fractals if evidence else None,
     )

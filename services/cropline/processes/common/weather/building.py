@@ -8,11 +8,18 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.phenology_recipes import Recipe
-from cropline.methods.phenology.features import CHILL, DAYS, DOY, Features, runs, visit_features
+from cropline.methods.phenology.features import (
+    CHILL,
+    DAYS,
+    DOY,
+    FeatureValues,
+    runs,
+    visit_features,
+)
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD, site_and_date
 from cropline.methods.preparation.adjustments import Adjustment, Note
 from cropline.phrases import listed, quoted
-from cropline.processes.common.weather.records import Records
+from cropline.processes.common.weather.records import WeatherRecords
 
 LISTED_GAPS = 10
 FILLED = {"site": pl.String, "variable": pl.String, "date": pl.Date, "value": pl.Float64}
@@ -45,7 +52,7 @@ def fixed_features(recipe: Recipe, features: Sequence[str]) -> list[str]:
 
 def build_features(
     recipe: Recipe,
-    records: Sequence[Records],
+    records: Sequence[WeatherRecords],
     rows: np.ndarray | slice,
     starts: np.ndarray,
     dates: np.ndarray,
@@ -98,7 +105,10 @@ def build_features(
 
 
 def _refuse_gaps(
-    recipe: Recipe, records: Sequence[Records], found: Sequence[Features], fill_gaps: bool
+    recipe: Recipe,
+    records: Sequence[WeatherRecords],
+    found: Sequence[FeatureValues],
+    fill_gaps: bool,
 ) -> None:
     gaps, count, kinds = [], 0, set()
     for one, features in zip(records, found, strict=True):

@@ -12,14 +12,14 @@ from cropline.methods.phenology.cleaning import Fault
 from cropline.methods.phenology.series import site_and_date
 from cropline.methods.preparation.table import PreparedTable, as_floats
 from cropline.phrases import listed, listed_rows, shown
-from cropline.processes.common.weather.sources import Source
+from cropline.processes.common.weather.sources import WeatherSource
 
 LISTED_FAULTS = 3
 
 
 @dataclass
 class Faults:
-    source: Source
+    source: WeatherSource
     sites: list[str]
     keys: np.ndarray  # the site-day of each row
     found: list[tuple[Fault, AmbiguousInput | None]] = field(default_factory=list)

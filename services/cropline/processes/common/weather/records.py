@@ -21,24 +21,24 @@ from cropline.methods.phenology.degree_days import chilling, day_length
 from cropline.methods.phenology.features import CHILL, DAY_LENGTH
 from cropline.methods.phenology.rain import is_rain
 from cropline.methods.phenology.readings import Readings
-from cropline.methods.phenology.series import Kind, Series, site_and_date, site_days
+from cropline.methods.phenology.series import DatedSeries, Kind, site_and_date, site_days
 from cropline.methods.phenology.units import Unit
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import counted, quoted
 from cropline.processes.common.weather.faults import Faults
 from cropline.processes.common.weather.sites import Places, Sites, pair_sites
-from cropline.processes.common.weather.sources import Source
+from cropline.processes.common.weather.sources import WeatherSource
 from cropline.processes.common.weather.units import to_metric
 
 RAIN_SAMPLE = 20_000  # rows; more say nothing new about a column
 
 
 @dataclass(frozen=True)
-class Records:
-    source: Source
+class WeatherRecords:
+    source: WeatherSource
     sites: Sites
-    series: dict[str, Series]
+    series: dict[str, DatedSeries]
     rain: list[str]
     from_logger: bool
     faults: Faults
@@ -46,13 +46,13 @@ class Records:
 
 
 def read_records(
-    source: Source,
+    source: WeatherSource,
     recipe: Recipe,
     places: Places,
     unit: Unit | None,
     fill_gaps: bool,
     find_rain: bool = False,
-) -> Records:
+) -> WeatherRecords:
     """With `find_rain`, the data says which variables are rain, and not the recipe."""
     table = _opened(source, recipe, places)
     moments = table.moments(source.date, source.clock)
@@ -85,18 +85,18 @@ def read_records(
     if recipe.heat_variable in wanted:
         wanted |= dict.fromkeys([*recipe.heat_temperatures, recipe.temperature])
     series = {
-        name: Series.of(
+        name: DatedSeries.of(
             readings.keys, days[name], _kind(name, source, recipe, rain), recipe.max_sparse_gap
         )
         for name in wanted
     }
     # A model of the date alone still needs to know how far the weather goes.
-    any_row = {source.date[0]: Series(readings.keys, np.zeros(len(readings.keys)))}
+    any_row = {source.date[0]: DatedSeries(readings.keys, np.zeros(len(readings.keys)))}
     from_logger = bool(readings.from_logger.any())
-    return Records(source, sites, series or any_row, rain, from_logger, faults, table.notes)
+    return WeatherRecords(source, sites, series or any_row, rain, from_logger, faults, table.notes)
 
 
-def _opened(source: Source, recipe: Recipe, places: Places) -> PreparedTable:
+def _opened(source: WeatherSource, recipe: Recipe, places: Places) -> PreparedTable:
     every = [column.name for column in source.table.schema.columns]
     columns = [source.site, *source.date, source.clock, *source.columns.values()]
     columns += headings.fitting(every, headings.LATITUDE)[:1] if recipe.day_length else []
@@ -114,7 +114,9 @@ def _in_celsius(table: PreparedTable) -> np.ndarray:
     return table.frame[IN_CELSIUS].fill_null(False).to_numpy()
 
 
-def _copies(table: PreparedTable, source: Source, sites: Sites, moments: np.ndarray) -> np.ndarray:
+def _copies(
+    table: PreparedTable, source: WeatherSource, sites: Sites, moments: np.ndarray
+) -> np.ndarray:
     """The rows that an earlier file has too, as where two downloads of a station overlap."""
     cells = [table.frame.get_column(name) for name in (FILE, *source.columns.values())]
     cells += [pl.Series(sites.weather.codes), pl.Series(moments.view(np.int64))]
@@ -128,7 +130,7 @@ def _copies(table: PreparedTable, source: Source, sites: Sites, moments: np.ndar
     )
 
 
-def _repeats(source: Source, readings: Readings) -> Fault:
+def _repeats(source: WeatherSource, readings: Readings) -> Fault:
     cure = (
         "Give one row for each site and day, or readings at least every 6 hours with their times."
     )
@@ -138,7 +140,7 @@ def _repeats(source: Source, readings: Readings) -> Fault:
 
 
 def _rain(
-    source: Source, recipe: Recipe, values: dict[str, np.ndarray], readings: Readings
+    source: WeatherSource, recipe: Recipe, values: dict[str, np.ndarray], readings: Readings
 ) -> list[str]:
     return [
         name
@@ -151,7 +153,7 @@ def _rain(
 
 
 def _add_temperatures(
-    days: dict[str, np.ndarray], source: Source, recipe: Recipe, readings: Readings
+    days: dict[str, np.ndarray], source: WeatherSource, recipe: Recipe, readings: Readings
 ) -> list[str]:
     """Add the variables that follow from the temperatures, and give warnings."""
     names, warnings = recipe.temperatures, []
@@ -204,7 +206,7 @@ def _latitudes(weather: PreparedTable, places: Places, sites: Sites) -> np.ndarr
     return found
 
 
-def _kind(variable: str, source: Source, recipe: Recipe, rain: Collection[str]) -> Kind:
+def _kind(variable: str, source: WeatherSource, recipe: Recipe, rain: Collection[str]) -> Kind:
     if source.role == "satellite" or variable in recipe.sparse:
         return "sparse"
     return "rain" if variable in rain else "daily"

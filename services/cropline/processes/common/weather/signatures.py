@@ -17,6 +17,6 @@ def signatures_in(table: pl.DataFrame) -> list[str]:
     return sorted(text for text in texts if text and text.startswith(SIGNED))
 
 
-def first_stranger(signatures: Collection[str], known: Collection[str]) -> str | None:
+def first_unknown(signatures: Collection[str], known: Collection[str]) -> str | None:
     keys = {text.casefold() for text in known}
     return next((text for text in signatures if text.casefold() not in keys), None)

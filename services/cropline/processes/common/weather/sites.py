@@ -18,7 +18,7 @@ from cropline.methods.preparation.labels import (
 )
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import listed, quoted
-from cropline.processes.common.weather.sources import Source
+from cropline.processes.common.weather.sources import WeatherSource
 
 ONLY_SITE = "site"  # its name, in a table that has no column of them
 
@@ -39,7 +39,9 @@ class Sites:
     shared: bool  # one record serves every site
 
 
-def pair_sites(source: Source, weather: PreparedTable, dates: np.ndarray, places: Places) -> Sites:
+def pair_sites(
+    source: WeatherSource, weather: PreparedTable, dates: np.ndarray, places: Places
+) -> Sites:
     table, column = places.table, places.column
     wanted = Labels.of(table.frame.get_column(column)).names if column else []
     sites = _weather_sites(weather, source.site, dates)

@@ -20,7 +20,7 @@ from cropline.processes.sources import TableInput
 
 
 @dataclass(frozen=True)
-class Source:
+class WeatherSource:
     """One table, and which of its columns holds what."""
 
     role: str  # "weather" or "satellite"
@@ -39,7 +39,7 @@ class Source:
 
 def find_sources(
     recipe: Recipe, weather: TableInput, satellite: TableInput | None, features: Collection[str]
-) -> list[Source]:
+) -> list[WeatherSource]:
     """The tables that these features need, the weather always among them."""
     formulas = {name: formula for name, formula in recipe.formulas.items() if name in features}
     seen = recipe.satellite.variables if recipe.satellite else []
@@ -55,7 +55,7 @@ def find_sources(
 
 def _source(
     role: str, table: TableInput, record: Record, recipe: Recipe, formulas: dict[str, Formula]
-) -> Source:
+) -> WeatherSource:
     variables = dict.fromkeys(formula.variable for formula in formulas.values())
     of_temperature = {*recipe.temperatures.names, recipe.heat_variable}
     of_temperature |= {CHILL} if recipe.chilling else set()
@@ -69,7 +69,7 @@ def _source(
             columns[name] = measured_column(table, role, name)
     dates = date_columns(table, role, record.date)
     site = site_column(table, role, record.site, recipe.site)
-    return Source(role, table, site, dates, clock_column(table, dates), columns, formulas)
+    return WeatherSource(role, table, site, dates, clock_column(table, dates), columns, formulas)
 
 
 def _temperatures(table: TableInput, recipe: Recipe, wanted: str) -> dict[str, str]:

@@ -21,7 +21,7 @@ from cropline.methods.phenology.units import (
     never_thaws,
     rain_in_mm,
 )
-from cropline.processes.common.weather.sources import Source
+from cropline.processes.common.weather.sources import WeatherSource
 
 TemperatureUnit = Annotated[
     Literal["celsius", "fahrenheit", "tenths"] | None,
@@ -36,7 +36,7 @@ MEANINGS: dict[Unit, str] = {"fahrenheit": "°F", "tenths": "tenths of a °C", "
 
 
 def to_metric(
-    source: Source,
+    source: WeatherSource,
     recipe: Recipe,
     values: dict[str, np.ndarray],
     readings: Readings,
@@ -101,7 +101,7 @@ def _extremes_by_site(
     )
 
 
-def _unit_of(source: Source, extremes: Extremes, in_training: Unit | None) -> Unit:
+def _unit_of(source: WeatherSource, extremes: Extremes, in_training: Unit | None) -> Unit:
     if in_training == "celsius":
         return in_training
     doubts = ((site, doubt_of_celsius(*ends)) for site, ends in extremes.items())
@@ -151,5 +151,5 @@ def _is_possible(values: np.ndarray, unit: Unit) -> bool:
     return bool(np.mean((converted < COLDEST) | (converted > HOTTEST)) < 0.01)
 
 
-def _at(source: Source, site: str) -> str:
+def _at(source: WeatherSource, site: str) -> str:
     return f" at '{site}'" if source.site else ""

@@ -1,0 +1,75 @@
+"""The Python reference, made from the docstrings of the entry points of `cropline.methods`."""
+
+import ast
+import inspect
+import pkgutil
+import re
+import textwrap
+from collections.abc import Iterator
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import cropline.methods
+from cropline.reports.markdown import markdown_table
+
+# A heading that is underlined, as in NumPy's docstrings.
+_SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+_TABLE_SECTIONS = ("Parameters", "Attributes")
+
+
+def documented_packages() -> list[ModuleType]:
+    """The packages of `cropline.methods` that list `ENTRY_POINTS`."""
+    found = pkgutil.iter_modules(cropline.methods.__path__, prefix="cropline.methods.")
+    packages = [import_module(module.name) for module in found if module.ispkg]
+    return [package for package in packages if hasattr(package, "ENTRY_POINTS")]
+
+
+def entry_points(package: ModuleType) -> Iterator[Any]:
+    """Each function or class that a package lists, as `module.name`."""
+    for entry in package.ENTRY_POINTS:
+        module, _, name = entry.rpartition(".")
+        yield getattr(import_module(f"{package.__name__}.{module}"), name)
+
+
+def sections_of(entry_point: Any) -> dict[str, str]:
+    """A docstring's sections by their headings. The opening has the heading ""."""
+    opening, *rest = _SECTION.split(inspect.getdoc(entry_point) or "")
+    sections = {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
+    return {heading: text.strip() for heading, text in sections.items()}
+
+
+def described_names(section: str) -> list[tuple[str, str]]:
+    """The pairs of a section whose entries are `names : meaning`, with later lines indented."""
+    entries = re.split(r"\n(?=\S)", section)
+    pairs = [entry.partition(" : ") for entry in entries]
+    return [(names, " ".join(meaning.split())) for names, _, meaning in pairs]
+
+
+def package_page(package: ModuleType) -> list[str]:
+    """The page's blocks of Markdown, below its title."""
+    blocks = [inspect.getdoc(package) or ""]
+    for entry_point in entry_points(package):
+        name = entry_point.__name__
+        usage = f"from {entry_point.__module__} import {name}\n{_call_of(entry_point)}"
+        blocks += [f"## `{name}`", f"```python\n{usage.strip()}\n```"]
+        for heading, text in sections_of(entry_point).items():
+            blocks.append(_section_as_markdown(heading, text))
+    return blocks
+
+
+def _call_of(entry_point: Any) -> str:
+    """A function's signature as its source spells it, where types have their short names."""
+    source = textwrap.dedent(inspect.getsource(inspect.unwrap(entry_point)))
+    definition = ast.parse(source).body[0]
+    if not isinstance(definition, ast.FunctionDef):
+        return ""
+    returns = f" -> {ast.unparse(definition.returns)}" if definition.returns else ""
+    return f"\n{definition.name}({ast.unparse(definition.args)}){returns}"
+
+
+def _section_as_markdown(heading: str, text: str) -> str:
+    if heading in _TABLE_SECTIONS:
+        rows = [(f"`{names}`", meaning) for names, meaning in described_names(text)]
+        return markdown_table((heading.removesuffix("s"), "Meaning"), rows)
+    return f"**{heading}.** {text}" if heading else text

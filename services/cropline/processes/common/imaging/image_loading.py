@@ -1,0 +1,161 @@
+"""One image of a batch: read, cut to its region of interest, and paired with its mask."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cropline.errors import BadInput
+from cropline.files import File
+from cropline.formats.images import read_image, read_mask
+from cropline.methods.segmentation.cards import Card, find_card
+from cropline.methods.segmentation.masks import Window
+from cropline.methods.segmentation.photo import Photo
+from cropline.prefetching import at_hand
+from cropline.processes.common.imaging.inputs import ReadingInputs
+from cropline.processes.common.imaging.pairing import output_stems, pair_masks
+
+IS_MASK = "is_a_mask"
+WORST_MISFIT = 15  # of 255, in the chips of a card after correction
+MORE_PAGES = {
+    "more_pages": "The file is a stack, of which only the first image was used. Save each as a "
+    "file of its own to use the others."
+}
+
+
+class Flagged(Exception):
+    """One image cannot be used. Its row gives the reason, and the batch goes on."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        self.flags = {code: reason}
+
+
+@contextmanager
+def flagged_as(code: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise Flagged(code, str(error)) from None
+
+
+@dataclass(frozen=True)
+class Item:
+    index: int  # in the batch
+    file: File
+    mask: File | None
+    stem: str  # of its output files
+
+    def at_hand(self) -> "Item":
+        return replace(self, file=at_hand(self.file), mask=self.mask and at_hand(self.mask))
+
+
+def items_of(inputs: ReadingInputs) -> list[Item]:
+    assert inputs.images
+    files, (name, masks) = inputs.images.files, inputs.given_masks
+    paired = pair_masks(files, masks.files, name) if masks else [None] * len(files)
+    stems = output_stems([file.name for file in files])
+    return [Item(i, *parts) for i, parts in enumerate(zip(files, paired, stems, strict=True))]
+
+
+@dataclass(frozen=True)
+class LoadedImage:
+    item: Item
+    photo: Photo  # the region of interest alone
+    window: Window  # where that lies in the image
+    shape: tuple[int, ...]  # of the whole image
+    flags: dict[str, str]  # for each of its rows
+    uncut: Photo  # the whole image as it came, since a card may lie outside the region
+    card_spacing_mm: float | None = None
+
+    @cached_property
+    def card(self) -> Card | None:
+        return find_card(self.uncut)
+
+    @property
+    def mm_per_pixel(self) -> float | None:
+        """By the card, if that was asked for."""
+        if self.card_spacing_mm and self.card:
+            return self.card_spacing_mm / self.card.spacing
+        return None
+
+    def refuse_mask(self) -> None:
+        if self.uncut.is_mask:
+            raise Flagged(IS_MASK, "The image is a mask, all black and white. Give the photograph.")
+
+    def given_mask(self, invert: bool) -> np.ndarray:
+        """The mask that came with the image, within the region of interest."""
+        file = self.item.mask
+        if file is None:
+            raise Flagged("no_mask", f"No mask has the stem of '{self.item.file.name}'.")
+        with flagged_as("unreadable_mask"):
+            mask = read_mask(file)
+        if mask.shape != self.shape:
+            raise Flagged(
+                "mask_size",
+                f"The mask '{file.name}' has the wrong size: {mask.shape[1]} × {mask.shape[0]} "
+                f"pixels, where the upright image has {self.shape[1]} × {self.shape[0]}.",
+            )
+        mask = np.ascontiguousarray(mask[self.window])
+        return self.photo.only_valid(~mask if invert else mask)
+
+    def whole(self, part: np.ndarray) -> np.ndarray:
+        """An array over the region of interest, set in a blank image of the original size."""
+        if part.shape[:2] == self.shape:
+            return part
+        result = np.zeros(self.shape + part.shape[2:], part.dtype)
+        result[self.window] = part
+        return result
+
+
+def read_scene(item: Item, inputs: ReadingInputs) -> LoadedImage:
+    with flagged_as("unreadable"):
+        image = read_image(item.file)
+    shape = image.pixels.shape[:2]
+    window, inside = _region(inputs, shape)
+    valid = None if image.valid is None else np.ascontiguousarray(image.valid[window])
+    if inside is not None:
+        valid = inside if valid is None else valid & inside
+    with flagged_as("unknown_scale"):
+        uncut = Photo.of(image.pixels, image.valid, inputs.full_scale)
+    photo = replace(uncut, pixels=np.ascontiguousarray(uncut.pixels[window]), valid=valid)
+    if not photo.n_valid:
+        raise Flagged(
+            "no_valid_pixels",
+            f"All {shape[1]} × {shape[0]} pixels are transparent or outside the region given.",
+        )
+    flags = MORE_PAGES if image.more_pages else {}
+    scene = LoadedImage(item, photo, window, shape, flags, uncut, inputs.card_spacing_mm)
+    if not (inputs.card_spacing_mm or inputs.correct_colours):
+        return scene
+    if scene.card is None:
+        raise Flagged("no_card", "No colour card of 24 chips was found, whole and in focus.")
+    if not inputs.correct_colours:
+        return scene
+    if scene.card.misfit > WORST_MISFIT:
+        raise Flagged(
+            "spoilt_card",
+            "The card shows glare or shadow, or is overexposed, so it cannot correct the colours. "
+            "Leave out 'correct_colours', or photograph it again.",
+        )
+    return replace(scene, photo=scene.card.corrected(photo))
+
+
+def _region(inputs: ReadingInputs, shape: tuple[int, ...]) -> tuple[Window, np.ndarray | None]:
+    if not inputs.roi_polygon:
+        left, top, width, height = inputs.roi or (0, 0, shape[1], shape[0])
+        return (slice(top, top + height), slice(left, left + width)), None
+    from rasterio.features import geometry_mask
+    from rasterio.transform import Affine
+
+    corners = np.clip(inputs.roi_polygon, 0, shape[::-1])
+    left, top = np.floor(corners.min(axis=0)).astype(int)
+    right, bottom = np.ceil(corners.max(axis=0)).astype(int)
+    window = slice(top, bottom), slice(left, right)
+    if left == right or top == bottom:
+        return window, None
+    # GDAL takes the pixels whose centres are inside, where OpenCV would add the outline's own.
+    polygon = {"type": "Polygon", "coordinates": [[*inputs.roi_polygon, inputs.roi_polygon[0]]]}
+    size = bottom - top, right - left
+    return window, geometry_mask([polygon], size, Affine.translation(left, top), invert=True)

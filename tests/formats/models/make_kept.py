@@ -1,8 +1,6 @@
 """Keep this release's models, each with a job and its answer.
 
 Run it as `python -m tests.formats.models.make_kept`.
-"""
-
 Every later release must give the same answers, so a folder that exists is never written again.
 All data here is generated.
 """

@@ -18,7 +18,7 @@ from cropline.logs import set_up_logs
 from cropline.settings import Settings
 from cropline.version import VERSION
 from cropline_api import assembly, tus
-from cropline_api.console import console_routes
+from cropline_api.console.on_demand import console_routes
 from cropline_api.error_handlers import handle_errors
 from cropline_api.request_logging import Observer
 from cropline_api.routes import (

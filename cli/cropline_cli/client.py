@@ -19,7 +19,7 @@ from cropline.errors import BadInput, reading_table
 from cropline.processes.table_options import options_by_table, take_options
 from cropline.progress import Progress, silent, within
 from cropline_cli.job import Job, JobFailed
-from cropline_cli.local_files import named_images
+from cropline_cli.local_files import named_images, opened
 from cropline_cli.resumable import ResumableSender
 from cropline_cli.transport import Transport, is_local
 
@@ -130,7 +130,7 @@ class Client:
             return dict(self._transport.json("GET", f"/datasets/{sent['upload']}"))
         with ExitStack() as stack:
             if isinstance(source, Path | str):
-                part = (Path(source).name, stack.enter_context(_opened(Path(source))))
+                part = (Path(source).name, stack.enter_context(opened(Path(source))))
             else:
                 part = ("table.parquet", _as_parquet(source))
             return dict(
@@ -190,12 +190,12 @@ class Client:
         return self.upload_images(*([value] if isinstance(value, Path | str) else value))["id"]
 
     def _is_large(self, path: Path) -> bool:
-        with _opened(path):
+        with opened(path):
             return path.stat().st_size >= self._resumable_bytes
 
     def _post_images(self, named: Mapping[str, Path], set_id: str | None) -> dict[str, Any]:
         with ExitStack() as stack:
-            parts = [("file", (n, stack.enter_context(_opened(p)))) for n, p in named.items()]
+            parts = [("file", (n, stack.enter_context(opened(p)))) for n, p in named.items()]
             path = f"/images/{set_id}/files" if set_id else "/images"
             return dict(self._transport.json("POST", path, files=parts))
 
@@ -232,13 +232,6 @@ def _plain(value: Any) -> Any:
 def _saved_key(url: str) -> str | None:
     file = Path(os.environ.get("CROPLINE_DATA_DIR") or "cropline-data") / "api-key"
     return file.read_text().strip() if is_local(url) and file.is_file() else None
-
-
-def _opened(path: Path) -> io.BufferedReader:
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise BadInput(f"Cannot read '{path}': {error.strerror}.") from None
 
 
 def _as_parquet(frame: Any) -> Any:

@@ -27,7 +27,7 @@ def general_parser() -> ArgumentParser:
     group.add_argument(
         "--url",
         default=os.environ.get("CROPLINE_URL"),
-        help="A running service; else one is started for this run.",
+        help="A running service; else the job runs on this machine.",
     )
     group.add_argument("--key", help="Safer in the variable CROPLINE_API_KEY.")
     return parser

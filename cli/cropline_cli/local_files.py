@@ -1,6 +1,7 @@
 """Which files a path, a folder or a pattern stands for, and the names that they are sent under."""
 
 import glob
+import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,3 +33,10 @@ def named_images(places: Iterable[Path | str]) -> dict[str, Path]:
 
 def matches(pattern: Path | str) -> list[Path]:
     return [Path(path) for path in sorted(glob.glob(str(pattern), recursive=True))]  # noqa: PTH207
+
+
+def opened(path: Path) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise BadInput(f"Cannot read '{path}': {error.strerror}.") from None

@@ -134,7 +134,7 @@ OTHER_VARIABLES = """\
 | Other variables | Meaning |
 |---|---|
 | `AWS_ACCESS_KEY_ID`, `AWS_SECRET_ACCESS_KEY`, `AWS_REGION`, `AWS_ENDPOINT_URL` | The S3 store. |
-| `CROPLINE_CACHE_DIR` | Where compiled code is kept; else `~/.cache/cropline`. |
+| `CROPLINE_CACHE_DIR` | Where compiled code is kept; else beside the installed package. |
 | `CROPLINE_CPU` | A processor to compile for, such as `x86-64-v3`, so that a cache can move. |
 | `CROPLINE_EXTRA_PROCESSES` | Your own processes, as `package.module:NAME`, separated by commas. |
 | `CROPLINE_URL` | The service that the command line and the Python client talk to. |"""

@@ -1,34 +1,28 @@
-"""What `cropline run` does: upload, submit, follow and save."""
+"""What `cropline run` does: read the flags, run the job here or on a service, and save it."""
 
 from argparse import Namespace
+from datetime import datetime
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from cropline.errors import BadInput
 from cropline.processes.typed_text import from_texts
+from cropline.runtime import prepare_numerics
 from cropline_cli import flags
 from cropline_cli.client import Client, file_kind, is_reference, takes_several
 from cropline_cli.display import follow, print_table, progress_bar, warn
-from cropline_cli.temporary import temporary_service
+
+RESULTS = Path("cropline-results")
 
 
 def run_process(process_id: str, words: list[str]) -> None:
     general = flags.general_parser().parse_known_args(words)[0]
-    if general.help and not general.url:
-        from cropline.processes.registry import find_process
-
-        process = find_process(process_id)
-        schemas = process.schema["properties"]
-        flags.process_parser(process_id, process.description, schemas).print_help()
-        return
-    with Client(general.url, general.key) if general.url else temporary_service() as client:
-        described = client.describe(process_id)
-        schemas = {name: given["schema"] for name, given in described["inputs"].items()}
-        parser = flags.process_parser(process_id, described["description"], schemas)
-        if general.help:
-            parser.print_help()
-        else:
-            _run(client, process_id, schemas, parser.parse_args(words))
+    if general.url:
+        with Client(general.url, general.key) as client:
+            _run_on_service(client, process_id, words, general.help)
+    else:
+        _run_here(process_id, words, general.help)
 
 
 def list_processes() -> None:
@@ -39,44 +33,86 @@ def list_processes() -> None:
     print_table(["PROCESS", ""], ([p.id, p.title] for p in processes().values()))
 
 
-def _run(client: Client, process_id: str, schemas: dict[str, Any], arguments: Namespace) -> None:
+def _run_here(process_id: str, words: list[str], only_help: bool) -> None:
+    prepare_numerics()  # before the imports below, so that the results are those of a service
+    from cropline.processes.registry import find_process
+    from cropline_cli import local_run
+    from cropline_cli.deployment import load_settings
+
+    load_settings()  # which names a limit that is set wrongly
+    process = find_process(process_id)
+    schemas = process.schema["properties"]
+    parser = flags.process_parser(process_id, process.description, schemas)
+    if only_help:
+        parser.print_help()
+        return
+    arguments = parser.parse_args(words)
     options = flags.texts_of(vars(arguments), flags.TABLE_OPTION)
-    inputs = {
-        name: _file_input(client, name, texts, schemas[name])
-        if file_kind(schemas[name])
-        else from_texts(name, texts, schemas[name])
-        for name, texts in flags.texts_of(vars(arguments), flags.INPUT).items()
-    }
-    outputs = [name for word in arguments.outputs for name in word.split(",")]
-    job = client.submit(process_id, outputs=outputs, inputs=inputs, table_options=options)
+    inputs = _inputs(arguments, schemas)
+    name = f"{process_id}-{datetime.now():%Y%m%d-%H%M%S}-{token_hex(2)}"
+    folder = arguments.out or RESULTS / name
+    with local_run.outputs_of(process, inputs, options, _wanted(arguments)) as outputs:
+        formats = arguments.table_format, arguments.figure_format
+        saved = local_run.save(process, outputs, folder, *formats)
+    _print_result(outputs["summary"], folder, saved)
+
+
+def _run_on_service(client: Client, process_id: str, words: list[str], only_help: bool) -> None:
+    described = client.describe(process_id)
+    schemas = {name: given["schema"] for name, given in described["inputs"].items()}
+    parser = flags.process_parser(process_id, described["description"], schemas)
+    if only_help:
+        parser.print_help()
+        return
+    arguments = parser.parse_args(words)
+    options = flags.texts_of(vars(arguments), flags.TABLE_OPTION)
+    inputs = _inputs(arguments, schemas)
+    for name, typed in inputs.items():
+        if kind := file_kind(schemas[name]):
+            inputs[name] = _file_input(client, name, typed, kind)
+    job = client.submit(
+        process_id, outputs=_wanted(arguments), inputs=inputs, table_options=options
+    )
     try:
         follow(job)
     except KeyboardInterrupt:
-        if arguments.url:
-            print(f"The job goes on. To stop it: cropline jobs cancel {job.id}")
+        print(f"The job goes on. To stop it: cropline jobs cancel {job.id}")
         raise
-    folder = arguments.out or Path("cropline-results") / f"{process_id}-{job.id[:12]}"
+    folder = arguments.out or RESULTS / f"{process_id}-{job.id[:12]}"
     saved = job.save(folder, arguments.table_format, arguments.figure_format)
-    summary = job.summary
-    print(*summary["findings"], sep="\n")
-    warn(summary["warnings"])
-    print(f"Saved {len(saved)} files in {folder}")
-    if (report := folder / "report.html") in saved:
-        print(f"Report: {report}")
+    _print_result(job.summary, folder, saved)
 
 
-def _file_input(
-    client: Client, name: str, texts: list[str], schema: dict[str, Any]
-) -> str | list[str]:
-    """A path or an id. Images go up here, to show their progress; the client sends the rest."""
-    kind = file_kind(schema)
-    if len(texts) > 1 and kind != "images":
-        if not takes_several(schema):
+def _inputs(arguments: Namespace, schemas: dict[str, Any]) -> dict[str, Any]:
+    """The inputs' values. That of a file input is the list of what was typed for it."""
+    inputs = {}
+    for name, texts in flags.texts_of(vars(arguments), flags.INPUT).items():
+        kind = file_kind(schemas[name])
+        if kind and kind != "images" and len(texts) > 1 and not takes_several(schemas[name]):
             raise BadInput(f"--{name} takes one file, and was given {len(texts)}.")
-        return texts
-    if kind != "images" or (len(texts) == 1 and is_reference(texts[0])):
+        inputs[name] = texts if kind else from_texts(name, texts, schemas[name])
+    return inputs
+
+
+def _wanted(arguments: Namespace) -> list[str]:
+    return [name for word in arguments.outputs for name in word.split(",")]
+
+
+def _file_input(client: Client, name: str, texts: list[str], kind: str) -> str | list[str]:
+    """A path or an id. Images go up here, to show their progress; the client sends the rest."""
+    if kind != "images":
+        return texts[0] if len(texts) == 1 else texts
+    if len(texts) == 1 and is_reference(texts[0]):
         return texts[0]
     with progress_bar(f"upload {name}") as progress:
         upload = client.upload_images(*texts, progress=progress)
     warn(upload["warnings"])
     return str(upload["id"])
+
+
+def _print_result(summary: dict[str, Any], folder: Path, saved: list[Path]) -> None:
+    print(*summary["findings"], sep="\n")
+    warn(summary["warnings"])
+    print(f"Saved {len(saved)} files in {folder}")
+    if (report := folder / "report.html") in saved:
+        print(f"Report: {report}")

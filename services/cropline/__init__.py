@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from cropline.runtime import share_compiled_code
+
 if TYPE_CHECKING:
     from cropline.processes.local import run
 
 __all__ = ["run"]
+
+share_compiled_code()
 
 
 def __getattr__(name: str) -> Any:

@@ -20,12 +20,20 @@ def prepare_numerics() -> None:
     # Workers run one process per core, and results differ in their last digits between counts.
     os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
     os.environ.setdefault("GDAL_CACHEMAX", "64")  # megabytes; the default is 5% of memory
+    os.environ.setdefault("MPLCONFIGDIR", str(cache_folder() / "matplotlib"))
+    share_compiled_code()
+
+
+def share_compiled_code() -> None:
+    """Have the library and the service find each other's compiled code.
+
+    Both use numba's own place for it, unless the environment names another.
+    """
+    if folder := os.environ.get("CROPLINE_CACHE_DIR"):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(folder) / "numba"))
     if processor := os.environ.get("CROPLINE_CPU"):
         # Code compiled for a named processor is found again on any machine that has its features.
         os.environ.update(NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES="")
-    cache = cache_folder()
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
-    os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
 
 
 def collect_less_often() -> None:
@@ -34,7 +42,7 @@ def collect_less_often() -> None:
 
 
 def cache_folder() -> Path:
-    """Outside the data folder, so that a new data folder does not mean compiling again."""
+    """For what is slow to make again. It lies outside the data folder, so a new one finds it."""
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = Path(os.environ.get("CROPLINE_CACHE_DIR") or user_cache / "cropline")
     try:

@@ -11,8 +11,9 @@ from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cropline_api import error_handlers
-from cropline_api.console import PREFIX, pages, sessions
+from cropline_api.console import pages, sessions
 from cropline_api.console.routes import access, jobs, maps, processes, resumable, uploads
+from cropline_api.console_address import PREFIX
 
 # For every reply that does not set its own.
 HEADERS = {

@@ -18,7 +18,8 @@ from cropline.processes.display_names import in_screen_words
 from cropline.processes.registry import processes
 from cropline.reports.templating import templates_of
 from cropline.store.uploads import title_of
-from cropline_api.console import PREFIX, wording
+from cropline_api.console import wording
+from cropline_api.console_address import PREFIX
 from cropline_api.state import base_url
 
 

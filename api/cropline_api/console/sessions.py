@@ -7,7 +7,7 @@ from fastapi import Depends, HTTPException, Request, Response
 
 from cropline.store.keys import Caller
 from cropline_api import auth, signing
-from cropline_api.console import PREFIX
+from cropline_api.console_address import PREFIX
 from cropline_api.state import base_url, service_of
 
 LIFETIME_SECONDS = 12 * 3600

@@ -11,7 +11,7 @@ from cropline.jobs.documents import MEDIA_TYPES
 from cropline.processes.declaration import Output, Process
 from cropline.processes.registry import find_process, processes
 from cropline.version import VERSION
-from cropline_api.console import PREFIX
+from cropline_api.console_address import PREFIX
 from cropline_api.older_schemas import OPENAPI_PATH, input_schema, older_openapi
 from cropline_api.replies import json_reply, page_links
 from cropline_api.schemas import PROBLEMS

@@ -18,6 +18,7 @@ from cropline.limits import check_limit
 from cropline.phrases import quoted
 from cropline.processes import steps
 from cropline.processes.binding import bind, checked_options, choose_outputs
+from cropline.processes.declaration import Model, Process
 from cropline.processes.job_outputs import finish
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
@@ -43,24 +44,27 @@ def run(
     process = find_process(process_id)
     if isinstance(table_options, TableOptions):
         table_options = table_options.model_dump(exclude_defaults=True)
+    bound = bind_local(process, inputs, table_options or {})
+    context = steps.Context(progress, steps.keep_here, choose_outputs(process, outputs))
+    return finish(process, bound, steps.run_to_end(process, bound, context), context.outputs)
+
+
+def bind_local(process: Process, inputs: dict[str, Any], table_options: Mapping[str, Any]) -> Model:
+    """The checked inputs, with their files read from this machine."""
     tables = [name for name in process.table_inputs if inputs.get(name) is not None]
-    options = options_by_table(take_options(inputs, table_options or {}), tables)
+    options = options_by_table(take_options(inputs, table_options), tables)
     options = {name: process.file_inputs[name].reading | own for name, own in options.items()}
-    bound = bind(
+    return bind(
         process, inputs, lambda name, value, kind: _source(name, value, kind, options.get(name, {}))
     )
-    context = steps.Context(progress, steps.keep_here, choose_outputs(process, outputs))
-    step, done = steps.start(process, bound, context), 0.0
-    while isinstance(step, steps.Round):
-        done, step = step.until, steps.run_here(step, context, done)
-    return finish(process, bound, step, context.outputs)
 
 
 def _source(name: str, value: Any, kind: SourceKind, options: dict[str, Any]) -> Source:
     if isinstance(value, list | tuple) and kind != "images":
         raise BadInput(f"'{name}' takes one file, and was given {len(value)}.")
     if kind == "images":
-        files = sorted(_images(value), key=lambda file: file.name)
+        files, _ = unpacked_images(_listed_files(value))
+        files.sort(key=lambda file: file.name)
         check_limit("max_files", len(files), f"Images in '{name}'")
         if not files:
             raise BadInput(f"'{name}' holds no PNG, JPEG or TIFF image. Give any ZIPs one by one.")
@@ -84,18 +88,31 @@ def _file(value: File | Path | str) -> File:
     return value if isinstance(value, File) else LocalFile(Path(value))
 
 
-def _images(value: Any) -> list[File]:
+def _listed_files(value: Any) -> list[File]:
+    """The files that a path, a folder of images or a list of them stands for."""
     if not isinstance(value, File | Path | str):
-        return [file for item in value for file in _images(item)]
-    if not isinstance(value, File) and Path(value).is_dir():
-        names = {path: path.relative_to(value).as_posix() for path in Path(value).rglob("*")}
-        return [
-            LocalFile(path, n) for path, n in names.items() if is_image_name(n) and path.is_file()
-        ]
-    file = _file(value)
-    if file.head(4) not in SIGNATURES:
-        return [file]
-    with open_zip(file, "max_unpacked_bytes") as archive:
-        members = zipped_images(archive, file.name)[0]
-        check_limit("max_files", len(members), f"Images in '{file.name}'")
-        return [TemporaryCopy(archive.open(member), name) for name, member in members]
+        return [file for item in value for file in _listed_files(item)]
+    if isinstance(value, File) or not Path(value).is_dir():
+        return [_file(value)]
+    names = {path: path.relative_to(value).as_posix() for path in Path(value).rglob("*")}
+    return [
+        LocalFile(path, name)
+        for path, name in names.items()
+        if is_image_name(name) and path.is_file()
+    ]
+
+
+def unpacked_images(files: Sequence[File]) -> tuple[list[File], list[str]]:
+    """The files, with each ZIP's images in its place; and the names of the ZIPs' other files."""
+    images: list[File] = []
+    skipped: list[str] = []
+    for file in files:
+        if file.head(4) not in SIGNATURES:
+            images.append(file)
+            continue
+        with open_zip(file, "max_unpacked_bytes") as archive:
+            members, others = zipped_images(archive, file.name)
+            check_limit("max_files", len(members), f"Images in '{file.name}'")
+            images += [TemporaryCopy(archive.open(member), name) for name, member in members]
+            skipped += others
+    return images, skipped

@@ -37,6 +37,10 @@ def keep_here(name: str, content: Content) -> File:
     return TemporaryCopy(as_stream(content), name)
 
 
+def _no_quota() -> float:
+    return math.inf
+
+
 @dataclass(frozen=True)
 class Context:
     # Of the whole job in `start` and `then`; of the one task inside a round.
@@ -47,7 +51,7 @@ class Context:
     # The same for a file that only later steps need. It is deleted when the job ends.
     keep_for_later: Callable[[str, Content], File] = keep_here
     # What is left of the tenant's storage quota.
-    free_bytes: Callable[[], float] = lambda: math.inf
+    free_bytes: Callable[[], float] = _no_quota
 
     def wants(self, *names: str) -> bool:
         """Whether any of these outputs was asked for. Name "report" too for what it shows."""
@@ -98,3 +102,16 @@ def run_here(work: Round[Any], context: Context, done: float) -> Step:
         parts.append(task(replace(context, progress=progress)))
         progress(1)
     return work.then(parts, context)
+
+
+def run_to_end(
+    process: Process,
+    inputs: Model,
+    context: Context,
+    run_round: Callable[[Round[Any], Context, float], Step] = run_here,
+) -> Result:
+    """Run a whole job with no queue."""
+    step, done = start(process, inputs, context), 0.0
+    while isinstance(step, Round):
+        done, step = step.until, run_round(step, context, done)
+    return step

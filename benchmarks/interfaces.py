@@ -73,7 +73,7 @@ def through_http(trial: Trial) -> Timing:
 
 
 def through_cli(trial: Trial) -> Timing:
-    """Tables are saved as CSV. Cold starts a service of its own. Warm has `--url`."""
+    """Tables are saved as CSV. Cold uses no service. Warm has `--url`."""
     words = ["run", trial.process_id, f"--out={trial.folder / 'out'}"]
     for name, value in trial.case.inputs.items():
         words.append(f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}")

@@ -13,7 +13,6 @@ from typing import Any
 from cropline import temporary_files
 from cropline.errors import AmbiguousInput, CroplineError
 from cropline.files import File, LocalFile
-from cropline.formats.image_sets import HEAD_BYTES, check_images
 from cropline.formats.tables.writing import TableFormat, table_pieces
 from cropline.processes import local, steps
 from cropline.processes.binding import choose_outputs
@@ -42,18 +41,16 @@ def outputs_of(
             else typed
             for name, typed in inputs.items()
         }
-        bound = local.bind_local(process, with_files, table_options)
+        bound = local.bind_local(process, with_files, table_options, warn)
         yield _run(process, bound, choose_outputs(process, wanted), folder)
     finally:
+        temporary_files.remove_abandoned()  # those of the children, which were killed
         temporary_files.remove_own()
 
 
 def _files(typed: list[str], kind: str) -> File | list[File]:
     if kind == "images":
-        given = [LocalFile(path, name) for name, path in named_images(typed).items()]
-        images, skipped = local.unpacked_images(given)
-        warn(check_images([(file.name, file.head(HEAD_BYTES)) for file in images], skipped))
-        return images
+        return [LocalFile(path, name) for name, path in named_images(typed).items()]
     files: list[File] = []
     for path in map(Path, typed):
         with opened(path):  # which names the cause if it cannot be read

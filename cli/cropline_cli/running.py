@@ -35,6 +35,7 @@ def list_processes() -> None:
 
 def _run_here(process_id: str, words: list[str], only_help: bool) -> None:
     prepare_numerics()  # before the imports below, so that the results are those of a service
+    from cropline.formats.tables.options import TableOptions
     from cropline.processes.registry import find_process
     from cropline_cli import local_run
     from cropline_cli.deployment import load_settings
@@ -47,7 +48,11 @@ def _run_here(process_id: str, words: list[str], only_help: bool) -> None:
         parser.print_help()
         return
     arguments = parser.parse_args(words)
-    options = flags.texts_of(vars(arguments), flags.TABLE_OPTION)
+    option_schemas = TableOptions.model_json_schema()["properties"]
+    options = {
+        name: from_texts(name, texts, option_schemas[name.rpartition(".")[2]])
+        for name, texts in flags.texts_of(vars(arguments), flags.TABLE_OPTION).items()
+    }
     inputs = _inputs(arguments, schemas)
     name = f"{process_id}-{datetime.now():%Y%m%d-%H%M%S}-{token_hex(2)}"
     folder = arguments.out or RESULTS / name

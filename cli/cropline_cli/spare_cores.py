@@ -73,20 +73,29 @@ def _gather(
 ) -> list[Any]:
     """Each task's result, in order. This process runs those that no child has taken."""
     share = max(work.until - done, 0) / len(offers)
-    own_parts = {}
-    for number, offer in enumerate(offers):
-        if offer.cancel():
-            progress = within(context.progress, done + number * share, done + (number + 1) * share)
-            own_parts[number] = work.tasks[number](replace(context, progress=progress))
-            progress(1)
-    for number, offer in enumerate(offers):
-        if number not in own_parts and offer.exception():
+    parts: dict[int, Any] = {}
+    with_children: set[int] = set()
+
+    def collect(number: int) -> None:
+        with_children.remove(number)
+        try:
+            parts[number] = offers[number].result()
+        except Exception:
             # Run here, a faulty task raises its own error, and one whose child died succeeds.
-            own_parts[number] = work.tasks[number](replace(context, progress=silent))
-    return [
-        own_parts[number] if number in own_parts else offer.result()
-        for number, offer in enumerate(offers)
-    ]
+            parts[number] = work.tasks[number](replace(context, progress=silent))
+
+    for number, offer in enumerate(offers):
+        if not offer.cancel():
+            with_children.add(number)
+            continue
+        progress = within(context.progress, done + number * share, done + (number + 1) * share)
+        parts[number] = work.tasks[number](replace(context, progress=progress))
+        progress(1)
+        for finished in [other for other in with_children if offers[other].done()]:
+            collect(finished)
+    for number in sorted(with_children):
+        collect(number)
+    return [parts[number] for number in range(len(offers))]
 
 
 def _run_task(round_file: str, number: int) -> Any:

@@ -28,7 +28,7 @@ def test_help_imports_none_of_the_heavy_libraries():
     subprocess.run([sys.executable, "-c", probe], check=True)
 
 
-def test_run_starts_its_own_service_and_saves_every_output(embedded, tmp_path, flights):
+def test_run_needs_no_service_and_saves_every_output(embedded, tmp_path, flights):
     (tmp_path / "trial.csv").write_bytes(TRIAL.replace(b",", b"|"))
     flags = [
         "--dataset",
@@ -70,9 +70,11 @@ def test_run_starts_its_own_service_and_saves_every_output(embedded, tmp_path, f
         (["echo", "--url", f"http://{LOOPBACK}:{{port}}"], 3, "Nothing answers"),
     ],
 )
-def test_errors_are_one_line_and_an_exit_code(embedded, words, code, message):
+@pytest.mark.parametrize("on_service", [True, False], ids=["on a service", "here"])
+def test_errors_are_one_line_and_an_exit_code(embedded, words, code, message, on_service):
     flags = [word.format(port=free_port()) for word in words[1:]]
-    done = embedded.command("run", words[0], "--url", embedded.url, *flags)
+    place = ["--url", embedded.url] if on_service else []
+    done = embedded.command("run", words[0], *place, *flags)
     assert done.returncode == code and message in done.stderr and "Traceback" not in done.stderr
 
 

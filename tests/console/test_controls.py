@@ -29,7 +29,8 @@ def test_every_input_has_one_place_and_keeps_its_values(process):
     groups = form.groups([])
     placed = [control.name for group in groups for control in group.controls]
     assert sorted(placed) == sorted(process.inputs.model_fields)
-    assert not any(group.unfolded for group in groups)
+    unfolded = [group.title for group in groups[1:] if group.unfolded]
+    assert unfolded == (["Other files"] if process.id == "predict" else [])
     assert all(not control.required for group in groups[1:] for control in group.controls)
     for name, control in form.controls.items():
         assert received(control, ["", *control.shown({})]) is UNSET, name

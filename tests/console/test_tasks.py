@@ -44,6 +44,7 @@ def test_a_job_shows_its_real_inputs_and_an_upload_its_jobs(page, http):
     west, south = upload(http, WEST, "West.csv"), upload(http, SOUTH, "South.csv")
     first = submit(http, dataset=west)
     summary(http, first)
+    http.patch(f"/jobs/{first}", json={"title": "West field"}).raise_for_status()
     page.goto(f"/console/jobs/{first}")
     page.get_by_role("link", name="Change and run again").click()
     page.locator("#input-dataset").select_option(south)
@@ -273,11 +274,64 @@ def test_a_range_or_a_pattern_finds_its_columns(page, http):
     table = upload(http, f"{','.join(names)}\n{','.join('1' * 15)}\n".encode())
     page.goto(f"/console/run/trait-structure?dataset={table}&features=%22NDLuv%22")
     features = page.locator("#field-features")
-    for text, shown in (("dt..NDLuv", names[1:13]), ("*_median", ["a_median"]), ("dT..", [])):
+    for text, shown in (
+        ("dt..NDLuv", names[1:13]),
+        ("*_median", ["a_median"]),
+        ("c9, dT", ["dT", "c9"]),
+        ("dT..", []),
+    ):
         features.get_by_role("searchbox").fill(text)
         assert {label.strip() for label in features.locator("label:visible").all_inner_texts()} == {
             *shown
         }
+    expect(features).to_contain_text("No name matches.")
+
+
+def test_a_pattern_that_is_typed_but_not_ticked_stops_the_form(page, http):
+    names = [f"c{n}_{kind}" for n in range(7) for kind in ("mean", "sd")]
+    rows = np.random.default_rng(0).normal(size=(40, 14)).round(2)
+    lines = [",".join(names), *(",".join(map(str, row)) for row in rows)]
+    table = upload(http, "\n".join(lines).encode())
+    page.goto(f"/console/run/trait-structure?dataset={table}")
+    features = page.locator("#field-features")
+    features.get_by_role("searchbox").fill("*_sd")
+    run(page)
+    expect(features.locator("[data-filter]:invalid")).to_be_focused()
+    assert not http.get("/jobs").json()["jobs"]
+    features.get_by_role("button", name="Tick those shown").click()
+    run(page)
+    expect(report(page)).to_contain_text("c6_sd")
+    assert "c6_mean" not in report(page).inner_text()
+
+
+def test_a_whole_result_table_can_be_paged_and_searched(page, http):
+    lines = ["plot,variety,yield", *(f"{n},V{n % 50},1.42" for n in range(1, 251))]
+    job = submit(http, dataset=upload(http, "\n".join(lines).encode()))
+    summary(http, job)
+    page.goto(f"/console/jobs/{job}/outputs/copy")
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator(".pager")).to_contain_text("101 to 200 of 250 rows")
+    expect(page.locator("tbody td").first).to_have_text("101")
+    page.get_by_role("searchbox", name="Find rows").fill("v42 14")
+    page.get_by_role("button", name="Find").click()
+    expect(page.locator("tbody td")).to_have_text(["142", "V42", "1.42"])
+
+
+def test_the_form_of_predict_shows_every_file_that_a_model_may_need(page):
+    page.goto("/console/run/predict")
+    for name in ("dataset", "images", "weather", "fields"):
+        expect(page.locator(f"#input-{name}")).to_be_visible()
+
+
+def test_a_table_of_one_trait_is_not_offered_to_analyses_that_compare_traits():
+    def uses(*types):
+        info = {"kind": "table", "columns": [{"type": each} for each in types]}
+        return {
+            process for process, _ in next_steps.uses_of_output("trial-analysis", "blues", info)
+        }
+
+    assert "local-biplot" in uses("text", "number", "number")
+    assert not {"local-biplot", "trait-structure"} & uses("text", "number")
 
 
 def test_a_figure_opens_full_size_and_a_point_tells_its_sample(page, client, http):

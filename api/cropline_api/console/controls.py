@@ -58,6 +58,10 @@ class Control:
         return self.schema.get("default")
 
     @property
+    def default_label(self) -> str:
+        return self.options.get(as_entry(self.default)) or wording.value(self.default)
+
+    @property
     def placeholder(self) -> str:
         if self.default not in (None, "", [], {}):
             return "\n".join(self.entries_for(self.default))
@@ -163,7 +167,12 @@ def controls_for(
 
 def process_controls(process: Process) -> dict[str, Control]:
     titles = {name: info.title for name, info in process.inputs.model_fields.items()}
-    return controls_for(process.schema, titles, process.example)
+    controls = controls_for(process.schema, titles, process.example)
+    for control in controls.values():
+        for entry, code in control.options.items():
+            if code in process.terms:
+                control.options[entry] = process.terms[code].name
+    return controls
 
 
 def reading_controls(sheets: Sequence[str] = ()) -> dict[str, Control]:

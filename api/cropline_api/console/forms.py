@@ -83,13 +83,22 @@ class ProcessForm:
         ]
         rest = [name for name in self.controls if name not in main and name not in files]
         touched = {name for name, c in self.controls.items() if c.is_set(self.entries)} | {*blamed}
-        return [
-            ControlGroup(
-                title, [self.controls[name] for name in names], not touched.isdisjoint(names)
-            )
-            for title, names in {"": main, "Other files": files, "More settings": rest}.items()
-            if names
+        groups = [
+            self._group("", main, unfolded=True),
+            self._group("Other files", files, self._takes_any_data or bool(touched & {*files})),
+            self._group("More settings", rest, bool(touched & {*rest})),
         ]
+        return [group for group in groups if group.controls]
+
+    def _group(self, title: str, names: list[str], unfolded: bool) -> ControlGroup:
+        return ControlGroup(title, [self.controls[name] for name in names], unfolded)
+
+    @property
+    def _takes_any_data(self) -> bool:
+        """Whether only a model is required, on which it depends which other files are needed."""
+        required = self.process.schema.get("required", ())
+        kinds = {given.kind for name, given in self.process.file_inputs.items() if name in required}
+        return kinds == {"model"}
 
 
 def _columns(info: dict[str, Any]) -> list[dict[str, Any]]:

@@ -18,9 +18,11 @@ EXPLORE = [("local-biplot", "dataset"), ("trait-structure", "dataset")]
 BIOMASS, FEATURES = ("growth-model", "dataset"), ("feature-groups", "dataset")
 RESHAPE = ("reshape-table", "dataset")
 ANY_TABLE = [RANK, *EXPLORE, BIOMASS, FEATURES, JOIN, RESHAPE, ("table-indices", "dataset")]
+FLIGHTS = ("plot-traits", "images")
 PHOTOGRAPHS = [("segment", "images"), ("canopy-texture", "images"), ("plant-traits", "images")]
 MASKS = [("canopy-texture", "masks"), ("plant-traits", "masks")]
 FINDING_PLANTS = [("segment", "model"), ("canopy-texture", "model"), ("plant-traits", "model")]
+NUMBER_TYPES = ("number", "integer")
 
 OF_UPLOADS: dict[str, list[Use]] = {
     "table": [
@@ -29,7 +31,7 @@ OF_UPLOADS: dict[str, list[Use]] = {
         ("phenology-features", "weather"),
         ("predict", "dataset"),
     ],
-    "images": [("plot-traits", "images"), *PHOTOGRAPHS],
+    "images": [*PHOTOGRAPHS, FLIGHTS],
     "plots": [("plot-traits", "plots")],
 }
 OF_MODELS: dict[str, list[Use]] = {
@@ -87,7 +89,12 @@ class NextStep:
 
 
 def uses_of_upload(kind: str, info: Mapping[str, Any]) -> list[Use]:
-    built_in = OF_MODELS.get(info["model"]["kind"], []) if kind == "model" else OF_UPLOADS[kind]
+    if kind == "model":
+        built_in = OF_MODELS.get(info["model"]["kind"], [])
+    elif info.get("mosaic"):
+        built_in = [FLIGHTS, *PHOTOGRAPHS]
+    else:
+        built_in = OF_UPLOADS[kind]
     return [*built_in, *_operators_uses(kind)]
 
 
@@ -96,6 +103,8 @@ def uses_of_output(process_id: str, output: str, info: Mapping[str, Any]) -> lis
     if kind == "model" or (kind in OF_UPLOADS and not is_built_in(process_id)):
         return uses_of_upload(kind, info)
     uses = OF_OUTPUTS.get((process_id, output), [])
+    if sum(column["type"] in NUMBER_TYPES for column in info.get("columns", ())) < 2:
+        uses = [use for use in uses if use not in EXPLORE]  # they compare traits with each other
     return [*uses, *_operators_uses(kind)] if uses else []
 
 

@@ -62,6 +62,10 @@ def check_images(images: Sequence[tuple[str, bytes]], skipped: list[str]) -> lis
     return warnings
 
 
+def set_name(first_file: str, count: int) -> str:
+    return f"{first_file} and {count - 1:,} more" if count > 1 else first_file
+
+
 def relative_name(name: str) -> str:
     """A sender's file name as a relative path, safe to use inside a folder or a ZIP."""
     name = unicodedata.normalize("NFC", name).replace("\\", "/")

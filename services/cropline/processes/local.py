@@ -1,19 +1,25 @@
 """Run a process in this interpreter, with no service: for notebooks and scripts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cropline.errors import BadInput, reading_table
 from cropline.files import File, LocalFile, MemoryFile, TemporaryCopy, set_checksum
 from cropline.formats.archives import SIGNATURES, open_zip
-from cropline.formats.image_sets import is_image_name, zipped_images
+from cropline.formats.image_sets import (
+    HEAD_BYTES,
+    check_images,
+    is_image_name,
+    set_name,
+    zipped_images,
+)
 from cropline.formats.models import StoredModel, write_model
 from cropline.formats.tables.frames import as_polars
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.stored import TableFile
-from cropline.formats.uploads import inspect_dataset
+from cropline.formats.uploads import DatasetKind, inspect_dataset
 from cropline.limits import check_limit
 from cropline.phrases import quoted
 from cropline.processes import steps
@@ -24,6 +30,8 @@ from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.processes.table_options import options_by_table, take_options
 from cropline.progress import Progress, silent
+
+Warn = Callable[[list[str]], None]
 
 
 def run(
@@ -49,31 +57,49 @@ def run(
     return finish(process, bound, steps.run_to_end(process, bound, context), context.outputs)
 
 
-def bind_local(process: Process, inputs: dict[str, Any], table_options: Mapping[str, Any]) -> Model:
-    """The checked inputs, with their files read from this machine."""
+def bind_local(
+    process: Process,
+    inputs: dict[str, Any],
+    table_options: Mapping[str, Any],
+    warn: Warn | None = None,
+) -> Model:
+    """The checked inputs, with their files read from this machine.
+
+    With `warn`, images are checked as an upload of them would be, and it gets the warnings.
+    """
     tables = [name for name in process.table_inputs if inputs.get(name) is not None]
     options = options_by_table(take_options(inputs, table_options), tables)
-    options = {name: process.file_inputs[name].reading | own for name, own in options.items()}
-    return bind(
-        process, inputs, lambda name, value, kind: _source(name, value, kind, options.get(name, {}))
-    )
+
+    def resolve(name: str, value: Any, kind: SourceKind) -> Source:
+        if kind == "images":
+            return _image_source(name, value, warn)
+        reading = process.file_inputs[name].reading | options[name] if name in options else {}
+        return _dataset_source(name, value, kind, reading)
+
+    return bind(process, inputs, resolve)
 
 
-def _source(name: str, value: Any, kind: SourceKind, options: dict[str, Any]) -> Source:
-    if isinstance(value, list | tuple) and kind != "images":
+def _image_source(name: str, value: Any, warn: Warn | None) -> Source:
+    given = _listed_files(value)
+    files, skipped = _unpacked(given)
+    files.sort(key=lambda file: file.name)
+    check_limit("max_files", len(files), f"Images in '{name}'")
+    if not files:
+        raise BadInput(f"'{name}' holds no PNG, JPEG or TIFF image. Give any ZIPs one by one.")
+    if twice := [n for n, count in Counter(f.name for f in files).items() if count > 1]:
+        raise BadInput(
+            f"'{name}' has two files named {quoted(twice)}. Give their folder instead, or if "
+            "they come from ZIPs of one name, rename those by date."
+        )
+    if warn:
+        warn(check_images([(file.name, file.head(HEAD_BYTES)) for file in files], skipped))
+    first = given[0].name
+    return Source(first, set_checksum(files), files, {}, title=set_name(first, len(files)))
+
+
+def _dataset_source(name: str, value: Any, kind: DatasetKind, options: dict[str, Any]) -> Source:
+    if isinstance(value, list | tuple):
         raise BadInput(f"'{name}' takes one file, and was given {len(value)}.")
-    if kind == "images":
-        files, _ = unpacked_images(_listed_files(value))
-        files.sort(key=lambda file: file.name)
-        check_limit("max_files", len(files), f"Images in '{name}'")
-        if not files:
-            raise BadInput(f"'{name}' holds no PNG, JPEG or TIFF image. Give any ZIPs one by one.")
-        if twice := [n for n, count in Counter(f.name for f in files).items() if count > 1]:
-            raise BadInput(
-                f"'{name}' has two files named {quoted(twice)}. Give their folder instead, or if "
-                "they come from ZIPs of one name, rename those by date."
-            )
-        return Source(name, set_checksum(files), files, {})
     if hasattr(value, "columns"):
         value = TableFile(name, as_polars(value))
     elif isinstance(value, StoredModel):
@@ -94,7 +120,7 @@ def _listed_files(value: Any) -> list[File]:
         return [file for item in value for file in _listed_files(item)]
     if isinstance(value, File) or not Path(value).is_dir():
         return [_file(value)]
-    names = {path: path.relative_to(value).as_posix() for path in Path(value).rglob("*")}
+    names = {path: path.relative_to(value).as_posix() for path in sorted(Path(value).rglob("*"))}
     return [
         LocalFile(path, name)
         for path, name in names.items()
@@ -102,7 +128,7 @@ def _listed_files(value: Any) -> list[File]:
     ]
 
 
-def unpacked_images(files: Sequence[File]) -> tuple[list[File], list[str]]:
+def _unpacked(files: Sequence[File]) -> tuple[list[File], list[str]]:
     """The files, with each ZIP's images in its place; and the names of the ZIPs' other files."""
     images: list[File] = []
     skipped: list[str] = []

@@ -5,14 +5,16 @@ from fnmatch import fnmatchcase
 
 from cropline.reports.content import Term
 
-# The cells of other columns are users' own words: a variety called "MP" is not an index.
-_COLUMNS_OF_CODES = frozenset(
+# Columns whose cells are the headings of other tables, and are known by those in forms and figures.
+_COLUMNS_OF_HEADINGS = frozenset(
     {"trait", "trait_1", "trait_2", "dimension", "index", "indicator"}
-    | {"feature", "feature_a", "feature_b", "features", "antecedent", "consequent"}
-    | {"source", "other", "subsets", "group"}
-    | {"model", "method", "held_out", "term", "setting", "grouped_setting"}
-    | {"flag", "flags", "shift_status"}
+    | {"feature", "feature_a", "feature_b", "antecedent", "consequent", "source", "other"}
 )
+# The cells of other columns are users' own words: a variety called "MP" is not an index.
+_COLUMNS_OF_CODES = _COLUMNS_OF_HEADINGS | {
+    *("model", "method", "held_out", "term", "setting", "grouped_setting", "features"),
+    *("subsets", "group", "flag", "flags", "shift_status", "change"),
+}
 
 
 class Glossary:
@@ -43,10 +45,12 @@ class Glossary:
         return self._terms[code].name if code in self._terms else code
 
     def cell(self, heading: str, text: str) -> str:
-        """A code with its name after it. The code stays, since downloads hold only that."""
+        """A code's name in its place, or after it where the code is a column's heading."""
         if heading not in _COLUMNS_OF_CODES:
             return text
         name = self.name_of(text)
+        if heading not in _COLUMNS_OF_HEADINGS:
+            return name
         if name.lower() in (text.lower(), text.replace("_", " ").lower()):
             return text
         return f"{text} ({name})"

@@ -58,19 +58,23 @@ def _image_source(content: Picture) -> Markup:
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return "" if value is None else str(value)
 
 
 def _excerpt(frame: pl.DataFrame, terms: Mapping[str, Term]) -> dict[str, Any]:
-    shown = frame.get_columns()[:SHOWN_COLUMNS]
+    # An empty column would only push others out of view.
+    filled = [column for column in frame if column.null_count() < max(frame.height, 1)]
+    shown = filled[:SHOWN_COLUMNS]
     numeric = [column.dtype.is_numeric() for column in shown]
     cells = [list(map(_cell, column.head(SHOWN_ROWS).to_list())) for column in shown]
-    headings, rows = frame.columns[:SHOWN_COLUMNS], list(zip(*cells, strict=True))
+    headings, rows = [column.name for column in shown], list(zip(*cells, strict=True))
     return {
         "glossary": Glossary(terms, headings, rows),
         "names": zip(numeric, headings, strict=True),
         "rows": [zip(numeric, headings, row, strict=True) for row in rows],
-        "cut": frame.height > SHOWN_ROWS or frame.width > SHOWN_COLUMNS,
+        "cut": frame.height > SHOWN_ROWS or len(filled) > SHOWN_COLUMNS,
     }
 
 

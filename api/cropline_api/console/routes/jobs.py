@@ -102,8 +102,11 @@ async def show_job(request: Request, caller: User, job_id: str) -> Response:
 async def cancel_job(request: Request, caller: User, job_id: str) -> Response:
     """A job that has ended meanwhile is left as it is, and its page shows that."""
     job = await service_of(request).write(endings.cancel, caller.tenant_id, job_id)
-    stays_in_list = job.status == "dismissed" and "listed" in request.query_params
-    return pages.redirect(request, "/jobs" if stays_in_list else f"/jobs/{job.id}")
+    if job.status != "dismissed":
+        return pages.redirect(request, f"/jobs/{job.id}?too-late")
+    return pages.redirect(
+        request, "/jobs" if "listed" in request.query_params else f"/jobs/{job.id}"
+    )
 
 
 @router.post("/{job_id}/delete")
@@ -138,7 +141,10 @@ async def show_output(request: Request, caller: User, job_id: str, output: str) 
     if output not in view.infos:
         raise NotFound(f"The job has no result '{output}'.")
     info, process = view.infos[output], processes().get(view.job.process_id)
-    rows = await previews.rows_of(service, job_id, output) if info["kind"] == "table" else []
+    paging = previews.Paging.asked_in(request, previews.ROWS)
+    rows: list[tuple[str, ...]] = []
+    if info["kind"] == "table":
+        rows, paging = await previews.page_of_rows(service, job_id, output, paging)
     headings = [column["name"] for column in info.get("columns", ())]
     return await pages.page(
         request,
@@ -150,6 +156,7 @@ async def show_output(request: Request, caller: User, job_id: str, output: str) 
         info=info,
         formats=results.formats_of(output, view.infos),
         rows=rows,
+        paging=paging,
         glossary=Glossary(process.terms if process else {}, headings, rows),
         gallery=await previews.gallery_of(request, job_id, output)
         if info["kind"] == "images"

@@ -171,9 +171,11 @@ async def _upload_page(
         info=info,
         mosaic=mosaic,
         grid_form=grid_form,
-        rows=await previews.rows_of(service, upload_id, PARSED) if upload.kind == "table" else [],
+        rows=await previews.first_rows(service, upload_id, PARSED)
+        if upload.kind == "table"
+        else [],
         gallery=await previews.gallery_of(request, upload_id, ORIGINAL) if is_images else None,
-        steps=steps_from_upload(upload_id, upload.kind, info),
+        steps=steps_from_upload(upload_id, upload.kind, {"mosaic": mosaic} if is_images else info),
         jobs=jobs,
         more_jobs=more_jobs,
         data=await service.read(data_names, [job.id for job in jobs]),

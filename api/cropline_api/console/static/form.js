@@ -107,7 +107,13 @@ export async function setUpForm(served) {
     run.disabled = Boolean(--pending) || forbidden;
   }
 
+  // The name that an earlier job handed on may be untrue of other files.
+  const name = form.querySelector("#job-name");
+  const handedOn = location.pathname.endsWith("/again") ? name.defaultValue : null;
+
   function takeChoice(control) {
+    const isOtherFile = control.matches("[data-file]") || control.files?.length;
+    if (isOtherFile && name.value === handedOn) name.value = "";
     if (control.matches("[data-file]")) {
       say(control.closest(".field"), "");
       withRunHeld(follow(form, control));

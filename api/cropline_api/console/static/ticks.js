@@ -31,7 +31,12 @@ const shown = (list) => all("label:not([hidden]) > input", list);
 function refresh(list) {
   const names = ticked(list).map((box) => box.parentNode.textContent.trim());
   const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : "";
-  const text = names.length ? `Ticked: ${names.slice(0, NAMED).join(", ")}${more}` : "";
+  const filter = list.querySelector("[data-filter]");
+  const typed = Boolean(filter?.value.trim());
+  const found = typed && !shown(list).length ? "No name matches. " : "";
+  const text = found + (names.length ? `Ticked: ${names.slice(0, NAMED).join(", ")}${more}` : "");
+  // Typing alone chooses nothing, and the analysis would take every column instead.
+  filter?.setCustomValidity(typed && !names.length ? "Press “Tick those shown”, or empty this box." : "");
   const line = list.querySelector("[data-ticked]");
   if (line.textContent !== text) line.textContent = text;
   // A list is one stop for the Tab key, and the arrow keys move inside it.
@@ -40,8 +45,15 @@ function refresh(list) {
   for (const box of boxes) box.tabIndex = box === stop ? 0 : -1;
 }
 
-// Words that a name must hold, a pattern such as *_median, or a range such as dT..NDLuv.
+// Several searches, with commas between them, show all that they find.
 function matcher(text, labels) {
+  const parts = text.split(",").filter((part) => part.trim());
+  const matchers = (parts.length ? parts : [""]).map((part) => matcherOfOne(part, labels));
+  return (index) => matchers.some((matches) => matches(index));
+}
+
+// Words that a name must hold, a pattern such as *_median, or a range such as dT..NDLuv.
+function matcherOfOne(text, labels) {
   const names = labels.map((label) => label.textContent.trim());
   const [wanted, lowered] = [text.trim().toLowerCase(), names.map((name) => name.toLowerCase())];
   const ends = text.split("..").map((end) => end.trim());
@@ -87,7 +99,7 @@ export function setUpLists(form) {
   on("click", "[data-tick=all]", (_, list) => {
     for (const box of shown(list)) if (!box.checked && box.value !== "[]") tick(box, true);
     const text = list.querySelector("[data-filter]").value.trim();
-    if (/[*?]/.test(text) && shown(list).length) patterns.set(list, { text, boxes: shown(list) });
+    if (/[*?]/.test(text) && !text.includes(",") && shown(list).length) patterns.set(list, { text, boxes: shown(list) });
   });
   form.addEventListener("formdata", ({ formData }) => {
     for (const list of all("fieldset", form)) {
@@ -96,5 +108,7 @@ export function setUpLists(form) {
       for (const value of valuesOf(list, name)) formData.append(name, value);
     }
   });
+  // The browser can point at a faulty entry only if it is in view.
+  form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
   refreshLists(form);
 }

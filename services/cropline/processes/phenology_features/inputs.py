@@ -67,7 +67,7 @@ class WeatherFeatureInputs(Model):
         title="Start of the season",
         description="The first day of every sum: a month and day (07-01 in the south), or the "
         "column of `observations` that holds each plot's own date. By default a column such as "
-        '"season_start" or "sowing_date", or else 01-01 if that lies between the seasons.',
+        '"Season start" or "Sowing date", or else 01-01 if that lies between the seasons.',
     )
     doy_start: MonthDay | None = Field(
         default=None,

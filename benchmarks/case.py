@@ -1,16 +1,18 @@
 """What a process is timed on.
 
 Each module in `cases/` has `CASES`, from process id to a function that writes that process's input
-files into a folder and returns the Case. "large" is ten times "usual".
+files into a folder and returns the Case. "large" is ten times "usual". "other" has another shape,
+such as many columns in place of many rows; a process that has none returns None.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-Size = Literal["small", "usual", "large"]
+Size = Literal["small", "usual", "other", "large"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Case:
     peer: Rival | None = None  # what a user would otherwise run
     floor: Rival | None = None  # work that nobody can avoid, such as decoding
     compared: tuple[str, ...] = ("table",)  # the outputs that the peer makes too
+    environment: dict[str, str] = field(default_factory=dict)  # settings that Cropline needs
+    servers: ExitStack | None = None  # that the inputs link to, stopped once the case is timed
 
 
-Maker = Callable[[Path, Size], Case]
+Maker = Callable[[Path, Size], Case | None]

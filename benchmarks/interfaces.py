@@ -30,7 +30,7 @@ class Timing:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Run:
     process_id: str
     case: Case
     folder: Path
@@ -38,54 +38,55 @@ class Trial:
     empty_caches: bool = False  # as just after installing
 
     def environment(self) -> dict[str, str]:
+        environment = _as_users_have_it() | self.case.environment
         if not self.empty_caches:
-            return _as_users_have_it()
+            return environment
         empty = tempfile.mkdtemp(dir=self.folder)
         caches = ("CROPLINE_CACHE_DIR", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")
-        return _as_users_have_it() | dict.fromkeys(caches, empty)
+        return environment | dict.fromkeys(caches, empty)
 
 
-def through_library(trial: Trial) -> Timing:
+def through_library(run: Run) -> Timing:
     """Cold is a new interpreter's first call, with its imports."""
-    call = partial(run_process, trial.process_id, trial.case.inputs)
-    calls = [call, *[call, partial(call, trial.case.compared)] * trial.repeats]
-    seconds, megabytes = _timed(calls, sys.executable, trial.environment())
+    call = partial(run_process, run.process_id, run.case.inputs)
+    calls = [call, *[call, partial(call, run.case.compared)] * run.repeats]
+    seconds, megabytes = _timed(calls, sys.executable, run.environment())
     warm, part = (min(seconds[first::2], default=None) for first in (1, 2))
     return Timing(seconds[0], warm, megabytes, part)
 
 
-def through_http(trial: Trial) -> Timing:
+def through_http(run: Run) -> Timing:
     """Upload, job and downloads, with tables as Parquet. Cold is a new service's first job."""
-    with _service(trial) as service:
+    with _service(run) as service:
 
-        def run() -> tuple[float, float]:
+        def job_times() -> tuple[float, float]:
             began = time.perf_counter()
-            job = service.client.run(trial.process_id, inputs=trial.case.inputs)
+            job = service.client.run(run.process_id, inputs=run.case.inputs)
             job.save(service.folder / "out", tables="parquet")
             ends = [datetime.fromisoformat(job.document[end]) for end in ("created", "finished")]
             return time.perf_counter() - began, (ends[1] - ends[0]).total_seconds()
 
         wait_until(lambda: service.http.get("/readyz").json().get("worker_slots"))
         with Peak(service.api.pid) as peak:
-            cold = run()[0]
-            warm, job = min((run() for _ in range(trial.repeats)), default=(None, None))
+            cold = job_times()[0]
+            warm, job = min((job_times() for _ in range(run.repeats)), default=(None, None))
     return Timing(cold, warm, peak.megabytes, job)
 
 
-def through_cli(trial: Trial) -> Timing:
+def through_cli(run: Run) -> Timing:
     """Tables are saved as CSV. Cold uses no service. Warm has `--url`."""
-    words = ["run", trial.process_id, f"--out={trial.folder / 'out'}"]
-    for name, value in trial.case.inputs.items():
+    words = ["run", run.process_id, f"--out={run.folder / 'out'}"]
+    for name, value in run.case.inputs.items():
         words.append(f"--{name}={value if isinstance(value, str | Path) else json.dumps(value)}")
-    cold, megabytes = _command(words, trial.environment())
-    if not trial.repeats:
+    cold, megabytes = _command(words, run.environment())
+    if run.repeats < 2:  # on a long job, it would only repeat the time through HTTP
         return Timing(cold, None, megabytes)
-    with _service(trial) as service:
+    with _service(run) as service:
         words += [f"--url={service.url}", f"--key={service.key}"]
-        service.client.run(trial.process_id, inputs=trial.case.inputs)
+        service.client.run(run.process_id, inputs=run.case.inputs)
         return Timing(
             cold,
-            min(_command(words, trial.environment())[0] for _ in range(trial.repeats)),
+            min(_command(words, run.environment())[0] for _ in range(run.repeats)),
             megabytes,
         )
 
@@ -101,11 +102,11 @@ def _as_users_have_it() -> dict[str, str]:
     return {name: value for name, value in clean_environment().items() if name not in THREAD_COUNTS}
 
 
-def _service(trial: Trial) -> Deployment:
-    service = Deployment(tempfile.mkdtemp(dir=trial.folder), extra_processes="")
+def _service(run: Run) -> Deployment:
+    service = Deployment(tempfile.mkdtemp(dir=run.folder), extra_processes="")
     for name in THREAD_COUNTS:
         del service.environment[name]
-    service.environment |= trial.environment()
+    service.environment |= run.environment()
     return service
 
 

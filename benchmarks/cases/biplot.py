@@ -11,8 +11,8 @@ from benchmarks.case import Case, Maker, Rival, Size
 from cropline.methods.plants.names import DIMENSIONS, RATIOS, SIZES
 
 
-def _rows(size: Size, small: int, usual: int) -> int:
-    return {"small": small, "usual": usual, "large": 10 * usual}[size]
+def _rows(size: Size, small: int, usual: int, other: int) -> int:
+    return {"small": small, "usual": usual, "other": other, "large": 10 * usual}[size]
 
 
 def _traits(rng: np.random.Generator, causes: np.ndarray, count: int) -> dict[str, np.ndarray]:
@@ -29,25 +29,26 @@ def _saved(folder: Path, columns: dict[str, object]) -> Path:
 
 
 def local_biplot(folder: Path, size: Size) -> Case:
-    rng, rows = np.random.default_rng(71), _rows(size, 160, 1600)
+    rng, rows = np.random.default_rng(71), _rows(size, 160, 1600, 400)
+    count = 80 if size == "other" else 20
     flight, plot = np.divmod(np.arange(rows), rows // 4)
     causes = rng.normal(size=(rows // 4, 5))[plot] + rng.normal(0, 0.5, (rows, 5))
     score = 5 + causes[:, 0] + np.tanh(causes[:, 1] * flight) + rng.normal(0, 0.5, rows)
-    traits = _traits(rng, causes + rng.normal(0, 1.5, (4, 5))[flight], 20)
+    traits = _traits(rng, causes + rng.normal(0, 1.5, (4, 5))[flight], count)
     ids = {"plot": plot, "species": np.array(["fescue", "ryegrass"])[plot % 2], "flight": flight}
     path = _saved(folder, ids | traits | {"score": score})
     inputs = {"features": ["trait_*"], "target": "score", "group": "species", "time": "flight"}
-    trees = {"small": 100, "usual": 30, "large": 4}[size]
+    trees = {"small": 100, "usual": 30, "other": 15, "large": 4}[size]
     call = partial(peers.grid_forests, path, list(traits), "score", "flight", trees)
     peer = Rival("scikit-learn's forests alone", call, share=trees / peers.GRID_TREES)
     return Case(
-        f"{rows:,} × 20", {"dataset": path, **inputs}, peer, compared=("table", "regression")
+        f"{rows:,} × {count}", {"dataset": path, **inputs}, peer, compared=("table", "regression")
     )
 
 
 def trait_structure(folder: Path, size: Size) -> Case:
-    rng, rows = np.random.default_rng(72), _rows(size, 120, 6000)
-    plant, count = np.arange(rows) // 3, 10 if size == "small" else 36
+    rng, rows = np.random.default_rng(72), _rows(size, 120, 6000, 600)
+    plant, count = np.arange(rows) // 3, {"small": 10, "other": 120}.get(size, 36)
     causes = rng.normal(size=(rows, 4)) + np.outer(plant % 3, [0.8, 0.3, 0, 0])
     ids = {"plant": plant, "treatment": np.array(["control", "drought", "heat"])[plant % 3]}
     path = _saved(folder, ids | (traits := _traits(rng, causes, count)))
@@ -58,9 +59,14 @@ def trait_structure(folder: Path, size: Size) -> Case:
 
 
 def growth_model(folder: Path, size: Size) -> Case:
-    rng, rows = np.random.default_rng(73), _rows(size, 90, 300)
+    rng, rows = np.random.default_rng(73), _rows(size, 90, 300, 600)
     stage, variety = np.arange(rows) % 3, np.arange(rows) // 6
-    bulk = 0.5 * stage + rng.normal(0, 0.25, rows) + rng.normal(0, 0.15, rows)[variety]
+    # Stages that overlap take the classifiers longer to learn.
+    bulk = (
+        (0.15 if size == "other" else 0.5) * stage
+        + rng.normal(0, 0.25, rows)
+        + rng.normal(0, 0.15, rows)[variety]
+    )
 
     def trait(level: float, slope: float, noise: float) -> np.ndarray:
         return level * np.exp(slope * bulk + rng.normal(0, noise, rows))
@@ -78,7 +84,8 @@ def growth_model(folder: Path, size: Size) -> Case:
     call = partial(peers.growth_fold, path, [*SIZES, *RATIOS], list(DIMENSIONS))
     peer = Rival("scikit-learn and statsmodels", call, share=0.1)
     inputs = {"dataset": path, "target": "weight", "stage": "stage"}
-    return Case(f"{rows:,} plants", inputs, peer, compared=("table", "classifiers", "model"))
+    about = f"{rows:,} plants" + (" in stages that overlap" if size == "other" else "")
+    return Case(about, inputs, peer, compared=("table", "classifiers", "model"))
 
 
 CASES: dict[str, Maker] = {

@@ -49,11 +49,15 @@ def linked(folder: Path, sources: list[Path], count: int):
 
 def batch(folder: Path, size: Size, counts: tuple[int, int], draw, suffix: str):
     """The size in words, the images and their masks, for a small and a usual count."""
-    count = {"small": counts[0], "usual": counts[1], "large": 10 * counts[1]}[size]
+    small, usual = counts
+    count = {"small": small, "usual": usual, "other": 4 * usual, "large": 10 * usual}[size]
     rng, encode = np.random.default_rng(41), {".jpg": encode_jpeg, ".png": encode_png}[suffix]
     sources = [(folder / f"image{k}{suffix}", folder / f"mask{k}.png") for k in range(DISTINCT)]
     for image, mask in sources:
         pixels, plant = draw(rng)
+        if size == "other":  # many small pictures
+            pixels = cv2.resize(pixels, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+            plant = cv2.resize(plant * np.uint8(255), pixels.shape[1::-1]) > 127
         image.write_bytes(encode(pixels))
         mask.write_bytes(encode_png(plant))
     images, masks = (
@@ -84,27 +88,27 @@ def decode_all(paths, decoder):
 
 
 def canopy_texture(folder: Path, size: Size) -> Case:
-    about, images, _ = batch(folder, size, (4, 40), partial(field, shape=(1200, 1600)), ".jpg")
+    about, images, _ = batch(folder, size, (4, 16), partial(field, shape=(1200, 1600)), ".jpg")
     peer = for_each(SCRIPT, peers.texture_of, images)
     return Case(about, {"images": folder / "images"}, peer, decoding(images))
 
 
 def segment(folder: Path, size: Size) -> Case:
-    about, images, masks = batch(folder, size, (4, 40), partial(field, shape=(960, 1280)), ".png")
+    about, images, masks = batch(folder, size, (4, 12), partial(field, shape=(960, 1280)), ".png")
     inputs = {"images": folder / "images", "reference_masks": folder / "masks"}
     peer = for_each("OpenCV", peers.iou_of, images, masks)
     return Case(about, inputs, peer, decoding(images, masks), ("table", "masks"))
 
 
 def plant_traits(folder: Path, size: Size) -> Case:
-    about, images, _ = batch(folder, size, (4, 40), partial(cabinet, zoom=3.5), ".jpg")
+    about, images, _ = batch(folder, size, (4, 16), partial(cabinet, zoom=3.5), ".jpg")
     peer = for_each(SCRIPT, peers.plant_traits_of, images, most=20)
     return Case(about, {"images": folder / "images"}, peer, decoding(images))
 
 
 def threshold_curve(folder: Path, size: Size) -> Case:
     about, images, masks = batch(
-        folder, size, (6, 120), partial(fluorescence, shape=(768, 1024)), ".png"
+        folder, size, (6, 60), partial(fluorescence, shape=(768, 1024)), ".png"
     )
     inputs = {"images": folder / "images", "reference_masks": folder / "masks"}
     share = min(120 / len(images), 1)

@@ -13,8 +13,13 @@ from benchmarks.peer_drone import careful_numpy
 from benchmarks.peer_tiles import cut_with_libvips
 
 # Pixels along a side, and rows and columns of plots.
-FLIGHTS = {"small": (700, 6, 2), "usual": (2600, 24, 8), "large": (8222, 80, 24)}
-GRIDS = {"small": (8, 6), "usual": (50, 40), "large": (200, 100)}
+FLIGHTS = {
+    "small": (700, 6, 2),
+    "usual": (2600, 24, 8),
+    "other": (2900, 60, 30),
+    "large": (8222, 80, 24),
+}
+GRIDS = {"small": (8, 6), "usual": (50, 40), "other": (4, 500), "large": (200, 100)}
 
 
 def numpy_by_plot(image, plots, every):
@@ -29,19 +34,26 @@ def decode(image):
             mosaic.read(window=((top, top + 512), (0, mosaic.width)))
 
 
-def write_flight(folder, side):
+def write_flight(folder, size):
+    side = FLIGHTS[size][0]
     layout = {"compress": "lzw", "predictor": 2, "blockxsize": 512, "blockysize": 512}
+    if size == "other":
+        layout = {"tiled": False}
     return write_mosaic(folder / "flight.tif", side, seed=11, leaf_size=3, **layout)
+
+
+def _about_flight(size):
+    return f"{FLIGHTS[size][0]:,}² pixels" + (" in strips" if size == "other" else "")
 
 
 def plot_traits(folder, size):
     side, rows, columns = FLIGHTS[size]
-    image = write_flight(folder, side)
+    image = write_flight(folder, size)
     plots = folder / "plots.geojson"
     plots.write_bytes(plots_on(side, rows, columns, 0.9))
     every = 5 if size == "large" else 1
     return Case(
-        f"{side:,}² pixels, {rows * columns:,} plots",
+        f"{_about_flight(size)}, {rows * columns:,} plots",
         {"images": image, "plots": plots},
         Rival("NumPy by plot", partial(numpy_by_plot, image, plots, every), share=1 / every),
         Rival("decoding", partial(decode, image)),
@@ -67,17 +79,16 @@ def shapely_grid(path, corners, crs, rows, columns, plot_width, plot_length):
 
 def plot_grid(folder, size):
     rows, columns = GRIDS[size]
-    inputs = trial_on(300 * rows, rows, columns)
+    inputs = trial_on(300 * max(rows, columns), rows, columns)
     peer = Rival("Shapely", partial(shapely_grid, folder / "peer.geojson", **inputs))
-    return Case(f"{rows * columns:,} plots", inputs, peer, compared=("table", "plots"))
+    return Case(f"{rows} × {columns} plots", inputs, peer, compared=("table", "plots"))
 
 
 def map_tiles(folder, size):
-    side = FLIGHTS[size][0]
-    image = write_flight(folder, side)
+    image = write_flight(folder, size)
     peer = Rival("libvips", partial(cut_with_libvips, image, folder / "tiles"), "tiles")
     floor = Rival("decoding", partial(decode, image))
-    return Case(f"{side:,}² pixels", {"images": image}, peer, floor, compared=("tiles",))
+    return Case(_about_flight(size), {"images": image}, peer, floor, compared=("tiles",))
 
 
 CASES = {"plot-traits": plot_traits, "plot-grid": plot_grid, "map-tiles": map_tiles}

@@ -64,11 +64,12 @@ def featured(sites: int, years: int, seed: int) -> dict:
 
 
 def features_case(folder: Path, size: Size) -> Case:
-    sites, years = {"small": (4, 2), "usual": (100, 8), "large": (1000, 8)}[size]
+    shapes = {"small": (4, 2), "usual": (100, 8), "other": (900, 1), "large": (1000, 8)}
+    sites, years = shapes[size]
     ratings, weather = trials(sites, years, 11)
     files = saved(folder, observations=ratings, weather=weather)
     return Case(
-        f"{ratings.height:,} ratings, {weather.height:,} days",
+        f"{sites:,} sites, {weather.height:,} days",
         files | {"season_start": "sown", "base_temperature": BASE},
         Rival("pandas, with no checks", partial(pandas_features, *files.values())),
         Rival("polars reading the weather", partial(pl.read_csv, files["weather"])),
@@ -76,7 +77,8 @@ def features_case(folder: Path, size: Size) -> Case:
 
 
 def groups_case(folder: Path, size: Size) -> Case:
-    sites, width = {"small": (4, 6), "usual": (12, 10), "large": (120, 10)}[size]
+    shapes = {"small": (4, 6), "usual": (12, 9), "other": (60, 7), "large": (120, 9)}
+    sites, width = shapes[size]
     names = CANDIDATES[-width:]
     table = featured(sites, 3, 12)["table"].select("site_season", "bbch", "doy", *names)
     files = saved(folder, dataset=table)
@@ -91,14 +93,16 @@ def groups_case(folder: Path, size: Size) -> Case:
 
 
 def model_case(folder: Path, size: Size) -> Case:
-    made = featured({"small": 4, "usual": 60, "large": 600}[size], 5, 13)
+    shapes = {"small": (4, 5), "usual": (60, 5), "other": (150, 2), "large": (600, 5)}
+    sites, years = shapes[size]
+    made = featured(sites, years, 13)
     files = saved(folder, dataset=made["table"]) | {"recipe": folder / "recipe.zip"}
     files["recipe"].write_bytes(write_model(made["recipe"]))
     # The peer's six forests of 24,000 rows would take half a minute.
     share = 0.2 if size == "large" else 1
     peer = partial(sklearn_model, files["dataset"], round(100 * share))
     return Case(
-        f"{made['table'].height:,} ratings",
+        f"{made['table'].height:,} ratings in {years} seasons",
         files | {"target": "bbch", "features": FEATURES},
         Rival("scikit-learn", peer, share=share),
         compared=("table", "model"),
@@ -106,7 +110,7 @@ def model_case(folder: Path, size: Size) -> Case:
 
 
 def predict_case(folder: Path, size: Size) -> Case:
-    made = featured(20, 5, 14)
+    made = featured(100 if size == "other" else 20, 5, 14)  # more ratings make deeper trees
     training = {
         "dataset": made["table"],
         "recipe": made["recipe"],
@@ -117,12 +121,12 @@ def predict_case(folder: Path, size: Size) -> Case:
     (folder / "model.zip").write_bytes(write_model(model))
     forest = ExtraTreesRegressor().fit(made["table"][FEATURES].to_numpy(), made["table"]["bbch"])
     (folder / "forest.pickle").write_bytes(pickle.dumps(forest))
-    ratings, weather = trials({"small": 3, "usual": 400, "large": 4000}[size], 1, 15)
+    ratings, weather = trials({"small": 3, "usual": 400, "other": 100, "large": 4000}[size], 1, 15)
     fields = ratings.select("site", "lat", "sown").unique(maintain_order=True)
     files = saved(folder, fields=fields, weather=weather)
     peer = partial(sklearn_season, *files.values(), folder / "forest.pickle")
     return Case(
-        f"{fields.height:,} fields, day by day",
+        f"{fields.height:,} fields by day, from {made['table'].height:,} ratings",
         files | {"model": folder / "model.zip"},
         Rival("pandas and scikit-learn", peer),
     )

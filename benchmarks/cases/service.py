@@ -6,6 +6,8 @@ LETTERS = {"small": 10, "usual": 100, "large": 1000}
 
 
 def echo(folder, size):
+    if size == "other":
+        return None
     return Case(f"{LETTERS[size]:,} letters", {"message": "a" * LETTERS[size]})
 
 

@@ -10,12 +10,13 @@ import polars as pl
 from benchmarks.case import Case, Maker, Rival, Size
 from benchmarks.peer_drone import colour_indices
 
-FLIGHTS, TRAITS, MAX_DAYS = 12, 36, 3
+FLIGHTS, MAX_DAYS = 12, 3
 
 
 def join(folder: Path, size: Size) -> Case:
     """Weekly flights, and notes from a German spreadsheet that were taken up to two days later."""
-    plots = {"small": 40, "usual": 10_000, "large": 100_000}[size]
+    plots = {"small": 40, "usual": 10_000, "other": 800, "large": 100_000}[size]
+    width = 450 if size == "other" else 36
     rng = np.random.default_rng(71)
     rows = plots * FLIGHTS
     names = pl.Series([f"K24-{n:05}" for n in range(plots)])
@@ -25,7 +26,7 @@ def join(folder: Path, size: Size) -> Case:
     keys = pl.DataFrame({"plot": names.gather(np.tile(np.arange(plots), FLIGHTS)), "date": flown})
     traits = keys.with_columns(
         n_valid=rng.integers(9_000, 12_000, rows),
-        **{f"index_{n}": rng.normal(0.4, 0.2, rows).round(6) for n in range(TRAITS)},
+        **{f"index_{n}": rng.normal(0.4, 0.2, rows).round(6) for n in range(width)},
     )
     notes = keys.with_columns(
         date=flown + rng.integers(0, 3, rows).astype("timedelta64[D]"),
@@ -61,7 +62,7 @@ def join_with_pandas(left: Path, right: Path) -> pd.DataFrame:
 
 def indices(folder: Path, size: Size) -> Case:
     """The median colour of single plants, as R's write.csv saves it."""
-    rows = {"small": 300, "usual": 200_000, "large": 2_000_000}[size]
+    rows = {"small": 300, "usual": 200_000, "other": 20_000, "large": 2_000_000}[size]
     rng = np.random.default_rng(72)
     colours = rng.normal((95, 130, 60), 18, (rows, 3)).clip(1, 255).astype(np.int64)
     plants = pl.DataFrame(
@@ -72,6 +73,8 @@ def indices(folder: Path, size: Size) -> Case:
             **dict(zip(("red", "green", "blue"), colours.T, strict=True)),
         }
     )
+    if size == "other":
+        plants = plants.with_columns(**{f"t{n}": rng.normal(size=rows).round(3) for n in range(54)})
     dataset = folder / "plants.csv"
     plants.write_csv(dataset, quote_style="non_numeric")
     return Case(

@@ -16,7 +16,8 @@ def blocks_with_statsmodels(path):
 
 
 def trial_analysis(folder, size):
-    plots, traits = {"small": (330, 3), "usual": (1000, 20), "large": (1000, 200)}[size]
+    shapes = {"small": (330, 3), "usual": (1000, 20), "other": (5000, 4), "large": (1000, 200)}
+    plots, traits = shapes[size]
     path = folder / "trial.csv"
     with_traits(plots, traits - 1)[0].write_csv(path, float_precision=5)
     peer = Rival(
@@ -30,7 +31,8 @@ def pivot_with_pandas(path):
 
 
 def reshape_table(folder, size):
-    plots, traits = {"small": 60, "usual": 2000, "large": 20_000}[size], 40
+    shapes = {"small": (60, 40), "usual": (2000, 40), "other": (200, 400), "large": (20_000, 40)}
+    plots, traits = shapes[size]
     plot, trait = np.divmod(np.arange(plots * traits), traits)
     path, values = folder / "observations.csv", np.random.default_rng(5).normal(50, 9, len(plot))
     pl.DataFrame(
@@ -40,7 +42,7 @@ def reshape_table(folder, size):
         pl.format("trait {}", "trait").alias("trait"),
     ).write_csv(path, float_precision=2)
     peer = Rival("pandas.pivot", partial(pivot_with_pandas, path))
-    return Case(f"{len(plot):,} observations", {"dataset": path}, peer)
+    return Case(f"{plots:,} plots × {traits} traits", {"dataset": path}, peer)
 
 
 CASES = {"trial-analysis": trial_analysis, "reshape-table": reshape_table}

@@ -34,7 +34,7 @@ class Transport:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(600, connect=10),
             # Plain HTTP needs no certificates, which are slow to load, and a local one no proxy.
-            verify=url.startswith("https"),
+            verify=httpx.create_ssl_context() if url.startswith("https") else False,
             trust_env=not is_local(url),
         )
         self._patience = patience

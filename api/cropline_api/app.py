@@ -20,7 +20,7 @@ from cropline.version import VERSION
 from cropline_api import assembly, tus
 from cropline_api.console import console_routes
 from cropline_api.error_handlers import handle_errors
-from cropline_api.request_logging import Observer
+from cropline_api.request_logging import RequestLogger
 from cropline_api.routes import (
     discovery,
     execution,
@@ -35,8 +35,17 @@ from cropline_api.routes import (
 from cropline_api.state import Service
 
 THREADS = 24
-EXPOSED = ["Location", "ETag", "Retry-After", "Content-Disposition", "X-Request-ID"]
-EXPOSED += ["Accept-Ranges", "Content-Range", *tus.HEADERS]
+# The reply headers that a page from another origin may read.
+EXPOSED_HEADERS = [
+    "Location",
+    "ETag",
+    "Retry-After",
+    "Content-Disposition",
+    "X-Request-ID",
+    "Accept-Ranges",
+    "Content-Range",
+    *tus.HEADERS,
+]
 # Routes are tried in order, so the busiest come first.
 ROUTERS = [
     jobs.router,
@@ -71,14 +80,14 @@ def create_app() -> FastAPI:
         lambda: execution.with_request_bodies(FastAPI.openapi(app))
     )
     handle_errors(app)
-    app.add_middleware(Observer)
+    app.add_middleware(RequestLogger)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "HEAD", "POST", "PATCH", "DELETE"],
             allow_headers=["*"],
-            expose_headers=EXPOSED,
+            expose_headers=EXPOSED_HEADERS,
         )
     return app
 
@@ -91,7 +100,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     for number in (signal.SIGTERM, signal.SIGINT):
         _end_waits_on(number, service)
     gc.freeze()  # what imports made is never garbage, so collections need not walk it
-    taking_over = asyncio.create_task(assembly.take_over_for_ever(service))
+    taking_over = asyncio.create_task(assembly.take_over_abandoned(service))
     yield
     taking_over.cancel()
     temporary_files.remove_own()

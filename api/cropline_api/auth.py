@@ -1,4 +1,4 @@
-"""Who is calling. No route declares a body to FastAPI, so this runs before any is read."""
+"""Authentication. No route declares a body to FastAPI, so this runs before any body is read."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -22,6 +22,7 @@ class _Bearer(HTTPBearer):
 
 
 def admit(request: Request, caller: Caller) -> Caller:
+    """Attach the caller to the request, and check its request rate and its right to write."""
     request.scope.update(caller=caller, tenant_id=caller.tenant_id)
     current_tenant.set(caller.tenant_id)
     service_of(request).quotas.admit_request(caller)
@@ -31,16 +32,16 @@ def admit(request: Request, caller: Caller) -> Caller:
 
 
 async def _identify(request: Request) -> Caller:
-    keyring = service_of(request).keyring
+    key_cache = service_of(request).key_cache
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        if caller := await keyring.by_key(key.strip()):
+        if caller := await key_cache.by_key(key.strip()):
             return caller
         raise _refusal("The key is unknown or revoked. `cropline keys create` makes a new one.")
     query = request.query_params
     if "signature" not in query or request.method != "GET":
         raise _refusal("Send a key in the header 'Authorization: Bearer KEY'.")
-    caller = await keyring.by_id(query.get("signer", ""))
+    caller = await key_cache.by_id(query.get("signer", ""))
     path = request.scope["path"]
     if caller and signing.is_valid(caller, path, query.get("expires", ""), query["signature"]):
         return caller
@@ -48,11 +49,11 @@ async def _identify(request: Request) -> Caller:
 
 
 async def is_revoked(request: Request) -> bool:
-    """For a reply that outlasts the check at its start."""
+    """Whether the key has been revoked since the request began, for replies that take long."""
     caller: Caller = request.scope["caller"]
-    with suppress(Outage):  # then there is no news to give away either
-        now = await service_of(request).keyring.by_id(caller.key_id)
-        return now is None or now.link_secret != caller.link_secret
+    with suppress(Outage):  # without the database, the reply can reveal nothing new either
+        current = await service_of(request).key_cache.by_id(caller.key_id)
+        return current is None or current.link_secret != caller.link_secret
     return False
 
 
@@ -65,4 +66,4 @@ def _refusal(detail: str) -> HTTPException:
     return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 
-Who = Annotated[Caller, Depends(_Bearer(scheme_name="key", description="An API key."))]
+Authenticated = Annotated[Caller, Depends(_Bearer(scheme_name="key", description="An API key."))]

@@ -1,4 +1,4 @@
-"""Requests that arrive together share one trip to the database. A lone one waits for nothing."""
+"""Requests that arrive together share one database call. A lone request waits for nothing."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -8,34 +8,44 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 LARGEST_BATCH = 200
-# After this, a trip is taken to be held up, as by a lock, and the next does not wait for it.
-PATIENCE_SECONDS = 0.05
+# A batch that takes longer may be waiting for a lock, so the next one starts without it.
+STALLED_SECONDS = 0.05
 
 
 class Batcher(Generic[Item, Answer]):
+    """Await it with one item. The items that gather meanwhile go to one call of `handle`.
+
+    `handle` runs in a thread, and returns an answer or an exception for each item.
+    """
+
     def __init__(self, handle: Callable[[list[Item]], Sequence[Answer | Exception]]) -> None:
         self._handle = handle
         self._waiting: list[tuple[Item, asyncio.Future[Answer]]] = []
-        self._trips: set[asyncio.Task[None]] = set()
-        self._next: asyncio.Handle | None = None
+        self._running: set[asyncio.Task[None]] = set()
+        self._next_start: asyncio.Handle | None = None
 
     async def __call__(self, item: Item) -> Answer:
         loop = asyncio.get_running_loop()
-        self._waiting.append((item, answer := loop.create_future()))
-        self._next = self._next or loop.call_soon(self._set_off)
+        answer = loop.create_future()
+        self._waiting.append((item, answer))
+        if self._next_start is None:
+            self._next_start = loop.call_soon(self._start_batch)
         return await answer
 
-    def _set_off(self) -> None:
-        if self._next:
-            self._next.cancel()
+    def _start_batch(self) -> None:
+        if self._next_start:
+            self._next_start.cancel()
         batch, self._waiting = self._waiting[:LARGEST_BATCH], self._waiting[LARGEST_BATCH:]
-        self._next = None
+        self._next_start = None
         if batch:
-            self._next = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, self._set_off)
-            self._trips.add(trip := asyncio.create_task(self._travel(batch)))
-            trip.add_done_callback(self._trips.discard)
+            self._next_start = asyncio.get_running_loop().call_later(
+                STALLED_SECONDS, self._start_batch
+            )
+            task = asyncio.create_task(self._run_batch(batch))
+            self._running.add(task)
+            task.add_done_callback(self._running.discard)
 
-    async def _travel(self, batch: list[tuple[Item, asyncio.Future[Answer]]]) -> None:
+    async def _run_batch(self, batch: list[tuple[Item, asyncio.Future[Answer]]]) -> None:
         results: Sequence[Answer | Exception]
         try:
             results = await asyncio.to_thread(self._handle, [item for item, _ in batch])
@@ -48,4 +58,4 @@ class Batcher(Generic[Item, Answer]):
                 answer.set_exception(result)
             else:
                 answer.set_result(result)
-        self._set_off()
+        self._start_batch()

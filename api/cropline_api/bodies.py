@@ -13,23 +13,27 @@ from pydantic_core import from_json
 from cropline.errors import BadInput, Outage
 from cropline.formats.image_sets import relative_name
 from cropline.limits import check_limit, limits
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline_api.state import service_of
 
+# From the multipart parser: a part's headers, then chunks of its content, then None at its end.
 Event: TypeAlias = MultipartSegment | bytes | None
 
 SMALL_BODY_BYTES = 64_000
+PART_OVERHEAD_BYTES = 40  # so that a great many empty parts also reach the limit
 
 
 @dataclass
 class Form:
+    """A multipart body by the names of its parts: their texts, and their files."""
+
     texts: dict[str, list[str]] = field(default_factory=dict)
-    intakes: dict[str, Intake] = field(default_factory=dict)
+    incoming_uploads: dict[str, IncomingUpload] = field(default_factory=dict)
 
     async def abandon(self, request: Request) -> None:
         with suppress(Outage):  # then they are collected later, as orphans
-            for intake in self.intakes.values():
-                await service_of(request).in_thread(intake.abandon)
+            for incoming in self.incoming_uploads.values():
+                await service_of(request).in_thread(incoming.abandon)
 
 
 def is_multipart(request: Request) -> bool:
@@ -50,25 +54,25 @@ async def read_json(request: Request) -> Any:
 
 
 def check_declared_size(request: Request, datasets: int) -> None:
-    """Refuse, before it is sent, a form too large to be parameters and so many datasets."""
+    """Refuse early a form whose Content-Length is too large for so many datasets."""
     files = int(request.headers.get("content-length", 0)) - limits().max_json_bytes
     check_limit("max_dataset_bytes", files / max(datasets, 1), "Bytes in one file, at the least")
 
 
 @asynccontextmanager
 async def read_form(
-    request: Request, intake_for: Callable[[str], Intake | None]
+    request: Request, upload_for: Callable[[str], IncomingUpload | None]
 ) -> AsyncIterator[Form]:
     """Stream file parts to the object store, and remove them if the request is refused.
 
-    `intake_for` takes a part's name, and gives None where a file is only a parameter's text.
+    `upload_for` takes a part's name, and gives None where a file is only a parameter's text.
     """
     if not is_multipart(request):
         raise HTTPException(415, "Send the file as multipart/form-data: curl -F file=@FILE.")
     form = Form()
     try:
         with _transfer(request):
-            await _fill(form, request, intake_for)
+            await _fill(form, request, upload_for)
     except BaseException:
         await form.abandon(request)
         raise
@@ -84,20 +88,21 @@ async def read_form(
 async def _fill(
     form: Form,
     request: Request,
-    intake_for: Callable[[str], Intake | None],
+    upload_for: Callable[[str], IncomingUpload | None],
 ) -> None:
     events, text_bytes = _events(request), 0
     async for part in events:
         assert isinstance(part, MultipartSegment)
         name = part.name or ""
-        intake = part.filename and (form.intakes.get(name) or intake_for(name))
-        if part.filename and intake:
-            form.intakes[name] = intake
-            await _store(intake, relative_name(part.filename), events)
+        if part.filename and (incoming := form.incoming_uploads.get(name) or upload_for(name)):
+            form.incoming_uploads[name] = incoming
+            await _store(incoming, relative_name(part.filename), events)
             continue
-        text, text_bytes = b"", text_bytes + len(name) + 40
+        text = b""
+        text_bytes += len(name) + PART_OVERHEAD_BYTES
         async for chunk in _content(events):
-            text, text_bytes = text + chunk, text_bytes + len(chunk)
+            text += chunk
+            text_bytes += len(chunk)
             check_limit("max_json_bytes", text_bytes, "Bytes of parameters")
         check_limit("max_json_bytes", text_bytes, "Bytes of parameters")
         if text or part.filename is None:  # a browser sends a file field left empty, too
@@ -108,8 +113,8 @@ async def _fill(
                 raise BadInput(f"The part '{name}' is not UTF-8 text. {cure}") from None
 
 
-async def _store(intake: Intake, name: str, events: AsyncIterator[Event]) -> None:
-    limit = "max_upload_bytes" if intake.kind == "images" else "max_dataset_bytes"
+async def _store(incoming: IncomingUpload, name: str, events: AsyncIterator[Event]) -> None:
+    limit = "max_upload_bytes" if incoming.kind == "images" else "max_dataset_bytes"
 
     async def chunks() -> AsyncIterator[bytes]:
         size = 0
@@ -118,7 +123,7 @@ async def _store(intake: Intake, name: str, events: AsyncIterator[Event]) -> Non
             check_limit(limit, size, f"Bytes in '{name}' so far")
             yield chunk
 
-    await intake.expect(name).add_stream(name, chunks())
+    await incoming.expect(name).add_stream(name, chunks())
 
 
 async def _content(events: AsyncIterator[Event]) -> AsyncIterator[bytes]:
@@ -138,6 +143,7 @@ async def _events(request: Request) -> AsyncIterator[Event]:
 
 
 async def chunks_within(request: Request, limit: str) -> AsyncIterator[bytes]:
+    """The body's chunks, within the limit of this name, and with a timeout for each."""
     check_limit(limit, int(request.headers.get("content-length", 0)), "Bytes in the request")
     seconds, chunks = service_of(request).backend.settings.idle_seconds, request.stream()
     size = 0
@@ -156,9 +162,10 @@ async def chunks_within(request: Request, limit: str) -> AsyncIterator[bytes]:
 
 
 def _transfer(request: Request) -> AbstractContextManager[None]:
+    """Count the request among its tenant's open transfers."""
     if caller := request.scope.get("caller"):
         return service_of(request).quotas.transfer(caller)
-    if not _is_small(request):  # nobody's share would bound it
+    if not _is_small(request):  # no tenant's limit would bound such requests
         raise HTTPException(413, "That is too long for a request without a key.")
     return nullcontext()
 

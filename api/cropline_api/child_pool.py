@@ -25,11 +25,13 @@ FIRST_CHILD_SECONDS = 2
 
 class ChildPool:
     def __init__(self) -> None:
-        self._small, self._medium, self._large = Slots(8, 2), Slots(3, 1), Slots(2, 1)
+        self._small = Slots(total=8, per_tenant=2)
+        self._medium = Slots(total=3, per_tenant=1)
+        self._large = Slots(total=2, per_tenant=1)
         # Unpacking or joining a flight takes minutes, but little memory and processor.
-        self._copying = Slots(4, 2)
-        lanes = (self._small, self._medium, self._large, self._copying)
-        self._threads = ThreadPoolExecutor(2 * sum(lane.total for lane in lanes), "child")
+        self._copying = Slots(total=4, per_tenant=2)
+        all_slots = (self._small, self._medium, self._large, self._copying)
+        self._threads = ThreadPoolExecutor(2 * sum(slots.total for slots in all_slots), "child")
         self._idle: asyncio.LifoQueue[Child] = asyncio.LifoQueue()
         self._starting: set[asyncio.Task[None]] = set()
         self._waiting = 0
@@ -44,10 +46,15 @@ class ChildPool:
         memory: int | None = None,
         only_copies: bool = False,
     ) -> T:
-        """`work` is the size of the file called `name`, or of one that takes as long to read."""
-        lane = self._lane(work, only_copies)
-        async with lane.take():
-            child = await self._take(spare=0 if lane is self._small else 1)
+        """Call `function` in a child. It reads the file called `name`.
+
+        `work` is that file's size in bytes, or the size of one that would take as long to read. It
+        chooses the line to wait in, and the memory unless that is given. `only_copies` marks work
+        that may take long but needs little memory.
+        """
+        slots = self._slots_for(work, only_copies)
+        async with slots.take():
+            child = await self._take(spare=0 if slots is self._small else 1)
             call = self._threads.submit(child.call, function, name, memory or memory_for(work))
             try:
                 return await asyncio.wrap_future(call)
@@ -58,7 +65,7 @@ class ChildPool:
             finally:
                 self._put_back(child)
 
-    def _lane(self, work: int, only_copies: bool) -> Slots:
+    def _slots_for(self, work: int, only_copies: bool) -> Slots:
         if work <= SMALL_BYTES:
             return self._small
         if only_copies and work > MEDIUM_BYTES:
@@ -83,24 +90,25 @@ class ChildPool:
             self._start_enough(spare=1)
 
     def _start_enough(self, spare: int) -> None:
+        """Start children until there is one for each waiting call, and `spare` more."""
         for _ in range(self._waiting + spare - self._idle.qsize() - len(self._starting)):
             self._starting.add(asyncio.create_task(self._start()))
 
     async def _start(self) -> None:
         try:
-            child = await self._started()
+            child = await self._new_ready_child()
         finally:
             self._starting.discard(asyncio.current_task())
         self._idle.put_nowait(child)
 
-    async def _started(self) -> Child:
+    async def _new_ready_child(self) -> Child:
         while True:
             try:
                 child = Child(*PRELOADED)
             except OSError:  # out of memory or of file descriptors, for now
                 await asyncio.sleep(1)
                 continue
-            with suppress(CroplineError):  # its first caller is told
+            with suppress(CroplineError):  # a failure is reported to the first real call
                 first_call = self._threads.submit(child.call, os.getpid, "", memory_for(0))
                 await asyncio.wrap_future(first_call)
             return child

@@ -31,11 +31,14 @@ class Conversions:
         self._children = children
         self._folder = temporary_files.own_folder()
         self._open: dict[tuple[str, str], _Conversion] = {}
-        self._sizes: dict[Path, tuple[str, int]] = {}  # with its tenant, of each finished file
+        self._sizes: dict[Path, tuple[str, int]] = {}  # each finished file's tenant and size
 
     @asynccontextmanager
     async def of(self, export: Export, name: str) -> AsyncIterator[Awaitable[LocalFile]]:
-        """The file to come. When its last user leaves, it is deleted or its making is stopped."""
+        """Yield an awaitable of the converted file.
+
+        When its last user leaves, the file is deleted, or its conversion is stopped.
+        """
         key = (current_tenant.get(), export.identity)
         if key not in self._open:
             path = self._folder / secrets.token_hex(8)

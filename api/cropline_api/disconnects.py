@@ -11,7 +11,10 @@ T = TypeVar("T")
 
 
 async def unless_abandoned(request: Request, work: Awaitable[T]) -> T:
-    """Only for a request whose body has been read, or is not wanted."""
+    """Await `work`, and cancel it if the sender hangs up.
+
+    Listening for that consumes the request's body, so the body must be read already or not wanted.
+    """
     working = asyncio.ensure_future(work)
     listening = asyncio.create_task(_hung_up(request))
     try:

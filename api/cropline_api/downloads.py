@@ -31,13 +31,13 @@ TYPES = {
     "graphml": "application/graphml+xml",
     "geojson": "application/geo+json",
 }
-# Whatever a file holds, a browser that opens it runs nothing and fetches nothing.
+# A Content-Security-Policy under which a browser runs nothing and fetches nothing for a file.
 INERT = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 ONE_RANGE = re.compile(r"bytes=\s*(?:([0-9]{1,30})-([0-9]{0,30})|-([0-9]{1,30}))", re.IGNORECASE)
 
 
 def file_headers(name: str, identity: str, inline: bool = False) -> dict[str, str]:
-    """`identity` is any text that changes when the content does."""
+    """A download's headers. `identity` is any text that changes when the content does."""
     return validators(identity.encode()) | {
         "Content-Disposition": _disposition("inline" if inline else "attachment", name),
         "Content-Security-Policy": INERT,
@@ -45,11 +45,11 @@ def file_headers(name: str, identity: str, inline: bool = False) -> dict[str, st
 
 
 def renamed(response: Response, stem: str) -> Response:
-    """The download under another name, with the endings that it had."""
+    """The download under another name, with the extensions that it had."""
     disposition, _, named = response.headers["Content-Disposition"].partition(";")
-    endings = named.strip('"').partition(".")[2]
+    extensions = named.strip('"').partition(".")[2]
     stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "-", stem).strip(". ")
-    response.headers["Content-Disposition"] = _disposition(disposition, f"{stem}.{endings}")
+    response.headers["Content-Disposition"] = _disposition(disposition, f"{stem}.{extensions}")
     return response
 
 
@@ -120,8 +120,8 @@ def _wanted_range(request: Request, size: int, tag: str) -> range | None:
     return wanted
 
 
-class _LongReply(StreamingResponse):
-    """Lets go of what it holds as soon as it ends, however that happens."""
+class _StreamedReply(StreamingResponse):
+    """A streamed reply that closes `held` as soon as it ends, however that happens."""
 
     held: AsyncExitStack
 
@@ -137,10 +137,10 @@ async def _stream(
     name: str,
     held: AsyncExitStack | None = None,
 ) -> Response:
-    """A long reply takes over what is `held`."""
+    """Send the pieces: at once if they are short, or else streamed, taking over what is `held`."""
     service, status = service_of(request), 206 if "Content-Range" in headers else 200
     # Reading begins before the status is sent, so that an outage is still a 503.
-    start = await service.in_thread(_more_than_a_chunk, pieces)
+    start = await service.in_thread(_read_start, pieces)
     if len(start) <= CHUNK:
         return Response(start, status, headers, media_type(name))
 
@@ -151,12 +151,12 @@ async def _stream(
 
     held = held or AsyncExitStack()
     held.enter_context(service.quotas.transfer(request.scope["caller"]))
-    reply = _LongReply(content(start), status, headers, media_type(name))
+    reply = _StreamedReply(content(start), status, headers, media_type(name))
     reply.held = held.pop_all()
     return reply
 
 
-def _more_than_a_chunk(pieces: Iterator[bytes]) -> bytes:
+def _read_start(pieces: Iterator[bytes]) -> bytes:
     start = b""
     while len(start) <= CHUNK and (piece := next(pieces, None)) is not None:
         start += piece
@@ -171,7 +171,7 @@ def _chunks(file: File, wanted: range) -> Iterator[bytes]:
 
 
 class _Sink(io.RawIOBase):
-    """Cannot seek, which makes zipfile write in one pass."""
+    """Collects what is written. It cannot seek, which makes zipfile write in one pass."""
 
     def __init__(self) -> None:
         self.pending = bytearray()

@@ -1,4 +1,4 @@
-"""Every error leaves as a problem document, by this one road."""
+"""Turn every error into a problem document."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -38,9 +38,9 @@ async def respond(request: Request, error: Exception) -> Response:
     response = problem_response(_problem(request, error), getattr(error, "headers", None))
     if request.scope["path"].startswith("/uploads"):
         response.headers["Tus-Resumable"] = tus.VERSION
-    if int(request.headers.get("content-length", 0)) > DISCARDED_BYTES or (
-        response.status_code == 413 and "transfer-encoding" in request.headers
-    ):
+    is_long = int(request.headers.get("content-length", 0)) > DISCARDED_BYTES
+    may_be_endless = response.status_code == 413 and "transfer-encoding" in request.headers
+    if is_long or may_be_endless:
         response.headers["Connection"] = "close"
     return response
 

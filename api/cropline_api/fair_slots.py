@@ -10,7 +10,10 @@ current_tenant: ContextVar[str] = ContextVar("current_tenant")
 
 
 class Slots:
-    """A tenant's backlog waits outside the common line, so tenants take turns in it."""
+    """A semaphore of `total` slots, of which one tenant gets at most `per_tenant`.
+
+    A tenant's backlog waits for its own semaphore first, so tenants take turns at the common one.
+    """
 
     def __init__(self, total: int, per_tenant: int) -> None:
         self.total = total

@@ -1,4 +1,4 @@
-"""From an execution request, JSON or multipart, to an order for a job."""
+"""Turn the body of an execution request, JSON or multipart, into a `JobRequest`."""
 
 from contextlib import suppress
 from typing import Any
@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import ValidationError
 
 from cropline.errors import BadInput, reading_table
-from cropline.jobs.submission import Order
+from cropline.jobs.submission import JobRequest
 from cropline.processes.binding import explain
 from cropline.processes.declaration import Process, inline_references
 from cropline.processes.table_options import options_by_table
@@ -20,15 +20,18 @@ from cropline_api.state import base_url, service_of
 from cropline_api.table_options import OPTIONS, table_options
 from cropline_worker.webhooks import permitted_target
 
+# The members of a request's body, which are `inputs` and those around it.
 ENVELOPE = inline_references(Execution.model_json_schema())["properties"]
 WRAPPER_KEYS = {"value", "mediaType", "encoding", "schema"}
 LONGEST_KEY = 255
 
 
-async def order_from(request: Request, tenant_id: str, process: Process, body: Any) -> Order:
+async def job_request_from(
+    request: Request, tenant_id: str, process: Process, body: Any
+) -> JobRequest:
     if not isinstance(body, dict):
         raise BadInput('The body must be a JSON object: {"inputs": {...}}.')
-    if misplaced := body.keys() & process.inputs.model_fields.keys() - ENVELOPE.keys():
+    if misplaced := body.keys() & (process.inputs.model_fields.keys() - ENVELOPE.keys()):
         name = min(misplaced)
         raise BadInput(f'\'{name}\' belongs among the inputs: {{"inputs": {{"{name}": ...}}}}.')
     try:
@@ -38,14 +41,16 @@ async def order_from(request: Request, tenant_id: str, process: Process, body: A
     key = request.headers.get("idempotency-key")
     if key and len(key) > LONGEST_KEY:
         raise BadInput(f"The Idempotency-Key is over {LONGEST_KEY} characters. A UUID will do.")
-    return Order(
+    return JobRequest(
         tenant_id=tenant_id,
         process=process,
         inputs={name: _unwrapped(value) for name, value in execution.inputs.items()},
         outputs=list(execution.outputs),
         labels=execution.labels,
         title=execution.title,
-        subscriber=await _checked(request, execution.subscriber) if execution.subscriber else None,
+        subscriber=await _checked_subscriber(request, execution.subscriber)
+        if execution.subscriber
+        else None,
         idempotency_key=key or None,
         request_id=request.scope["request_id"],
     )
@@ -65,7 +70,7 @@ async def body_of_form(request: Request, process: Process, form: Form) -> dict[s
     inputs: dict[str, Any] = {}
     options: dict[str, list[str]] = {}
     for name, texts in form.texts.items():
-        if name in form.intakes:
+        if name in form.incoming_uploads:
             raise BadInput(f"'{name}' came both as a file and as text. Send one of them.")
         if name not in properties and name.rpartition(".")[2] in OPTIONS:
             options[name] = texts
@@ -73,14 +78,16 @@ async def body_of_form(request: Request, process: Process, form: Form) -> dict[s
             body[name] = _envelope_part(name, texts)
         else:
             inputs[name] = from_texts(name, texts, properties.get(name, {"type": "array"}))
-    by_table = options_by_table(options, form.intakes)
-    for name, intake in form.intakes.items():
+    by_table = options_by_table(options, form.incoming_uploads)
+    for name, incoming in form.incoming_uploads.items():
         usual = {key: [str(value)] for key, value in process.file_inputs[name].reading.items()}
         with reading_table(name):
             reading = table_options(usual | by_table[name])
-            await unless_abandoned(request, inspect_upload(service_of(request), intake, reading))
+            await unless_abandoned(request, inspect_upload(service_of(request), incoming, reading))
     given = body.get("inputs", {})
-    return body | {"inputs": given | inputs if isinstance(given, dict) else given}
+    if isinstance(given, dict):  # anything else is refused later
+        body["inputs"] = given | inputs
+    return body
 
 
 def _envelope_part(name: str, texts: list[str]) -> Any:
@@ -98,7 +105,7 @@ def _unwrapped(value: Any) -> Any:
     return value["value"] if wrapped else value
 
 
-async def _checked(request: Request, subscriber: Subscriber) -> dict[str, str]:
+async def _checked_subscriber(request: Request, subscriber: Subscriber) -> dict[str, str]:
     addresses = subscriber.model_dump(exclude_none=True)
     service = service_of(request)
     for address in set(addresses.values()):

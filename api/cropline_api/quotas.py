@@ -20,26 +20,27 @@ RECOUNT_SECONDS = 1.0
 class Quotas:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._paid_until: dict[str, float] = {}
-        self._live_jobs: dict[str, tuple[float, int]] = {}  # when counted, and the most since
+        self._empty_at: dict[str, float] = {}
+        self._live_jobs: dict[str, tuple[float, int]] = {}  # when counted; that count plus new jobs
         self._locks: dict[str, threading.Lock] = {}
         self._transfers: Counter[str] = Counter()
 
     def admit_request(self, caller: Caller) -> None:
+        """A leaky bucket: each request adds 1/rate seconds, and it holds `BURST_SECONDS`."""
         tenant_id, rate = caller.tenant_id, caller.limits.max_requests_per_second
         now = time.monotonic()
-        paid_until = max(self._paid_until.get(tenant_id, now), now) + 1 / rate
-        if paid_until > now + BURST_SECONDS:
+        empty_at = max(self._empty_at.get(tenant_id, now), now) + 1 / rate
+        if empty_at > now + BURST_SECONDS:
             raise TooBusy(
                 f"Over {rate} requests a second. Poll many jobs in one call (GET /jobs?id=…), or "
                 "ask the operator to raise "
                 f"{setting_of('max_requests_per_second', caller.limits)}."
             )
-        self._paid_until[tenant_id] = paid_until
+        self._empty_at[tenant_id] = empty_at
 
     @contextmanager
     def transfer(self, caller: Caller) -> Iterator[None]:
-        """Around an upload or a large download, each of which holds memory while it is open."""
+        """Count an upload or a large download while it is open, since it holds memory."""
         if self._transfers[caller.tenant_id] >= (limit := caller.limits.max_transfers):
             raise TooBusy(
                 f"You have {limit} uploads and large downloads open, which is the limit. Finish "
@@ -53,18 +54,23 @@ class Quotas:
             self._transfers[caller.tenant_id] -= 1
 
     def admit_job(self, caller: Caller, reserve: bool = True) -> None:
-        """Counting costs as much as the backlog is long, so it is done only now and then."""
+        """Raise if the tenant has no room for a job. With `reserve`, count one more.
+
+        Counting takes as long as the backlog is, so the database is asked only now and then.
+        """
         tenant_id, limit, now = caller.tenant_id, caller.limits.max_queued_jobs, time.monotonic()
         tenants.require_room_for_a_job(self._database, tenant_id)
         with self._locks.setdefault(tenant_id, threading.Lock()):
-            counted, live = self._live_jobs.get(tenant_id, (0.0, limit))
-            if live >= limit or now - counted > RECOUNT_SECONDS:
+            counted_at, live = self._live_jobs.get(tenant_id, (0.0, limit))
+            if live >= limit or now - counted_at > RECOUNT_SECONDS:
                 with self._database.connect() as connection:
-                    counted, live = now, queries.count_live(connection, tenant_id)
+                    counted_at, live = now, queries.count_live(connection, tenant_id)
             if live >= limit:
                 raise TooBusy(
                     f"You have {live:,} unfinished jobs, and the limit is {limit:,}. Wait for some "
                     "to end, or ask the operator to raise "
                     f"{setting_of('max_queued_jobs', caller.limits)}."
                 )
-            self._live_jobs[tenant_id] = (counted, live + reserve)
+            if reserve:
+                live += 1
+            self._live_jobs[tenant_id] = (counted_at, live)

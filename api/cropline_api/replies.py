@@ -19,6 +19,7 @@ def json_reply(document: Any, status: int = 200, headers: dict[str, str] | None 
 
 
 def polled_reply(request: Request, document: Any) -> Response:
+    """JSON with an ETag, or a 304 if the caller has it already."""
     body = to_json(document)
     headers = validators(body)
     return unchanged(request, headers) or Response(body, 200, headers, "application/json")
@@ -30,12 +31,14 @@ def validators(content: bytes) -> dict[str, str]:
 
 
 def unchanged(request: Request, headers: dict[str, str]) -> Response | None:
+    """A 304 if the request names the ETag in `headers`, and otherwise None."""
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     return None
 
 
 def wait_seconds(request: Request) -> int:
+    """How long the header `Prefer: wait=N` asks to wait."""
     found = WAIT.search(",".join(request.headers.getlist("prefer")))
     return min(int(found[1]), LONGEST_WAIT) if found else 0
 

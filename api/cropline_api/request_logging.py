@@ -1,4 +1,4 @@
-"""Wraps every request: its id, its log line, its metrics, and a last resort for faults."""
+"""Middleware that gives each request an id, a log line and metrics, and answers a bug with 500."""
 
 import re
 import secrets
@@ -21,7 +21,7 @@ METHODS = {"GET", "HEAD", "POST", "PATCH", "DELETE", "OPTIONS"}
 PLAIN_ID = re.compile(rb"[\w.:-]{1,128}")
 
 
-class Observer:
+class RequestLogger:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -35,7 +35,7 @@ class Observer:
         log_fields.set({"request_id": request_id})
         began, status = time.perf_counter(), 0
 
-        async def observed(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -47,13 +47,13 @@ class Observer:
             await send(message)
 
         try:
-            await self._app(scope, receive, observed)
+            await self._app(scope, receive, send_with_headers)
         except Exception:
             if status:
                 raise  # too late for an answer; a broken connection shows that the body is cut
             log.exception("request failed")
             detail = f"A fault in Cropline. The log has the details, under request {request_id}."
-            await problem_response(plain_problem(500, detail))(scope, receive, observed)
+            await problem_response(plain_problem(500, detail))(scope, receive, send_with_headers)
         finally:
             _record(scope, status, time.perf_counter() - began)
 

@@ -25,14 +25,15 @@ from cropline_worker.broker import Publisher
 P = ParamSpec("P")
 T = TypeVar("T")
 
-THREADS, THREADS_PER_TENANT = 48, 8
+THREADS = 48
+THREADS_PER_TENANT = 8
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.publisher = Publisher(settings)
         self.backend = Backend.open(settings, self.publisher)
-        self.keyring = KeyCache(self.backend.database)
+        self.key_cache = KeyCache(self.backend.database)
         self.quotas = Quotas(self.backend.database)
         self.accept = Batcher(partial(submission.accept, self.backend))
         self._find_job = Batcher(self._find_jobs)
@@ -52,17 +53,21 @@ class Service:
     async def read(
         self, call: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """Run `call` in a thread, with a connection on which each statement commits by itself."""
         return await asyncio.to_thread(lambda: self.read_here(call, *args, **kwargs))
 
     def read_here(
         self, call: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """As `read`, in the calling thread."""
         with self.backend.database.connect() as connection:
             return call(connection, *args, **kwargs)
 
     async def write(
         self, call: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """Run `call` in a thread, inside one transaction."""
+
         def run() -> T:
             with self.backend.database.transaction() as connection:
                 return call(connection, *args, **kwargs)
@@ -70,7 +75,7 @@ class Service:
         return await asyncio.to_thread(run)
 
     async def in_thread(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """For what may be slow, such as the object store. Polls have other threads than these."""
+        """Run what may be slow, such as a call to the object store, without holding up polls."""
         async with self._thread_slots.take():
             return await asyncio.wrap_future(self._threads.submit(call, *args, **kwargs))
 

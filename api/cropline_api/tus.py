@@ -16,8 +16,16 @@ from cropline_api.table_options import table_options
 VERSION = "1.0.0"
 EXTENSIONS = "creation,termination,expiration"
 CONTENT_TYPE = "application/offset+octet-stream"
-HEADERS = ["Tus-Resumable", "Tus-Version", "Tus-Extension", "Tus-Max-Size"]
-HEADERS += ["Upload-Offset", "Upload-Length", "Upload-Metadata", "Upload-Expires"]
+HEADERS = [
+    "Tus-Resumable",
+    "Tus-Version",
+    "Tus-Extension",
+    "Tus-Max-Size",
+    "Upload-Offset",
+    "Upload-Length",
+    "Upload-Metadata",
+    "Upload-Expires",
+]
 NAME_KEYS = ("relativePath", "filename", "name")  # Uppy sends all three
 UNUSED_KEYS = ("filetype", "type")
 LONGEST_METADATA = 20_000
@@ -46,10 +54,11 @@ def number_in(request: Request, header: str) -> int:
 
 def read_metadata(header: str) -> Metadata:
     pairs = _decoded(header)
-    names = [pairs.pop(key, "") for key in NAME_KEYS]
-    if not (name := next((name for name in names if name not in ("", "null")), None)):
+    given = [pairs.pop(key, "") for key in NAME_KEYS]
+    names = [name for name in given if name not in ("", "null")]
+    if not names:
         raise BadInput("Give the file's name in Upload-Metadata, under the key 'filename'.")
-    name, image_set = relative_name(name), pairs.pop("image_set", None) or None
+    name, image_set = relative_name(names[0]), pairs.pop("image_set", None) or None
     if name.lower().endswith(".zip") and not image_set and "collection" not in pairs:
         raise BadInput(
             f"'{name}' may hold images, or be a shapefile or a model. Say which in "

@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from cropline.errors import Conflict
-from cropline.store.database import Database, take_turn
+from cropline.store.database import Database, advisory_lock
 
 HERE = Path(__file__).parent
 
@@ -24,7 +24,7 @@ def upgrade(database: Database) -> None:
     from alembic.config import Config
 
     with database.transaction() as connection:
-        take_turn(connection, "migrations")
+        advisory_lock(connection, "migrations")
         if (found := _current(connection)) not in (None, *revisions()):
             raise Conflict(
                 f"The database has schema {found}, from a later Cropline than this one "

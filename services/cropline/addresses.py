@@ -1,4 +1,4 @@
-"""Which addresses a user may have us call: public ones, and those that the operator allows."""
+"""Which addresses a user may make the service connect to: public ones, and those allowed."""
 
 import socket
 from collections.abc import Callable, Mapping, Sequence
@@ -26,12 +26,17 @@ def resolve_by_dns(host: str) -> list[str]:
 
 @dataclass(frozen=True)
 class AddressGuard:
+    """Keeps links and webhooks out of private networks (server-side request forgery)."""
+
     allowed: Networks
-    setting: str  # the variable that lists them
+    setting: str  # the environment variable that lists the allowed networks, for messages
     resolve: Resolve = resolve_by_dns
 
     def permitted_addresses(self, url: httpx.URL) -> list[str]:
-        """Resolve once. Connect to what this returns, since a second look-up may differ."""
+        """The host's IP addresses, if every one is permitted.
+
+        Connect to these and not to the name, since a second look-up may give others.
+        """
         try:
             addresses = self.resolve(url.raw_host.decode())
         except UnicodeError:
@@ -44,8 +49,8 @@ class AddressGuard:
         return addresses
 
 
-def pinned(url: httpx.URL, address: str, headers: Mapping[str, str]) -> dict[str, Any]:
-    """The arguments of a request that dials `address`. TLS still checks the host's name."""
+def pinned_request(url: httpx.URL, address: str, headers: Mapping[str, str]) -> dict[str, Any]:
+    """httpx's arguments for a request to the IP `address`. TLS still checks the host's name."""
     return {
         "url": url.copy_with(host=address),
         "headers": {**headers, "Host": url.netloc.decode()},

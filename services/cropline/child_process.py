@@ -29,10 +29,10 @@ from cropline.runtime import collect_less_often, prepare_numerics
 
 T = TypeVar("T")
 
-# What a file may take: far more than real ones do, and yet little enough to refuse others quickly.
+# The memory for reading a file: far more than real files need, yet soon used up by a hostile one.
 LEAST_MEMORY = 1 * GB
 MEMORY_PER_BYTE = 1000
-# Allocators keep what they once had, so a child that has grown past this is not used again.
+# Allocators do not give memory back, so a child that has grown past this is not used again.
 REUSABLE_BYTES = 400 * MB
 
 _inside_a_child = False
@@ -46,7 +46,7 @@ def memory_for(size: int) -> int:
 
 
 class Child:
-    """Runs one call at a time. It ends when this process does."""
+    """A child process that runs one call at a time. It ends when this process does."""
 
     def __init__(self, *modules: str) -> None:
         """The child imports `modules` at once, to be ready for its first call."""
@@ -61,7 +61,10 @@ class Child:
         self._connection = Connection(ours.detach())
 
     def call(self, function: Callable[[], T], name: str, memory: int) -> T:
-        """`function` and its result are pickled. `name` is that of the file that it works on."""
+        """Call `function` in the child, with at most `memory` more bytes than it has now.
+
+        The function and its result are pickled. `name` is the file that it reads, for messages.
+        """
         try:
             self._connection.send((function, memory))
             result, error = self._connection.recv()
@@ -86,7 +89,7 @@ class Child:
         return False
 
     def stop(self) -> None:
-        """May be called from another thread, to end a call."""
+        """Kill the child. Another thread may call this, to end a call that is under way."""
         with self._process:
             self._process.kill()
 
@@ -105,7 +108,9 @@ def run_capped(function: Callable[[], T], name: str, size: int) -> T:
     try:
         return child.call(function, name, memory_for(size))
     finally:
-        if not child.is_reusable or _shared.setdefault(key, child) is not child:
+        # Keep it for the next call, unless another thread has put its own child back meanwhile.
+        is_kept = child.is_reusable and _shared.setdefault(key, child) is child
+        if not is_kept:
             child.stop()
 
 
@@ -141,9 +146,10 @@ def _out_of_memory(name: str, memory: int) -> TooLarge:
 
 
 def _serve(connection: Connection, modules: list[str]) -> None:
+    """The child's main loop."""
     global _inside_a_child
     _inside_a_child = True
-    # A signal to the whole group leaves it to the parent to finish its requests.
+    # After a signal to the whole process group, the parent still needs us to finish its requests.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     with suppress(OSError):  # if the machine runs short, this process is the one to lose
@@ -179,19 +185,20 @@ def _answer(connection: Connection, function: Callable[[], Any], memory: int) ->
 
 
 def _allow_memory(amount: int | None) -> None:
-    most = resource.getrlimit(resource.RLIMIT_DATA)[1]
-    if amount is None or 0 <= most < amount:
-        amount = most
-    resource.setrlimit(resource.RLIMIT_DATA, (amount, most))
+    """Set the soft limit on this process's data. None lifts it."""
+    hard_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    if amount is None or 0 <= hard_limit < amount:
+        amount = hard_limit
+    resource.setrlimit(resource.RLIMIT_DATA, (amount, hard_limit))
 
 
 def _end_with_parent() -> None:
-    """The parent holds our standard input, which closes however it dies."""
+    """Exit when standard input closes, which it does however the parent dies."""
     os.read(sys.stdin.fileno(), 1)
     temporary_files.remove_own()
     os._exit(0)
 
 
 if __name__ == "__main__":
-    # Under its own name, which is the one that the functions to be run will import.
+    # Not as `__main__`: the functions to be run import this module, and must see `_inside_a_child`.
     import_module("cropline.child_process")._serve(Connection(int(sys.argv[1])), sys.argv[2:])

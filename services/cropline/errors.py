@@ -1,11 +1,11 @@
-"""What can go wrong, by whose move it is next. Messages name the cause and the cure."""
+"""The errors that users see, sorted by who must act. Messages name the cause and the cure."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-NAMED_CELLS = 20  # in one question
+NAMED_CELLS = 20  # the most cells that one question shows
 
 
 class CroplineError(Exception):
@@ -37,14 +37,14 @@ class Choice:
 
 @dataclass(frozen=True)
 class Question:
-    input: str  # the one that settles it
+    input: str  # the input whose value answers the question
     choices: list[Choice]
     cells: list[Cell] = field(default_factory=list)
     table: str | None = None  # the input that holds the cells
     with_file: bool = False  # the answer is a table option, so the file must be sent again
 
     def about_table(self, name: str) -> "Question":
-        """As asked by a job, whose request names a table's option as `name.option`."""
+        """The question with its table option spelt as a job's request has it: `name.option`."""
         if self.table or not self.with_file:
             return self
         choices = [
@@ -75,7 +75,7 @@ class AmbiguousInput(BadInput):
         self.question = question
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # So that it can cross from a user's own worker processes.
+        # An exception is otherwise pickled with its message alone, and the question would be lost.
         return type(self), (str(self), self.question)
 
 
@@ -88,7 +88,7 @@ class NotFound(CroplineError):
 
 
 class NoSuchProcess(NotFound):
-    """The standard gives this a problem type of its own."""
+    """Apart from `NotFound`, since OGC API - Processes gives it a problem type of its own."""
 
 
 class LostFile(CroplineError):
@@ -96,7 +96,7 @@ class LostFile(CroplineError):
 
 
 class Conflict(CroplineError):
-    """The request is right, but not in the present state."""
+    """The request is valid, but the present state does not allow it."""
 
 
 class TooBusy(CroplineError):
@@ -109,7 +109,7 @@ class Outage(CroplineError):
 
 @contextmanager
 def reading_table(name: str) -> Iterator[None]:
-    """Make a question's answers options of this input alone, and not of every table."""
+    """Make a question that is raised inside refer to the table input `name` alone."""
     try:
         yield
     except AmbiguousInput as error:
@@ -119,7 +119,7 @@ def reading_table(name: str) -> Iterator[None]:
 
 @contextmanager
 def about_input(name: str) -> Iterator[None]:
-    """Begin a refusal's message with the input that it is about."""
+    """Put the input's name in front of the message of a refusal that is raised inside."""
     try:
         yield
     except (BadInput, NotFound) as error:

@@ -14,11 +14,11 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, BinaryIO
 
-from cropline.ranges import Ranges
+from cropline.ranges import RangeReader
 
 
 class File(ABC):
-    """Named bytes. Cheap to pickle unless held in memory, so shards can carry them."""
+    """A named file. It is cheap to pickle unless it is held in memory, so tasks can carry it."""
 
     name: str  # a relative path, extension included
     size: int
@@ -42,7 +42,7 @@ class File(ABC):
             return memoryview(stream.read(end - start))
 
     def local_path(self) -> Path | None:
-        """Where the bytes lie on this machine, if they do. Its name says nothing of the format."""
+        """The file's path, if it is on this machine. The path need not have its extension."""
         return None
 
 
@@ -65,7 +65,7 @@ class LocalFile(File):
 
 
 class TemporaryCopy(LocalFile):
-    """A large output or an unpacked image, on disk for as long as anything holds it."""
+    """A stream copied to a temporary file, which is deleted with the last reference to this."""
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         with stream, NamedTemporaryFile(prefix="cropline-", delete=False) as copy:
@@ -91,7 +91,7 @@ class MemoryFile(File):
 
 
 class JoinedFile(File):
-    """A file that lies in pieces."""
+    """Several files read as one, such as the segments of a resumable upload."""
 
     def __init__(self, name: str, pieces: Sequence[File]) -> None:
         self.name, self._pieces = name, pieces
@@ -103,7 +103,7 @@ class JoinedFile(File):
         return self.checksum("sha256")
 
     def open(self) -> BinaryIO:
-        return io.BufferedReader(Ranges(self._from_one_piece, self.size))
+        return io.BufferedReader(RangeReader(self._from_one_piece, self.size))
 
     def checksum(self, algorithm: str) -> str:
         digest = hashlib.new(algorithm, usedforsecurity=False)
@@ -112,6 +112,7 @@ class JoinedFile(File):
         return digest.hexdigest()
 
     def _from_one_piece(self, start: int, end: int) -> memoryview:
+        """The bytes from `start`, as far as `end` or the end of the piece that `start` is in."""
         index = bisect_right(self._starts, start) - 1
         piece, offset = self._pieces[index], self._starts[index]
         return piece.read_range(start - offset, min(end - offset, piece.size))

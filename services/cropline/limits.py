@@ -76,9 +76,10 @@ def limits() -> Limits:
 
 
 def check_limit(name: str, amount: float, what: str, own: Limits | None = None) -> None:
-    """Refuse an `amount` above the limit called `name`, in a tenant's `own` limits if given.
+    """Raise `TooLarge` if `amount` is above the limit called `name`.
 
-    `what` reads "Cells in 'trial.csv'".
+    `what` begins the message, as in "Cells in 'trial.csv'". `own` is a tenant's own limits, to be
+    used in place of the deployment's.
     """
     limit = getattr(own or limits(), name)
     if amount > limit:
@@ -89,6 +90,7 @@ def check_limit(name: str, amount: float, what: str, own: Limits | None = None) 
 
 
 def setting_of(name: str, own: Limits | None) -> str:
-    """What an operator must change, since a tenant's own limit outranks the variable."""
-    is_own = own is not None and getattr(own, name) != getattr(limits(), name)
-    return f"your tenant's {name}" if is_own else f"CROPLINE_{name.upper()}"
+    """What to call a limit in a message: the tenant's own if it has one, or else the variable."""
+    if own is not None and getattr(own, name) != getattr(limits(), name):
+        return f"your tenant's {name}"
+    return f"CROPLINE_{name.upper()}"

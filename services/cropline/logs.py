@@ -27,7 +27,7 @@ class JsonFormatter(logging.Formatter):
 def set_up_logs(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
-    # Libraries speak only of trouble: their routine lines repeat ours, and may quote signed URLs.
+    # Libraries log only warnings: their routine lines repeat ours, and may quote signed URLs.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     log.setLevel(level.upper())

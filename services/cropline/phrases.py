@@ -7,18 +7,22 @@ from itertools import islice
 LISTED_ITEMS = 12
 LISTED_ROWS = 5
 LONGEST_QUOTATION = 60
+URL = re.compile(r"://(?:[^/\s]*@)?(?P<host>[^/?#;\s'\"]*)[^\s'\"]*")  # from the end of its scheme
 
 
 def listed(
     items: Iterable[str], most: int = LISTED_ITEMS, *, total: int | None = None, joint: str = ", "
 ) -> str:
-    """Such as "a, b, c and 4 more". With `total`, only the items that are shown are read."""
-    every = list(items if total is None else islice(items, most))
-    hidden = (len(every) if total is None else total) - most
-    return joint.join(every[:most]) + (f" and {hidden:,} more" if hidden > 0 else "")
+    """Such as "a, b, c and 4 more". If their `total` is given, only `most` items are read."""
+    if total is None:
+        items = list(items)
+        total = len(items)
+    text = joint.join(islice(items, most))
+    return f"{text} and {total - most:,} more" if total > most else text
 
 
 def quoted(names: Sequence[str]) -> str:
+    """Such as "'a', 'b' and 4 more"."""
     return listed((f"'{name}'" for name in names), total=len(names))
 
 
@@ -49,11 +53,12 @@ def shown(cell: object) -> str:
 
 def echoed(value: object) -> str:
     """A refused value as it was given. A link may hold a secret, so only its host is shown."""
-    return re.sub(r"(://)(?:[^/\s]*@)?([^/?#;\s'\"]*)[^\s'\"]*", r"\1\2/…", repr(value)[:2000])[:80]
+    text = repr(value)[:2000]
+    return URL.sub(r"://\g<host>/…", text)[:80]
 
 
 def first_sentences(sentences: Sequence[str], most: int) -> list[str]:
-    """Warnings, with a count in place of those past `most`."""
+    """The first `most` warnings, and then a sentence that counts the rest."""
     if len(sentences) <= most:
         return list(sentences)
     return [*sentences[:most], f"There are {len(sentences) - most:,} more warnings."]

@@ -1,4 +1,4 @@
-"""Fetch the next files while this one is in use. A request to S3 outlasts the work on an image."""
+"""Fetch the next files while one is in use: a request to S3 can take longer than the work."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +15,7 @@ LARGEST_BYTES = 16 * 2**20
 
 
 def ahead(fetch: Callable[[Item], Fetched], items: Sequence[Item]) -> Iterator[Fetched]:
-    """As `map`, with the next few calls already under way."""
+    """Like `map`, but the next few calls already run in threads."""
     pool = ThreadPoolExecutor(AHEAD)
     try:
         coming = deque(pool.submit(fetch, item) for item in items[:AHEAD])
@@ -25,11 +25,12 @@ def ahead(fetch: Callable[[Item], Fetched], items: Sequence[Item]) -> Iterator[F
         while coming:
             yield coming.popleft().result()
     finally:
-        pool.shutdown(wait=False)  # an abandoned download may end this in the API's event loop
+        # Without waiting: when a download is abandoned, this may run in the API's event loop.
+        pool.shutdown(wait=False)
 
 
 def at_hand(file: File, largest: int = LARGEST_BYTES) -> File:
-    """In memory, unless it is on this machine or large."""
+    """The file read into memory, unless it is on this machine or larger than `largest`."""
     if file.local_path() or file.size > largest:
         return file
     return MemoryFile(file.name, file.read())

@@ -1,4 +1,4 @@
-"""How long computations say how far they are."""
+"""Progress reports from long computations."""
 
 from collections.abc import Collection, Iterator
 from typing import Protocol, TypeVar
@@ -7,17 +7,17 @@ Item = TypeVar("Item")
 
 
 class Progress(Protocol):
-    """Takes the fraction done, from 0 to 1. Cheap to call often; raises once cancelled."""
+    """Takes the fraction done, from 0 to 1. It is cheap, and raises if the job is cancelled."""
 
     def __call__(self, fraction: float, message: str = "", /) -> None: ...
 
 
 def silent(fraction: float, message: str = "", /) -> None:
-    """The progress of a call that nobody watches."""
+    """A `Progress` that does nothing."""
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
-    """The progress of one part, which fills `start` to `end` of the whole."""
+    """A `Progress` for one part of the work, which runs from `start` to `end` of the whole."""
 
     def report(fraction: float, message: str = "", /) -> None:
         progress(start + fraction * (end - start), message)
@@ -26,7 +26,7 @@ def within(progress: Progress, start: float, end: float) -> Progress:
 
 
 def each(items: Collection[Item], progress: Progress) -> Iterator[tuple[Item, Progress]]:
-    """The items, each with its equal share of the progress."""
+    """Yield each item with a `Progress` for its equal share of the work."""
     for done, item in enumerate(items):
         progress(done / len(items))
         yield item, within(progress, done / len(items), (done + 1) / len(items))

@@ -1,18 +1,22 @@
-"""A standard stream over ranged reads."""
+"""A seekable stream over a source that is read by byte ranges, such as an object in S3."""
 
 import io
 from collections.abc import Callable
 from typing import Any
 
-# A request takes as long as some megabytes do, so a reader that goes straight on gets more.
-LEAST_BYTES, MOST_BYTES, GROWTH = 256 * 2**10, 8 * 2**20, 4
+# Each request costs as much time as some megabytes do, so they grow while reading is sequential.
+LEAST_BYTES = 256 * 2**10
+MOST_BYTES = 8 * 2**20
+GROWTH = 4
 
 
-class Ranges(io.RawIOBase):
+class RangeReader(io.RawIOBase):
+    """Reads `size` bytes through `fetch(start, end)`, and caches the last range."""
+
     def __init__(self, fetch: Callable[[int, int], memoryview], size: int) -> None:
         self._fetch, self._size = fetch, size
         self._position = 0
-        self._held, self._held_from = memoryview(b""), 0
+        self._cached, self._cached_from = memoryview(b""), 0
 
     def readable(self) -> bool:
         return True
@@ -21,7 +25,8 @@ class Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}
+        position = origins[whence] + offset
         if position < 0:
             raise OSError("cannot seek before the start of the file")
         self._position = position
@@ -36,15 +41,19 @@ class Ranges(io.RawIOBase):
         return b"".join(iter(lambda: self._take(self._size), b""))
 
     def _take(self, length: int) -> memoryview:
-        """Perhaps less than was asked for, as from any raw stream."""
-        start, held = self._position, len(self._held)
-        if start >= self._size:
+        """The next bytes. As from any raw stream, there may be fewer than `length`."""
+        if self._position >= self._size:
             return memoryview(b"")
-        if not 0 <= start - self._held_from < held:
-            onwards = 0 <= start - self._held_from < held + LEAST_BYTES
-            length_ahead = min(GROWTH * held * onwards, MOST_BYTES)
-            end = min(start + max(length, length_ahead, LEAST_BYTES), self._size)
-            self._held, self._held_from = self._fetch(start, end), start
-        content = self._held[start - self._held_from :][:length]
+        if not 0 <= self._position - self._cached_from < len(self._cached):
+            self._fill_cache(length)
+        content = self._cached[self._position - self._cached_from :][:length]
         self._position += len(content)
         return content
+
+    def _fill_cache(self, length: int) -> None:
+        start, length = self._position, max(length, LEAST_BYTES)
+        is_sequential = 0 <= start - self._cached_from < len(self._cached) + LEAST_BYTES
+        if is_sequential:
+            length = max(length, min(GROWTH * len(self._cached), MOST_BYTES))
+        self._cached = self._fetch(start, min(start + length, self._size))
+        self._cached_from = start

@@ -1,6 +1,6 @@
-"""Fetch a file from a user's HTTPS link, through the address guard, going on after breaks.
+"""Download a file from a user's HTTPS link, through the address guard, resuming after breaks.
 
-A link's query is often its password, so no message here repeats a link, or a library's own words.
+A link's query is often its password, so no message here quotes a link or a library's error.
 """
 
 import re
@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import httpx
 
-from cropline.addresses import AddressGuard, parse_url, pinned, tls_context
+from cropline.addresses import AddressGuard, parse_url, pinned_request, tls_context
 from cropline.errors import BadInput
 
 T = TypeVar("T")
@@ -22,9 +22,9 @@ T = TypeVar("T")
 MOST_REDIRECTS = 5
 PAUSES_SECONDS = (0.2, 1, 2, 4, 8, 15)  # between tries that bring nothing new
 TIMEOUT = httpx.Timeout(60, connect=10)
-# A server that is slower for long would keep a worker from others.
+# A download that stays slower than this is given up, since it keeps a worker from other jobs.
 LEAST_BYTES_PER_SECOND, GRACE_SECONDS = 10_000, 300
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 CONTENT_RANGE = re.compile(r"bytes ([0-9]{1,18})-[0-9]+/([0-9]{1,18})")
 REFUSALS = {
     **dict.fromkeys((400, 401, 403), "The link may have expired, or be cut short. Make a new one."),
@@ -48,7 +48,7 @@ class RemoteFile:
 
 
 def look_up(link: str, guard: AddressGuard) -> RemoteFile:
-    """By a GET of the first byte, since a presigned link does not allow HEAD."""
+    """Learn a file's name and size by a GET of its first byte: presigned links allow no HEAD."""
 
     def ask() -> RemoteFile:
         with _get(link, {"Range": "bytes=0-0"}, guard) as reply:
@@ -66,10 +66,10 @@ def name_in_link(link: str) -> str:
 
 
 def fetch(file: RemoteFile, part: range | None, guard: AddressGuard) -> Iterator[bytes]:
-    """A part of a file that takes ranges, going on after each break; or else the whole file.
+    """Yield the bytes in the range `part`, resuming after each break. None is the whole file.
 
-    The whole file may differ at each request, as a ZIP made on demand does. So a break in it raises
-    `Interrupted`, and the caller must begin again.
+    A whole file cannot be resumed, since it may differ at each request, as a ZIP made on demand
+    does. A break in it raises `Interrupted`, and the caller must begin again.
     """
     if part is None:
         with _get(file.link, {}, guard) as reply:
@@ -110,6 +110,7 @@ def _pause(pauses: Iterator[float], cause: Interrupted) -> None:
 
 @contextmanager
 def _get(link: str, headers: dict[str, str], guard: AddressGuard) -> Iterator[httpx.Response]:
+    """Send a GET, and follow its redirects. Every host on the way must pass the guard."""
     url = httpx.URL(link)
     try:
         for _ in range(MOST_REDIRECTS + 1):
@@ -142,7 +143,9 @@ def _open(
     )
     for address in addresses:
         try:
-            return stack.enter_context(client.stream("GET", **pinned(url, address, headers)))
+            return stack.enter_context(
+                client.stream("GET", **pinned_request(url, address, headers))
+            )
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             if _is_untrusted(error):
                 raise BadInput(f"The certificate of '{url.host}' cannot be trusted.") from None
@@ -156,13 +159,14 @@ def _is_untrusted(error: BaseException | None) -> bool:
 
 
 def _check_status(status: int) -> None:
-    if status in PASSING_STATUSES:
+    if status in TRANSIENT_STATUSES:
         raise Interrupted(f"it answered {status}")
     if status not in (200, 206):
         raise BadInput(f"The server answered {status}. {REFUSALS.get(status, 'Check the link.')}")
 
 
 def _check_part(file: RemoteFile, reply: httpx.Response, position: int) -> None:
+    """Raise unless the reply is from the same version of the file, and starts at `position`."""
     if (_version_in(reply), _whole_size(reply)) != (file.version, file.size):
         raise BadInput(REFUSALS[412])
     given = CONTENT_RANGE.fullmatch(reply.headers.get("content-range", ""))
@@ -173,8 +177,8 @@ def _check_part(file: RemoteFile, reply: httpx.Response, position: int) -> None:
 def _body(reply: httpx.Response) -> Iterator[bytes]:
     began = time.monotonic()
     for chunk in reply.iter_bytes():
-        owed = (time.monotonic() - began - GRACE_SECONDS) * LEAST_BYTES_PER_SECOND
-        if reply.num_bytes_downloaded < owed:
+        least_bytes = (time.monotonic() - began - GRACE_SECONDS) * LEAST_BYTES_PER_SECOND
+        if reply.num_bytes_downloaded < least_bytes:
             raise BadInput(f"The server sends under {LEAST_BYTES_PER_SECOND:,} bytes a second.")
         yield chunk
 

@@ -13,7 +13,7 @@ PREFIX = "cropline-temporary-"
 
 @cache
 def own_folder() -> Path:
-    """Locked for as long as this process lives. It becomes the place of all its temporary files."""
+    """The folder for all of this process's temporary files. It is locked while we live."""
     unlocked = Path(tempfile.mkdtemp(prefix="cropline-new-"))
     fcntl.flock(os.open(unlocked, os.O_RDONLY), fcntl.LOCK_EX)
     # Named only now, so that nobody takes it for abandoned before it is locked.
@@ -23,6 +23,7 @@ def own_folder() -> Path:
 
 
 def remove_abandoned() -> None:
+    """Remove the folders of dead processes, which are those that can be locked."""
     for folder in own_folder().parent.glob(f"{PREFIX}*"):
         with suppress(OSError):  # it is in use, or another user's, or gone
             descriptor = os.open(folder, os.O_RDONLY)

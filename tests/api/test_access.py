@@ -74,7 +74,9 @@ def test_every_data_route_needs_a_key(service, call):
     for sender in (service.http_with(None), service.http_with("wrong")):
         for method, route in ROUTES:
             response = call(sender, method, route)
-            assert response.status_code == 401 and (method == "HEAD" or problem(response, 401))
+            assert response.status_code == 401, (method, route)
+            if method != "HEAD":
+                problem(response, 401, "key")
             assert response.headers["www-authenticate"] == "Bearer"
 
 

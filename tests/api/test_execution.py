@@ -69,7 +69,7 @@ def test_wrapped_values_are_unwrapped(http):
     ("body", "words"),
     [
         ({"inputs": {"shard": 2}}, "did you mean 'shards'"),
-        ({"inputs": {"shards": "many"}}, "'shards'"),
+        ({"inputs": {"shards": "many"}}, "'shards': It must be a whole number; got 'many'."),
         (
             {"inputs": {"dataset": {"href": "https://data.invalid/t.csv"}}},
             "No other address is fetched",
@@ -77,7 +77,7 @@ def test_wrapped_values_are_unwrapped(http):
         ({"inputs": {"dataset": 7}}, "upload's id"),
         ({"shards": 2}, "belongs among the inputs"),
         ({"outputs": {"tabel": {}}}, "no output 'tabel'"),
-        ({"response": "raw"}, "'response'"),
+        ({"response": "raw"}, "'response': It must be 'document'; got 'raw'."),
         ([], "JSON object"),
     ],
 )

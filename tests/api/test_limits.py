@@ -66,7 +66,7 @@ def test_a_full_queue_refuses_only_its_tenants_new_jobs(service, http, gate):
     jobs = [submit(http, gate=gate, headers={"Idempotency-Key": str(n)}) for n in range(3)]
     refusal = execute(http, "echo")
     problem(refusal, 429, "MAX_QUEUED_JOBS")
-    assert refusal.headers["retry-after"]
+    assert refusal.headers["retry-after"] == "1"
     assert submit(http, gate=gate, headers={"Idempotency-Key": "0"}) == jobs[0]
     submit(service.http_with(service.new_tenant()), "echo")
     gate.touch()

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -75,4 +76,5 @@ def test_one_request_id_ties_the_apis_and_the_workers_logs(service, http, key):
         return {line["message"] for line in lines if line["job_id"] == job}
 
     wait_until(lambda: messages() == {"request", "task ended"})
-    assert http.get("/jobs", headers={"X-Request-ID": "a b"}).headers["x-request-id"] != "a b"
+    replaced = http.get("/jobs", headers={"X-Request-ID": "a b"}).headers["x-request-id"]
+    assert re.fullmatch("[0-9a-f]{16}", replaced)

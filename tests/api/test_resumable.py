@@ -100,7 +100,9 @@ def test_what_came_before_a_hang_up_is_kept(service, key, http):
 def test_the_protocols_rules(service, http):
     offered = service.http_with(None).options("/uploads").headers
     assert offered["tus-extension"] == "creation,termination,expiration"
-    assert problem(http.post("/uploads"), 412) and http.post("/uploads").headers["tus-version"]
+    without_version = http.post("/uploads")
+    problem(without_version, 412, "Tus-Resumable: 1.0.0")
+    assert without_version.headers["tus-version"] == "1.0.0"
     problem(http.post("/uploads", headers=TUS), 400, "Upload-Length")
     problem(announce(http, 5), 422, "'filename'")
     problem(announce(http, 5, filename="a.csv", shet="1"), 422, "did you mean 'sheet'")

@@ -9,6 +9,7 @@ from openapi_schema_validator import OAS30Validator
 from owslib.ogcapi.processes import Processes
 
 from cropline.processes.registry import processes
+from cropline.version import VERSION
 from cropline_api.older_schemas import older_schema
 from tests.support.calls import execute, problem, summary
 
@@ -68,10 +69,8 @@ def test_core_discovery_and_exceptions(embedded):
 def test_every_process_is_described_in_full(embedded):
     for listed in embedded.http.get("/processes").json()["processes"]:
         described = embedded.http.get(listed["links"][0]["href"]).json()
-        assert described["version"] and described["jobControlOptions"] == [
-            "async-execute",
-            "dismiss",
-        ]
+        assert described["version"] == VERSION
+        assert described["jobControlOptions"] == ["async-execute", "dismiss"]
         assert {"summary", "table", "report", "provenance"} <= described["outputs"].keys()
         for name, given in described["inputs"].items():
             assert "$ref" in given["schema"] or not forbidden_by_ogc(given["schema"]), name

@@ -41,7 +41,8 @@ def test_ranges_that_cannot_be_given(http, image):
     assert whole.headers["accept-ranges"] == "bytes"
     for wanted in (f"bytes={len(IMAGE)}-", "bytes=-0"):
         refusal = http.get(image, headers={"Range": wanted})
-        assert problem(refusal, 416) and refusal.headers["content-range"] == f"bytes */{len(IMAGE)}"
+        problem(refusal, 416, f"{len(IMAGE):,} bytes")
+        assert refusal.headers["content-range"] == f"bytes */{len(IMAGE)}"
     for wanted in ("bytes=5-1", "bytes=0-1,5-6", "rows=1-2"):
         assert http.get(image, headers={"Range": wanted}).content == IMAGE
     for tag, status in ((whole.headers["etag"], 206), ('"another"', 200)):

@@ -13,7 +13,7 @@ from cropline.jobs.backend import Backend
 from cropline.settings import Settings
 from cropline.store import keys, tenants
 from cropline_migrations.upgrade import upgrade
-from cropline_worker.webhooks import Courier
+from cropline_worker.webhooks import WebhookSender
 from tests.support.calls import execute, problem, submit, summary
 from tests.support.servers import LOOPBACK, wait_until
 
@@ -157,6 +157,6 @@ def test_the_call_goes_to_the_address_that_was_checked(tmp_path, receiver):
     for networks in ("", "127.0.0.1/32"):
         backend = Backend.open(Settings(data_dir=tmp_path, webhook_networks=networks), print)
         upgrade(backend.database)
-        Courier(backend, resolve).deliver(delivery, ["whsec_AAAA"])
+        WebhookSender(backend, resolve).deliver(delivery, ["whsec_AAAA"])
         assert len(calls) == bool(networks)
     assert looked_up == ["hooks.invalid"] * 2 and calls[0][1]["Host"] == named[7:]

@@ -25,7 +25,7 @@ def stream(requests):
         requests.append(end - start)
         return memoryview(CONTENT)[start:end]
 
-    return io.BufferedReader(ranges.Ranges(fetch, len(CONTENT)))
+    return io.BufferedReader(ranges.RangeReader(fetch, len(CONTENT)))
 
 
 @given(st.lists(st.tuples(st.integers(-400_000, 9_000_000), st.integers(-1, 3_000_000))))
@@ -67,9 +67,9 @@ def test_calls_overlap_keep_their_order_and_stay_only_a_little_ahead():
 def test_a_file_still_being_written_is_handed_on_only_once_it_is_stored(tmp_path):
     storage, keys = Storage(tmp_path.as_uri()), iter(["a", "a/inside_a_file"])
     destination = SimpleNamespace(storage=storage, new_key=lambda: next(keys))
-    arrivals = ObjectWriter(destination)
-    parcel = payloads.pack(arrivals.add("x.png", io.BytesIO(b"mask")), destination)
-    file = payloads.unpack(parcel, storage)
+    writer = ObjectWriter(destination)
+    payload = payloads.pack(writer.add("x.png", io.BytesIO(b"mask")), destination)
+    file = payloads.unpack(payload, storage)
     assert type(file) is StoredFile and (file.name, file.size, file.read()) == ("x.png", 4, b"mask")
     with pytest.raises(Outage):
-        pickle.dumps(arrivals.add("y.png", io.BytesIO(b"lost")))
+        pickle.dumps(writer.add("y.png", io.BytesIO(b"lost")))

@@ -1,4 +1,4 @@
-"""Which task each child is running, by its own word.
+"""Which task each child is running, as the child itself records it in a small file.
 
 The database says the same, unless a crash or a failover has made it forget a claim.
 """
@@ -13,7 +13,7 @@ from cropline import temporary_files
 from cropline.jobs.claims import Task
 
 FOLDER = "CROPLINE_WORKER_FOLDER"  # how the parent tells its children where to write
-NOTE_BYTES = 100
+CLAIM_BYTES = 100
 
 
 def make_folder() -> None:
@@ -22,13 +22,14 @@ def make_folder() -> None:
     os.environ[FOLDER] = str(folder)
 
 
-def note_of(task: Task) -> str:
+def claim_of(task: Task) -> str:
+    """What a child writes while it runs this claim of the task."""
     return f"{task.id} {task.epoch}"
 
 
 @contextmanager
 def running(task: Task) -> Iterator[None]:
-    _write(note_of(task))
+    _write(claim_of(task))
     try:
         yield
     finally:
@@ -37,19 +38,19 @@ def running(task: Task) -> Iterator[None]:
 
 def read() -> dict[int, str]:
     """The note of each busy child, by its process id."""
-    notes = {
+    claims = {
         int(file.name): file.read_text().strip() for file in Path(os.environ[FOLDER]).iterdir()
     }
-    return {pid: note for pid, note in notes.items() if note}
+    return {pid: claim for pid, claim in claims.items() if claim}
 
 
 def forget(pid: int) -> None:
     Path(os.environ[FOLDER], str(pid)).unlink(missing_ok=True)
 
 
-def _write(note: str) -> None:
+def _write(claim: str) -> None:
     with suppress(OSError):  # a full disk must not stop the work
-        os.pwrite(_own_file(), note.ljust(NOTE_BYTES).encode(), 0)
+        os.pwrite(_own_file(), claim.ljust(CLAIM_BYTES).encode(), 0)
 
 
 @cache

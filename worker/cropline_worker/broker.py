@@ -18,7 +18,7 @@ from cropline.version import VERSION
 from cropline_worker import sqlite_transport
 
 TASK = "cropline.run"
-REST_SECONDS = 1.0
+BACKOFF_SECONDS = 1.0  # after a failure, nothing is published for this long
 
 # Lost messages are published again from the database, so the broker need not keep or restore
 # unacknowledged ones. Trying to restore them to a Redis that has gone away crashes Celery.
@@ -74,26 +74,26 @@ def celery_app(settings: Settings) -> Celery:
 
 
 class Publisher:
-    """Never raises and never waits long: the sweeper makes up for a failed publish."""
+    """Puts task ids on the broker. It never raises or waits long: the sweeper publishes again."""
 
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings)
         self._lock = threading.Lock()
         self._producer: Any = None
-        self._resting_until = 0.0
+        self._backoff_until = 0.0
 
     def __call__(self, tasks: Sequence[Record]) -> None:
         if not tasks:
             return
         with self._lock:
-            if time.monotonic() < self._resting_until:
+            if time.monotonic() < self._backoff_until:
                 return
             try:
                 for task in tasks:
                     self._send(task.id, queue_of(task.release))
             except Exception as error:
                 log.warning("could not publish: %s", error)
-                self._producer, self._resting_until = None, time.monotonic() + REST_SECONDS
+                self._producer, self._backoff_until = None, time.monotonic() + BACKOFF_SECONDS
 
     def check(self) -> None:
         """Raises if the broker cannot be reached."""

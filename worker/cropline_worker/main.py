@@ -30,10 +30,11 @@ def run_worker() -> None:
     slots = settings.slots or max(2, resources.cores())
     memory = settings.worker_memory_bytes or int(SHARE_OF_MEMORY * resources.memory_bytes())
     activity.make_folder()
-    watch = guard.Guard(backend, worker, slots, memory)
-    repeat("guard", watch.tick, guard.TICK_SECONDS)
+    task_guard = guard.Guard(backend, worker, slots, memory)
+    repeat("guard", task_guard.tick, guard.TICK_SECONDS)
     repeat("sweeper", sweeper.Sweeper(backend).tick, sweeper.TICK_SECONDS)
-    repeat("courier", webhooks.Courier(backend).tick, webhooks.TICK_SECONDS)
+    # Logs know the webhook sender as the courier.
+    repeat("courier", webhooks.WebhookSender(backend).tick, webhooks.TICK_SECONDS)
     repeat("temporary files", temporary_files.remove_abandoned, 2)
     repeat("trash", partial(housekeeping.empty_trash, backend), 1)
     repeat("chores", partial(housekeeping.run_chores, backend), 2)
@@ -54,26 +55,29 @@ def run_worker() -> None:
     signalled = threading.Event()
     signals.worker_shutting_down.connect(lambda **_: signalled.set(), weak=False)
 
-    def see_out() -> None:
+    def drain_when_stopped() -> None:
         # Celery also stops taking tasks after an error of its own. Leaving then gets us restarted.
         while not signalled.wait(0.5) and consumer.blueprint.state in (None, RUN):
             pass
-        _drain(watch, settings.drain_seconds, exit_code=0 if signalled.is_set() else 1)
+        _drain(task_guard, settings.drain_seconds, exit_code=0 if signalled.is_set() else 1)
 
-    ending = threading.Thread(target=see_out, daemon=True)
-    ending.start()
+    draining = threading.Thread(target=drain_when_stopped, daemon=True)
+    draining.start()
     consumer.start()
-    ending.join()
+    draining.join()
 
 
-def _drain(watch: guard.Guard, seconds: float, exit_code: int) -> None:
-    """Celery would wait for running tasks without end."""
+def _drain(task_guard: guard.Guard, seconds: float, exit_code: int) -> None:
+    """Give running tasks `seconds` to finish, hand back the rest, and exit.
+
+    Celery by itself would wait for them without end.
+    """
     log.info("draining")
     deadline = time.monotonic() + seconds
     try:
-        while time.monotonic() < deadline and watch.is_busy():
+        while time.monotonic() < deadline and task_guard.is_busy():
             time.sleep(0.05)
-        watch.hand_back()
+        task_guard.hand_back()
     except Outage:
         log.warning("could not hand tasks back; their leases will lapse")
     finally:

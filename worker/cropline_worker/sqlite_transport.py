@@ -1,7 +1,7 @@
-"""kombu's SQLAlchemy transport, mended for use as the embedded broker.
+"""kombu's SQLAlchemy transport, adapted for use as the embedded broker.
 
 The stock one polls once a second and keeps delivered rows. It also has no event loop, so Celery
-gives it a pool whose children share one lock, which a killed child can take to its grave.
+gives it a pool whose children share one lock, which stays locked if its holder is killed.
 """
 
 import json

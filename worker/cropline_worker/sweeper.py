@@ -11,17 +11,17 @@ TICK_SECONDS = 0.5
 class Sweeper:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._in_touch_since = self._last_sweep = time.monotonic()
+        self._connected_since = self._last_sweep = time.monotonic()
 
     def tick(self) -> None:
-        patience = self._backend.settings.lease_seconds / 2
+        grace = self._backend.settings.lease_seconds / 2
         releases.adopt_stranded_tasks(self._backend)
         dispatch.republish(self._backend)
         dispatch.refill_all(self._backend)
         now = time.monotonic()
-        if now - self._last_sweep > patience:
-            self._in_touch_since = now
+        if now - self._last_sweep > grace:
+            self._connected_since = now
         self._last_sweep = now
         # While the database was away nobody could renew, so live workers get time to do so now.
-        if now - self._in_touch_since > patience:
+        if now - self._connected_since > grace:
             leases.expire(self._backend)

@@ -50,17 +50,17 @@ def run(task_id: str) -> None:
 def _set_up_logs(**_: Any) -> None:
     set_up_logs(settings.log_level)
     for handler in logging.getLogger().handlers:
-        handler.addFilter(_is_news)
+        handler.addFilter(_is_worth_logging)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Celery reports each killed child as a crash. The guard tells those that it has not killed."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Drop Celery's report of each killed child. The guard logs the unexpected deaths."""
     message = record.getMessage()
     return "WorkerLostError" not in message and "exited with 'signal 9" not in message
 
 
 @signals.worker_process_init.connect
-def _get_ready(**_: Any) -> None:
+def _prepare_child(**_: Any) -> None:
     collect_less_often()
     temporary_files.own_folder()
     backend()

@@ -1,4 +1,4 @@
-"""Sends the webhook calls that are owed, signed as Standard Webhooks, outside any job's slot."""
+"""Send the webhook calls that are due, signed as Standard Webhooks, outside any job's slot."""
 
 import asyncio
 import base64
@@ -7,10 +7,18 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from http import HTTPStatus
 
 import httpx
 
-from cropline.addresses import AddressGuard, Resolve, parse_url, pinned, resolve_by_dns, tls_context
+from cropline.addresses import (
+    AddressGuard,
+    Resolve,
+    parse_url,
+    pinned_request,
+    resolve_by_dns,
+    tls_context,
+)
 from cropline.errors import BadInput, Outage, about_input
 from cropline.jobs import webhook_outbox
 from cropline.jobs.backend import Backend
@@ -35,20 +43,22 @@ def permitted_target(
         return url, guard.permitted_addresses(url)
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, backend: Backend, resolve: Resolve = resolve_by_dns) -> None:
         self._backend, self._resolve = backend, resolve
-        self._calls: dict[threading.Thread, str] = {}
+        self._calls: dict[threading.Thread, str] = {}  # the tenant of each call under way
 
     def tick(self) -> None:
+        """Start a thread for each due call, within the limits, until none is left."""
         while True:
             self._calls = {call: tenant for call, tenant in self._calls.items() if call.is_alive()}
             counts = Counter(self._calls.values())
             busy = [tenant for tenant, n in counts.items() if n >= CALLS_AT_ONCE_PER_TENANT]
             full = len(self._calls) >= CALLS_AT_ONCE
             if not full and (due := webhook_outbox.take_due(self._backend.database, busy)):
-                call = threading.Thread(target=self.deliver, args=due, daemon=True)
-                self._calls[call] = due[0].tenant_id
+                delivery, secrets = due
+                call = threading.Thread(target=self.deliver, args=(delivery, secrets), daemon=True)
+                self._calls[call] = delivery.tenant_id
                 call.start()
             elif full or busy:
                 time.sleep(0.02)
@@ -58,10 +68,11 @@ class Courier:
     def deliver(self, delivery: Record, secrets: list[str]) -> None:
         try:
             url, addresses = permitted_target(delivery.url, self._backend.settings, self._resolve)
-            post = _post(url, addresses, delivery.body, _signed(delivery, secrets))
+            post = _post(url, addresses, delivery.body, _signature_headers(delivery, secrets))
             # httpx times each read apart, so a trickling server could hold a call for ever.
             status = asyncio.run(asyncio.wait_for(post, TIMEOUT_SECONDS))
-            finished, outcome = 200 <= status < 300 or status == 410, f"status {status}"
+            finished = 200 <= status < 300 or status == HTTPStatus.GONE
+            outcome = f"status {status}"
         except BadInput as error:
             finished, outcome = True, str(error)
         except Exception as error:  # whatever the cause, the attempt must be counted
@@ -72,7 +83,7 @@ class Courier:
             webhook_outbox.settle(self._backend.database, delivery, finished)
 
 
-def _signed(delivery: Record, secrets: list[str]) -> dict[str, str]:
+def _signature_headers(delivery: Record, secrets: list[str]) -> dict[str, str]:
     now = str(int(time.time()))
     message = f"{delivery.id}.{now}.{delivery.body}".encode()
     keys = [base64.b64decode(secret.removeprefix("whsec_")) for secret in secrets]
@@ -88,7 +99,7 @@ async def _post(url: httpx.URL, addresses: list[str], body: str, headers: dict[s
     ) as client:
         for address in addresses:
             with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                request = pinned(url, address, headers)
+                request = pinned_request(url, address, headers)
                 async with client.stream("POST", content=body, **request) as response:
                     return response.status_code
     raise ConnectionError

@@ -12,7 +12,7 @@ from cropline.formats.tables.schema import name_key
 from cropline.jobs.references import upload_named_by
 from cropline.processes.binding import checked_options
 from cropline.store import uploads
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline_api.inspections import inspect_upload
 from cropline_api.state import Service
 
@@ -31,22 +31,22 @@ async def read_again(
     if same := await service.read(uploads.find_reading, upload, original.file, options):
         return same
     sheet = original.info["read_as"].get("sheet")
-    intake = Intake(storage, tenant_id, "table")
+    incoming = IncomingUpload(storage, tenant_id, "table")
 
     def record(connection: Connection) -> None:
-        uploads.create(connection, intake)
-        new_sheet = (intake.entries[0].info or {})["read_as"].get("sheet")
+        uploads.create(connection, incoming)
+        new_sheet = (incoming.entries[0].info or {})["read_as"].get("sheet")
         if name_key(new_sheet or "") == name_key(sheet or ""):
-            uploads.replace(connection, tenant_id, upload_id, intake.id)
+            uploads.replace(connection, tenant_id, upload_id, incoming.id)
 
     try:
         copy = JoinedFile(original.file.name, [original.file])
-        await inspect_upload(service, intake, options, [(copy, b"")])
+        await inspect_upload(service, incoming, options, [(copy, b"")])
         await service.write(record)
     except (BadInput, Conflict, NotFound):
-        await service.in_thread(intake.abandon)
+        await service.in_thread(incoming.abandon)
         raise
-    return intake.id
+    return incoming.id
 
 
 async def with_more_options(

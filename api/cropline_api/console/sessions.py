@@ -38,7 +38,7 @@ async def refuse_other_origins(request: Request) -> None:
 async def _signed_in(request: Request) -> Caller:
     ticket = dict(parse_qsl(request.cookies.get(_cookie(request)["key"], "")))
     caller = (
-        await service_of(request).keyring.by_id(ticket["signer"]) if "signer" in ticket else None
+        await service_of(request).key_cache.by_id(ticket["signer"]) if "signer" in ticket else None
     )
     expires, signature = ticket.get("expires", ""), ticket.get("signature", "")
     if not (caller and signing.is_valid(caller, PREFIX, expires, signature)):

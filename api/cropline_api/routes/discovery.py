@@ -41,7 +41,8 @@ LANDING_LINKS = [
 @router.get("/", response_model=dict[str, Any])
 async def landing_page(request: Request) -> Response:
     """A browser is led to the console, unless it asks for `?f=json`."""
-    base, accepted, vary = base_url(request), request.headers.get("accept", ""), {"Vary": "Accept"}
+    base, vary = base_url(request), {"Vary": "Accept"}
+    accepted = request.headers.get("accept", "")
     if "text/html" in accepted and JSON not in accepted and request.query_params.get("f") != "json":
         return RedirectResponse(base + PREFIX, 303, vary)
     links = [{"href": base + path, "rel": rel, "type": kind} for path, rel, kind in LANDING_LINKS]

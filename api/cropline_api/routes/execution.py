@@ -12,9 +12,9 @@ from cropline.jobs.documents import status_document
 from cropline.processes.declaration import Process
 from cropline.processes.registry import find_process, processes
 from cropline.store.database import Record
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline_api import bodies, job_requests
-from cropline_api.auth import Who
+from cropline_api.auth import Authenticated
 from cropline_api.replies import json_reply
 from cropline_api.routes.jobs import waited_for
 from cropline_api.schemas import BINARY, PREFER, PROBLEMS, JobStatus, header
@@ -26,23 +26,23 @@ PATH = "/processes/{}/execution"
 IDEMPOTENCY = header("Idempotency-Key", "A retry with the same key gives the same job.")
 
 
-async def execute(request: Request, caller: Who) -> Response:
+async def execute(request: Request, caller: Authenticated) -> Response:
     process = find_process(request.scope["path"].split("/")[-2])
     uploads: dict[str, str] = {}
     if bodies.is_multipart(request):
-        job, made, uploads = await _submit_form(request, caller.tenant_id, process)
+        job, is_new, uploads = await _submit_form(request, caller.tenant_id, process)
     else:
-        order = await job_requests.order_from(
+        job_request = await job_requests.job_request_from(
             request, caller.tenant_id, process, await bodies.read_json(request)
         )
-        job, made = await submit_order(request, order)
+        job, is_new = await submit_job(request, job_request)
     request.scope["job_id"] = job.id
     job = await waited_for(request, job)
     document = status_document(job, base_url(request))
     if uploads:
         document["uploads"] = uploads
     headers = {"Location": document["links"][0]["href"]}
-    if not made:
+    if not is_new:
         headers["Idempotent-Replayed"] = "true"
     if "respond-async" in request.headers.get("prefer", ""):
         headers["Preference-Applied"] = "respond-async"
@@ -52,47 +52,60 @@ async def execute(request: Request, caller: Who) -> Response:
 async def _submit_form(
     request: Request, tenant_id: str, process: Process
 ) -> tuple[Record, bool, dict[str, str]]:
+    """The job, whether it is new, and the ids of the uploads that came with it."""
     service = service_of(request)
     if "idempotency-key" not in request.headers:  # a retry must get its job, full queue or not
         await asyncio.to_thread(service.quotas.admit_job, request.scope["caller"], reserve=False)
     if all(given.kind != "images" for given in process.file_inputs.values()):
         bodies.check_declared_size(request, len(process.file_inputs))
 
-    def intake_for(name: str) -> Intake | None:
+    def upload_for(name: str) -> IncomingUpload | None:
         if name in process.file_inputs:
             wanted = process.file_inputs[name]
-            return Intake(service.backend.storage, tenant_id, wanted.kind, wanted.takes_several)
+            return IncomingUpload(
+                service.backend.storage, tenant_id, wanted.kind, wanted.takes_several
+            )
         if name in process.inputs.model_fields or name in job_requests.ENVELOPE:
             return None
         known = ", ".join(process.file_inputs) or "none"
         raise BadInput(f"'{process.id}' has no file input '{name}'. It has: {known}.")
 
-    async with bodies.read_form(request, intake_for) as form:
+    async with bodies.read_form(request, upload_for) as form:
         body = await job_requests.body_of_form(request, process, form)
-        order = await job_requests.order_from(request, tenant_id, process, body)
-        job, made = await submit_order(request, replace(order, intakes=form.intakes))
-    if not made:
+        job_request = await job_requests.job_request_from(request, tenant_id, process, body)
+        job, is_new = await submit_job(
+            request, replace(job_request, incoming_uploads=form.incoming_uploads)
+        )
+    if not is_new:
         await form.abandon(request)
-    return job, made, {name: intake.id for name, intake in form.intakes.items() if made}
+        return job, is_new, {}
+    return job, is_new, {name: incoming.id for name, incoming in form.incoming_uploads.items()}
 
 
-async def submit_order(request: Request, order: submission.Order) -> tuple[Record, bool]:
-    """The job, and whether this call made it."""
+async def submit_job(request: Request, job_request: submission.JobRequest) -> tuple[Record, bool]:
+    """The job, and whether it is new, as it is not for a repeated Idempotency-Key."""
     service = service_of(request)
 
-    def check() -> Record | submission.Checked:
-        if earlier := submission.earlier_job(service.backend, order):
+    def check() -> Record | submission.CheckedRequest:
+        if earlier := submission.earlier_job(service.backend, job_request):
             return earlier
         service.quotas.admit_job(request.scope["caller"])
-        return submission.check(service.backend, order)
+        return submission.check(service.backend, job_request)
 
-    # Checking a table may read it from the object store.
-    found = await (service.in_thread if order.process.table_inputs else asyncio.to_thread)(check)
-    return await service.accept(found) if isinstance(found, submission.Checked) else (found, False)
+    if job_request.process.table_inputs:  # checking a table may read it from the object store
+        found = await service.in_thread(check)
+    else:
+        found = await asyncio.to_thread(check)
+    if isinstance(found, submission.CheckedRequest):
+        return await service.accept(found)
+    return found, False
 
 
 def with_request_bodies(document: dict[str, Any]) -> dict[str, Any]:
-    """Complete the OpenAPI document. Start-up does not wait for every process's schema."""
+    """Add each process's request body to the OpenAPI document.
+
+    This is left until the document is asked for, since making every schema would slow the start.
+    """
     for process in processes().values():
         document["paths"][PATH.format(process.id)]["post"]["requestBody"] = _request_body(process)
     return document

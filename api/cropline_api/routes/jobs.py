@@ -15,7 +15,7 @@ from cropline.jobs.documents import status_document
 from cropline.phrases import quoted
 from cropline.store.database import Record
 from cropline_api import signing
-from cropline_api.auth import Who, is_revoked, refuse_if_revoked
+from cropline_api.auth import Authenticated, is_revoked, refuse_if_revoked
 from cropline_api.disconnects import unless_abandoned
 from cropline_api.job_requests import new_title
 from cropline_api.replies import json_reply, page_links, polled_reply, wait_seconds
@@ -33,7 +33,9 @@ Signed = Annotated[bool, Query(description="Give links that work without a key f
 
 
 @router.get("/jobs/{job_id}", response_model=JobStatus, openapi_extra={"parameters": [PREFER]})
-async def get_job(request: Request, caller: Who, job_id: str, signed: Signed = False) -> Response:
+async def get_job(
+    request: Request, caller: Authenticated, job_id: str, signed: Signed = False
+) -> Response:
     """The job's status. With `signed`, it links to its events for a browser."""
     service = service_of(request)
     job = await service.job(caller.tenant_id, job_id)
@@ -48,7 +50,7 @@ async def get_job(request: Request, caller: Who, job_id: str, signed: Signed = F
 @router.get("/jobs", response_model=JobList)
 async def list_jobs(
     request: Request,
-    caller: Who,
+    caller: Authenticated,
     id: Many = None,
     status: Many = None,
     processID: Many = None,
@@ -66,7 +68,7 @@ async def list_jobs(
     cursor: Annotated[str | None, Query(description="From the `next` link.")] = None,
 ) -> Response:
     """Jobs, newest first."""
-    ids, statuses = _words("id", id), _words("status", status)
+    ids, statuses = _split_values("id", id), _split_values("status", status)
     if unknown := [word for word in statuses if word not in get_args(queries.Status)]:
         raise BadInput(
             f"There is no status {quoted(unknown)}: use {quoted(get_args(queries.Status))}."
@@ -75,7 +77,13 @@ async def list_jobs(
     if updated_since:
         since = updated_since.replace(tzinfo=updated_since.tzinfo or UTC).timestamp()
     wanted = listing.JobFilter(
-        ids, statuses, _words("processID", processID), label or (), since, search, input
+        ids=ids,
+        statuses=statuses,
+        process_ids=_split_values("processID", processID),
+        labels=label or (),
+        updated_since=since,
+        search=search,
+        source_id=input,
     )
     size = min(limit or len(ids) or 100, MOST_PER_PAGE)
     jobs, after = await service_of(request).read(
@@ -87,14 +95,14 @@ async def list_jobs(
 
 
 @router.post("/jobs/{job_id}/cancel", response_model=JobStatus)
-async def cancel_job(request: Request, caller: Who, job_id: str) -> Response:
+async def cancel_job(request: Request, caller: Authenticated, job_id: str) -> Response:
     """Stop the job if it is unfinished. One that has ended is left as it is, with its results."""
     job = await service_of(request).write(endings.cancel, caller.tenant_id, job_id)
     return json_reply(status_document(job, base_url(request)))
 
 
 @router.patch("/jobs/{job_id}", response_model=JobStatus, openapi_extra=RENAMING)
-async def rename_job(request: Request, caller: Who, job_id: str) -> Response:
+async def rename_job(request: Request, caller: Authenticated, job_id: str) -> Response:
     """Give the job another title."""
     service = service_of(request)
     await service.job(caller.tenant_id, job_id)
@@ -103,7 +111,7 @@ async def rename_job(request: Request, caller: Who, job_id: str) -> Response:
 
 
 @router.delete("/jobs/{job_id}", response_model=JobStatus)
-async def delete_job(request: Request, caller: Who, job_id: str) -> Response:
+async def delete_job(request: Request, caller: Authenticated, job_id: str) -> Response:
     """Stop the computation, and remove the job's results."""
     job = await service_of(request).write(endings.dismiss, caller.tenant_id, job_id)
     return json_reply(status_document(job, base_url(request)))
@@ -114,7 +122,7 @@ async def delete_job(request: Request, caller: Who, job_id: str) -> Response:
     responses={200: {"content": {"text/event-stream": {}}}},
     response_class=Response,
 )
-async def follow_job(request: Request, caller: Who, job_id: str) -> Response:
+async def follow_job(request: Request, caller: Authenticated, job_id: str) -> Response:
     """The status document as a server-sent event, now and at each change, until the job ends."""
     job = await service_of(request).job(caller.tenant_id, job_id)
     if request.headers.get("last-event-id") == ENDED:
@@ -142,10 +150,11 @@ async def _events(request: Request, job: Record) -> AsyncIterator[bytes]:
             yield f"id: {job.updated if live else ENDED}\ndata: ".encode() + data + b"\n\n"
         if not live or watcher.closing:
             return
-        sent, job = job, await watcher.next_change(job, KEEP_ALIVE_SECONDS, since)
+        sent = job
+        job = await watcher.next_change(job, KEEP_ALIVE_SECONDS, since)
 
 
-def _words(name: str, values: list[str] | None) -> list[str]:
+def _split_values(name: str, values: list[str] | None) -> list[str]:
     words = [word for value in values or () for word in value.split(",")]
     if len(words) > MOST_PER_PAGE:
         raise BadInput(f"'{name}' has {len(words)} values; ask for {MOST_PER_PAGE} at a time.")

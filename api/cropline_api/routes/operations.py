@@ -8,7 +8,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    REGISTRY,
+    CollectorRegistry,
+    Metric,
+    generate_latest,
+)
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
@@ -27,7 +33,7 @@ router = APIRouter(tags=["Operations"], responses=PROBLEMS)
 
 CHECK_SECONDS = 4
 
-# Their own, so that a frozen server, for which other threads wait, gets no other blamed.
+# Threads of their own: if one frozen server held all the shared ones, every check would fail.
 _checkers = ThreadPoolExecutor(12, "readiness")
 
 
@@ -54,26 +60,32 @@ async def readiness(request: Request) -> Response:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(request: Request) -> Response:
     """Prometheus metrics."""
-    up = GaugeMetricFamily("cropline_database_up", "Whether the queue's figures could be read.")
-    families = [up]
-    try:
-        for gauge in await service_of(request).read(gauges.read):
-            families.append(
-                GaugeMetricFamily(f"cropline_{gauge.name}", gauge.help, labels=gauge.labels)
-            )
-            for *labels, value in gauge.rows:
-                families[-1].add_metric(labels, value or 0)
-    except Outage:
-        pass
-    up.add_metric([], len(families) > 1)
+    families = await _queue_families(service_of(request))
     registry = REGISTRY
-    if is_one_of_several := "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry := CollectorRegistry())
-    of_processes = process_families(is_one_of_several)
-    queue: Any = SimpleNamespace(collect=lambda: [*families, *of_processes])
+    is_one_of_several = "PROMETHEUS_MULTIPROC_DIR" in os.environ
+    if is_one_of_several:
+        registry = CollectorRegistry()
+        MultiProcessCollector(registry)
+    families += process_families(is_one_of_several)
+    collector: Any = SimpleNamespace(collect=lambda: families)
     return Response(
-        generate_latest(registry) + generate_latest(queue), media_type=CONTENT_TYPE_LATEST
+        generate_latest(registry) + generate_latest(collector), media_type=CONTENT_TYPE_LATEST
     )
+
+
+async def _queue_families(service: Service) -> list[Metric]:
+    about = "Whether the queue's figures could be read."
+    try:
+        readings = await service.read(gauges.read)
+    except Outage:
+        return [GaugeMetricFamily("cropline_database_up", about, 0)]
+    families: list[Metric] = [GaugeMetricFamily("cropline_database_up", about, 1)]
+    for gauge in readings:
+        family = GaugeMetricFamily(f"cropline_{gauge.name}", gauge.help, labels=gauge.labels)
+        for *labels, value in gauge.rows:
+            family.add_metric(labels, value or 0)
+        families.append(family)
+    return families
 
 
 async def _check(service: Service) -> dict[str, Any]:

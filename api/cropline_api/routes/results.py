@@ -18,7 +18,7 @@ from cropline.store import catalogue
 from cropline.store.objects import Storage
 from cropline.store.schema import files, jobs
 from cropline_api import downloads, signing
-from cropline_api.auth import Who
+from cropline_api.auth import Authenticated
 from cropline_api.replies import polled_reply
 from cropline_api.routes.jobs import Signed
 from cropline_api.schemas import ANY_FILE, PROBLEMS
@@ -43,7 +43,7 @@ Rows = Annotated[int | None, Query(ge=0, lt=2**31, description="For tables.")]
 
 @router.get("/jobs/{job_id}/results", response_model=dict[str, Any])
 async def get_results(
-    request: Request, caller: Who, job_id: str, signed: Signed = False
+    request: Request, caller: Authenticated, job_id: str, signed: Signed = False
 ) -> Response:
     """Each output's name, with its value if it is small JSON, and otherwise a link to it."""
 
@@ -63,7 +63,7 @@ async def get_results(
 @router.get("/jobs/{job_id}/results/{output}", responses=ANY_FILE, response_class=Response)
 async def get_output(
     request: Request,
-    caller: Who,
+    caller: Authenticated,
     job_id: str,
     output: str,
     f: Annotated[Format | None, Query(description="Tables default to csv, figures to png.")] = None,
@@ -82,7 +82,9 @@ async def get_output(
     chosen: Any = f or FORMATS[kind][0]
     boundaries = None
     if chosen not in FORMATS[kind]:
-        boundaries = await service.read(_exchanged, service.backend.storage, job_id, output, chosen)
+        boundaries = await service.read(
+            _check_exchange_format, service.backend.storage, job_id, output, chosen
+        )
     if kind == "images":
         return await downloads.send_zip(request, output, found)
     if kind == "table":
@@ -97,7 +99,7 @@ async def get_output(
     "/jobs/{job_id}/results/{output}/{name:path}", responses=ANY_FILE, response_class=Response
 )
 async def get_output_file(
-    request: Request, caller: Who, job_id: str, output: str, name: str
+    request: Request, caller: Authenticated, job_id: str, output: str, name: str
 ) -> Response:
     """One file of an output that has many."""
     service = service_of(request)
@@ -111,17 +113,20 @@ def output_infos(connection: Connection, job_id: str) -> dict[str, Any]:
 
 
 def formats_of(output: str, infos: Mapping[str, Any]) -> tuple[str, ...]:
+    """The formats that an output comes in, given the `output_infos` of its job."""
     formats = FORMATS[infos[output]["kind"]]
     if any(column["name"] == exchange.PLOT for column in infos[output].get("columns", ())):
-        return (*formats, "brapi", "geojson") if _boundaries(infos) else (*formats, "brapi")
+        formats += ("brapi",)
+        if _boundaries_output(infos):
+            formats += ("geojson",)
     return formats
 
 
-def _boundaries(infos: Mapping[str, Any]) -> str | None:
+def _boundaries_output(infos: Mapping[str, Any]) -> str | None:
     return next((name for name, info in infos.items() if info["kind"] == "plots"), None)
 
 
-def _exchanged(
+def _check_exchange_format(
     connection: Connection, storage: Storage, job_id: str, output: str, wanted: str
 ) -> File | None:
     """Refuse a format that the output lacks; for GeoJSON, give the job's boundaries."""
@@ -139,7 +144,9 @@ def _exchanged(
         )
     if wanted != "geojson":
         return None
-    entries = catalogue.find(connection, storage, catalogue.of(job_id, _boundaries(infos) or ""))
+    entries = catalogue.find(
+        connection, storage, catalogue.of(job_id, _boundaries_output(infos) or "")
+    )
     return entries[0].file
 
 
@@ -167,9 +174,9 @@ def _find(
 ) -> list[catalogue.CatalogueEntry]:
     require_results(connection, tenant_id, job_id)
     query = catalogue.of(job_id, output)
-    if entries := catalogue.find(
-        connection, storage, query if name is None else query.where(files.c.name == name)
-    ):
+    if name is not None:
+        query = query.where(files.c.name == name)
+    if entries := catalogue.find(connection, storage, query):
         return entries
     outputs = connection.scalars(OUTPUTS, {"job": job_id}).all()
     if output in outputs:

@@ -18,7 +18,7 @@ from cropline.store import resumable, uploads
 from cropline.store.database import Record
 from cropline.store.object_writer import Destination
 from cropline_api import assembly, bodies, tus
-from cropline_api.auth import Who
+from cropline_api.auth import Authenticated
 from cropline_api.disconnects import unless_abandoned
 from cropline_api.error_handlers import problem_response
 from cropline_api.replies import json_reply, wait_seconds
@@ -52,7 +52,7 @@ async def describe_tus() -> Response:
     "", status_code=201, response_model=ResumableUpload, openapi_extra={"parameters": CREATION}
 )
 @router.post("/", include_in_schema=False)
-async def begin_upload(request: Request, caller: Who) -> Response:
+async def begin_upload(request: Request, caller: Authenticated) -> Response:
     """Announce one file. It becomes a dataset or a new image set of this id, or joins a set."""
     tus.require_version(request)
     length, text = tus.number_in(request, "Upload-Length"), request.headers.get("upload-metadata")
@@ -77,14 +77,14 @@ async def begin_upload(request: Request, caller: Who) -> Response:
 
 
 @router.get("", response_model=dict[str, list[ResumableUpload]])
-async def list_unfinished_uploads(request: Request, caller: Who) -> Response:
+async def list_unfinished_uploads(request: Request, caller: Authenticated) -> Response:
     """The newest thousand. They count towards the storage quota."""
     rows = await service_of(request).read(resumable.unfinished, caller.tenant_id)
     return json_reply({"uploads": [_document(request, upload) for upload in rows]})
 
 
 @router.head("/{upload_id}", response_class=Response, openapi_extra={"parameters": [VERSION]})
-async def get_offset(request: Request, caller: Who, upload_id: str) -> Response:
+async def get_offset(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """`Upload-Offset` says where to go on."""
     tus.require_version(request)
     upload = await service_of(request).read(resumable.get, caller.tenant_id, upload_id)
@@ -95,15 +95,15 @@ async def get_offset(request: Request, caller: Who, upload_id: str) -> Response:
 
 
 @router.get("/{upload_id}", response_model=ResumableUpload, openapi_extra={"parameters": [PREFER]})
-async def get_upload(request: Request, caller: Who, upload_id: str) -> Response:
+async def get_upload(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """How far it is, and what became of it."""
     upload = await service_of(request).read(resumable.get, caller.tenant_id, upload_id)
-    upload = await _once_read(request, upload, wait_seconds(request))
+    upload = await _wait_for_reading(request, upload, wait_seconds(request))
     return json_reply(_document(request, upload), 200, tus.progress_headers(upload))
 
 
 @router.patch("/{upload_id}", status_code=204, openapi_extra=APPENDING)
-async def append_to_upload(request: Request, caller: Who, upload_id: str) -> Response:
+async def append_to_upload(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """Whatever arrives is kept. The last request is answered once the file has been checked."""
     tus.require_version(request)
     if request.headers.get("content-type") != tus.CONTENT_TYPE:
@@ -116,14 +116,14 @@ async def append_to_upload(request: Request, caller: Who, upload_id: str) -> Res
         upload = await _append(request, upload)
     if upload.status == "reading":
         await assembly.assemble(service, upload.id)
-        upload = await _once_read(request, upload, math.inf)
+        upload = await _wait_for_reading(request, upload, math.inf)
     if upload.status == "failed":
         return problem_response(upload.problem, {"Tus-Resumable": tus.VERSION})
     return Response(None, 204, tus.progress_headers(upload))
 
 
 @router.delete("/{upload_id}", status_code=204, openapi_extra={"parameters": [VERSION]})
-async def end_upload(request: Request, caller: Who, upload_id: str) -> Response:
+async def end_upload(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """Give it up. A dataset or image that it has become stays."""
     tus.require_version(request)
 
@@ -136,7 +136,7 @@ async def end_upload(request: Request, caller: Who, upload_id: str) -> Response:
 
 
 @router.post("/{upload_id}", include_in_schema=False)
-async def override_method(request: Request, caller: Who, upload_id: str) -> Response:
+async def override_method(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """The protocol's way for clients that cannot send every method."""
     routes = {"HEAD": get_offset, "PATCH": append_to_upload, "DELETE": end_upload}
     if not (route := routes.get(request.headers.get("x-http-method-override", "").upper())):
@@ -145,6 +145,7 @@ async def override_method(request: Request, caller: Who, upload_id: str) -> Resp
 
 
 async def _append(request: Request, upload: Record) -> Record:
+    """Store the request's body in segments, and return the upload as it then is."""
     service, body = service_of(request), bodies.chunks_within(request, "max_upload_bytes")
     storage, stalled = service.backend.storage, list[HTTPException]()
 
@@ -180,7 +181,8 @@ async def _append(request: Request, upload: Record) -> Record:
     return upload
 
 
-async def _once_read(request: Request, upload: Record, seconds: float) -> Record:
+async def _wait_for_reading(request: Request, upload: Record, seconds: float) -> Record:
+    """The upload once its file has been checked, or as it is after `seconds`."""
     service, began = service_of(request), time.monotonic()
     while upload.status == "reading" and (waited := time.monotonic() - began) < seconds:
         await unless_abandoned(request, asyncio.sleep(min(0.01 + waited / 20, 0.5)))

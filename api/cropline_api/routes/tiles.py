@@ -9,7 +9,7 @@ from cropline.errors import NotFound
 from cropline.store import catalogue
 from cropline.store.schema import files
 from cropline_api import downloads, signing
-from cropline_api.auth import Who
+from cropline_api.auth import Authenticated
 from cropline_api.replies import polled_reply
 from cropline_api.routes.jobs import Signed
 from cropline_api.routes.results import output_infos, require_results
@@ -25,7 +25,7 @@ CACHED = {"Cache-Control": "private, max-age=900"}
 
 @router.get("/jobs/{job_id}/tiles", response_model=dict[str, Any])
 async def describe_tiles(
-    request: Request, caller: Who, job_id: str, signed: Signed = False
+    request: Request, caller: Authenticated, job_id: str, signed: Signed = False
 ) -> Response:
     """The mosaic's size, CRS and transform, and in `tiles` the address of its tiles."""
     mosaic = await service_of(request).read(describe_mosaic, caller.tenant_id, job_id)
@@ -41,7 +41,7 @@ async def describe_tiles(
     response_class=Response,
 )
 async def get_tile(
-    request: Request, caller: Who, job_id: str, z: Index, x: Index, y: Index
+    request: Request, caller: Authenticated, job_id: str, z: Index, x: Index, y: Index
 ) -> Response:
     """One tile: a JPEG, or a PNG if part of it is transparent."""
     service = service_of(request)

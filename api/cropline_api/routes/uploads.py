@@ -12,10 +12,10 @@ from cropline.jobs.documents import timestamp
 from cropline.store import catalogue, uploads
 from cropline.store.catalogue import ORIGINAL
 from cropline.store.database import Record
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline.store.schema import files
 from cropline_api import bodies, downloads
-from cropline_api.auth import Who
+from cropline_api.auth import Authenticated
 from cropline_api.disconnects import unless_abandoned
 from cropline_api.inspections import inspect_upload
 from cropline_api.job_requests import new_title
@@ -53,32 +53,32 @@ MANY_FILES = _form(file={"type": "array", "items": BINARY})
 @datasets.post(
     "", status_code=201, response_model=Upload, openapi_extra=_form(file=BINARY, **OPTIONS)
 )
-async def upload_dataset(request: Request, caller: Who) -> Response:
+async def upload_dataset(request: Request, caller: Authenticated) -> Response:
     """A table (CSV, TSV, XLSX, Parquet or JSON), plot boundaries, or a model."""
     bodies.check_declared_size(request, 1)
     storage = service_of(request).backend.storage
-    return await receive(request, Intake(storage, caller.tenant_id, None))
+    return await receive(request, IncomingUpload(storage, caller.tenant_id, None))
 
 
 @images.post("", status_code=201, response_model=Upload, openapi_extra=MANY_FILES)
-async def upload_images(request: Request, caller: Who) -> Response:
+async def upload_images(request: Request, caller: Authenticated) -> Response:
     """Make an image set of PNG, JPEG and TIFF files, or ZIPs of them."""
     storage = service_of(request).backend.storage
-    return await receive(request, Intake(storage, caller.tenant_id, "images"))
+    return await receive(request, IncomingUpload(storage, caller.tenant_id, "images"))
 
 
 @images.post("/{upload_id}/files", status_code=201, response_model=Upload, openapi_extra=MANY_FILES)
-async def add_images(request: Request, caller: Who, upload_id: str) -> Response:
+async def add_images(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """Add to a set. Jobs submitted before do not see the new files; a repeat changes nothing."""
     service = service_of(request)
     await service.read(uploads.get, caller.tenant_id, upload_id, "images")
-    intake = Intake(service.backend.storage, caller.tenant_id, "images", id=upload_id)
-    return await receive(request, intake, extends=True)
+    incoming = IncomingUpload(service.backend.storage, caller.tenant_id, "images", id=upload_id)
+    return await receive(request, incoming, extends=True)
 
 
 @datasets.get("", response_model=DatasetList)
 async def list_datasets(
-    request: Request, caller: Who, limit: Limit = 100, cursor: Cursor = None
+    request: Request, caller: Authenticated, limit: Limit = 100, cursor: Cursor = None
 ) -> Response:
     """Newest first."""
     return await _list(request, caller.tenant_id, "datasets", cursor, limit)
@@ -86,14 +86,14 @@ async def list_datasets(
 
 @images.get("", response_model=ImageSetList)
 async def list_image_sets(
-    request: Request, caller: Who, limit: Limit = 100, cursor: Cursor = None
+    request: Request, caller: Authenticated, limit: Limit = 100, cursor: Cursor = None
 ) -> Response:
     """Newest first."""
     return await _list(request, caller.tenant_id, "images", cursor, limit)
 
 
 @datasets.get("/{upload_id}", response_model=Upload)
-async def get_dataset(request: Request, caller: Who, upload_id: str) -> Response:
+async def get_dataset(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """How the file was read: for a table, its rows and typed columns."""
     upload, entries = await _find(
         request, caller.tenant_id, upload_id, "datasets", catalogue.of(upload_id, ORIGINAL)
@@ -102,7 +102,7 @@ async def get_dataset(request: Request, caller: Who, upload_id: str) -> Response
 
 
 @images.get("/{upload_id}", response_model=Upload)
-async def get_image_set(request: Request, caller: Who, upload_id: str) -> Response:
+async def get_image_set(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """The set, with the name, size and checksum of each file."""
     upload, entries = await _find(
         request, caller.tenant_id, upload_id, "images", catalogue.of(upload_id)
@@ -113,7 +113,7 @@ async def get_image_set(request: Request, caller: Who, upload_id: str) -> Respon
 @datasets.get("/{upload_id}/content", responses=ANY_FILE, response_class=Response)
 async def download_dataset(
     request: Request,
-    caller: Who,
+    caller: Authenticated,
     upload_id: str,
     f: Annotated[TableFormat | None, Query(description="A table as it was understood.")] = None,
     limit: Rows = None,
@@ -133,7 +133,7 @@ async def download_dataset(
 
 
 @images.get("/{upload_id}/content", responses=ANY_FILE, response_class=Response)
-async def download_image_set(request: Request, caller: Who, upload_id: str) -> Response:
+async def download_image_set(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """All the files, as a ZIP."""
     _, entries = await _find(
         request, caller.tenant_id, upload_id, "images", catalogue.of(upload_id)
@@ -142,7 +142,9 @@ async def download_image_set(request: Request, caller: Who, upload_id: str) -> R
 
 
 @images.get("/{upload_id}/files/{name:path}", responses=ANY_FILE, response_class=Response)
-async def download_image(request: Request, caller: Who, upload_id: str, name: str) -> Response:
+async def download_image(
+    request: Request, caller: Authenticated, upload_id: str, name: str
+) -> Response:
     """One file, by its relative path."""
     query = catalogue.of(upload_id, ORIGINAL).where(files.c.name == name)
     _, entries = await _find(request, caller.tenant_id, upload_id, "images", query)
@@ -152,19 +154,19 @@ async def download_image(request: Request, caller: Who, upload_id: str, name: st
 
 
 @datasets.patch("/{upload_id}", response_model=Upload, openapi_extra=RENAMING)
-async def rename_dataset(request: Request, caller: Who, upload_id: str) -> Response:
+async def rename_dataset(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """Give it another title. Its file keeps its name."""
     return await _rename(request, caller.tenant_id, upload_id, "datasets")
 
 
 @images.patch("/{upload_id}", response_model=Upload, openapi_extra=RENAMING)
-async def rename_image_set(request: Request, caller: Who, upload_id: str) -> Response:
+async def rename_image_set(request: Request, caller: Authenticated, upload_id: str) -> Response:
     """Give it another title. Its files keep their names."""
     return await _rename(request, caller.tenant_id, upload_id, "images")
 
 
 @datasets.delete("/{upload_id}", status_code=204)
-async def delete_dataset(request: Request, caller: Who, upload_id: str) -> None:
+async def delete_dataset(request: Request, caller: Authenticated, upload_id: str) -> None:
     """A 409 while an unfinished job needs it."""
     await service_of(request).write(
         uploads.remove_readings, caller.tenant_id, upload_id, "datasets"
@@ -172,33 +174,37 @@ async def delete_dataset(request: Request, caller: Who, upload_id: str) -> None:
 
 
 @images.delete("/{upload_id}", status_code=204)
-async def delete_image_set(request: Request, caller: Who, upload_id: str) -> None:
+async def delete_image_set(request: Request, caller: Authenticated, upload_id: str) -> None:
     """A 409 while an unfinished job needs it."""
     await service_of(request).write(uploads.remove_readings, caller.tenant_id, upload_id, "images")
 
 
-async def receive(request: Request, intake: Intake, extends: bool = False) -> Response:
-    def intake_for(name: str) -> Intake:
+async def receive(request: Request, incoming: IncomingUpload, extends: bool = False) -> Response:
+    """Read, check and record the request's files. With `extends`, they join an image set."""
+
+    def upload_for(name: str) -> IncomingUpload:
         if name != "file":
             raise BadInput(
                 f"The file's part is called '{name}'; call it 'file': curl -F file=@FILE."
             )
-        return intake
+        return incoming
 
     service = service_of(request)
-    async with bodies.read_form(request, intake_for) as form:
-        if not form.intakes:
+    async with bodies.read_form(request, upload_for) as form:
+        if not form.incoming_uploads:
             raise BadInput(
                 "No part 'file' holds a file. With curl, put @ before it: -F file=@FILE."
             )
-        await unless_abandoned(request, inspect_upload(service, intake, table_options(form.texts)))
+        await unless_abandoned(
+            request, inspect_upload(service, incoming, table_options(form.texts))
+        )
         if extends:
-            await service.in_thread(uploads.mend_lost_files, service.backend.database, intake)
-        upload = await service.write(uploads.extend if extends else uploads.create, intake)
+            await service.in_thread(uploads.restore_lost_files, service.backend.database, incoming)
+        upload = await service.write(uploads.extend if extends else uploads.create, incoming)
     if extends:
-        await service.in_thread(uploads.delete_repeats, service.backend.database, intake)
-    document = _described(request, upload, intake.entries)
-    document["warnings"] += intake.warnings
+        await service.in_thread(uploads.delete_duplicates, service.backend.database, incoming)
+    document = _described(request, upload, incoming.entries)
+    document["warnings"] += incoming.warnings
     return json_reply(document, 201, {"Location": document["links"][0]["href"]})
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from cropline.jobs import queries
 from cropline.store import tenants
-from cropline_api.auth import Who
+from cropline_api.auth import Authenticated
 from cropline_api.replies import json_reply
 from cropline_api.schemas import PROBLEMS
 from cropline_api.state import service_of
@@ -16,7 +16,7 @@ router = APIRouter(tags=["Operations"], responses=PROBLEMS)
 
 
 @router.get("/usage", response_model=dict[str, Any])
-async def get_usage(request: Request, caller: Who) -> Response:
+async def get_usage(request: Request, caller: Authenticated) -> Response:
     """Your tenant's stored bytes, its unfinished jobs, and every limit that holds for it."""
 
     def read(connection: Connection) -> dict[str, Any]:

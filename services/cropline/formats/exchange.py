@@ -75,11 +75,8 @@ def write_on_map(table: pl.DataFrame, boundaries: bytes) -> bytes:
 def _pagination(rows: int, total: int, offset: int, limit: int | None) -> dict[str, int]:
     """`pageSize` is the rows that are given, and pages are counted in the size asked for."""
     size = max(limit or total - offset, 1)
-    before, from_here = (
-        math.ceil(min(offset, total) / size),
-        math.ceil(max(total - offset, 0) / size),
-    )
-    pages = before + from_here
+    before = math.ceil(min(offset, total) / size)
+    pages = before + math.ceil(max(total - offset, 0) / size)
     return {"currentPage": before, "pageSize": rows, "totalCount": total, "totalPages": pages}
 
 
@@ -87,8 +84,11 @@ def _column_for(header: str, aliases: tuple[str, ...], columns: dict[str, pl.Ser
     if header in columns:
         return header
     usable = [name for name, cells in columns.items() if header != TIME or _is_time(cells)]
-    matches = (n for alias in (header, *aliases) for n in usable if name_key(n) == name_key(alias))
-    return next(matches, None)
+    for alias in (header, *aliases):
+        for name in usable:
+            if name_key(name) == name_key(alias):
+                return name
+    return None
 
 
 def _is_time(cells: pl.Series) -> bool:

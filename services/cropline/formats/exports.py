@@ -27,7 +27,7 @@ class Export:
 
     @property
     def identity(self) -> str:
-        """Changes when the content does."""
+        """A text that changes whenever the content does, for ETags and for sharing a conversion."""
         boundaries = self.boundaries.sha256 if self.boundaries else ""
         return f"{self.table.sha256} {self.format} {self.offset} {self.limit} {boundaries}"
 
@@ -37,6 +37,7 @@ class Export:
 
     @property
     def work(self) -> int:
+        """How much work the export is, as the bytes of CSV that take as long to read."""
         rows = len(range(self.rows)[self.offset :][: self.limit])
         return max(self.table.size, rows * self.columns * WORK_PER_CELL[self.format])
 

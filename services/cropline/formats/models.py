@@ -38,7 +38,10 @@ M = TypeVar("M", bound=BaseModel)
 
 @dataclass(frozen=True)
 class StoredModel:
-    """The code that owns a `kind` reads it through `checked_meta`, `array` and `require`."""
+    """A model as its file holds it, not yet checked.
+
+    The code that owns its `kind` reads it through `checked_meta`, `array` and `require`.
+    """
 
     kind: str
     meta: dict[str, Any]
@@ -64,12 +67,18 @@ class StoredModel:
         low: float = -math.inf,
         high: float = math.inf,
     ) -> np.ndarray:
-        """Finite numbers from `low` to `high`, in C order. None in `shape` is any length."""
+        """The array of this name in C order, checked to hold finite numbers from `low` to `high`.
+
+        None in `shape` stands for any length.
+        """
         self.require(name in self.arrays, f"array '{name}' is missing")
         found = np.asarray(self.arrays[name])
         self.require(
             found.ndim == len(shape)
-            and all(due in (None, length) for due, length in zip(shape, found.shape, strict=True)),
+            and all(
+                expected in (None, length)
+                for expected, length in zip(shape, found.shape, strict=True)
+            ),
             f"array '{name}' has shape {found.shape}, not {tuple(shape)}".replace("None", "any"),
         )
         if issubclass(dtype, np.integer):
@@ -85,6 +94,7 @@ class StoredModel:
         return np.asarray(found, dtype, order="C")
 
     def require(self, condition: object, reason: str) -> None:
+        """Refuse the model as damaged, for this reason, unless the condition holds."""
         if not condition:
             raise damaged(self.name, reason)
 

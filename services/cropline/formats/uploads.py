@@ -17,7 +17,7 @@ DatasetKind = Literal["table", "plots", "model"]
 
 
 @dataclass(frozen=True)
-class Inspected:
+class InspectedDataset:
     kind: DatasetKind
     info: dict[str, Any]
     parsed: TableFile | None = None  # kept, so that it is parsed only once
@@ -25,7 +25,7 @@ class Inspected:
 
 def inspect_dataset(
     file: File, options: TableOptions, kind: DatasetKind | None = None
-) -> Inspected:
+) -> InspectedDataset:
     """Read `file` as `kind`, or as whatever its content shows it to be."""
     if not file.size:
         raise BadInput(f"'{file.name}' is empty. Check that the file was saved, and send it again.")
@@ -34,14 +34,14 @@ def inspect_dataset(
         file = MemoryFile(file.name, file.read())
     kind = kind or _recognise(file)
     if kind == "model":
-        return Inspected("model", model_info(read_model(file)))
+        return InspectedDataset("model", model_info(read_model(file)))
     if kind == "plots":
         from cropline.formats.plots.reading import plots_info, read_plots  # loads the geo libraries
 
-        return Inspected("plots", plots_info(read_plots(file)))
+        return InspectedDataset("plots", plots_info(read_plots(file)))
     frame, schema = read_table(file, options)
     info = schema.model_dump() | {"options": options.model_dump(exclude_defaults=True)}
-    return Inspected("table", info, TableFile("table.parquet", frame))
+    return InspectedDataset("table", info, TableFile("table.parquet", frame))
 
 
 def _recognise(file: File) -> DatasetKind:

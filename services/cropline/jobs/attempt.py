@@ -11,7 +11,7 @@ from sqlalchemy import select
 from cropline.files import File
 from cropline.jobs import claims, payloads
 from cropline.jobs.backend import Backend
-from cropline.jobs.progress_updates import Reporter
+from cropline.jobs.progress_updates import ProgressWriter
 from cropline.jobs.references import References
 from cropline.prefetching import ahead
 from cropline.processes import steps
@@ -21,24 +21,28 @@ from cropline.processes.job_outputs import artifacts, finish
 from cropline.processes.registry import find_process
 from cropline.store import tenants
 from cropline.store.catalogue import CatalogueEntry
-from cropline.store.object_writer import Arriving, Destination, ObjectWriter
+from cropline.store.object_writer import Destination, ObjectWriter, PendingFile
 from cropline.store.objects import StoredFile
 from cropline.store.schema import needs, plans, tasks
 from cropline.version import VERSION
 
 INLINE_BYTES = 16_000  # a smaller output costs less in its row than as an object
 
-Outcome = Callable[[], None]  # writes what the attempt came to; can be called again in an outage
+# Records the attempt's result in the database. It may be called again after an outage.
+Outcome = Callable[[], None]
 
 
 @dataclass(frozen=True)
 class RoundPlan:
+    """What every task of a round needs. It is pickled into the job's row of `plans`."""
+
     inputs: Model
     round: steps.Round[Any]
-    begun_at: float  # the job's progress
+    begun_at: float  # the job's progress when the round began
 
 
-_last_plan: dict[tuple[str, int], RoundPlan] = {}  # a process usually runs many shards of one round
+# A cache of one plan, by job and step, since a child usually runs many shards of one round.
+_last_plan: dict[tuple[str, int], RoundPlan] = {}
 
 
 class Attempt:
@@ -46,18 +50,18 @@ class Attempt:
         self.backend, self.task = backend, task
         self.job = claims.job_of(backend, task)
         self.process = find_process(self.job.process_id)
-        self.progress = Reporter(backend, task, self.job.progress)
+        self.progress = ProgressWriter(backend, task, self.job.progress)
         destination = partial(
             Destination, backend.storage, self.job.tenant_id, owner_id=task.job_id
         )
         self._scratch = destination("scratch")
         self._keep = partial(_write, ObjectWriter(destination("results")))
         self.context = steps.Context(
-            self.progress,
-            self._keep,
-            self.job.outputs,
-            partial(_write, ObjectWriter(self._scratch)),
-            self._free_bytes,
+            progress=self.progress,
+            keep=self._keep,
+            outputs=self.job.outputs,
+            keep_for_later=partial(_write, ObjectWriter(self._scratch)),
+            free_bytes=self._free_bytes,
         )
 
     def run(self) -> Outcome:
@@ -72,11 +76,13 @@ class Attempt:
         plan = self._plan()
         if self.task.kind == "shard":
             return self._run_shard(plan)
+        # The task is the round's merge.
         _last_plan.clear()
         self.progress(plan.round.until)
-        return self._advance(plan.inputs, plan.round.then(self._parts(), self.context))
+        return self._advance(plan.inputs, plan.round.then(self._shard_results(), self.context))
 
     def _bind(self) -> Model:
+        """The job's checked inputs. An image set has the files that it had at submission."""
         references = References(self.backend, self.job.tenant_id)
         if self.process.file_inputs:
             seen = select(needs.c.source_id, needs.c.file_count).filter_by(job_id=self.job.id)
@@ -95,7 +101,8 @@ class Attempt:
             _last_plan[key] = payloads.unpack(row.parcel, self.backend.storage)
         return _last_plan[key]
 
-    def _parts(self) -> list[Any]:
+    def _shard_results(self) -> list[Any]:
+        """The results of the round's shards, in order."""
         done = select(tasks.c.parcel).filter_by(job_id=self.job.id, state="done")
         with self.backend.database.connect() as connection:
             packed = connection.scalars(done.order_by(tasks.c.number)).all()
@@ -114,26 +121,39 @@ class Attempt:
         return partial(claims.finish_shard, self.backend, self.task, self._pack(part))
 
     def _advance(self, inputs: Model, step: steps.Step) -> Outcome:
-        while isinstance(step, steps.Round) and len(step.tasks) < (1 if step.long else 2):
+        """Begin the round that a step has returned, or finish the job with its result."""
+        while isinstance(step, steps.Round) and not _needs_dispatch(step):
             step = steps.run_here(step, self.context, self.progress.done)
         if isinstance(step, steps.Round):
-            parcel = self._pack(RoundPlan(inputs, step, self.progress.done))
-            shape = (len(step.tasks), step.long, step.message)
-            return partial(claims.begin_round, self.backend, self.task, parcel, *shape)
-        outputs = finish(self.process, inputs, step, self.job.outputs)
-        made = [(a, self._store(a.file)) for a in artifacts(self.process, outputs)]
-        results = [
-            CatalogueEntry(a.output, file.stored() if isinstance(file, Arriving) else file, a.info)
-            for a, file in made
-        ]
+            return partial(
+                claims.begin_round,
+                self.backend,
+                self.task,
+                payload=self._pack(RoundPlan(inputs, step, self.progress.done)),
+                count=len(step.tasks),
+                long=step.long,
+                message=step.message,
+            )
+        results = self._store_outputs(finish(self.process, inputs, step, self.job.outputs))
         return partial(claims.finish_job, self.backend, self.task, results)
+
+    def _store_outputs(self, outputs: dict[str, Any]) -> list[CatalogueEntry]:
+        # Begin every write before waiting for any.
+        writes = [
+            (artifact, self._store(artifact.file)) for artifact in artifacts(self.process, outputs)
+        ]
+        entries = []
+        for artifact, file in writes:
+            stored = file.stored() if isinstance(file, PendingFile) else file
+            entries.append(CatalogueEntry(artifact.output, stored, artifact.info))
+        return entries
 
     def _free_bytes(self) -> float:
         with self.backend.database.connect() as connection:
             return tenants.free_bytes(connection, self.job.tenant_id)
 
     def _store(self, file: File) -> File:
-        if isinstance(file, StoredFile | Arriving) or file.size <= INLINE_BYTES:
+        if isinstance(file, StoredFile | PendingFile) or file.size <= INLINE_BYTES:
             return file
         return self._keep(file.name, file.read())
 
@@ -141,6 +161,11 @@ class Attempt:
         return payloads.pack(value, self._scratch)
 
 
-def _write(arrivals: ObjectWriter, name: str, content: steps.Content) -> File:
+def _needs_dispatch(work: steps.Round[Any]) -> bool:
+    """A round of one task runs in place, unless it must wait for its turn in the long lane."""
+    return len(work.tasks) >= (1 if work.long else 2)
+
+
+def _write(writer: ObjectWriter, name: str, content: steps.Content) -> File:
     with steps.as_stream(content) as stream:
-        return arrivals.add(name, stream)
+        return writer.add(name, stream)

@@ -1,4 +1,4 @@
-"""The three things that every API process and worker is connected to."""
+"""The database, the object store and the broker, as every API process and worker has them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""A task's life in the database. A claim raises its epoch, which fences every later write."""
+"""A task's life in the database, from its claim to its result.
+
+A claim raises the task's epoch, which serves as a fencing token: every later write names the epoch
+and the holder, so it changes nothing once the task has been cancelled or given to another worker.
+"""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -60,10 +64,10 @@ IS_HELD = select(tasks.c.id).where(*_HELD)
 
 
 def claim(backend: Backend, task_id: str, worker: str) -> Task | None:
-    """None for a message that came twice, or too late."""
+    """Take a queued task. None if its message came twice, or too late."""
     task = _take(backend, CLAIM, worker, task=task_id)
     if task and task.lane != "long":
-        dispatch.nudge(backend, task.tenant_id, task.lane)
+        dispatch.try_refill(backend, task.tenant_id, task.lane)
     return task
 
 
@@ -73,7 +77,7 @@ def claim_next(backend: Backend, last: Task, worker: str) -> Task | None:
 
 
 def already_held(backend: Backend, worker: str) -> Task | None:
-    """What a claim took whose reply was lost in an outage."""
+    """The task that this process holds, if its claim went through but the reply was lost."""
     mine = select(tasks).filter_by(state="running", worker=worker, pid=os.getpid())
     with backend.database.connect() as connection:
         return connection.execute(mine).first()
@@ -92,15 +96,17 @@ def job_of(backend: Backend, task: Task) -> Record:
     return job
 
 
-def report(backend: Backend, task: Task, fraction: float, message: str) -> bool:
-    """Write progress, unless another shard has just done so. Says whether it was written."""
-    moved = update(jobs).where(*_THIS_JOB, IS_HELD.exists())
+def write_progress(backend: Backend, task: Task, fraction: float, message: str) -> bool:
+    """Write the job's progress, unless another shard has just done so. Says whether it did."""
+    statement = update(jobs).where(*_THIS_JOB, IS_HELD.exists())
     if not message:
-        moved = moved.where(jobs.c.updated < NOW - PROGRESS_SECONDS)
-    moved = moved.values(**_progress(fraction), message=message or jobs.c.message, updated=NOW)
+        statement = statement.where(jobs.c.updated < NOW - PROGRESS_SECONDS)
+    # Shards report out of order, and the bar must never go back.
+    progress = case((jobs.c.progress < fraction, fraction), else_=jobs.c.progress)
+    statement = statement.values(progress=progress, message=message or jobs.c.message, updated=NOW)
     with backend.database.connect() as connection:
         values = {"job": task.job_id, **_fence(task)}
-        written = bool(connection.execute(moved, values).rowcount)
+        written = bool(connection.execute(statement, values).rowcount)
         if not written and not connection.scalar(IS_HELD, values):
             raise Superseded
     return written
@@ -108,64 +114,71 @@ def report(backend: Backend, task: Task, fraction: float, message: str) -> bool:
 
 def finish_job(backend: Backend, task: Task, results: Sequence[CatalogueEntry]) -> None:
     with backend.database.transaction() as connection:
-        # Ending the job takes its lock, so this does without the one that `_holding` takes.
+        # Marking the job locks its row, so `_holding` and its own lock are not needed.
         job = endings.mark_successful(connection, task.job_id)
         if job is None or not connection.execute(CLOSE, _fence(task)).rowcount:
             raise Superseded
         freed_others = endings.publish_results(connection, job, results)
     if freed_others:
-        dispatch.nudge(backend, task.tenant_id, "start")
+        dispatch.try_refill(backend, task.tenant_id, "start")
 
 
 def begin_round(
-    backend: Backend, task: Task, parcel: bytes, count: int, long: bool, message: str
+    backend: Backend, task: Task, payload: bytes, count: int, long: bool, message: str
 ) -> None:
+    """Close the task, store the plan of the next round, and add its `count` shards."""
     lane: dispatch.Lane = "long" if long else "shard"
     with _holding(backend, task) as (connection, job):
-        _forget_round(connection, task)
-        connection.execute(insert(plans).values(job_id=task.job_id, version=VERSION, parcel=parcel))
-        _move_job(
+        _drop_round(connection, task)
+        connection.execute(
+            insert(plans).values(job_id=task.job_id, version=VERSION, parcel=payload)
+        )
+        _update_job(
             connection, task, step=job.step + 1, remaining=count, message=message, updated=NOW
         )
         dispatch.add_tasks(
             connection, task.tenant_id, task.job_id, job.step + 1, "shard", lane, count
         )
-    dispatch.nudge(backend, task.tenant_id, lane)
+    dispatch.try_refill(backend, task.tenant_id, lane)
 
 
-def finish_shard(backend: Backend, task: Task, parcel: bytes) -> None:
+def finish_shard(backend: Backend, task: Task, payload: bytes) -> None:
     """Keep a shard's result. The last one of a round adds the merge."""
-    with _holding(backend, task, state="done", parcel=parcel) as (connection, job):
-        _move_job(connection, task, remaining=job.remaining - 1)
+    with _holding(backend, task, state="done", parcel=payload) as (connection, job):
+        _update_job(connection, task, remaining=job.remaining - 1)
         if job.remaining == 1:
             dispatch.add_tasks(connection, task.tenant_id, task.job_id, job.step, "merge", "shard")
     if job.remaining == 1:
-        dispatch.nudge(backend, task.tenant_id, "shard")
+        dispatch.try_refill(backend, task.tenant_id, "shard")
     if task.lane == "long":
-        dispatch.nudge(backend, task.tenant_id, "long")
+        dispatch.try_refill(backend, task.tenant_id, "long")
 
 
 def start_over(backend: Backend, task: Task) -> None:
+    """Drop the job's rounds so far, and queue its first task again."""
     with _holding(backend, task) as (connection, job):
-        _forget_round(connection, task)
-        _move_job(connection, task, step=job.step + 1, progress=0)
+        _drop_round(connection, task)
+        _update_job(connection, task, step=job.step + 1, progress=0)
         dispatch.add_starts(connection, [(task.tenant_id, task.job_id)], job.step + 1)
-    dispatch.nudge(backend, task.tenant_id, "start")
+    dispatch.try_refill(backend, task.tenant_id, "start")
 
 
 def fail_job(
     backend: Backend, task: Task, error: CroplineError, still_running: bool = False
 ) -> None:
-    """For what no second try would mend. A task left `still_running` gets its process killed."""
+    """Fail the job, without another try.
+
+    With `still_running`, the task's row is kept as cancelled, so that the guard kills its process.
+    """
     changes = {"state": "cancelled"} if still_running else {}
     with _holding(backend, task, **changes) as (connection, _):
         endings.fail(connection, task.job_id, problem_of(error))
 
 
 def retry(backend: Backend, task: Task, cause: str) -> None:
-    """Count a breakdown, and fail the job if it was the last try."""
+    """Count a crash and queue the task again, or fail the job if that was its last try."""
     if task.failures + 1 < TRIES:
-        release(backend, task, f"Trying again, as {cause}", failures=task.failures + 1)
+        hand_back(backend, task, f"Trying again, as {cause}", failures=task.failures + 1)
         return
     error = JobCrashed(
         f"The job broke down {TRIES} times, last as {cause}. The workers' logs have the details, "
@@ -174,18 +187,18 @@ def retry(backend: Backend, task: Task, cause: str) -> None:
     fail_job(backend, task, error)
 
 
-def release(backend: Backend, task: Task, message: str, **changes: Any) -> None:
-    """Hand the task back. An outage or a drain does not use up a try."""
+def hand_back(backend: Backend, task: Task, message: str, **changes: Any) -> None:
+    """Put the task back in line. Unlike `retry`, this does not use up one of its tries."""
     # The pause grows, so that tasks which cannot run yet leave room for those that can.
     changes |= {"state": "waiting", "due": NOW + min(task.epoch / 2, LONGEST_PAUSE_SECONDS)}
     if task.lane != "start":
         changes["turn"] = task.turn + 1
     with _holding(backend, task, **changes) as (connection, _):
-        # Its time counts, so that a job which can never fit on the disk ends in the end.
-        _move_job(connection, task, message=message, updated=NOW)
+        # The time spent counts, so that a job that can never run reaches its time limit.
+        _update_job(connection, task, message=message, updated=NOW)
 
 
-def forget(connection: Connection, task: Task) -> bool:
+def delete_cancelled(connection: Connection, task: Task) -> bool:
     """Remove a cancelled task's row, and say whether it was still there."""
     gone = delete(tasks).where(*_CLAIMED, tasks.c.state == "cancelled")
     return bool(connection.execute(gone, _fence(task)).rowcount)
@@ -193,7 +206,11 @@ def forget(connection: Connection, task: Task) -> bool:
 
 @contextmanager
 def _holding(backend: Backend, task: Task, **changes: Any) -> Iterator[tuple[Connection, Record]]:
-    """A transaction that changes or else closes the task, if this epoch still holds it."""
+    """A transaction in which the job is locked, and this claim is known to hold the task.
+
+    It makes the `changes` to the task's row, or deletes the row if there are none. It raises
+    `Superseded` if the job has ended or the task has another holder.
+    """
     with backend.database.transaction() as connection:
         job = connection.execute(LOCK_JOB, {"job": task.job_id}).first()
         statement = CHANGE.values(changes) if changes else CLOSE
@@ -209,6 +226,7 @@ def _take(backend: Backend, statement: Update, worker: str, **values: Any) -> Ta
 
 
 def _fence(task: Task) -> dict[str, Any]:
+    """The parameters that restrict a statement to this claim of the task."""
     return {
         "task": task.id,
         "its_epoch": task.epoch,
@@ -217,17 +235,13 @@ def _fence(task: Task) -> dict[str, Any]:
     }
 
 
-def _progress(fraction: float) -> dict[str, Any]:
-    # Shards report out of order, and the bar must never go back.
-    return {"progress": case((jobs.c.progress < fraction, fraction), else_=jobs.c.progress)}
-
-
-def _move_job(connection: Connection, task: Task, **changes: Any) -> None:
+def _update_job(connection: Connection, task: Task, **changes: Any) -> None:
+    """Change the job's row, and add the task's running time to the job's."""
     spent = jobs.c.spent + (NOW - task.claimed)
     connection.execute(update(jobs).filter_by(id=task.job_id).values(**changes, spent=spent))
 
 
-def _forget_round(connection: Connection, task: Task) -> None:
+def _drop_round(connection: Connection, task: Task) -> None:
     if task.kind != "start":
         endings.drop_tasks(connection, task.job_id)
         connection.execute(delete(plans).filter_by(job_id=task.job_id))

@@ -1,8 +1,9 @@
 """Fair dispatch: tasks wait in the database, and only a small window of them is on the queue.
 
-Each tenant has a window for new jobs and one for shards, so a new job waits behind neither a long
-job nor another tenant's backlog. Every claim refills its window, so idle workers fill up at once.
-Tasks that cannot be split share one lane, which leaves a slot free for everything else.
+A lane is a line of waiting tasks, ordered by their `turn`. Each tenant has one lane for new jobs
+("start") and one for shards ("shard"), so a new job waits behind neither a long job nor another
+tenant's backlog. Every claim refills its lane's window, so idle workers fill up at once. Tasks that
+cannot be split share one lane among all tenants ("long"), which leaves a slot free for the rest.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,7 @@ from sqlalchemy import Connection, Update, bindparam, case, func, insert, litera
 
 from cropline.errors import Outage
 from cropline.jobs.backend import Backend
-from cropline.store.database import NOW, Query, take_turn
+from cropline.store.database import NOW, Query, advisory_lock
 from cropline.store.schema import tasks, workers
 from cropline.version import VERSION
 
@@ -35,10 +36,13 @@ ADD = (
 def add_starts(
     connection: Connection, jobs: Sequence[tuple[str, str]], step: int = 0, release: str = VERSION
 ) -> None:
-    """A first task for each (tenant, job), in order of arrival. `nudge` after the commit."""
-    rows = [_row(tenant, job, step, "start", "start") for tenant, job in jobs]
+    """Add the first task of each (tenant id, job id). Call `try_refill` after the commit."""
+    rows = [
+        _row(tenant_id, job_id, step, kind="start", lane="start") | {"release": release}
+        for tenant_id, job_id in jobs
+    ]
     if rows:
-        connection.execute(ADD, [row | {"release": release} for row in rows])
+        connection.execute(ADD, rows)
 
 
 def add_tasks(
@@ -50,11 +54,12 @@ def add_tasks(
     lane: Lane,
     count: int = 1,
 ) -> None:
-    """Shards take turns with those of the tenant's other jobs. `nudge` after the commit."""
+    """Add tasks that take turns with the others in their lane. `try_refill` after the commit."""
     first = _first_turn(connection, tenant_id, lane)
-    connection.execute(
-        ADD, [_row(tenant_id, job_id, step, kind, lane, n, first + n) for n in range(count)]
-    )
+    rows = [
+        _row(tenant_id, job_id, step, kind, lane, number=n, turn=first + n) for n in range(count)
+    ]
+    connection.execute(ADD, rows)
 
 
 def refill(backend: Backend, tenant_id: str, lane: str) -> None:
@@ -65,7 +70,7 @@ def refill(backend: Backend, tenant_id: str, lane: str) -> None:
     """
     if lane == "long":
         with backend.database.transaction() as connection:
-            take_turn(connection, "long lane")
+            advisory_lock(connection, "long lane")
             queued = connection.execute(FILL_LONG_LANE).all()
     else:
         values = {"tenant": tenant_id, "its_lane": lane}
@@ -74,8 +79,11 @@ def refill(backend: Backend, tenant_id: str, lane: str) -> None:
     backend.publish(queued)
 
 
-def nudge(backend: Backend, tenant_id: str, lane: str) -> None:
-    """Refill after a commit, which an outage must not make look failed: the sweeper catches up."""
+def try_refill(backend: Backend, tenant_id: str, lane: str) -> None:
+    """Refill after a commit.
+
+    An outage is not raised, since the commit stands and the sweeper will refill.
+    """
     with suppress(Outage):
         refill(backend, tenant_id, lane)
 
@@ -102,7 +110,11 @@ def republish(backend: Backend) -> None:
 
 
 def update_unlocked(*conditions: Any) -> Update:
-    """For repeated writes to many tasks. Waiting for one row while holding another can deadlock."""
+    """An UPDATE of the matching tasks that skips those whose rows are locked.
+
+    It suits writes that are repeated anyway. Waiting for one row while holding another can
+    deadlock.
+    """
     free = select(tasks.c.id).where(*conditions).with_for_update(skip_locked=True).correlate(None)
     return update(tasks).where(tasks.c.id.in_(free))
 
@@ -123,6 +135,7 @@ def _row(
 
 
 def _first_turn(connection: Connection, tenant_id: str, lane: Lane) -> int:
+    """The turn of the first of some new tasks. The others follow it, one a turn."""
     waiting = (tasks.c.state == "waiting", tasks.c.lane == lane)
     own = (*waiting, tasks.c.tenant_id == tenant_id)
     if lane == "shard":
@@ -134,19 +147,21 @@ def _first_turn(connection: Connection, tenant_id: str, lane: Lane) -> int:
     return (front or 0) + 1 if last is None else last + 1
 
 
-def _next(lane: Iterable[Any], count: Any) -> Query:
-    chosen = select(tasks.c.id).where(*lane, *READY).order_by(tasks.c.turn, tasks.c.id)
-    # Rivals pass over each other's rows. Materialising keeps the choice from being made twice.
+def _next_tasks(in_lane: Iterable[Any], count: Any) -> Query:
+    """The ids of the first `count` tasks that are ready, in the lane that the conditions choose."""
+    chosen = select(tasks.c.id).where(*in_lane, *READY).order_by(tasks.c.turn, tasks.c.id)
+    # Concurrent callers skip each other's rows. Materialising makes the choice only once.
     chosen = chosen.limit(count).with_for_update(skip_locked=True)
     return chosen.cte("chosen", nesting=True).prefix_with("MATERIALIZED").select()
 
 
-def _fill(lane: Iterable[Any], taking_room: Any, size: Any) -> Update:
-    used = select(func.count()).select_from(tasks).where(*lane, taking_room).scalar_subquery()
+def _fill(in_lane: Iterable[Any], taking_room: Any, size: Any) -> Update:
+    """An UPDATE that queues a lane's next tasks, until `size` of them match `taking_room`."""
+    used = select(func.count()).select_from(tasks).where(*in_lane, taking_room).scalar_subquery()
     room = select(case((used < size, size - used), else_=0)).scalar_subquery()
     return (
         update(tasks)
-        .where(tasks.c.id.in_(_next(lane, room)))
+        .where(tasks.c.id.in_(_next_tasks(in_lane, room)))
         .values(state="queued", publishes=1, due=NOW + FIRST_REPUBLISH_SECONDS)
         .returning(tasks.c.id, tasks.c.release)
     )
@@ -155,14 +170,10 @@ def _fill(lane: Iterable[Any], taking_room: Any, size: Any) -> Update:
 READY = (tasks.c.state == "waiting", tasks.c.due <= NOW)
 SLOTS = select(func.sum(workers.c.slots)).where(workers.c.due > NOW).scalar_subquery()
 TENANTS_LANE = (tasks.c.lane == bindparam("its_lane"), tasks.c.tenant_id == bindparam("tenant"))
-NEXT_IN_LANE = _next((*TENANTS_LANE, tasks.c.release == VERSION), 1).scalar_subquery()
-FILL_WINDOW = _fill(
-    TENANTS_LANE,
-    tasks.c.state == "queued",
-    literal(WINDOW),
-)
+NEXT_IN_LANE = _next_tasks((*TENANTS_LANE, tasks.c.release == VERSION), 1).scalar_subquery()
+FILL_WINDOW = _fill(TENANTS_LANE, taking_room=tasks.c.state == "queued", size=literal(WINDOW))
 FILL_LONG_LANE = _fill(
     (tasks.c.lane == "long",),
-    (tasks.c.state == "queued") | (tasks.c.state == "running"),
-    case((SLOTS > 1, SLOTS - 1), else_=1),
+    taking_room=(tasks.c.state == "queued") | (tasks.c.state == "running"),
+    size=case((SLOTS > 1, SLOTS - 1), else_=1),
 )

@@ -68,9 +68,11 @@ def results_document(
     connection: Connection, job_id: str, link: Callable[[str], str]
 ) -> dict[str, Any]:
     """Each output's inline value, or the `link` to its path."""
-    return {
-        name: info["value"]
-        if info["kind"] == "value"
-        else {"href": link(f"/jobs/{job_id}/results/{name}"), "type": MEDIA_TYPES[info["kind"]]}
-        for name, info in connection.execute(OUTPUTS, {"job": job_id})
-    }
+    document = {}
+    for name, info in connection.execute(OUTPUTS, {"job": job_id}):
+        if info["kind"] == "value":
+            document[name] = info["value"]
+        else:
+            href = link(f"/jobs/{job_id}/results/{name}")
+            document[name] = {"href": href, "type": MEDIA_TYPES[info["kind"]]}
+    return document

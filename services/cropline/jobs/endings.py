@@ -16,6 +16,7 @@ END = (
     .values(updated=NOW, finished=NOW, secret_inputs=null())
     .returning(*queries.STATUS_COLUMNS, jobs.c.subscriber, jobs.c.step)
 )
+# The jobs that need this one, and this one itself if it needs anything.
 LINKS = select(needs.c.job_id).where(
     (needs.c.source_id == bindparam("job")) | (needs.c.job_id == bindparam("job"))
 )
@@ -29,9 +30,9 @@ def mark_successful(connection: Connection, job_id: str) -> Record | None:
 def publish_results(
     connection: Connection, job: Record, results: Sequence[catalogue.CatalogueEntry]
 ) -> bool:
-    """Record the results, and say whether that lets a waiting job start."""
+    """Record the results, and start the jobs that waited only for them. Says whether any waited."""
     catalogue.add(connection, job.id, results)
-    waiting = _wind_up(connection, job)
+    waiting = _clean_up(connection, job)
     for waiting_id in waiting:
         left = jobs.c.remaining - 1
         message = case((left == 0, "Waiting for a worker"), else_=jobs.c.message)
@@ -45,18 +46,19 @@ def publish_results(
 
 def fail(connection: Connection, job_id: str, problem: dict[str, Any]) -> None:
     """Fail a job, and with it every job that waits for it."""
-    detail = f"Job '{job_id}', whose output this job needs, failed: {problem['detail']}"
     # Only the job that asked a question can take its answer.
     passed_on = {key: value for key, value in problem.items() if key != "question"}
+    passed_on["detail"] = (
+        f"Job '{job_id}', whose output this job needs, failed: {problem['detail']}"
+    )
     pending = [(job_id, problem)]
     while pending:
         failing, cause = pending.pop()
         values = {"job": failing, "status": "failed", "message": cause["detail"], "problem": cause}
         if job := connection.execute(END, values).first():
             _stop(connection, job)
-            pending += [
-                (other, passed_on | {"detail": detail}) for other in _wind_up(connection, job)
-            ]
+            for waiting_id in _clean_up(connection, job):
+                pending.append((waiting_id, passed_on))
 
 
 def cancel(connection: Connection, tenant_id: str, job_id: str) -> Record:
@@ -95,7 +97,7 @@ def drop_tasks(connection: Connection, job_id: str) -> None:
 def _end_early(connection: Connection, job_id: str, **values: Any) -> None:
     job = connection.execute(END, {"job": job_id, "status": "dismissed", **values}).one()
     _stop(connection, job)
-    _wind_up(connection, job)
+    _clean_up(connection, job)
 
 
 def _stop(connection: Connection, job: Record) -> None:
@@ -103,8 +105,8 @@ def _stop(connection: Connection, job: Record) -> None:
     layout.discard(connection, job.tenant_id, "results", job.id)
 
 
-def _wind_up(connection: Connection, job: Record) -> list[str]:
-    """Let go of what the job held, tell its subscriber, and name the jobs that wait for it."""
+def _clean_up(connection: Connection, job: Record) -> list[str]:
+    """Free what an ended job held, and queue its webhook. Returns the jobs that wait for it."""
     if job.step:
         connection.execute(delete(plans).where(plans.c.job_id == job.id))
         connection.execute(delete(tasks).where(tasks.c.job_id == job.id, tasks.c.state == "done"))

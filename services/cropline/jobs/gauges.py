@@ -30,13 +30,13 @@ def read(connection: Connection) -> list[Gauge]:
         return Gauge(name, help_text, labels, connection.execute(query).all())
 
     # Naming the tenants lets the indexes, which all begin with one, be used.
-    anyones = jobs.c.tenant_id.in_(select(tenants.c.id))
+    of_any_tenant = jobs.c.tenant_id.in_(select(tenants.c.id))
     kinds = (jobs.c.process_id.label("process"), jobs.c.status)
-    counts = select(*kinds, func.count()).where(anyones).group_by(*kinds)
+    counts = select(*kinds, func.count()).where(of_any_tenant).group_by(*kinds)
     recent = jobs.c.updated > NOW - RECENT_SECONDS
     # A job that waits for another does not wait for a worker, and is updated when it begins to.
     ready = (jobs.c.status == "accepted", jobs.c.remaining == 0)
-    waiting = select(NOW - func.min(jobs.c.updated)).where(anyones, *ready)
+    waiting = select(NOW - func.min(jobs.c.updated)).where(of_any_tenant, *ready)
     return [
         gauge("jobs_live", "Unfinished jobs.", counts.where(jobs.c.status.in_(queries.LIVE))),
         gauge(

@@ -32,6 +32,7 @@ TRIMMED = "Done. The results have expired, all but the model, the summary and th
 
 
 def empty_trash(backend: Backend) -> None:
+    """Delete the objects under each prefix that `layout.discard` has recorded."""
     while True:
         with backend.database.connect() as connection:
             rows = connection.execute(select(trash).order_by(trash.c.id).limit(BATCH)).all()
@@ -44,18 +45,21 @@ def empty_trash(backend: Backend) -> None:
 
 
 def run_chores(backend: Backend) -> None:
+    """Do each periodic clean-up that is due, unless another worker has taken it on."""
     settings = backend.settings
-    if settings.retention_days and _my_turn(backend, "retention", settings.retention_days * 86_400):
+    if settings.retention_days and _claim_chore(
+        backend, "retention", settings.retention_days * 86_400
+    ):
         apply_retention(backend, settings.retention_days * 86_400)
-    if _my_turn(backend, "secrets", 60):
-        # Ending a job erases them, unless a process of a release without secrets ended it.
+    if _claim_chore(backend, "secrets", 60):
+        # Ending a job erases its secrets, unless an earlier release, which knew of none, ended it.
         ended = update(jobs).where(jobs.c.secret_inputs.is_not(None), ~queries.IS_LIVE)
         with backend.database.connect() as connection:
             connection.execute(ended.values(secret_inputs=null()))
-    if _my_turn(backend, "resumable uploads", settings.resumable_hours * 3600 / 24):
+    if _claim_chore(backend, "resumable uploads", settings.resumable_hours * 3600 / 24):
         expired = select(resumable_uploads).where(resumable_uploads.c.expires < NOW)
         _for_each(backend, expired, resumable.remove)
-    if _my_turn(backend, "orphans", settings.orphan_hours * 3600):
+    if _claim_chore(backend, "orphans", settings.orphan_hours * 3600):
         collect_orphans(backend, settings.orphan_hours * 3600)
 
 
@@ -83,35 +87,37 @@ def apply_retention(backend: Backend, age: float) -> None:
 
 
 def collect_orphans(backend: Backend, age: float) -> None:
+    """Delete the objects that no row names, and that are over `age` seconds old."""
     # Only known tenants' prefixes are listed, so a wrong or empty database deletes nothing.
     for tenant_id in _tenant_ids(backend):
         backend.storage.delete_unfinished(tenant_id, age)
         for batch in backend.storage.list(tenant_id):
-            old = {
-                k: layout.owner_of(k) for k, written in batch.items() if written < time.time() - age
-            }
-            owners = set(old.values()) - {None}
-            with backend.database.connect() as connection:
-                # Live jobs first: one that ends between the two queries has its rows by the second.
-                live = select(jobs.c.id).where(jobs.c.id.in_(owners), queries.IS_LIVE)
-                spared = {None, *connection.scalars(live)}
-                known = select(files.c.key).where(
-                    files.c.owner_id.in_(owners), files.c.key.in_(old)
-                )
-                named = set(connection.scalars(known))
-            backend.storage.delete(k for k in old if k not in named and old[k] not in spared)
+            old = [key for key, written in batch.items() if written < time.time() - age]
+            backend.storage.delete(_orphans_among(backend, old))
+
+
+def _orphans_among(backend: Backend, keys: list[str]) -> list[str]:
+    # A key without an owner is not ours to delete.
+    owner_of = {key: owner for key in keys if (owner := layout.owner_of(key)) is not None}
+    owners = set(owner_of.values())
+    live_jobs = select(jobs.c.id).where(jobs.c.id.in_(owners), queries.IS_LIVE)
+    recorded = select(files.c.key).where(files.c.owner_id.in_(owners), files.c.key.in_(keys))
+    with backend.database.connect() as connection:
+        # Live jobs first: one that ends between the two queries has its rows by the second.
+        live = set(connection.scalars(live_jobs))
+        named = set(connection.scalars(recorded))
+    return [key for key, owner in owner_of.items() if key not in named and owner not in live]
 
 
 def _expire_upload(connection: Connection, upload: Any) -> None:
     # An image set may have been added to since it was chosen.
-    if (
-        upload_rows.get(connection, upload.tenant_id, upload.id, lock=True).updated
-        == upload.updated
-    ):
+    current = upload_rows.get(connection, upload.tenant_id, upload.id, lock=True)
+    if current.updated == upload.updated:
         upload_rows.remove(connection, upload.tenant_id, upload.id, upload.collection)
 
 
 def _expire_job(connection: Connection, job: Any) -> None:
+    """Delete a job. If it made a model, keep the job with its model and small values."""
     queries.get(connection, job.tenant_id, job.id, lock=True)
     upload_rows.refuse_if_needed(connection, job.id)
     kinds = {name: info["kind"] for name, info in connection.execute(OUTPUTS, {"job": job.id})}
@@ -130,7 +136,7 @@ def _expire_job(connection: Connection, job: Any) -> None:
 
 
 def _for_each(backend: Backend, query: Query, act: Callable[[Connection, Any], None]) -> None:
-    """Until the query finds nothing more; `act` must take each row out of it."""
+    """Call `act` on each row until the query finds none, so `act` must take the row out of it."""
     while True:
         with backend.database.connect() as connection:
             rows = connection.execute(query.limit(BATCH)).all()
@@ -147,8 +153,11 @@ def _tenant_ids(backend: Backend) -> list[str]:
         return list(connection.scalars(select(tenants.c.id)))
 
 
-def _my_turn(backend: Backend, chore: str, age: float) -> bool:
-    """True for one worker, four times within the age that the chore enforces, or more often."""
+def _claim_chore(backend: Backend, chore: str, age: float) -> bool:
+    """Whether the chore is due. If so, it is put off, so that only one worker is told so.
+
+    A chore that enforces an `age` is due four times within it, and at least every six hours.
+    """
     due = NOW + min(age / 4, 6 * 3600)
     with backend.database.connect() as connection:
         take = upsert(connection, chores).values(name=chore, due=due)

@@ -1,4 +1,4 @@
-"""Leases: who is alive, what they hold, and taking it back from those who are not."""
+"""Leases: which workers are alive, which tasks they hold, and taking tasks back from dead ones."""
 
 import socket
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ def new_worker_id() -> str:
 
 
 def require_worker_here(database: Database) -> None:
+    """Raise unless a worker on this host is alive. This is a worker's health check."""
     here = workers.c.id.startswith(f"{socket.gethostname()}/", autoescape=True)
     with database.connect() as connection:
         if not connection.scalar(select(workers.c.id).where(here, workers.c.due > NOW)):
@@ -35,11 +36,13 @@ def require_worker_here(database: Database) -> None:
 
 
 def held_by(backend: Backend, worker: str) -> Sequence[claims.Task]:
+    """The worker's tasks, each with its job's computing time so far and its tenant's limits."""
     with backend.database.connect() as connection:
         return connection.execute(HELD, {"me": worker}).all()
 
 
 def renew(backend: Backend, worker: str, slots: int) -> None:
+    """Extend the leases of the worker and of its tasks."""
     due = NOW + backend.settings.lease_seconds
     with backend.database.connect() as connection:
         connection.execute(dispatch.update_unlocked(BUSY, tasks.c.worker == worker).values(due=due))

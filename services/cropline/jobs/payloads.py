@@ -1,6 +1,7 @@
-"""What a job's steps hand each other. A parcel is kept in a row; a bulky one points to an object.
+"""Payloads: the pickles that a job's steps hand each other.
 
-Parcels are pickles that only workers write. One in the object store is opened only if it matches
+A payload is kept in a row, in the column `payload`. A large one goes to the object store, and its
+row holds a pointer. Only workers write payloads, and a stored one is unpickled only if it matches
 the checksum in its row, so write access to the store alone cannot run code.
 """
 
@@ -17,11 +18,11 @@ INLINE_BYTES = 32_000
 
 
 class Lost(Exception):
-    """A parcel is gone, as after a restore, or was made by another release's code."""
+    """A payload is gone, as after a restore, or was made by another release's code."""
 
 
 class _Bulky(StoredFile):
-    pass
+    """Points to a payload that is too large for its row."""
 
 
 def pack(value: object, destination: Destination) -> bytes:
@@ -33,8 +34,8 @@ def pack(value: object, destination: Destination) -> bytes:
     return pack(_Bulky(**vars(stored)), destination)
 
 
-def unpack(parcel: bytes, storage: Storage) -> Any:
-    value = _Unpickler(parcel, storage).load()
+def unpack(payload: bytes, storage: Storage) -> Any:
+    value = _Unpickler(payload, storage).load()
     if not isinstance(value, _Bulky):
         return value
     try:

@@ -41,6 +41,7 @@ class FailedJobProblem(errors.CroplineError):
         self.problem = problem
 
 
+# The HTTP status, problem type and title of each error.
 KINDS: dict[type[Exception], tuple[int, str, str]] = {
     errors.NoSuchProcess: (404, OGC + "no-such-process", "No such process"),
     NoSuchJob: (404, OGC + "no-such-job", "No such job"),

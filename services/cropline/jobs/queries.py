@@ -1,4 +1,4 @@
-"""Jobs by their ids."""
+"""Look jobs up by their ids."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -40,6 +40,7 @@ def get(connection: Connection, tenant_id: str, job_id: str, lock: bool = False)
 
 
 def owned(job: Record | None, tenant_id: str, job_id: str) -> Record:
+    """The job, if it is this tenant's. Another tenant's job is reported as missing."""
     if job is None or job.tenant_id != tenant_id:
         raise NoSuchJob(job_id)
     return job

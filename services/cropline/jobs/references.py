@@ -18,14 +18,15 @@ from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.store import catalogue, resumable, uploads
 from cropline.store.catalogue import ORIGINAL, CatalogueEntry
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline.store.schema import files, jobs
 
 # A link is only ever looked up here, never fetched, so its host does not matter.
 OUTPUT_LINK = re.compile(r"/jobs/([\w-]+)/results/([\w-]+)(\?.*)?$")
 UPLOAD_LINK = re.compile(r"(?:^|/datasets/|/images/)([\w-]+)$")
 LONGEST_LINK = 2000
-MOST_INHERITED = 20  # so that a long chain's rows do not grow as its square
+# Titles taken over from an earlier job. Without a bound, a chain of n jobs would take n² rows.
+MOST_INHERITED = 20
 NOUNS = {"table": "a table", "plots": "plot boundaries", "model": "a model", "images": "images"}
 
 
@@ -35,14 +36,17 @@ class References:
 
     backend: Backend
     tenant_id: str
-    intakes: dict[str, Intake] = field(default_factory=dict)  # uploaded with this request, by id
-    uploads: dict[str, int] = field(default_factory=dict)  # id to the number of files seen
+    incoming_uploads: dict[str, IncomingUpload] = field(
+        default_factory=dict
+    )  # uploaded with this request, by id
+    uploads: dict[str, int] = field(default_factory=dict)  # by id, how many files the job sees
     jobs: set[str] = field(default_factory=set)
     submitting: bool = False
     # The titles of the uploads, and of those behind the jobs, by id.
     titles: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, name: str, value: Any, kind: SourceKind) -> Source | None:
+        """The files that the input `name` refers to. None for the output of an unfinished job."""
         with about_input(name):
             with self.backend.database.connect() as connection:
                 if match := OUTPUT_LINK.search(_link(value)):
@@ -56,11 +60,11 @@ class References:
             )
 
     def _upload(self, connection: Connection, upload_id: str, kind: SourceKind) -> Source:
-        if intake := self.intakes.get(upload_id):
-            entries = sorted(intake.entries, key=lambda entry: (entry.part, entry.file.name))
+        if incoming := self.incoming_uploads.get(upload_id):
+            entries = sorted(incoming.entries, key=lambda entry: (entry.part, entry.file.name))
             self.uploads[upload_id] = sum(entry.part == ORIGINAL for entry in entries)
-            self.titles[upload_id] = uploads.set_name(intake.name, self.uploads[upload_id])
-            return _source(intake.name, kind, entries)
+            self.titles[upload_id] = uploads.set_name(incoming.name, self.uploads[upload_id])
+            return _source(incoming.name, kind, entries)
         if kind == "images" and self.submitting:
             resumable.refuse_while_joining(connection, self.tenant_id, upload_id)
         upload = uploads.get(connection, self.tenant_id, upload_id)
@@ -120,5 +124,7 @@ def _source(name: str, kind: SourceKind, entries: list[CatalogueEntry]) -> Sourc
         images = [entry.file for entry in entries]
         return Source(name, set_checksum(images), images, {})
     # An uploaded table is known by its original, and read from the parsed copy that sorts last.
-    original = entries[0].file
-    return Source(name, original.sha256, [entries[-1].file], entries[0].info or {}, None, original)
+    original, parsed = entries[0], entries[-1]
+    return Source(
+        name, original.file.sha256, [parsed.file], original.info or {}, original=original.file
+    )

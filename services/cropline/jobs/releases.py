@@ -15,11 +15,14 @@ from cropline.store.schema import jobs, tasks, workers
 from cropline.version import VERSION
 
 # How long a job of a later release waits for a worker of its own, before a rollback is assumed.
-LEASES_OF_PATIENCE = 20
+LEASES_BEFORE_ROLLBACK = 20
 
 
 def adopt_stranded_tasks(backend: Backend) -> None:
-    """A job that is adopted between two of its rounds starts over."""
+    """Move to this release the tasks whose own release has no worker left.
+
+    A job that is adopted between two of its rounds starts over.
+    """
     stranded = (
         tasks.c.state.in_(("waiting", "queued")),
         tasks.c.release != VERSION,
@@ -29,15 +32,19 @@ def adopt_stranded_tasks(backend: Backend) -> None:
     with backend.database.connect() as connection:
         if not (releases := connection.scalars(accepted_by).all()):
             return
-        earlier = [release for release in releases if _number(release) <= _number(VERSION)]
-        patience = LEASES_OF_PATIENCE * backend.settings.lease_seconds
+        earlier = [
+            release
+            for release in releases
+            if _version_numbers(release) <= _version_numbers(VERSION)
+        ]
+        rollback_seconds = LEASES_BEFORE_ROLLBACK * backend.settings.lease_seconds
         may_adopt = select(jobs.c.id).where(
             jobs.c.id == tasks.c.job_id,
-            jobs.c.release.in_(earlier) | (jobs.c.updated < NOW - patience),
+            jobs.c.release.in_(earlier) | (jobs.c.updated < NOW - rollback_seconds),
         )
         adopt = dispatch.update_unlocked(*stranded, may_adopt.exists())
         connection.execute(adopt.values(release=VERSION, state="waiting", due=0))
 
 
-def _number(release: str) -> list[int]:
+def _version_numbers(release: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", release)]

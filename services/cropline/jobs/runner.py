@@ -15,8 +15,8 @@ from cropline.logs import log, log_fields
 
 T = TypeVar("T")
 
-# A message buys its tenant this long. The broker costs more than a very short task does, so a
-# backlog of those is taken straight from the database until the turn ends.
+# A trip through the broker costs more than a very short task does. So for this long after a
+# message, a child takes the same tenant's next tasks straight from the database.
 TURN_SECONDS = 0.1
 
 
@@ -37,11 +37,12 @@ def run_task(backend: Backend, task_id: str, worker: str, announce: Announce) ->
 def _claimed(
     backend: Backend, worker: str, claim: Callable[[], claims.Task | None]
 ) -> claims.Task | None:
+    """The task that `claim` takes, also if an outage swallows the reply."""
     try:
         return claim()
     except Outage:
         # If the claim did not go through, the sweeper publishes the task again.
-        return _outlasting_outages(partial(claims.already_held, backend, worker))
+        return _retry_through_outages(partial(claims.already_held, backend, worker))
 
 
 def _run(backend: Backend, task: claims.Task, announce: Announce) -> None:
@@ -50,33 +51,39 @@ def _run(backend: Backend, task: claims.Task, announce: Announce) -> None:
     try:
         with announce(task):
             outcome = _try(backend, task)
-        _outlasting_outages(outcome)
+        _retry_through_outages(outcome)
     except claims.Superseded:
         log.info("task cancelled, or taken over")
-        _outlasting_outages(partial(_forget, backend, task))
+        _retry_through_outages(partial(_delete_cancelled, backend, task))
     except Exception as error:
         # A live process's lease is renewed for ever, so the task must not be left as it is.
         log.exception("could not record the task")
-        _outlasting_outages(partial(claims.retry, backend, task, _cause(error)))
+        _retry_through_outages(partial(claims.retry, backend, task, _cause(error)))
     else:
         log.info("task ended", extra={"fields": {"seconds": round(time.monotonic() - began, 4)}})
 
 
 def _try(backend: Backend, task: claims.Task) -> Outcome:
-    outages, backend.storage.last_loss = backend.storage.outages, None
-    wait = partial(claims.release, backend, task, "Waiting for the database or the object store")
+    """Run the task's step, and turn its result or its error into what must be recorded."""
+    outages_before = backend.storage.outages
+    backend.storage.last_loss = None
+    try_later = partial(
+        claims.hand_back, backend, task, "Waiting for the database or the object store"
+    )
     try:
         attempt = Attempt(backend, task)
         log_fields.set({**(log_fields.get() or {}), "request_id": attempt.job.request_id})
         outcome = attempt.run()
     except Outage:
         log.warning("task put off by an outage", exc_info=True)
-        return wait
+        return try_later
     except payloads.Lost:
         log.warning("starting over, as what earlier steps stored cannot be used")
         return partial(claims.start_over, backend, task)
     except NoSuchProcess:
-        return partial(claims.release, backend, task, "Waiting for a worker that has this process")
+        return partial(
+            claims.hand_back, backend, task, "Waiting for a worker that has this process"
+        )
     except CroplineError as error:
         outcome = partial(claims.fail_job, backend, task, error)
     except MemoryError:
@@ -87,12 +94,12 @@ def _try(backend: Backend, task: claims.Task) -> Outcome:
     except BaseException as error:  # a panic in polars or obstore is no Exception
         log.exception("task crashed")
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            return partial(claims.release, backend, task, "Waiting for space on a worker's disk")
+            return partial(claims.hand_back, backend, task, "Waiting for space on a worker's disk")
         outcome = partial(claims.retry, backend, task, _cause(error))
     # A decoder may have taken a failed read for a damaged file, so nothing it said can be trusted.
     if lost := backend.storage.last_loss:
         return partial(claims.fail_job, backend, task, lost)
-    return wait if backend.storage.outages > outages else outcome
+    return try_later if backend.storage.outages > outages_before else outcome
 
 
 def _cause(error: BaseException) -> str:
@@ -100,12 +107,12 @@ def _cause(error: BaseException) -> str:
     return f"it raised {type(error).__name__}"
 
 
-def _forget(backend: Backend, task: claims.Task) -> None:
+def _delete_cancelled(backend: Backend, task: claims.Task) -> None:
     with backend.database.connect() as connection:
-        claims.forget(connection, task)
+        claims.delete_cancelled(connection, task)
 
 
-def _outlasting_outages(call: Callable[[], T]) -> T:
+def _retry_through_outages(call: Callable[[], T]) -> T:
     delay = 0.1
     while True:
         try:

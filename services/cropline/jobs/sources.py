@@ -1,4 +1,4 @@
-"""The uploads that jobs go back to, also by way of other jobs' outputs."""
+"""The uploads that a job's inputs came from, directly or through other jobs' outputs."""
 
 from collections.abc import Sequence
 

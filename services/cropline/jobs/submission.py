@@ -19,7 +19,7 @@ from cropline.processes.declaration import Process
 from cropline.store import catalogue
 from cropline.store import uploads as upload_rows
 from cropline.store.database import NOW, Record
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline.store.schema import job_sources, jobs, labels, needs, new_id, uploads
 from cropline.version import VERSION
 
@@ -31,7 +31,9 @@ ADD = (
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
+    """A request to run a process, as the API has read it."""
+
     tenant_id: str
     process: Process
     inputs: dict[str, Any]
@@ -40,51 +42,67 @@ class Order:
     subscriber: dict[str, str] | None = None
     idempotency_key: str | None = None
     request_id: str | None = None
-    intakes: dict[str, Intake] = field(default_factory=dict)  # files sent along, by input name
+    incoming_uploads: dict[str, IncomingUpload] = field(
+        default_factory=dict
+    )  # files sent along, by input name
     title: str | None = None
 
     @property
     def inputs_by_id(self) -> dict[str, Any]:
         """The inputs, with the files that were sent along named by their new ids."""
-        return self.inputs | {name: intake.id for name, intake in self.intakes.items()}
+        return self.inputs | {name: incoming.id for name, incoming in self.incoming_uploads.items()}
 
 
-class Checked(NamedTuple):
-    order: Order
+class CheckedRequest(NamedTuple):
+    """A request that may be accepted, with its job's row and the files that it refers to."""
+
+    request: JobRequest
     row: dict[str, Any]
     references: References
 
 
-def fingerprint(backend: Backend, order: Order) -> str:
-    """Two words, of which a retry shares one: it names the same uploads, or the same content."""
-    inputs = dict(order.inputs)
-    for name in order.process.file_inputs:
-        if intake := order.intakes.get(name):
-            inputs[name] = sorted((e.file.name, e.file.sha256) for e in intake.entries)
+def fingerprint(backend: Backend, request: JobRequest) -> str:
+    """Two hashes of the request, with a space between: by its uploads' ids, and by their content.
+
+    A retry matches at least one. It may name the same uploads, which may have been deleted since,
+    or send the same files again, under new ids.
+    """
+    by_id = _hash(request, request.inputs_by_id)
+    by_content = _hash(request, _inputs_by_content(backend, request))
+    return f"{by_id} {by_content}"
+
+
+def _inputs_by_content(backend: Backend, request: JobRequest) -> dict[str, Any]:
+    """The inputs, with each upload replaced by the names and checksums of its files."""
+    inputs = dict(request.inputs)
+    for name in request.process.file_inputs:
+        if incoming := request.incoming_uploads.get(name):
+            inputs[name] = sorted(
+                (entry.file.name, entry.file.sha256) for entry in incoming.entries
+            )
         elif upload_id := upload_named_by(inputs.get(name)):
             with backend.database.connect() as connection, suppress(NotFound):
-                upload_rows.get(connection, order.tenant_id, upload_id)
+                upload_rows.get(connection, request.tenant_id, upload_id)
                 files = connection.execute(catalogue.of(upload_id))
                 inputs[name] = sorted((file.name, file.sha256) for file in files)
-    forms = (
-        [order.process.id, each, order.outputs, order.labels]
-        for each in (order.inputs_by_id, inputs)
-    )
-    return " ".join(
-        hashlib.sha256(json.dumps(f, sort_keys=True).encode()).hexdigest() for f in forms
-    )
+    return inputs
 
 
-def earlier_job(backend: Backend, order: Order) -> Record | None:
+def _hash(request: JobRequest, inputs: dict[str, Any]) -> str:
+    parts = [request.process.id, inputs, request.outputs, request.labels]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def earlier_job(backend: Backend, request: JobRequest) -> Record | None:
     """The job that an earlier request with this idempotency key made."""
-    if not order.idempotency_key:
+    if not request.idempotency_key:
         return None
     query = select(*queries.STATUS_COLUMNS, jobs.c.fingerprint).filter_by(
-        tenant_id=order.tenant_id, idempotency_key=order.idempotency_key
+        tenant_id=request.tenant_id, idempotency_key=request.idempotency_key
     )
     with backend.database.connect() as connection:
         job = connection.execute(query).first()
-    if job and not set(job.fingerprint.split()) & set(fingerprint(backend, order).split()):
+    if job and not set(job.fingerprint.split()) & set(fingerprint(backend, request).split()):
         raise BadInput(
             f"This Idempotency-Key was used for another request, which made job '{job.id}'. "
             "Use a new key for each new job."
@@ -92,66 +110,74 @@ def earlier_job(backend: Backend, order: Order) -> Record | None:
     return job
 
 
-def check(backend: Backend, order: Order) -> Checked:
-    inputs = order.inputs_by_id
-    sent = {intake.id: intake for intake in order.intakes.values()}
-    references = References(backend, order.tenant_id, sent, submitting=True)
-    bound = bind(order.process, inputs, references, quickly=True)
-    ask_early(order.process, bound)
-    if secrets := {name: inputs[name] for name in order.process.secret_inputs if name in inputs}:
+def check(backend: Backend, request: JobRequest) -> CheckedRequest:
+    """Check the request's inputs, and make the job's row. Nothing is written."""
+    inputs = request.inputs_by_id
+    sent = {incoming.id: incoming for incoming in request.incoming_uploads.values()}
+    references = References(backend, request.tenant_id, sent, submitting=True)
+    bound = bind(request.process, inputs, references, quickly=True)
+    ask_early(request.process, bound)
+    if secrets := {name: inputs[name] for name in request.process.secret_inputs if name in inputs}:
+        # Their dumps are masked, and only `secret_inputs` keeps them in full.
         inputs = inputs | bound.model_dump(include=set(secrets), exclude_defaults=True)
     row = {
         "id": new_id(),
-        "tenant_id": order.tenant_id,
-        "process_id": order.process.id,
+        "tenant_id": request.tenant_id,
+        "process_id": request.process.id,
         "inputs": inputs,
         "secret_inputs": secrets or None,
         "release": VERSION,
-        "outputs": choose_outputs(order.process, order.outputs),
-        "labels": order.labels,
-        "title": order.title,
-        "subscriber": order.subscriber,
-        "request_id": order.request_id,
-        "idempotency_key": order.idempotency_key,
-        "fingerprint": order.idempotency_key and fingerprint(backend, order),
+        "outputs": choose_outputs(request.process, request.outputs),
+        "labels": request.labels,
+        "title": request.title,
+        "subscriber": request.subscriber,
+        "request_id": request.request_id,
+        "idempotency_key": request.idempotency_key,
+        "fingerprint": request.idempotency_key and fingerprint(backend, request),
     }
-    return Checked(order, row, references)
+    return CheckedRequest(request, row, references)
 
 
-def accept(backend: Backend, batch: Sequence[Checked]) -> list[tuple[Record, bool] | Exception]:
+def accept(
+    backend: Backend, batch: Sequence[CheckedRequest]
+) -> list[tuple[Record, bool] | Exception]:
     """Commit the jobs together. Gives each with whether it is new, or else why it was refused.
 
-    It never raises, since the orders before the failing one may have been committed.
+    It never raises, since the jobs before the failing one may have been committed.
     """
     try:
         with backend.database.transaction() as connection:
-            made = _record(connection, batch)
+            made = _insert_jobs(connection, batch)
     except Outage as outage:
         return [outage] * len(batch)
     except Exception as error:
-        if len(batch) > 1:  # one order's fault must not refuse the others
+        if len(batch) > 1:  # one request's fault must not refuse the others
             return [answer for alone in batch for answer in accept(backend, [alone])]
-        return [_rival_or(backend, batch[0].order, error)]
+        return [_earlier_job_or_error(backend, batch[0].request, error)]
     for tenant_id in {job.tenant_id for job in made}:
-        dispatch.nudge(backend, tenant_id, "start")
+        dispatch.try_refill(backend, tenant_id, "start")
     return [(job, True) for job in made]
 
 
-def _rival_or(backend: Backend, order: Order, error: Exception) -> tuple[Record, bool] | Exception:
-    """A request with the same idempotency key may have got in first."""
+def _earlier_job_or_error(
+    backend: Backend, request: JobRequest, error: Exception
+) -> tuple[Record, bool] | Exception:
+    """A commit may have failed because a request with the same idempotency key got in first."""
+    if not isinstance(error, IntegrityError):
+        return error
     try:
-        rival = isinstance(error, IntegrityError) and earlier_job(backend, order)
+        earlier = earlier_job(backend, request)
     except (BadInput, Outage) as refusal:
         return refusal
-    return (rival, False) if rival else error
+    return (earlier, False) if earlier else error
 
 
-def _record(connection: Connection, batch: Sequence[Checked]) -> list[Record]:
+def _insert_jobs(connection: Connection, batch: Sequence[CheckedRequest]) -> list[Record]:
     rows: dict[Table, list[dict[str, Any]]] = {jobs: [], needs: [], job_sources: [], labels: []}
-    for order, row, references in batch:
-        for intake in order.intakes.values():
-            upload_rows.create(connection, intake)
-        awaited = _hold_sources(connection, references)
+    for request, row, references in batch:
+        for incoming in request.incoming_uploads.values():
+            upload_rows.create(connection, incoming)
+        awaited = _lock_sources(connection, references)
         message = f"Waiting for job {', '.join(awaited)}" if awaited else "Waiting for a worker"
         rows[jobs].append(row | {"remaining": len(awaited), "message": message})
         for source, count in (references.uploads | dict.fromkeys(references.jobs)).items():
@@ -161,8 +187,10 @@ def _record(connection: Connection, batch: Sequence[Checked]) -> list[Record]:
             {"job_id": row["id"], "source_id": source, "position": position, "title": title}
             for position, (source, title) in enumerate(sources.items())
         ]
-        for label in _searchable(order.labels):
-            rows[labels].append({"job_id": row["id"], "tenant_id": order.tenant_id, "label": label})
+        for label in _label_texts(request.labels):
+            rows[labels].append(
+                {"job_id": row["id"], "tenant_id": request.tenant_id, "label": label}
+            )
     made = {job.id: job for job in connection.execute(ADD, rows[jobs])}
     for table in (needs, job_sources, labels):
         if rows[table]:
@@ -172,8 +200,12 @@ def _record(connection: Connection, batch: Sequence[Checked]) -> list[Record]:
     return [made[row["id"]] for row in rows[jobs]]
 
 
-def _hold_sources(connection: Connection, references: References) -> list[str]:
-    """Keep the inputs from being deleted or ending unseen, and name the unfinished jobs."""
+def _lock_sources(connection: Connection, references: References) -> list[str]:
+    """Lock the jobs and uploads that a new job reads, and return the unfinished jobs' ids.
+
+    Until the commit, none of them can then be deleted, or end without seeing that the new job
+    waits.
+    """
     gone = Conflict("An input was deleted, or its job failed, just now. Check it and try again.")
     if references.uploads:
         held = select(uploads.c.id).where(uploads.c.id.in_(references.uploads))
@@ -190,7 +222,7 @@ def _hold_sources(connection: Connection, references: References) -> list[str]:
     return [job.id for job in sources if job.status in queries.LIVE]
 
 
-def _searchable(given: Sequence[str] | dict[str, str]) -> set[str]:
+def _label_texts(given: Sequence[str] | dict[str, str]) -> set[str]:
     if isinstance(given, dict):
         return {f"{name}={value}" for name, value in given.items()}
     return set(given)

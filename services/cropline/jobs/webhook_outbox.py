@@ -1,4 +1,4 @@
-"""Webhook calls that are owed. They are rows, written with the change that they announce."""
+"""Webhook calls yet to be made. Each is a row, committed with the change that it announces."""
 
 import json
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ ATTEMPT_SECONDS = 60  # after this, a sender is taken for dead and another tries
 
 
 def notify(connection: Connection, job: Record) -> None:
+    """Queue a call about the job's present status, if its subscriber has an address for that."""
     url = (job.subscriber or {}).get(ADDRESS_FOR[job.status])
     if not url:
         return
@@ -33,7 +34,7 @@ def notify(connection: Connection, job: Record) -> None:
 
 
 def take_due(database: Database, busy_tenants: Sequence[str]) -> tuple[Record, list[str]] | None:
-    """Reserve the oldest call of any other tenant, and give it with its signing secrets."""
+    """Reserve the oldest due call that is not a busy tenant's. Returns it with its secrets."""
     is_due = deliveries.c.due <= NOW
     oldest = select(deliveries.c.id).where(is_due, deliveries.c.tenant_id.not_in(busy_tenants))
     with database.connect() as connection:
@@ -46,6 +47,7 @@ def take_due(database: Database, busy_tenants: Sequence[str]) -> tuple[Record, l
 
 
 def settle(database: Database, delivery: Record, finished: bool) -> None:
+    """Delete the call if it is finished or has had its last attempt; else schedule the next."""
     this = deliveries.c.id == delivery.id
     with database.connect() as connection:
         if finished or delivery.attempts > len(RETRY_SECONDS):

@@ -16,7 +16,9 @@ from cropline.processes.declaration import Model, Process
 from cropline.processes.sources import FileInput, Source, SourceKind, TableInput
 from cropline.processes.typed_text import takes_only_lists
 
-EARLY_CELLS, EARLY_BYTES = 500_000, 20_000_000
+# Tables up to this size are read at submission.
+EARLY_CELLS = 500_000
+EARLY_BYTES = 20_000_000
 MOST_FILES = 200  # for an input that takes several
 UNION_MEMBER = re.compile(r".*\[.*|constrained-\w+|int|float|str|bool|[A-Z][a-z]+[A-Z]\w+")
 PLAIN_MESSAGES = {
@@ -44,7 +46,10 @@ Resolver = Callable[[str, Any, SourceKind], Source | None]
 def bind(
     process: Process, given: Mapping[str, Any], resolve: Resolver, quickly: bool = False
 ) -> Model:
-    """With `quickly`, checks that would have to load large tables are left for the job's start."""
+    """Check a request's inputs, and give them as the process's model, with its files found.
+
+    With `quickly`, checks that would have to load large tables are left for the job's start.
+    """
     values = dict(given)
     files = {
         name: input_type(_resolved(resolve, name, values[name], input_type, quickly))
@@ -140,10 +145,8 @@ def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
     if detail["type"] == "missing":
         return f"'{name}' is required."
     if detail["type"] == "extra_forbidden":
-        known = () if len(detail["loc"]) > 1 else known  # which are the names of the top level
-        if close := difflib.get_close_matches(name.lower(), known, n=1):
-            return f"There is no '{name}'; did you mean '{close[0]}'?"
-        return f"There is no '{name}'" + (f"; there are: {', '.join(known)}." if known else ".")
+        is_nested = len(detail["loc"]) > 1  # `known` has only the names of the top level
+        return _no_such_name(name, () if is_nested else known)
     message = detail["msg"].removeprefix("Value error, ").rstrip(".")
     if plain := PLAIN_MESSAGES.get(detail["type"].replace("_parsing", "_type")):
         message = plain.format(**detail.get("ctx", {}))
@@ -153,7 +156,16 @@ def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
     return f"'{name}': {message}{got}."
 
 
+def _no_such_name(name: str, known: Sequence[str]) -> str:
+    if close := difflib.get_close_matches(name.lower(), known, n=1):
+        return f"There is no '{name}'; did you mean '{close[0]}'?"
+    if known:
+        return f"There is no '{name}'; there are: {', '.join(known)}."
+    return f"There is no '{name}'."
+
+
 def _match_columns(process: Process, inputs: Model) -> Model:
+    """The inputs, with every column's name in its table's own spelling."""
     matched: dict[str, str | list[str]] = {}
     for name, column in process.column_inputs.items():
         value, table = getattr(inputs, name), getattr(inputs, column.table)

@@ -1,4 +1,4 @@
-"""Inputs that name columns, matching them to a table's own names, and keeping those apart."""
+"""Inputs that name columns, and how those names are matched to a table's own."""
 
 import difflib
 from collections.abc import Collection, Sequence
@@ -19,8 +19,9 @@ MOST_PATTERNS = 200  # each is tried on every column
 class ColumnOf:
     """Marks a `str` or `list[str]` input as naming columns of the table input `table`.
 
-    Steps get the table's own spelling, with patterns expanded. The fields of boundaries, and a
-    column that may `also` be another input's, are only offered: `checked()` must match them.
+    Steps get the table's own spelling, with patterns expanded. There are two exceptions, which the
+    console offers but `checked()` must match itself: the fields of a boundary file, and a column
+    that may `also` be in a second table input.
     """
 
     table: str = "dataset"
@@ -55,23 +56,27 @@ def find_column(schema: TableSchema, name: str, *, numeric: bool = False) -> str
 
 
 def find_columns(schema: TableSchema, names: Sequence[str], *, numeric: bool = False) -> list[str]:
-    """Each of `names` is a column, a pattern (`*_median`) or a range (`dT..NDLuv`)."""
+    """The table's spellings of `names`, in order and without repeats.
+
+    Each name is a column, a pattern (`*_median`) or a range (`dT..NDLuv`).
+    """
     exact = {column.name for column in schema.columns}
     spellings: dict[str, list[str]] = {}
     for column in schema.columns:
         spellings.setdefault(name_key(column.name), []).append(column.name)
-    # A list may be typed as one piece of text.
-    parts = (
-        part
-        for name in names
-        for part in ([name] if name_key(name) in spellings else name.split(","))
-    )
-    found: dict[str, None] = {}
+    parts = []
+    for name in names:
+        if name_key(name) in spellings:
+            parts.append(name)
+        else:
+            parts += name.split(",")  # a list may be typed as one piece of text
+    found: dict[str, None] = {}  # an ordered set
     searches = 0
     for name in dict.fromkeys(part for part in parts if part.strip()):
         matches = [name] if name in exact else spellings.get(name_key(name), [])
         if len(matches) != 1:
-            if (searches := searches + 1) > MOST_PATTERNS:
+            searches += 1
+            if searches > MOST_PATTERNS:
                 raise BadInput(f"There are over {MOST_PATTERNS} patterns and ranges. Use fewer.")
             matches = _expand(schema, name)
         found.update(dict.fromkeys(matches))
@@ -89,14 +94,17 @@ def require_numbers(column: ColumnSchema) -> None:
 
 
 def refuse_typos(columns: Sequence[ColumnSchema]) -> None:
-    """One typo must not silently take a trait out of the analysis."""
+    """Raise for a column of numbers that a stray cell has kept as text.
+
+    Otherwise one typo would silently take a trait out of the analysis.
+    """
     for column in columns:
         if column.problem and column.meant_as == "number":
             require_numbers(column)
 
 
 def renamed_apart(columns: pl.DataFrame, ours: Collection[str]) -> list[pl.Series]:
-    """A user's columns, with `_input` added to the names that the output has itself."""
+    """A user's columns, with `_input` added to each name that is among `ours`."""
     taken, result = {*ours, *columns.columns}, []
     for column in columns.get_columns():
         name = column.name

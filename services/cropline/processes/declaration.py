@@ -24,24 +24,27 @@ Seed = Annotated[
 ]
 
 
-if TYPE_CHECKING:
-    from pydantic._internal._model_construction import ModelMetaclass as _PydanticType
-else:
-    _PydanticType = type(BaseModel)
-
-
 class _Absent:
+    """A descriptor that hides an inherited attribute."""
+
     def __get__(self, *_: object) -> None:
         raise AttributeError
 
 
-class _ModelType(_PydanticType):
-    # Every abstract class has a method of this name, which pydantic would take for the default of
-    # an input called `register`.
-    register: Any = _Absent()
+# ABCMeta gives every model a method `register`, which pydantic would take for the default of an
+# input of that name. Type checkers are spared the cure, as pydantic's metaclass has no public name.
+if TYPE_CHECKING:
+    _BaseModel = BaseModel
+else:
+
+    class _WithoutRegister(type(BaseModel)):
+        register = _Absent()
+
+    class _BaseModel(BaseModel, metaclass=_WithoutRegister, defer_build=True):
+        pass
 
 
-class Model(BaseModel, metaclass=_ModelType):
+class Model(_BaseModel):
     """The base of all inputs. Prefix its subclasses' names, since OpenAPI lists them together."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -118,6 +121,9 @@ class ImagesOutput(Output):
     kind = "images"
 
 
+SUMMARY = ValueOutput("Summary", "The main numbers, the findings, and any warnings.")
+REPORT = PageOutput("Report", "One self-contained HTML page.")
+PROVENANCE = ValueOutput("Provenance", "Input checksums, parameters and versions.")
 ADJUSTMENTS = TableOutput(
     "What was changed in your tables",
     "Each cell that was read as no data, label that was respelt, and row that was left out. There "
@@ -127,6 +133,8 @@ ADJUSTMENTS = TableOutput(
 
 @dataclass(frozen=True)
 class Process:
+    """An analysis as the API, the command line and the console know it."""
+
     id: str
     title: str
     description: str
@@ -136,20 +144,18 @@ class Process:
     citation: str = ""
     libraries: tuple[str, ...] = ()  # whose versions the provenance records
     example: Mapping[str, Any] = field(default_factory=dict)
-    # Inputs that are kept only until the job ends. Their dumps, which are shown, must mask them.
+    # Inputs that are kept only until the job ends. `model_dump` is shown, so it must mask them.
     secret_inputs: tuple[str, ...] = ()
     # For the headings and the cells of its tables. A key may be a pattern, such as `*_median`.
     terms: Mapping[str, Term] = field(default_factory=dict)
 
     @cached_property
     def all_outputs(self) -> dict[str, Output]:
-        return {
-            "summary": ValueOutput("Summary", "The main numbers, the findings, and any warnings."),
-            **self.outputs,
-            **({"adjustments": ADJUSTMENTS} if self.table_inputs else {}),
-            "report": PageOutput("Report", "One self-contained HTML page."),
-            "provenance": ValueOutput("Provenance", "Input checksums, parameters and versions."),
-        }
+        """The process's own outputs and the common ones, in the order that lists show them."""
+        outputs: dict[str, Output] = {"summary": SUMMARY, **self.outputs}
+        if self.table_inputs:
+            outputs["adjustments"] = ADJUSTMENTS
+        return outputs | {"report": REPORT, "provenance": PROVENANCE}
 
     @cached_property
     def file_inputs(self) -> dict[str, type[FileInput]]:
@@ -178,14 +184,17 @@ class Process:
         return f"{title}, from {self.title}" + (f" ({job_name})" if job_name else "")
 
     def _type_parts(self) -> Iterator[tuple[str, object]]:
+        """Each input's name with every type and marker that is nested in its annotation."""
         for name, info in self.inputs.model_fields.items():
             pending = [info.annotation, *info.metadata]
             while pending:
-                yield name, (part := pending.pop())
+                part = pending.pop()
+                yield name, part
                 pending.extend(get_args(part))
 
 
 def inline_references(schema: dict[str, Any]) -> dict[str, Any]:
+    """A JSON Schema with each `$ref` replaced by its definition."""
     return dict(_inline(schema, schema.pop("$defs", {})))
 
 

@@ -16,6 +16,7 @@ WORDS = {
     "decimal": "decimal mark",
 } | {word.lower(): word for word in ("CRS", "CWSI", "DOY", "ID", "RMSE")}
 SWITCHES = {"true": "on", "false": "off"}
+# A name in a message: in quotes or backticks, or bare as `input=value` or as a process's id.
 MENTION = re.compile(
     r"(?P<about>\b(?:[Cc]olumns?|[Oo]utputs?|options?) )?"
     r"(?:(?P<mark>['`])(?P<quoted>[^'`\n]{1,80})(?P=mark)(?!\w)"
@@ -24,6 +25,7 @@ MENTION = re.compile(
 
 
 def label(name: str) -> str:
+    """An API name as words: `n_folds` becomes "Number of folds"."""
     words = " ".join(WORDS.get(word, word) for word in name.split("_"))
     return words[:1].upper() + words[1:]
 
@@ -33,7 +35,10 @@ def input_label(process: Process, name: str) -> str:
 
 
 def in_screen_words(text: str, process: Process | None, users_words: Collection[str] = ()) -> str:
-    """`users_words`, such as the names of their columns, stay as they are when in quotes."""
+    """The message with the API's names replaced by those that the console shows.
+
+    `users_words`, such as the names of the user's columns, stay as they are when in quotes.
+    """
 
     def replacement(mention: re.Match[str]) -> str:
         about, word = mention["about"] or "", mention["quoted"] or mention["bare"]
@@ -42,7 +47,7 @@ def in_screen_words(text: str, process: Process | None, users_words: Collection[
         is_subject = text[mention.end() :].startswith(":") and not about
         is_theirs = word in users_words and not is_ours and not is_subject
         is_column = about.lower().startswith("column")
-        shown = None if is_theirs or is_column else _shown(word, about.lower(), process)
+        shown = None if is_theirs or is_column else _display_name(word, about.lower(), process)
         if shown is None:
             return f"{about}“{word}”" if is_ours else mention[0]
         return about.replace("output", "result").replace("Output", "Result") + shown
@@ -50,7 +55,8 @@ def in_screen_words(text: str, process: Process | None, users_words: Collection[
     return MENTION.sub(replacement, text)
 
 
-def _shown(word: str, about: str, process: Process | None) -> str | None:
+def _display_name(word: str, about: str, process: Process | None) -> str | None:
+    """What the screen calls a name, or None if it is not ours. `about` is the word before it."""
     name, is_setting, value = word.partition("=")
     inputs = process.inputs.model_fields if process else {}
     outputs = process.all_outputs if process else {}

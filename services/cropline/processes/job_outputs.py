@@ -27,6 +27,8 @@ from cropline.version import VERSION
 
 @dataclass(frozen=True)
 class Artifact:
+    """One file of an output."""
+
     output: str
     file: File
     info: dict[str, Any] = field(default_factory=dict)
@@ -43,7 +45,7 @@ def finish(
         for name, value in {"table": result.table, **result.outputs}.items()
         if value is not None
     }
-    notes = [*_notes_of_reading(process, inputs, result.retyped), *result.warnings]
+    notes = [*_upload_warnings(process, inputs, result.retyped), *result.warnings]
     warnings = messages(notes)
     adjustments = [note for note in notes if isinstance(note, Adjustment)]
     if adjustments and ("adjustments" in wanted or "report" in wanted):
@@ -60,7 +62,7 @@ def finish(
 def _report(
     process: Process, inputs: Model, report: Report, made: dict[str, Any], warnings: Sequence[str]
 ) -> str:
-    """For people, so with the names that the console shows. The summary keeps the API's."""
+    """The HTML report. It has the names that the console shows, where the summary has the API's."""
     sources = _sources(process, inputs)
     columns = {c["name"] for source in sources.values() for c in source.info.get("columns", ())}
     plain = partial(in_screen_words, process=process, users_words=columns)
@@ -87,17 +89,19 @@ def _sources(process: Process, inputs: Model) -> dict[str, Source]:
     return {name: given.source for name in process.file_inputs if (given := getattr(inputs, name))}
 
 
-def _notes_of_reading(process: Process, inputs: Model, retyped: Collection[str]) -> Iterator[Note]:
-    """When one call uploads and runs, only these tell the sender how a table was read."""
+def _upload_warnings(process: Process, inputs: Model, retyped: Collection[str]) -> Iterator[Note]:
+    """The warnings from reading each input. A call that uploads and runs has no others."""
     outdated = tuple(f"Column '{name}' was kept as text." for name in retyped)
     for name in process.file_inputs:
-        # A sheet's cells are taken as they are, so how it reads as a table is no matter.
-        if (given := getattr(inputs, name)) and not isinstance(given, SheetInput):
-            for text in given.source.info.get("warnings", ()):
-                if not text.startswith(outdated):
-                    yield f"'{given.name}': {text}"
-            if rows := given.source.info.get("summary_rows"):
-                yield Adjustment("", "summary_row", name, np.array(rows) - 1)
+        given = getattr(inputs, name)
+        # A sheet's cells are taken as they are, so warnings about it as a table do not apply.
+        if not given or isinstance(given, SheetInput):
+            continue
+        for text in given.source.info.get("warnings", ()):
+            if not text.startswith(outdated):
+                yield f"'{given.name}': {text}"
+        if rows := given.source.info.get("summary_rows"):
+            yield Adjustment("", "summary_row", name, np.array(rows) - 1)
 
 
 def artifacts(process: Process, outputs: dict[str, Any]) -> Iterator[Artifact]:
@@ -106,7 +110,7 @@ def artifacts(process: Process, outputs: dict[str, Any]) -> Iterator[Artifact]:
         kind = process.all_outputs[name].kind
         files, info = _as_files(name, kind, value)
         for position, file in enumerate(files):
-            yield Artifact(name, file, {} if position else {"kind": kind, **info})
+            yield Artifact(name, file, {"kind": kind, **info} if position == 0 else {})
 
 
 def _as_files(name: str, kind: OutputKind, value: Any) -> tuple[Sequence[File], dict[str, Any]]:
@@ -137,16 +141,19 @@ def _provenance(process: Process, inputs: Model, result: Result) -> dict[str, An
     return _plain(
         {
             "process": process.id,
-            "inputs": {
-                name: {"name": source.name, "files": len(source.files), "sha256": source.sha256}
-                | ({"job": source.job_id} if source.job_id else {})
-                for name, source in sources.items()
-            },
+            "inputs": {name: _source_provenance(source) for name, source in sources.items()},
             "parameters": parameters,
             "seed": parameters.get("seed"),
             "versions": _versions(process.libraries),
         }
     )
+
+
+def _source_provenance(source: Source) -> dict[str, Any]:
+    described = {"name": source.name, "files": len(source.files), "sha256": source.sha256}
+    if source.job_id:
+        described["job"] = source.job_id
+    return described
 
 
 @cache
@@ -169,4 +176,5 @@ def _json(value: object) -> bytes:
 
 
 def _plain(value: dict[str, Any]) -> dict[str, Any]:
+    """With only the types that JSON has."""
     return dict(from_json(_json(value)))

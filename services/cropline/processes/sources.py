@@ -28,13 +28,15 @@ class Source:
     name: str
     sha256: str
     files: Sequence[File]
-    info: dict[str, Any]
+    info: dict[str, Any]  # what is known without opening it, such as a table's schema
     job_id: str | None = None
     original: File | None = None  # of a table, as it was sent
     title: str = ""  # what people know it by, if that is not its name
 
 
 class FileInput:
+    """The base of the inputs that are files. A step reads them through a subclass."""
+
     kind: ClassVar[SourceKind]
     reading: ClassVar[dict[str, Any]] = {}  # table options for a file that is sent as this input
     takes_several: ClassVar[bool] = False
@@ -98,7 +100,7 @@ class TableInput(FileInput):
 
 
 class SheetInput(TableInput):
-    """Cells whose place is their meaning, so that no row of them is a header."""
+    """A grid of cells whose positions matter, such as a field map. No row is a header."""
 
     reading: ClassVar[dict[str, Any]] = {"header_row": 0}
 

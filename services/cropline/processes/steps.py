@@ -39,9 +39,11 @@ def keep_here(name: str, content: Content) -> File:
 
 @dataclass(frozen=True)
 class Context:
-    # Of the whole job in `start` and `then`; of the one task inside a round.
+    """What a step can ask of the place where it runs."""
+
+    # The progress of the whole job in `start` and `then`, and of the one task inside a round.
     progress: Progress
-    # Stores one file of an ImagesOutput under a name, so that bulky bytes never travel as parts.
+    # Stores one file of an ImagesOutput under a name. A task returns that file, and not its bytes.
     keep: Callable[[str, Content], File]
     outputs: Collection[str]
     # The same for a file that only later steps need. It is deleted when the job ends.
@@ -50,17 +52,19 @@ class Context:
     free_bytes: Callable[[], float] = lambda: math.inf
 
     def wants(self, *names: str) -> bool:
-        """Whether any of these outputs was asked for. Name "report" too for what it shows."""
+        """Whether any of these outputs was asked for. Add "report" if the report shows one."""
         return any(name in self.outputs for name in names)
 
 
 @dataclass(frozen=True)
 class Result:
+    """What a process ends with. Its summary, report and provenance are made from this."""
+
     summary: dict[str, Any]
     table: pl.DataFrame
     report: Report
     outputs: dict[str, Any] = field(default_factory=dict)  # the process's own; may leave some out
-    warnings: Sequence[Note] = ()  # the cells behind any go to the output `adjustments`
+    warnings: Sequence[Note] = ()  # an Adjustment's cells also go to the output `adjustments`
     resolved: dict[str, Any] = field(default_factory=dict)  # parameters chosen from the data
     retyped: Collection[str] = ()  # columns whose warnings from their upload no longer hold
 

@@ -29,9 +29,10 @@ def options_by_table(
 
 
 def take_options(inputs: dict[str, Any], table_options: Mapping[str, Any]) -> dict[str, Any]:
-    """Move `left.sheet` and the like out of a Python call's `inputs`, and join `table_options`.
+    """The table options of a Python call, in one flat mapping.
 
-    Those may be flat, or hold a mapping of options under an input's name.
+    Names such as `left.sheet` are removed from `inputs`, and outrank those in `table_options`,
+    which may be flat or hold a mapping of options under an input's name.
     """
     options = {name: inputs.pop(name) for name in list(inputs) if "." in name}
     for name, value in table_options.items():

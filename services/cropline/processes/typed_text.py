@@ -34,12 +34,14 @@ def from_texts(name: str, texts: Sequence[str], schema: dict[str, Any]) -> Any:
         whole = _read(texts[0], schema)
         if isinstance(whole, list) or whole is None or not takes_only_lists(schema):
             return whole
+    # Free text may hold commas of its own.
+    is_free_text = any(
+        form.get("type") == "string" and "enum" not in form for form in choices(item)
+    )
     values: list[Any] = []
     for text in texts:
         value = _read(text, item)
-        # Free text may hold commas of its own.
-        free = any(c.get("type") == "string" and "enum" not in c for c in choices(item))
-        if isinstance(value, str) and not free:
+        if isinstance(value, str) and not is_free_text:
             values += [_read(word.strip(), item) for word in value.split(",")]
         else:
             values.append(value)
@@ -47,7 +49,7 @@ def from_texts(name: str, texts: Sequence[str], schema: dict[str, Any]) -> Any:
 
 
 def _read(text: str, schema: dict[str, Any]) -> Any:
-    """JSON where the parameter takes what it spells; so a column called 2020 stays text."""
+    """The text as JSON, if the schema takes that type. So a column called 2020 stays text."""
     try:
         value = from_json(text, allow_inf_nan=False)
     except ValueError:
@@ -59,4 +61,6 @@ def _read(text: str, schema: dict[str, Any]) -> Any:
     accepted = {
         choice.get("type", "any").replace("integer", "number") for choice in choices(schema)
     }
-    return value if isinstance(value, str) or accepted & {"any", JSON_TYPES[type(value)]} else text
+    if isinstance(value, str) or "any" in accepted or JSON_TYPES[type(value)] in accepted:
+        return value
+    return text

@@ -19,14 +19,17 @@ ADD = insert(files).returning(files.c.position)
 
 
 class CatalogueEntry(NamedTuple):
-    part: str
+    """One file of an upload or a job."""
+
+    part: str  # the name of a job's output, or a part of an upload
     file: File
-    info: dict[str, Any] | None = None
+    info: dict[str, Any] | None = None  # what is known without opening it, such as its columns
 
 
 def add(
     connection: Connection, owner_id: str, entries: Sequence[CatalogueEntry], first: int = 0
 ) -> None:
+    """Record the files, with positions from `first`. One that is not stored is kept in its row."""
     rows = [
         {
             "owner_id": owner_id,
@@ -46,22 +49,21 @@ def add(
 
 
 def of(owner_id: str, *parts: str) -> Query:
-    """A query for `find`, to be narrowed further if need be."""
+    """A query for the files of an upload or a job, to narrow if need be and give to `find`."""
     query = select(files).where(files.c.owner_id == owner_id).order_by(files.c.part, files.c.name)
     return query.where(files.c.part.in_(parts)) if parts else query
 
 
 def find(connection: Connection, storage: Storage, query: Query) -> list[CatalogueEntry]:
-    return [
-        CatalogueEntry(
-            row.part,
-            StoredFile(row.name, row.size, row.sha256, row.key, storage)
-            if row.key
-            else MemoryFile(row.name, row.content),
-            row.info,
-        )
-        for row in connection.execute(query)
-    ]
+    entries = []
+    for row in connection.execute(query):
+        file: File
+        if row.key:
+            file = StoredFile(row.name, row.size, row.sha256, row.key, storage)
+        else:
+            file = MemoryFile(row.name, row.content)
+        entries.append(CatalogueEntry(row.part, file, row.info))
+    return entries
 
 
 def remove(connection: Connection, owner_id: str, *parts: str) -> None:

@@ -50,9 +50,9 @@ POSTGRES_SESSION = (
 POSTGRES_BEGIN = ["BEGIN; SET LOCAL synchronous_commit TO DEFAULT"]
 # SQLite cannot wait for the write lock once a transaction has read.
 SQLITE_BEGIN = ["PRAGMA synchronous = FULL", "BEGIN IMMEDIATE"]
-SQLITE_NO_WAIT = "PRAGMA synchronous = NORMAL"
+SQLITE_NO_SYNC = "PRAGMA synchronous = NORMAL"
 READ_ONLY = "25006"  # the SQLSTATE of a write that Postgres refuses
-AWAY = "The database cannot be used now. Try again shortly."
+UNAVAILABLE = "The database cannot be used now. Try again shortly."
 
 
 class _Now(FunctionElement[float]):
@@ -89,7 +89,7 @@ class Database:
             json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
         )
         event.listen(self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgres)
-        self._watchdog = Watchdog(self._connect_anew, AWAY)
+        self._watchdog = Watchdog(self._connect_anew, UNAVAILABLE)
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -99,9 +99,9 @@ class Database:
         progress, which are made again; anything promised to a user needs a `transaction`.
         """
         in_use: list[Connection] = []  # empty while connecting, which has a time limit of its own
-        cut = partial(_cut, in_use)
+        interrupt = partial(_interrupt, in_use)
         if not self.is_sqlite:
-            self._watchdog.begin(cut)
+            self._watchdog.begin(interrupt)
         try:
             with self.engine.connect() as connection:
                 in_use.append(connection)
@@ -111,12 +111,12 @@ class Database:
                 # A session may stay read-only when the server no longer is, or has been replaced.
                 self.engine.dispose()
                 raise Outage("The database is read-only for now. Try again shortly.") from error
-            passing = exc.OperationalError | exc.InterfaceError | exc.TimeoutError
-            if isinstance(error, passing) or error.connection_invalidated:
-                raise Outage(AWAY) from error
+            transient = exc.OperationalError | exc.InterfaceError | exc.TimeoutError
+            if isinstance(error, transient) or error.connection_invalidated:
+                raise Outage(UNAVAILABLE) from error
             raise
         finally:
-            self._watchdog.end(cut)
+            self._watchdog.end(interrupt)
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -132,21 +132,21 @@ class Database:
                     connection.exec_driver_sql("ROLLBACK")
                 raise
             if self.is_sqlite:
-                connection.exec_driver_sql(SQLITE_NO_WAIT)
+                connection.exec_driver_sql(SQLITE_NO_SYNC)
 
     def _connect_anew(self) -> None:
         arguments, options = self.engine.dialect.create_connect_args(self.engine.url)
         self.engine.dialect.connect(*arguments, **{**options, **POSTGRES_CONNECTION}).close()
 
 
-def take_turn(connection: Connection, name: str) -> None:
-    """Let one transaction at a time past this point. SQLite's write lock does so already."""
+def advisory_lock(connection: Connection, name: str) -> None:
+    """Hold the lock of this name until the transaction ends. SQLite's write lock does as much."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
 
 def require_writable(connection: Connection) -> None:
-    """Postgres refuses even a write of no rows while it is read-only."""
+    """Raise `Outage` if Postgres is read-only: it then refuses even a write of no rows."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("DELETE FROM chores WHERE false")
 
@@ -160,17 +160,17 @@ def _is_read_only(error: exc.DBAPIError) -> bool:
     return getattr(error.orig, "sqlstate", None) == READ_ONLY
 
 
-def _cut(in_use: list[Connection]) -> None:
-    """Makes the statement that is under way fail, from any thread."""
+def _interrupt(in_use: list[Connection]) -> None:
+    """Shut the connection's socket, from any thread, so that the statement under way fails."""
     for connection in in_use:
         driver: Any = connection.connection.driver_connection
-        with socket.socket(fileno=os.dup(driver.fileno())) as line:
-            line.shutdown(socket.SHUT_RDWR)
+        with socket.socket(fileno=os.dup(driver.fileno())) as duplicate:
+            duplicate.shutdown(socket.SHUT_RDWR)
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute(SQLITE_NO_WAIT)
+    connection.execute(SQLITE_NO_SYNC)
 
 
 def _set_up_postgres(connection: Any, _: object) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from cropline.errors import NotFound
 from cropline.limits import Limits
-from cropline.store.database import NOW, Database, Record, take_turn, upsert
+from cropline.store.database import NOW, Database, Record, advisory_lock, upsert
 from cropline.store.schema import keys, new_id, tenants
 from cropline.store.tenants import make_tenant, with_own_limits
 
@@ -20,6 +20,8 @@ CACHE_SECONDS = 1.0  # how long an API process may go on trusting a key that it 
 
 @dataclass(frozen=True)
 class Caller:
+    """Who has made a request: a key, and the tenant that it belongs to."""
+
     key_id: str
     tenant_id: str
     read_only: bool
@@ -36,7 +38,7 @@ def hash_key(key: str) -> str:
 def create_key(
     database: Database, tenant: str, name: str = "", read_only: bool = False
 ) -> tuple[str, str]:
-    """The new key's id and the key itself. A new tenant's name makes the tenant."""
+    """Make a key, and its tenant if that is new. Returns the key's id and the key itself."""
     with database.transaction() as connection:
         return _add_key(connection, tenant, name, read_only)
 
@@ -44,14 +46,15 @@ def create_key(
 def create_first_key(database: Database, save: Callable[[str], None]) -> None:
     """Make a key for a deployment that has never had one, provided that it can be saved."""
     with database.transaction() as connection:
-        take_turn(connection, "keys")
+        advisory_lock(connection, "keys")
         if not connection.scalar(select(keys.c.id).limit(1)):
-            save(_add_key(connection, DEFAULT_TENANT, "first key", False)[1])
+            _, key = _add_key(connection, DEFAULT_TENANT, "first key", read_only=False)
+            save(key)
 
 
 def set_environment_key(database: Database, key: str) -> None:
     with database.transaction() as connection:
-        take_turn(connection, "keys")
+        advisory_lock(connection, "keys")
         if connection.scalar(select(keys.c.id).where(keys.c.hash == hash_key(key))):
             return  # known already; if revoked, it stays so
         fresh = {"hash": hash_key(key), "created": NOW, "revoked": None}
@@ -89,7 +92,7 @@ def caller_with_id(database: Database, key_id: str) -> Caller | None:
 
 
 def _caller(database: Database, condition: ColumnElement[bool]) -> Caller | None:
-    # With the hash in it, what a key has signed ends when another key takes its id.
+    # The hash is part of the secret, so that signed links end when another key takes this id.
     secret = tenants.c.link_secret + keys.c.hash
     columns = (keys.c.id, keys.c.tenant_id, keys.c.read_only, secret, tenants.c.name)
     query = select(*columns, tenants.c.limits).where(

@@ -15,8 +15,11 @@ def prefix(tenant_id: str, area: Area, owner_id: str) -> str:
 
 
 def owner_of(key: str) -> str | None:
-    parts = key.split("/")
-    return parts[2] if len(parts) == 4 else None
+    """The id of the upload or job that an object belongs to. None for a key of another form."""
+    match key.split("/"):
+        case [_tenant, _area, owner_id, _name]:
+            return owner_id
+    return None
 
 
 def area_of(key: str) -> str:

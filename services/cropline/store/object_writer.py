@@ -1,7 +1,7 @@
-"""An upload's or a task's files on their way into the object store.
+"""Write the files of an upload or a task to the object store.
 
-Small ones are written while the next arrive: a flight of thousands would otherwise wait for the
-disk, or for S3, once a file.
+Small files are written in the background while the next arrive: a flight of thousands would
+otherwise wait for the disk, or for S3, once a file.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from cropline.store.schema import new_id
 
 FILES_IN_FLIGHT = 8
 
-_writers = ThreadPoolExecutor(32, "writer")
+_threads = ThreadPoolExecutor(32, "writer")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Destination:
         return f"{self._prefix}{self.writer_id}-{new_id()}"
 
     def delete_written(self) -> None:
-        """The owner's other files stay."""
+        """Delete what was written through this destination. The owner's other files stay."""
         own = self._prefix + self.writer_id
         for batch in self.storage.list(self._prefix):
             self.storage.delete(key for key in batch if key.startswith(own))
@@ -50,8 +50,8 @@ class Destination:
         return layout.prefix(self.tenant_id, self.area, self.owner_id)
 
 
-class Arriving(File):
-    """A file that is being written. Whatever needs more than its name waits for that."""
+class PendingFile(File):
+    """A file that is being written. Using anything but its name waits for the write to end."""
 
     def __init__(self, name: str, written: Future[StoredFile]) -> None:
         self.name, self.stored = name, written.result
@@ -60,6 +60,7 @@ class Arriving(File):
         return getattr(self.stored(), attribute)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # It is unpickled as the `StoredFile` that it becomes.
         return StoredFile, tuple(vars(self.stored()).values())
 
     def open(self) -> BinaryIO:
@@ -71,21 +72,24 @@ class Arriving(File):
 
 class ObjectWriter:
     def __init__(self, destination: Destination) -> None:
-        self._storage, self._key = destination.storage, destination.new_key
+        self._storage, self._new_key = destination.storage, destination.new_key
         self._files: list[tuple[Future[StoredFile], bytes]] = []
 
     def __len__(self) -> int:
         return len(self._files)
 
-    def add(self, name: str, stream: IO[bytes]) -> Arriving:
+    def add(self, name: str, stream: IO[bytes]) -> PendingFile:
+        """Write a large file now, and a small one in the background."""
         start = stream.read(CHUNK)
         if len(start) == CHUNK:
-            chunks = chain([start], chunks_of(stream, CHUNK))
-            return Arriving(name, self._note(self._storage.put(self._key(), name, chunks), start))
-        written = self._write_behind(name, start)
+            stored = self._storage.put(
+                self._new_key(), name, chain([start], chunks_of(stream, CHUNK))
+            )
+            return PendingFile(name, self._add_written(stored, start))
+        written = self._write_in_background(name, start)
         if oldest := self._oldest_in_flight():
             oldest.result()
-        return Arriving(name, written)
+        return PendingFile(name, written)
 
     async def add_stream(self, name: str, chunks: AsyncIterator[bytes]) -> None:
         """As `add`, holding no thread while the sender is slow."""
@@ -100,13 +104,13 @@ class ObjectWriter:
 
         async for chunk in chunks:
             pieces.append(chunk)
-            if (size := size + len(chunk)) >= CHUNK:
+            size += len(chunk)
+            if size >= CHUNK:
                 head = b"".join(islice(pieces, HEAD_BYTES))[:HEAD_BYTES]
-                self._note(
-                    await self._storage.put_stream(self._key(), name, from_the_start()), head
-                )
+                stored = await self._storage.put_stream(self._new_key(), name, from_the_start())
+                self._add_written(stored, head)
                 return
-        self._write_behind(name, b"".join(pieces))
+        self._write_in_background(name, b"".join(pieces))
         if oldest := self._oldest_in_flight():
             await asyncio.wrap_future(oldest)
 
@@ -115,20 +119,23 @@ class ObjectWriter:
         return [(file.result(), head) for file, head in self._files]
 
     def wait(self) -> None:
-        """Until every write has ended, well or badly."""
+        """Wait until every write has succeeded or failed."""
         wait([file for file, _ in self._files])
 
-    def _note(self, file: StoredFile, start: bytes) -> Future[StoredFile]:
+    def _add_written(self, file: StoredFile, start: bytes) -> Future[StoredFile]:
         written: Future[StoredFile] = Future()
         written.set_result(file)
         self._files.append((written, start[:HEAD_BYTES]))
         return written
 
-    def _write_behind(self, name: str, content: bytes) -> Future[StoredFile]:
-        written = _writers.submit(self._storage.put, self._key(), name, [content])
+    def _write_in_background(self, name: str, content: bytes) -> Future[StoredFile]:
+        written = _threads.submit(self._storage.put, self._new_key(), name, [content])
         self._files.append((written, content[:HEAD_BYTES]))
         return written
 
     def _oldest_in_flight(self) -> Future[StoredFile] | None:
         """The write to wait for before taking more, which bounds the memory in use."""
-        return self._files[-FILES_IN_FLIGHT][0] if len(self._files) >= FILES_IN_FLIGHT else None
+        if len(self._files) < FILES_IN_FLIGHT:
+            return None
+        written, _ = self._files[-FILES_IN_FLIGHT]
+        return written

@@ -23,7 +23,7 @@ from obstore.store import LocalStore, ObjectStore, from_url
 
 from cropline.errors import LostFile, Outage
 from cropline.files import File
-from cropline.ranges import Ranges
+from cropline.ranges import RangeReader
 from cropline.store import layout
 from cropline.store.watchdog import PROBE_SECONDS, Watchdog
 
@@ -41,7 +41,7 @@ CURES_OF_LOSS = {
     "scratch": "Begin the upload or the import again.",
 }
 
-# A call to S3 cannot be interrupted, so it has a thread of its own, which the caller can leave.
+# A call to S3 cannot be interrupted, so it runs in a thread, which the caller can stop waiting for.
 _calls = ThreadPoolExecutor(256, "storage")
 
 
@@ -55,45 +55,46 @@ class Storage:
         self._store: ObjectStore
         if url.startswith("file:"):
             self.folder = Path(url2pathname(urlsplit(url).path))
-            self._store = impatient = LocalStore(self.folder, mkdir=True)
+            self._store = probe_store = LocalStore(self.folder, mkdir=True)
         else:
-            self._store = _remote(url, 120, RETRIES)
-            impatient = _remote(url, PROBE_SECONDS, {"max_retries": 0})
-        self._watchdog = Watchdog(partial(obstore.head, impatient, READINESS), FROZEN)
+            self._store = _remote_store(url, 120, RETRIES)
+            probe_store = _remote_store(url, PROBE_SECONDS, {"max_retries": 0})
+        self._watchdog = Watchdog(partial(obstore.head, probe_store, READINESS), FROZEN)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _opened, (self.url,)
 
     def put(self, key: str, name: str, chunks: Iterable[bytes]) -> "StoredFile":
         """Store a stream in constant memory. If it breaks off, nothing is stored."""
-        tally = _Tally()
-        rest = tally.counted(chunks)
+        meter = _StreamMeter()
+        rest = meter.measure(chunks)
         first, second = next(rest, b""), next(rest, b"")
+        # Plain bytes go in one request, where an iterator would begin a multipart upload.
         body = chain([first, second], rest) if second else first
         options: Any = {"chunk_size": CHUNK, "max_concurrency": PARTS_IN_FLIGHT}
-        with self._reaching(tally):
+        with self._errors_as_outages(meter):
             self._call(partial(obstore.put, self._store, key, body, **options))
             self._make_durable(key)
-        return StoredFile(name, tally.size, tally.digest.hexdigest(), key, self)
+        return StoredFile(name, meter.size, meter.digest.hexdigest(), key, self)
 
     async def put_stream(self, key: str, name: str, chunks: AsyncIterator[bytes]) -> "StoredFile":
         """As `put`, holding no thread while the sender is slow."""
-        tally, loop = _Tally(), asyncio.get_running_loop()
-        body = tally.counted_as_they_come(chunks)
+        meter, loop = _StreamMeter(), asyncio.get_running_loop()
+        body = meter.measure_async(chunks)
         try:
-            async with asyncio.timeout(None) as patience:
-                end_call = partial(loop.call_soon_threadsafe, _run_out, patience)
-                with self._reaching(tally), self._watchdog.watching(end_call):
+            async with asyncio.timeout(None) as deadline:
+                end_call = partial(loop.call_soon_threadsafe, _expire_now, deadline)
+                with self._errors_as_outages(meter), self._watchdog.watching(end_call):
                     await obstore.put_async(
                         self._store, key, body, chunk_size=CHUNK, max_concurrency=PARTS_IN_FLIGHT
                     )
                     await asyncio.to_thread(self._make_durable, key)
         except TimeoutError:
             raise Outage(FROZEN) from None
-        return StoredFile(name, tally.size, tally.digest.hexdigest(), key, self)
+        return StoredFile(name, meter.size, meter.digest.hexdigest(), key, self)
 
     def get_range(self, file: "StoredFile", start: int, end: int) -> memoryview:
-        with self._reaching():
+        with self._errors_as_outages():
             try:
                 read = partial(obstore.get_range, self._store, file.key, start=start, end=end)
                 return memoryview(self._call(read))
@@ -101,25 +102,26 @@ class Storage:
                 raise self.loss_of(file) from None
 
     def has(self, key: str) -> bool:
-        with self._reaching(), suppress(FileNotFoundError):
+        with self._errors_as_outages(), suppress(FileNotFoundError):
             self._call(partial(obstore.head, self._store, key))
             return True
         return False
 
     def loss_of(self, file: "StoredFile") -> LostFile:
+        """The error to raise for a file that is gone. It is also kept as `last_loss`."""
         cure = CURES_OF_LOSS[layout.area_of(file.key)]
         self.last_loss = LostFile(f"The object store has lost the file '{file.name}'. {cure}")
         return self.last_loss
 
     def list(self, prefix: str) -> Iterator[dict[str, float]]:
         """Batches of keys under a prefix, each with the time it was written."""
-        with self._reaching():
+        with self._errors_as_outages():
             batches = iter(obstore.list(self._store, prefix, chunk_size=500))
             while batch := self._call(partial(next, batches, None)):
                 yield {entry["path"]: entry["last_modified"].timestamp() for entry in batch}
 
     def delete(self, keys: Iterable[str]) -> None:
-        with self._reaching():
+        with self._errors_as_outages():
             if self.folder:
                 for path in (self.folder / key for key in keys):
                     path.unlink(missing_ok=True)
@@ -135,7 +137,9 @@ class Storage:
 
     def delete_unfinished(self, prefix: str, age: float) -> None:
         """Remove what a killed writer left in a local folder, which listings do not show."""
-        for path in (self.folder / prefix).rglob("*#*") if self.folder else ():
+        if not self.folder:
+            return
+        for path in (self.folder / prefix).rglob("*#*"):  # obstore writes to NAME#1, then renames
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - age:
                     path.unlink()
@@ -144,6 +148,7 @@ class Storage:
         self.put(READINESS, READINESS, [b"ready"])
 
     def _call(self, call: Callable[[], T]) -> T:
+        """Make a call to the store, and give it up if the watchdog finds the store frozen."""
         if self.folder:
             return call()
         given_up: Future[Any] = Future()
@@ -156,7 +161,10 @@ class Storage:
 
     def _make_durable(self, key: str) -> None:
         # A row is about to name this object, so it must outlast a power cut as the row will.
-        for path in (self.folder / key, (self.folder / key).parent) if self.folder else ():
+        if not self.folder:
+            return
+        file = self.folder / key
+        for path in (file, file.parent):
             descriptor = os.open(path, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
@@ -164,7 +172,8 @@ class Storage:
                 os.close(descriptor)
 
     @contextmanager
-    def _reaching(self, source: "_Tally | None" = None) -> Iterator[None]:
+    def _errors_as_outages(self, source: "_StreamMeter | None" = None) -> Iterator[None]:
+        """Count the store's failures and raise them as `Outage`, but not those of `source`."""
         try:
             yield
         except Outage:
@@ -190,7 +199,7 @@ class StoredFile(File):
     def open(self) -> BinaryIO:
         if path := self.local_path():
             return path.open("rb")
-        return io.BufferedReader(Ranges(self.read_range, self.size))
+        return io.BufferedReader(RangeReader(self.read_range, self.size))
 
     def read_range(self, start: int, end: int) -> memoryview:
         # This may be called from inside a `put`, whose thread obstore cannot use a second time.
@@ -206,7 +215,7 @@ class StoredFile(File):
 
 
 def require_all(files: Iterable[File]) -> None:
-    """Raise if any of one owner's files is lost. One listing does for a thousand."""
+    """Raise if any of these files, which have one owner, is lost. It takes one listing."""
     stored = [file for file in files if isinstance(file, StoredFile)]
     if stored:
         storage, prefix = stored[0].storage, stored[0].key.rpartition("/")[0]
@@ -215,7 +224,7 @@ def require_all(files: Iterable[File]) -> None:
             raise storage.loss_of(lost)
 
 
-class _Tally:
+class _StreamMeter:
     """The size and checksum of what is written, and why it broke off if it did."""
 
     def __init__(self) -> None:
@@ -223,11 +232,11 @@ class _Tally:
         self.digest = hashlib.sha256()
         self.failure: BaseException | None = None
 
-    def counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def measure(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         with self._noting_failure():
             yield from map(self._add, chunks)
 
-    async def counted_as_they_come(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    async def measure_async(self, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
         with self._noting_failure():
             async for chunk in chunks:
                 yield self._add(chunk)
@@ -248,12 +257,12 @@ class _Tally:
             raise
 
 
-def _run_out(patience: asyncio.Timeout) -> None:
+def _expire_now(deadline: asyncio.Timeout) -> None:
     with suppress(RuntimeError):  # the call has ended meanwhile
-        patience.reschedule(0)
+        deadline.reschedule(0)
 
 
-def _remote(url: str, timeout_seconds: int, retries: Any) -> Any:
+def _remote_store(url: str, timeout_seconds: int, retries: Any) -> Any:
     endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
     options: Any = {"allow_http": endpoint.startswith("http://"), "timeout": f"{timeout_seconds}s"}
     return from_url(url, retry_config=retries, client_options=options)
@@ -261,5 +270,5 @@ def _remote(url: str, timeout_seconds: int, retries: Any) -> Any:
 
 @cache
 def _opened(url: str) -> Storage:
-    """One for each process that is sent stored files."""
+    """Open a store once in each process that unpickles stored files."""
     return Storage(url)

@@ -59,7 +59,7 @@ def require_offset(upload: Record, offset: int) -> None:
 def add_segment(
     connection: Connection, before: Record, segment: StoredFile, lifetime: float
 ) -> Record:
-    """Refused if another request has added to the upload since it was as in `before`."""
+    """Record a segment, unless another request has added to the upload since `before` was read."""
     upload = get(connection, before.tenant_id, before.id, lock=True)
     require_offset(upload, before.received)
     check_limit("max_files", upload.segments + 1, "Requests for one resumable upload")
@@ -106,6 +106,7 @@ def renew(connection: Connection, upload: Record, lease_seconds: float) -> bool:
 
 
 def end(connection: Connection, upload: Record, **outcome: Any) -> None:
+    """Record the outcome of the reading, if this process still holds the lease."""
     held = update(table).filter_by(id=upload.id, epoch=upload.epoch, status="reading")
     if not connection.execute(held.values(outcome)).rowcount:
         raise NotFound("The upload was ended just now.")
@@ -118,7 +119,10 @@ def remove(connection: Connection, upload: Record) -> None:
 
 
 def refuse_while_joining(connection: Connection, tenant_id: str, image_set: str) -> None:
-    """A sender whose last request timed out may take its file to be in the set already."""
+    """Raise while a finished upload is still being added to the image set.
+
+    A sender whose last request timed out may believe that the file is in the set already.
+    """
     query = select(table.c.name).filter_by(tenant_id=tenant_id, target=image_set, status="reading")
     if name := connection.scalar(query.limit(1)):
         raise Conflict(

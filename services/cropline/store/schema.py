@@ -190,7 +190,8 @@ needs = Table(
     Index("needs_by_source", "source_id"),
 )
 
-# The same and the uploads behind those jobs, for as long as the job is kept.
+# The uploads and jobs that a job read, and the uploads behind those jobs. Unlike `needs`, these
+# rows last as long as the job is kept.
 job_sources = Table(
     "job_sources",
     metadata,
@@ -207,7 +208,7 @@ plans = Table(
     metadata,
     Column("job_id", Key, primary_key=True),
     Column("version", Text, nullable=False),
-    Column("parcel", LargeBinary, nullable=False),
+    Column("parcel", LargeBinary, nullable=False),  # the code calls it a payload: a `RoundPlan`
 )
 
 tasks = Table(
@@ -220,16 +221,16 @@ tasks = Table(
     Column("lane", Key, nullable=False),  # start, shard or long
     Column("number", Integer, nullable=False),
     Column("state", Key, nullable=False),  # waiting, queued, running, then done or cancelled
-    Column("turn", BigInteger, nullable=False),
+    Column("turn", BigInteger, nullable=False),  # its place in its lane; the lowest goes first
     # Waiting: the earliest try. Queued: when to publish again. Running: the end of the lease.
     Column("due", Double, nullable=False),
     Column("publishes", Integer, nullable=False),
-    Column("epoch", Integer, nullable=False),
+    Column("epoch", Integer, nullable=False),  # raised by every claim
     Column("failures", Integer, nullable=False),
     Column("worker", Key),
     Column("pid", Integer),
     Column("claimed", Double),
-    Column("parcel", LargeBinary),
+    Column("parcel", LargeBinary),  # the code calls it a payload: a finished shard's result
     Column("release", Key, nullable=False, server_default=""),  # whose workers may run it
     # A worker's id ends in its release. This holds off workers that know nothing of releases.
     CheckConstraint(
@@ -248,6 +249,7 @@ workers = Table(
     Column("release", Key, nullable=False, server_default=""),
 )
 
+# Webhook calls yet to be made.
 deliveries = Table(
     "deliveries",
     metadata,

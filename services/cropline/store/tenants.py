@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select, update
 
 from cropline.errors import BadInput, NotFound, TooLarge
 from cropline.limits import Limits, limits
-from cropline.store.database import NOW, Database, Record, take_turn, upsert
+from cropline.store.database import NOW, Database, Record, advisory_lock, upsert
 from cropline.store.schema import files, jobs, new_id, resumable_uploads, tenants, uploads
 
 # The limits that an operator can set for one tenant.
@@ -25,14 +25,14 @@ OWN_LIMITS = (
     "max_job_seconds",
     "max_job_memory_bytes",
 )
-SHARE_OF_TIME_COUNTING = 0.05
+SHARE_OF_TIME_COUNTING = 0.05  # the most that goes to adding up a tenant's storage for its jobs
 
-_counted_until: dict[str, float] = {}  # by tenant: for how long it is taken to have room
+_has_room_until: dict[str, float] = {}  # by tenant: until when it is taken to have room
 
 
 @dataclass(frozen=True)
 class Usage:
-    """In bytes."""
+    """What a tenant has stored, in bytes."""
 
     uploads: int
     unfinished_uploads: int
@@ -70,11 +70,12 @@ def every(connection: Connection) -> Sequence[Record]:
 
 
 def with_own_limits(own: Mapping[str, Any] | None) -> Limits:
+    """The deployment's limits, overridden by a tenant's `own`."""
     return limits().model_copy(update=own) if own else limits()
 
 
 def set_limits(connection: Connection, name: str, changes: Mapping[str, str]) -> None:
-    """The value `default` takes a tenant's own limit away."""
+    """Set some of a tenant's own limits. The value `default` takes one away."""
     own = dict(named(connection, name).limits or {})
     for limit, text in changes.items():
         if limit not in OWN_LIMITS:
@@ -87,7 +88,7 @@ def set_limits(connection: Connection, name: str, changes: Mapping[str, str]) ->
 
 
 def rotate_webhook_secret(connection: Connection, name: str) -> None:
-    """Calls are signed with the former secret too, for a day."""
+    """Make a new secret. For a day, calls are signed with the former one too."""
     this = update(tenants).filter_by(id=named(connection, name).id)
     connection.execute(
         this.values(
@@ -99,7 +100,7 @@ def rotate_webhook_secret(connection: Connection, name: str) -> None:
 
 
 def set_overlap(connection: Connection, name: str, seconds: float) -> None:
-    """How much longer the former webhook secret signs. One that has ended stays so."""
+    """Set how much longer the former webhook secret signs, unless it has stopped already."""
     signing = (
         update(tenants).filter_by(name=name).where(tenants.c.former_webhook_secret_until > NOW)
     )
@@ -136,10 +137,13 @@ def free_bytes(connection: Connection, tenant_id: str) -> float:
 
 
 def require_room(connection: Connection, tenant_id: str, more: int = 0) -> None:
-    """In a transaction, call it after adding the rows: of two at once, the later then sees both."""
+    """Raise if the tenant is over its storage quota, or would be with `more` bytes.
+
+    In a transaction, call it after adding the rows: of two at once, the later then sees both.
+    """
     if (quota := _quota(connection, tenant_id)) is None:
         return
-    take_turn(connection, f"quota of {tenant_id}")
+    advisory_lock(connection, f"quota of {tenant_id}")
     if (needed := usage(connection, tenant_id).total + more) > quota:
         raise TooLarge(
             f"Stored bytes would be {needed:,}, above your quota of {quota:,}. Delete uploads or "
@@ -148,14 +152,14 @@ def require_room(connection: Connection, tenant_id: str, more: int = 0) -> None:
 
 
 def require_room_for_a_job(database: Database, tenant_id: str) -> None:
-    """Adding up costs as much as the tenant has files, so it is done only now and then."""
+    """As `require_room`, but only now and then: adding up reads a row for every stored file."""
     began = time.monotonic()
-    if began < _counted_until.get(tenant_id, 0):
+    if began < _has_room_until.get(tenant_id, 0):
         return
     with database.connect() as connection:
         require_room(connection, tenant_id)
     took = time.monotonic() - began
-    _counted_until[tenant_id] = began + max(took / SHARE_OF_TIME_COUNTING, 1)
+    _has_room_until[tenant_id] = began + max(took / SHARE_OF_TIME_COUNTING, 1)
 
 
 def _quota(connection: Connection, tenant_id: str) -> int | None:

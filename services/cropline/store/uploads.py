@@ -19,47 +19,52 @@ from cropline.store.schema import files, job_sources, needs, uploads
 
 if TYPE_CHECKING:  # it loads every reader, which a worker's parent has no use for
     from cropline.formats.tables.options import TableOptions
-    from cropline.store.intake import Intake
+    from cropline.store.incoming_upload import IncomingUpload
 
 Collection = Literal["datasets", "images"]
 NOUNS = {"datasets": "dataset", "images": "image set", None: "upload"}
 
 
-def create(connection: Connection, intake: "Intake") -> Record:
-    originals = [entry.file for entry in intake.entries if entry.part == ORIGINAL]
+def create(connection: Connection, incoming: "IncomingUpload") -> Record:
+    originals = [entry.file for entry in incoming.entries if entry.part == ORIGINAL]
     new = insert(uploads).values(
-        id=intake.id,
-        tenant_id=intake.tenant_id,
-        collection="images" if intake.kind == "images" else "datasets",
-        kind=intake.kind,
-        name=intake.name,
-        title=_own_title(intake),
+        id=incoming.id,
+        tenant_id=incoming.tenant_id,
+        collection="images" if incoming.kind == "images" else "datasets",
+        kind=incoming.kind,
+        name=incoming.name,
+        title=_default_title(incoming),
         file_count=len(originals),
         size=sum(file.size for file in originals),
         created=NOW,
         updated=NOW,
     )
-    catalogue.add(connection, intake.id, intake.entries)
+    catalogue.add(connection, incoming.id, incoming.entries)
     upload = connection.execute(new.returning(uploads)).one()
-    tenants.require_room(connection, intake.tenant_id)
+    tenants.require_room(connection, incoming.tenant_id)
     return upload
 
 
-def extend(connection: Connection, intake: "Intake") -> Record:
+def extend(connection: Connection, incoming: "IncomingUpload") -> Record:
     """Add to an image set. A file that it holds already is passed over, so retries are safe."""
-    upload = get(connection, intake.tenant_id, intake.id, "images", lock=True)
-    held = {name: file.sha256 for name, file in _namesakes(connection, intake).items()}
-    new = [entry for entry in intake.entries if entry.file.name not in held]
-    if clashes := [f.name for _, f, _ in intake.entries if held.get(f.name, f.sha256) != f.sha256]:
+    upload = get(connection, incoming.tenant_id, incoming.id, "images", lock=True)
+    held = _held_with_same_names(connection, incoming)
+    new, clashes = [], []
+    for entry in incoming.entries:
+        if entry.file.name not in held:
+            new.append(entry)
+        elif entry.file.sha256 != held[entry.file.name].sha256:
+            clashes.append(entry.file.name)
+    if clashes:
         raise _name_taken(clashes)
     check_limit("max_files", upload.file_count + len(new), "Files in this image set")
-    catalogue.add(connection, intake.id, new, first=upload.file_count)
-    grown = update(uploads).where(uploads.c.id == intake.id).returning(uploads)
+    catalogue.add(connection, incoming.id, new, first=upload.file_count)
+    grown = update(uploads).where(uploads.c.id == incoming.id).returning(uploads)
     size = upload.size + sum(entry.file.size for entry in new)
     grown = grown.values(file_count=upload.file_count + len(new), size=size, updated=NOW)
     upload = connection.execute(grown).one()
     if new:
-        tenants.require_room(connection, intake.tenant_id)
+        tenants.require_room(connection, incoming.tenant_id)
     return upload
 
 
@@ -73,29 +78,31 @@ def require_free_name(
         raise _name_taken([name])
 
 
-def mend_lost_files(database: Database, intake: "Intake") -> None:
-    """A file that comes to a set again takes the place of its object, if that is lost."""
+def restore_lost_files(database: Database, incoming: "IncomingUpload") -> None:
+    """Restore each lost object of an image set from the same file, sent again."""
 
-    def mend(repeat: tuple[StoredFile, StoredFile]) -> None:
-        sent, held = repeat
-        if not intake.storage.has(held.key):
+    def restore(duplicate: tuple[StoredFile, StoredFile]) -> None:
+        sent, held = duplicate
+        if not incoming.storage.has(held.key):
             # Under the same key, which running jobs may hold.
-            intake.storage.put(held.key, held.name, chunks_of(sent.open(), CHUNK))
+            incoming.storage.put(held.key, held.name, chunks_of(sent.open(), CHUNK))
 
-    list(ahead(mend, _repeats(database, intake)))
+    list(ahead(restore, _duplicates(database, incoming)))
 
 
-def delete_repeats(database: Database, intake: "Intake") -> None:
-    """After `extend`, which passed them over."""
+def delete_duplicates(database: Database, incoming: "IncomingUpload") -> None:
+    """Delete the objects of the files that `extend` passed over, as the set held them already."""
     with suppress(Outage):  # then they are collected later, as orphans
-        intake.storage.delete([sent.key for sent, _ in _repeats(database, intake)])
+        incoming.storage.delete([sent.key for sent, _ in _duplicates(database, incoming)])
 
 
-def _repeats(database: Database, intake: "Intake") -> list[tuple[StoredFile, StoredFile]]:
-    """Each file of the intake that the set holds as another object, and that one."""
+def _duplicates(
+    database: Database, incoming: "IncomingUpload"
+) -> list[tuple[StoredFile, StoredFile]]:
+    """Each sent file that the set already holds as another object, paired with that object."""
     with database.connect() as connection:
-        namesakes = _namesakes(connection, intake)
-    pairs = ((entry.file, namesakes.get(entry.file.name)) for entry in intake.entries)
+        held_by_name = _held_with_same_names(connection, incoming)
+    pairs = ((entry.file, held_by_name.get(entry.file.name)) for entry in incoming.entries)
     return [
         (sent, held)
         for sent, held in pairs
@@ -111,12 +118,12 @@ def _name_taken(names: list[str]) -> Conflict:
     )
 
 
-def _namesakes(connection: Connection, intake: "Intake") -> dict[str, File]:
+def _held_with_same_names(connection: Connection, incoming: "IncomingUpload") -> dict[str, File]:
     """The files of the set that have the names of those being added."""
-    names, found = [entry.file.name for entry in intake.entries], []
+    names, found = [entry.file.name for entry in incoming.entries], []
     for start in range(0, len(names), 1000):
-        query = catalogue.of(intake.id, ORIGINAL).where(files.c.name.in_(names[start:][:1000]))
-        found += catalogue.find(connection, intake.storage, query)
+        query = catalogue.of(incoming.id, ORIGINAL).where(files.c.name.in_(names[start:][:1000]))
+        found += catalogue.find(connection, incoming.storage, query)
     return {entry.file.name: entry.file for entry in found}
 
 
@@ -153,6 +160,7 @@ def title_of(upload: Record) -> str:
 
 
 def set_name(first_file: str, count: int) -> str:
+    """What to call an image set that has no title, such as "a.png and 3 more"."""
     return f"{first_file} and {count - 1:,} more" if count > 1 else first_file
 
 
@@ -166,7 +174,11 @@ def rename(connection: Connection, tenant_id: str, upload_id: str, title: str | 
 
 
 def replace(connection: Connection, tenant_id: str, old_id: str, new_id: str) -> None:
-    """A table's old reading leaves the lists, and stays for the jobs and links that name it."""
+    """Put a new reading of a table in the place of the old one, in lists.
+
+    A reading is the same file, read with other options. The old one stays, for the jobs and links
+    that name it.
+    """
     old = get(connection, tenant_id, old_id, lock=True)
     newest = old.replaced_by or old.id
     readings = (uploads.c.id == newest) | (uploads.c.replaced_by == newest)
@@ -181,12 +193,14 @@ def find_reading(
 ) -> str | None:
     """The id of a listed dataset that is the same file, read with these options."""
     alike = {"tenant_id": upload.tenant_id, "collection": "datasets", "name": upload.name}
-    twins = select(uploads.c.id).filter_by(**alike, replaced_by=None)
+    same_name = select(uploads.c.id).filter_by(**alike, replaced_by=None)
     query = select(files.c.owner_id, files.c.info).filter_by(part=ORIGINAL, sha256=original.sha256)
     wanted = options.model_dump(exclude_defaults=True)
-    for owner_id, info in connection.execute(query.where(files.c.owner_id.in_(twins))):
+    for owner_id, info in connection.execute(query.where(files.c.owner_id.in_(same_name))):
         had = info.get("options", {})
-        if wanted in (had, {"sheet": info.get("read_as", {}).get("sheet")} | had):
+        # Naming the sheet that was chosen anyway gives the same reading.
+        with_sheet = {"sheet": info.get("read_as", {}).get("sheet")} | had
+        if wanted in (had, with_sheet):
             return str(owner_id)
     return None
 
@@ -228,19 +242,22 @@ def remove_readings(
         remove(connection, tenant_id, reading_id, collection)
 
 
-def _own_title(intake: "Intake") -> str | None:
-    """What tells one sheet of a workbook, or one camera's folder, from the next."""
-    read_as = (intake.entries[0].info or {}).get("read_as", {})
+def _default_title(incoming: "IncomingUpload") -> str | None:
+    """A title that tells one sheet of a workbook, or one camera's folder, from the next."""
+    read_as = (incoming.entries[0].info or {}).get("read_as", {})
     if len(read_as.get("sheets", ())) > 1:
-        return f"{intake.name}, sheet {read_as['sheet']}"
-    if intake.kind == "images" and intake.name.lower().endswith(".zip"):
-        return intake.name
-    folders = {entry.file.name.partition("/")[0] for entry in intake.entries}
-    return folders.pop() if len(folders) == 1 and "/" in intake.name else None
+        return f"{incoming.name}, sheet {read_as['sheet']}"
+    if incoming.kind == "images" and incoming.name.lower().endswith(".zip"):
+        return incoming.name
+    folders = {entry.file.name.partition("/")[0] for entry in incoming.entries}
+    return folders.pop() if len(folders) == 1 and "/" in incoming.name else None
 
 
 def refuse_if_needed(connection: Connection, source_id: str) -> None:
-    """Call with the source's row locked, so that no job can come to need it meanwhile."""
+    """Raise if an unfinished job reads this upload or job.
+
+    Call it with the source's row locked, so that no job can come to need it meanwhile.
+    """
     query = select(needs.c.job_id).where(needs.c.source_id == source_id)
     if job_ids := connection.scalars(query).all():
         raise Conflict(

@@ -21,16 +21,16 @@ class Watchdog:
         self._probe, self._outage = probe, outage
         self._calls: dict[Callable[[], object], float] = {}  # how to end each, and when it began
         self._lock = threading.Lock()
-        self._is_frozen = self._is_awake = False
+        self._is_frozen = self._is_watching = False
 
     def begin(self, end_call: Callable[[], object]) -> None:
-        """Refuses at once while the server is known to be frozen."""
+        """Watch a call that `end_call` aborts. Raises while the server is known to be frozen."""
         with self._lock:
             if self._is_frozen:
                 raise Outage(self._outage)
             self._calls[end_call] = time.monotonic()
-            if not self._is_awake:
-                self._is_awake = True
+            if not self._is_watching:
+                self._is_watching = True
                 threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     def end(self, end_call: Callable[[], object]) -> None:
@@ -50,7 +50,7 @@ class Watchdog:
             time.sleep(SLOW_SECONDS / 2)
             with self._lock:
                 if not self._calls and not self._is_frozen:
-                    self._is_awake = False
+                    self._is_watching = False
                     return
                 oldest = min(self._calls.values(), default=0)
             if time.monotonic() - oldest > SLOW_SECONDS:
@@ -68,4 +68,5 @@ class Watchdog:
             self._is_frozen = is_frozen
             while is_frozen and self._calls:
                 with suppress(Exception):  # the call may be ending by itself
-                    self._calls.popitem()[0]()
+                    end_call, _ = self._calls.popitem()
+                    end_call()

@@ -155,6 +155,7 @@ def test_damaged_and_foreign_files(read, workbook):
         (parquet(pl.DataFrame(TABLE))[:-20], "damaged Parquet"),
         (parquet(pl.DataFrame(TABLE).clear()), "no rows"),
         (parquet(pl.DataFrame({"a": [[1]]})), "'a' .* holds List"),
+        (parquet(pl.select(a=pl.lit(3_000_000).cast(pl.Date))), "'a' of 'trial' has dates past"),
     ]:
         with pytest.raises(BadInput, match=cause):
             read(content)

@@ -1,5 +1,6 @@
 """Damaged files and formulas give a result or a refusal. FUZZ=100 tries 100 times as many."""
 
+import csv
 import io
 import json
 import os
@@ -18,6 +19,7 @@ from cropline.errors import BadInput
 from cropline.files import MemoryFile
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.reading import read_table
+from cropline.formats.tables.schema import TableSchema
 from cropline.formats.tables.writing import write_table
 from cropline.methods.indices.formulas import FUNCTIONS
 
@@ -118,12 +120,16 @@ KINDS = {
 
 def read_or_refuse(content, options):
     try:
-        frame, schema = read_table(MemoryFile("trial", content), TableOptions(**options))
+        frame, schema = read_table(MemoryFile("sent.dat", content), TableOptions(**options))
     except BadInput as error:
-        assert "'" in str(error), "the message names the file or the option"
+        names = ["'sent.dat'", "'sent.dat, sheet ", *(f"'{option}' names" for option in options)]
+        assert any(name in str(error) for name in names), "it names neither the file nor an option"
         return False
-    assert frame.shape == (schema.rows, len(schema.columns))
-    assert write_table(frame, "csv") and schema.model_dump_json()
+    assert frame.height == schema.rows
+    assert frame.columns == [column.name for column in schema.columns]
+    assert TableSchema.model_validate_json(schema.model_dump_json()) == schema
+    written = io.StringIO(write_table(frame, "csv").decode("utf-8-sig"), newline="")
+    assert len(list(csv.reader(written))) == 1 + frame.height
     return True
 
 

@@ -126,7 +126,9 @@ def test_every_format_loses_its_footer(read, workbook):
 def test_a_column_of_plot_numbers_is_numbers_again(read):
     rows = [[n + 101, *row[1:]] for n, row in enumerate(DATA)]
     frame, schema = read(text([*rows, ["Mean", *ADJUSTED]]))
-    assert frame["variety"].to_list() == list(range(101, 113)) and len(schema.warnings) == 1
+    assert frame["variety"].to_list() == list(range(101, 113))
+    [warning] = schema.warnings
+    assert "sum up others, and were left out: 14 ('Mean" in warning
 
 
 @pytest.mark.parametrize(

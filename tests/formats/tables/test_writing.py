@@ -69,6 +69,7 @@ def test_csv_holds_no_formula(dtype):
     header, *rows = csv.reader(io.StringIO(write_table(frame, "csv").decode()))
     assert header == ["'=a", "n"]
     assert not any(text.lstrip().startswith(tuple("=+-@")) for text, _ in rows[:-1])
+    assert [text.removeprefix("'") for text, _ in rows[:-1]] == FORMULAS
     assert rows[-1] == ["-5", "-2.5"]
 
 

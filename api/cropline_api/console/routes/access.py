@@ -17,7 +17,7 @@ async def sign_in_page(request: Request) -> Response:
 @router.post("/sign-in")
 async def sign_in(request: Request, next: str = "") -> Response:
     key = "".join((await read_entries(request)).get("key", ())).strip()
-    caller = await service_of(request).keyring.by_key(key)
+    caller = await service_of(request).key_cache.by_key(key)
     if not caller:
         return await pages.page(request, "sign_in.html", 403, refused=True)
     response = pages.redirect(request, next if next.startswith("/") and ".." not in next else "")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from cropline.errors import NotFound
 from cropline.files import File
-from cropline.jobs.submission import Order
+from cropline.jobs.submission import JobRequest
 from cropline.processes.map_tiles.declaration import MAP_TILES
 from cropline.processes.plot_grid.declaration import PLOT_GRID
 from cropline_api import bodies, job_requests
@@ -21,7 +21,7 @@ from cropline_api.console.sessions import User
 from cropline_api.console.trait_maps import TraitMap
 from cropline_api.replies import json_reply
 from cropline_api.routes import tiles
-from cropline_api.routes.execution import submit_order
+from cropline_api.routes.execution import submit_job
 from cropline_api.state import service_of
 
 router = APIRouter()
@@ -41,7 +41,9 @@ async def open_map(request: Request, caller: User, images: str, image: str) -> R
                 "The map has yet to be prepared, by opening it with a key that can write."
             )
         inputs, labels = {"images": images, "image": image}, [mosaics.tiles_label(file)]
-        job, _ = await submit_order(request, Order(caller.tenant_id, MAP_TILES, inputs, (), labels))
+        job, _ = await submit_job(
+            request, JobRequest(caller.tenant_id, MAP_TILES, inputs, (), labels)
+        )
     return json_reply({"job": job.id, "ready": job.status == "successful"})
 
 
@@ -68,8 +70,8 @@ async def draw_grid(request: Request, caller: User) -> Response:
 async def fit_grid(request: Request, caller: User) -> Response:
     inputs = await _grid_inputs(request)
     outputs, labels = ("summary", "table", "plots"), [str(inputs.get("image", ""))[-200:]]
-    order = Order(caller.tenant_id, PLOT_GRID, inputs, outputs, labels)
-    job, _ = await submit_order(request, order)
+    order = JobRequest(caller.tenant_id, PLOT_GRID, inputs, outputs, labels)
+    job, _ = await submit_job(request, order)
     return json_reply({"job": job.id})
 
 

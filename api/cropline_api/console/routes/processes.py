@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from cropline.errors import AmbiguousInput, CroplineError, NotFound
 from cropline.jobs import queries
 from cropline.jobs.problems import problem_of
-from cropline.jobs.submission import Order
+from cropline.jobs.submission import JobRequest
 from cropline.processes.registry import find_process
 from cropline.store.database import Record
 from cropline.store.schema import jobs
@@ -20,7 +20,7 @@ from cropline_api.console.controls import Entries, entries_for, process_controls
 from cropline_api.console.forms import ProcessForm
 from cropline_api.console.posted_forms import TITLE, answer_in, read_entries, title_in
 from cropline_api.console.sessions import User
-from cropline_api.routes.execution import submit_order
+from cropline_api.routes.execution import submit_job
 from cropline_api.state import service_of
 
 router = APIRouter()
@@ -66,7 +66,7 @@ async def answer_question(request: Request, caller: User, job_id: str, choice: i
         answer = choices[choice]["inputs"]
         changes = await rereading.answered(service, caller.tenant_id, job.inputs, answer)
         order = replace(order, inputs=job.inputs | changes)
-        new_job, _ = await submit_order(request, order)
+        new_job, _ = await submit_job(request, order)
     except CroplineError as error:
         return await _form_page(request, job.process_id, _entries_of(order), error)
     return pages.redirect(request, f"/jobs/{new_job.id}")
@@ -85,8 +85,8 @@ async def run(request: Request, caller: User, process_id: str) -> Response:
         body = await job_requests.body_of_form(request, process, parts) | {
             "title": title_in(entries)
         }
-        order = await job_requests.order_from(request, caller.tenant_id, process, body)
-        job, _ = await submit_order(request, order)
+        order = await job_requests.job_request_from(request, caller.tenant_id, process, body)
+        job, _ = await submit_job(request, order)
     except CroplineError as error:
         return await _form_page(request, process_id, entries, error)
     return pages.redirect(request, f"/jobs/{job.id}")
@@ -97,12 +97,12 @@ def _as_submitted(connection: Connection, tenant_id: str, job_id: str) -> Record
     return connection.execute(select(jobs).filter_by(id=job_id)).one()
 
 
-def _order_like(job: Record) -> Order:
+def _order_like(job: Record) -> JobRequest:
     process = find_process(job.process_id)
-    return Order(job.tenant_id, process, job.inputs, job.outputs, job.labels, title=job.title)
+    return JobRequest(job.tenant_id, process, job.inputs, job.outputs, job.labels, title=job.title)
 
 
-def _entries_of(order: Order) -> Entries:
+def _entries_of(order: JobRequest) -> Entries:
     entries = entries_for(process_controls(order.process), order.inputs)
     return entries | {TITLE: [order.title or ""]}
 

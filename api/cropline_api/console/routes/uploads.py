@@ -9,7 +9,7 @@ from cropline.processes.plot_grid.declaration import PLOT_GRID
 from cropline.store import uploads
 from cropline.store.catalogue import ORIGINAL, PARSED
 from cropline.store.database import Record
-from cropline.store.intake import Intake
+from cropline.store.incoming_upload import IncomingUpload
 from cropline_api import bodies, downloads
 from cropline_api.console import pages, previews, rereading
 from cropline_api.console.controls import Entries, entries_for, reading_controls, texts_of
@@ -61,7 +61,7 @@ async def upload_weather(request: Request, caller: User) -> Response:
     """One table, or several that become one."""
     bodies.check_declared_size(request, 1)
     storage = service_of(request).backend.storage
-    return await api.receive(request, Intake(storage, caller.tenant_id, "table", True))
+    return await api.receive(request, IncomingUpload(storage, caller.tenant_id, "table", True))
 
 
 @router.post("/images")

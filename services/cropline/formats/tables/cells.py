@@ -1,10 +1,10 @@
-"""A table on its way in: named columns of cells, and where in the file each row was."""
+"""A table while it is being read: named columns of cells, and where in the file each row was."""
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import polars as pl
 
@@ -12,10 +12,7 @@ from cropline.errors import Cell, Choice, Question, TooLarge
 from cropline.limits import check_limit
 from cropline.phrases import listed, shown
 
-if TYPE_CHECKING:
-    from cropline.formats.tables.weather.service_file import ServiceFile
-
-ReadAs = dict[str, str | int | list[str]]
+ReadAs = dict[str, str | int | list[str]]  # how a file was understood: its format, sheet and so on
 
 LISTED_CELLS = 3
 SMALL_CELLS = 10_000_000
@@ -23,18 +20,22 @@ SMALL_CELLS = 10_000_000
 
 @dataclass
 class RawTable:
-    """The series are named by position, since polars takes a name such as ^a$ for a pattern."""
+    """A table's columns as the file has them, before their types are decided.
+
+    The series are named by position, since polars takes a name such as ^a$ for a pattern.
+    """
 
     columns: list[pl.Series]
-    names: dict[str, str]  # the sender's name for each
+    names: dict[str, str]  # from each series' name to the name of its column
     read_as: ReadAs
     warnings: list[str] = field(default_factory=list)
-    file_rows: pl.Series | None = None  # as a spreadsheet numbers them
-    # Where a format stores numbers, their point is a decimal point whatever the sender's habit.
-    # These are the cells like 1.234 that it holds as text instead; None if all cells are text.
-    typed_doubts: list[str] | None = None
-    habits: set[str] = field(default_factory=set)  # proven by the columns that are already typed
-    service: "ServiceFile | None" = None  # if the file is in a weather service's format
+    file_rows: pl.Series | None = None  # each row's number, as a spreadsheet would show it
+    # XLSX and JSON store numbers, whose point is a decimal point wherever the sender lives. These
+    # are the cells like 1.234 that they hold as text instead. None if the format has only text.
+    ambiguous_texts: list[str] | None = None
+    conventions: set[str] = field(
+        default_factory=set
+    )  # proven by the columns that are already typed
 
     def name_of(self, cells: pl.Series) -> str:
         return self.names[cells.name]
@@ -44,8 +45,8 @@ class RawTable:
             return f"row {index + 1}"
         return f"row {self.file_rows[index]} of the file (data row {index + 1})"
 
-    def point_at(self, cells: pl.Series, marked: pl.Series, most: int = LISTED_CELLS) -> str:
-        """The first few marked cells, for a message."""
+    def quote_cells(self, cells: pl.Series, marked: pl.Series, most: int = LISTED_CELLS) -> str:
+        """The first few marked cells with their rows, for a message."""
         found = marked.arg_true()
         places = (f"{shown(cells[row])} in {self.place(row)}" for row in found)
         return listed(places, most, total=len(found))
@@ -53,7 +54,7 @@ class RawTable:
     def question(
         self, option: str, meanings: dict[str, str], cells: pl.Series, marked: pl.Series
     ) -> Question:
-        """Which value of a table option is meant, about the first marked cells."""
+        """Ask which value of a table option is meant, and show the first marked cells."""
         rows = marked.arg_true().head(LISTED_CELLS)
         return Question(
             option,
@@ -65,15 +66,16 @@ class RawTable:
 
 @dataclass
 class ColumnReading:
-    """What was made of one column."""
+    """One column with its type decided, and what there is to say about it."""
 
     values: pl.Series
-    meant_as: Literal["number", "date"] | None = None
-    problem: str | None = None
+    meant_as: Literal["number", "date"] | None = None  # what most cells are, if it stays text
+    problem: str | None = None  # why it stays text
     warnings: list[str] = field(default_factory=list)
-    # Habits that this column proves ("decimal ,", "dmy"), which can settle another's doubt.
-    habits: set[str] = field(default_factory=set)
-    in_doubt: bool = False
+    # What this column proves about the file's way of writing: "decimal ,", "thousands .", "dmy" and
+    # so on. These can settle another column that is ambiguous.
+    conventions: set[str] = field(default_factory=set)
+    is_ambiguous: bool = False  # so it is read again, with the other columns' conventions
     question: Question | None = None  # whose answer would settle the problem
     mostly_numbers: bool = False  # in a column that stays text
 
@@ -84,7 +86,7 @@ def check_size(name: str, rows: int, columns: int) -> None:
 
 
 def check_density(name: str, rows: int, columns: int, stored: int) -> None:
-    """Empty cells cost memory too, so a file that stores few may not span very many."""
+    """Refuse a huge table that is nearly all empty, since empty cells take memory too."""
     if rows * columns > max(SMALL_CELLS, 100 * stored):
         raise TooLarge(
             f"'{name}' spans {rows:,} rows and {columns:,} columns, but over 99% of that is empty. "
@@ -93,13 +95,14 @@ def check_density(name: str, rows: int, columns: int, stored: int) -> None:
 
 
 def check_text(name: str, columns: Sequence[pl.Series]) -> None:
-    """A long string is stored once however many rows have it, but is written out for each."""
+    """Limit the text in all cells: a file may store once a long string that many rows repeat."""
     texts = (cells for cells in columns if cells.dtype == pl.String)
     size = sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in texts)
     check_limit("max_dataset_bytes", size, f"Bytes of text in '{name}'")
 
 
 def blanked(cells: pl.Series, marked: pl.Series) -> pl.Series:
+    """The cells, with null in place of the marked ones."""
     return cells.clone().scatter(marked.arg_true(), None)
 
 

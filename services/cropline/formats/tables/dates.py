@@ -38,7 +38,9 @@ UNPADDED = r"^[0-9]{4}[-.](?:[0-9][-.][0-9]{1,2}|[0-9]{2}[-.][0-9])$"
 LINE_NAME = re.compile(r"(?i)variety|cultivar|family|cross|pedigree|clone|hybrid|(.*[\W_])?name")
 DATE_NAME = re.compile(r"(?i)dat[aeu]|day|time|fecha|sow|start|planted|planting|harvest")
 
+# Replacements that put three numbers in the order year, month, day.
 FIELD_ORDER = {"dmy": "${3}-${2}-${1}", "mdy": "${3}-${1}-${2}", "ymd": "${1}-${2}-${3}"}
+FIRST_FIELD = {"dmy": "day", "mdy": "month", "ymd": "year"}
 PLAIN_FORMATS = {
     re.compile(r"\d\d\.\d\d\.\d{4}"): (pl.Date(), "%d.%m.%Y"),
     re.compile(r"[12]\d{3}-\d\d-\d\d"): (pl.Date(), "%Y-%m-%d"),
@@ -48,9 +50,12 @@ PLAIN_FORMATS = {
 
 
 def read_dates(
-    cells: pl.Series, table: RawTable, declared: DateOrder | None, habits: set[str]
+    cells: pl.Series, table: RawTable, declared: DateOrder | None, conventions: set[str]
 ) -> ColumnReading | None:
-    """None unless at least half of the cells are dates. `habits` are the other columns'."""
+    """The column as dates, or as text with its problem. None unless half of the cells are dates.
+
+    `declared` is the option `date_order`, and `conventions` are what the other columns have proven.
+    """
     # Dates repeat, so each spelling is read once.
     spellings = cells.drop_nulls().unique(maintain_order=True)
     positions = cells.cast(pl.Enum(spellings)).to_physical()
@@ -69,23 +74,25 @@ def read_dates(
     if most < cells.count():
         stray = cells.is_not_null() & dates[best[0]].is_null()
         problem = (
-            f"It has {table.point_at(cells, stray)}, where a date is expected. Correct the file, "
-            "or name such text in the option 'missing' to read it as no value."
+            f"It has {table.quote_cells(cells, stray)}, where a date is expected. Correct the "
+            "file, or name such text in the option 'missing' to read it as no value."
         )
         return ColumnReading(cells, "date", problem)
 
     proven: set[str] = set(best) if len(best) < len(orders) else set()
-    if len(best) > 1 and (doubtful := dates["dmy"] != dates["mdy"]).any():
-        best = [order for order in best if order in habits]
+    if len(best) > 1 and (ambiguous := dates["dmy"] != dates["mdy"]).any():
+        best = [order for order in best if order in conventions]
         if len(best) != 1:
             problem = (
-                f"It has {table.point_at(cells, doubtful, 1)}, which could have the day or the "
+                f"It has {table.quote_cells(cells, ambiguous, 1)}, which could have the day or the "
                 "month first. Send the table with the option date_order=dmy or date_order=mdy."
             )
-            question = _which_order(["dmy", "mdy"], table, cells, doubtful)
-            return ColumnReading(cells, "date", problem, in_doubt=True, question=question)
+            question = _which_order(["dmy", "mdy"], table, cells, ambiguous)
+            return ColumnReading(cells, "date", problem, is_ambiguous=True, question=question)
     parts, values = parsed[best[0]], dates[best[0]]
-    reading = ColumnReading(values if parts["timed"].any() else values.dt.date(), habits=proven)
+    reading = ColumnReading(
+        values if parts["timed"].any() else values.dt.date(), conventions=proven
+    )
     name = table.name_of(cells)
     if parts["offset"].any():
         reading.warnings.append(
@@ -97,13 +104,13 @@ def read_dates(
         # A leap day alone makes monthly dates span a little more one way than the other.
         if not year_first.has_nulls() and 2 * _span(year_first) < _span(values):
             problem = (
-                f"It has {table.point_at(cells, short, 1)}, which could have the year first or "
+                f"It has {table.quote_cells(cells, short, 1)}, which could have the year first or "
                 f"last. Send the table with the option date_order=ymd or date_order={best[0]}."
             )
             question = _which_order(["ymd", best[0]], table, cells, short)
             return ColumnReading(cells, "date", problem, question=question)
         reading.warnings.append(
-            f"Column '{name}' has two-digit years: {table.point_at(cells, short, 1)}; "
+            f"Column '{name}' has two-digit years: {table.quote_cells(cells, short, 1)}; "
             f"the first is read as {values.filter(short)[0]:%Y-%m-%d}. If that is wrong, set "
             "the option 'date_order', or name the column in 'text_columns'."
         )
@@ -120,8 +127,8 @@ def may_be_names(
         if declared or DATE_NAME.search(name) or not marked.any():
             return None
     problem = (
-        f"It has {table.point_at(cells, marked, 1)}, which may be a name, so it was kept as text. "
-        "If these are dates, write them like 2024-05-31 under a heading such as 'date'."
+        f"It has {table.quote_cells(cells, marked, 1)}, which may be a name, so it was kept as "
+        "text. If these are dates, write them like 2024-05-31 under a heading such as 'date'."
     )
     return ColumnReading(cells, problem=problem)
 
@@ -129,8 +136,7 @@ def may_be_names(
 def _which_order(
     orders: list[DateOrder], table: RawTable, cells: pl.Series, marked: pl.Series
 ) -> Question:
-    first = {"d": "day", "m": "month", "y": "year"}
-    meanings = {str(order): f"The {first[order[0]]} comes first" for order in orders}
+    meanings = {str(order): f"The {FIRST_FIELD[order]} comes first" for order in orders}
     return table.question("date_order", meanings, cells, marked)
 
 
@@ -155,6 +161,7 @@ def _parse(text: pl.Series, order: DateOrder) -> pl.DataFrame:
     """For each lower-case spelling: `moment`, and whether it is `timed` and has an `offset`."""
     cell = pl.first()
     three_fields = r"^([0-9]+)[-/.] ?([0-9]+)[-/.] ?([0-9]+)"
+    # Rewrite each spelling to year-month-day with a full year, so that one pattern reads them all.
     year_first = (
         pl.when(cell.str.contains(YEAR_LAST))
         .then(cell.str.replace(three_fields, FIELD_ORDER[order]))
@@ -166,11 +173,11 @@ def _parse(text: pl.Series, order: DateOrder) -> pl.DataFrame:
         )
         .otherwise(cell)
     )
-    was_date = cell.str.contains(f"{YEAR_LAST}|[a-z]{{3}}")
+    was_rewritten = cell.str.contains(f"{YEAR_LAST}|[a-z]{{3}}")
     full_year = year_first.str.replace(r"^(69|[7-9][0-9])-", "19${1}-").str.replace(
         r"^([0-9]{2})-", "20${1}-"
     )
-    fields = pl.when(was_date).then(full_year).otherwise(cell).str.extract_groups(YEAR_FIRST)
+    fields = pl.when(was_rewritten).then(full_year).otherwise(cell).str.extract_groups(YEAR_FIRST)
     hour, half = pl.col("hour").cast(pl.Int32), pl.col("half")
     iso = pl.format(
         "{}-{}-{} {}:{}:{}",

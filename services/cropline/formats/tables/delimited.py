@@ -18,7 +18,13 @@ from cropline.formats.tables.cells import (
     text_grid,
 )
 from cropline.formats.tables.dialect import TOP_BYTES, find_separator, split_lines, top_lines
-from cropline.formats.tables.header import TOP_ROWS, TextRow, filled_rows, find_header, read_heading
+from cropline.formats.tables.header import (
+    TOP_ROWS,
+    TextRow,
+    filled_rows,
+    find_header,
+    read_header_block,
+)
 from cropline.formats.tables.layout import cut_table
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.scanning import count_byte
@@ -52,7 +58,8 @@ def read_delimited(name: str, content: bytes, options: TableOptions) -> RawTable
     if header:
         names = [ESCAPED_HEADER.sub("", cell) for cell in header.cells]
         # R's write.table numbers its rows, and leaves that column out of the header.
-        if re.match(rb'".*\n"1"', content) and {len(r.cells) for r in top[1:]} == {len(names) + 1}:
+        widths_below = {len(row.cells) for row in top[1:]}
+        if re.match(rb'".*\n"1"', content) and widths_below == {len(names) + 1}:
             names.insert(0, "")
         header = TextRow(header.index, names)
 
@@ -64,17 +71,15 @@ def read_delimited(name: str, content: bytes, options: TableOptions) -> RawTable
     grid = None
     if separator != " " and regular_csv.is_regular(content, separator):
         if header and len(header.cells) == width and not options.needs_text:
-            heading = read_heading(top, header, width)
-            if table := regular_csv.read_plain_table(
-                content, top, heading, options.decimal, read_as
-            ):
+            block = read_header_block(top, header, width)
+            if table := regular_csv.read_plain_table(content, top, block, options.decimal, read_as):
                 return table
         grid = regular_csv.read_grid(content, separator, width)
     if grid is None:
         grid = _grid_by_rows(name, content, separator)
     if header:
         _refuse_long_rows(name, grid, header, separator)
-    return cut_table(name, grid, read_heading(top, header, grid.width), read_as)
+    return cut_table(name, grid, read_header_block(top, header, grid.width), read_as)
 
 
 def _grid_by_rows(name: str, content: bytes, separator: str) -> pl.DataFrame:
@@ -83,11 +88,15 @@ def _grid_by_rows(name: str, content: bytes, separator: str) -> pl.DataFrame:
     reader = csv.reader(
         _short_enough(name, lines), delimiter=separator, skipinitialspace=True, strict=True
     )
-    parts, batch, height, width, line = [], [], 0, 1, 1
+    parts, batch = [], []
+    height, width = 0, 1
+    line = 1  # where the next row begins
     try:
         for row in reader:
             batch.append(row)
-            height, width, line = height + 1, max(width, len(row)), reader.line_num + 1
+            height += 1
+            width = max(width, len(row))
+            line = reader.line_num + 1
             if len(batch) * width >= BATCH_CELLS:
                 check_size(name, height, width)
                 parts.append(text_grid(batch))
@@ -119,7 +128,7 @@ def _unreadable(name: str, line: int, error: csv.Error) -> BadInput:
 
 
 def _refuse_long_rows(name: str, grid: pl.DataFrame, header: TextRow, separator: str) -> None:
-    """A surplus cell may have pushed the others into the wrong columns."""
+    """Raise for a row with a surplus cell, which may have pushed others out of their columns."""
     for cells in grid.slice(header.index + 1).get_columns()[len(header.cells) :]:
         if not is_empty(cells):
             index = cells.str.contains(r"\S").arg_true()[0]

@@ -4,25 +4,36 @@ import csv
 import io
 from collections import Counter
 from itertools import groupby
+from typing import NamedTuple
 
 from cropline.formats.tables.header import NUMBER
 from cropline.limits import check_limit
 
 SEPARATORS = ("\t", ";", ",", "|")  # on a tie the earlier wins: commas also occur inside cells
 TOP_BYTES = 8_000_000
+MOST_TOP_LINES = 20_000
+
+
+class Regularity(NamedTuple):
+    """How well a separator splits some rows. The greater of two is the better separator."""
+
+    longest_run: int  # of consecutive rows that it splits
+    most_alike: int  # rows that it splits into the same number of cells
 
 
 def top_lines(content: bytes, count: int) -> list[str]:
-    """Up to `count` lines from the first filled one on, after the empty ones above it."""
+    """Any empty lines at the top, and then up to `count` lines from the first filled one on."""
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     lines: list[str] = []
     size = 0
-    while (
-        count and size < TOP_BYTES and len(lines) < 20_000 and (line := stream.readline(TOP_BYTES))
-    ):
+    while count and size < TOP_BYTES and len(lines) < MOST_TOP_LINES:
+        line = stream.readline(TOP_BYTES)
+        if not line:
+            break
         lines.append(line)
         size += len(line.strip())
-        count -= bool(size)
+        if size:
+            count -= 1
     return lines
 
 
@@ -44,26 +55,30 @@ def find_separator(name: str, lines: list[str]) -> str:
             return ";"  # one column of numbers with decimal commas
     elif len(present) == 1 and '"' not in text:
         return present[0]
-    scores = {separator: _regularity(_tried(name, filled, separator)) for separator in present}
+    scores = {separator: _regularity(_try_split(name, filled, separator)) for separator in present}
     best = max(scores, key=scores.__getitem__, default=None)
-    if best and scores[best][0] >= min(2, len(filled)):
+    if best and scores[best].longest_run >= min(2, len(filled)):
         return best
-    spaced = _tried(name, [line.strip() for line in filled], " ")
+    spaced = _try_split(name, [line.strip() for line in filled], " ")
     widths = {len(row) for row in spaced[1:]}
     if len(widths) == 1 and min(widths) > 2 and any(map(NUMBER.fullmatch, spaced[1])):
-        return " " if len(spaced[0]) >= min(widths) - 1 and not present else ","
-    return next((s for s in present if s in filled[0] and '"' not in filled[0]), ",")
+        # R leaves the column of row numbers out of the header, which is then one cell short.
+        header_fits = len(spaced[0]) >= min(widths) - 1
+        return " " if header_fits and not present else ","
+    for separator in present:
+        if separator in filled[0] and '"' not in filled[0]:
+            return separator
+    return ","
 
 
-def _tried(name: str, lines: list[str], separator: str) -> list[list[str]]:
+def _try_split(name: str, lines: list[str], separator: str) -> list[list[str]]:
     try:
         return split_lines(name, lines, separator)
     except csv.Error:  # with the wrong separator, a wide table's row is one huge cell
         return []
 
 
-def _regularity(rows: list[list[str]]) -> tuple[int, int]:
-    """The longest run of rows that the separator splits, and the most that it splits alike."""
-    runs = [len(list(run)) for splits, run in groupby(len(r) > 1 for r in rows) if splits]
+def _regularity(rows: list[list[str]]) -> Regularity:
+    runs = [len(list(run)) for is_split, run in groupby(len(row) > 1 for row in rows) if is_split]
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(runs, default=0), max(widths.values(), default=0)
+    return Regularity(max(runs, default=0), max(widths.values(), default=0))

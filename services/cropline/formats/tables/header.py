@@ -27,6 +27,8 @@ UNIT = re.compile(
 
 @dataclass(frozen=True)
 class TextRow:
+    """A row's trimmed cells, and its index in the file, from 0."""
+
     index: int
     cells: list[str]
 
@@ -39,8 +41,8 @@ class TextRow:
 
 
 @dataclass(frozen=True)
-class Heading:
-    """What the top of a file says about its table."""
+class HeaderBlock:
+    """What the top of a file says about its table: the column names, and where the data begins."""
 
     names: list[str]
     header_row: int  # from 1; 0 if there is none
@@ -54,11 +56,13 @@ class Heading:
     def table(self, body: pl.DataFrame, file_rows: pl.Series, read_as: ReadAs) -> RawTable:
         read_as = read_as | {"header_row": self.header_row}
         table = named_table(body.get_columns(), self.names, read_as)
-        table.warnings[:0], table.file_rows = self.warnings, file_rows
+        table.warnings = self.warnings + table.warnings
+        table.file_rows = file_rows
         return table
 
 
 def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a date."""
     return bool(NUMBER.fullmatch(cell) or DATE_LIKE.match(cell))
 
 
@@ -79,17 +83,11 @@ def find_header(name: str, top: list[TextRow], header_row: int | None) -> TextRo
         if chosen := [row for row in top if row.index == header_row - 1]:
             return chosen[0]
         raise BadInput(f"'header_row' is {header_row}, but that row of '{name}' is empty.")
-    widths = [len(row.cells) - row.cells.count("") for row in top]
-    usual = median_high(widths)
-    # Titles are narrow. A header may be too, where it leaves a first column unnamed.
-    at = next(i for i, row in enumerate(top) if 2 * widths[i] > usual or _labels_index(row, usual))
-    for below in range(at + 1, len(top) - 1):
-        if _is_better_header(top, widths, at, below):
-            at = below
-        elif widths[below] > 2 and widths[below] >= widths[at]:
-            break
+    at = _likeliest_header(top)
     only_values = all(map(is_value, top[at].filled)) and top[at].cells[0]
-    if only_values or (_holds_measurements(top[at]) and not _is_unlike(top[at], top[at + 1 :])):
+    if only_values or (
+        _holds_measurements(top[at]) and not _differs_from_data(top[at], top[at + 1 :])
+    ):
         holds = "only values" if only_values else "mostly numbers"
         raise BadInput(
             f"'{name}' has no column names: row {top[at]} holds {holds}. Add a header, or "
@@ -99,7 +97,23 @@ def find_header(name: str, top: list[TextRow], header_row: int | None) -> TextRo
     return top[at]
 
 
-def read_heading(top: list[TextRow], header: TextRow | None, width: int) -> Heading:
+def _likeliest_header(top: list[TextRow]) -> int:
+    """The position in `top` of the first row that is wide enough, or of a better one below it."""
+    widths = [len(row.cells) - row.cells.count("") for row in top]
+    usual = median_high(widths)
+    # Titles are narrow. A header may be too, where it leaves a first column unnamed.
+    at = next(
+        i for i, row in enumerate(top) if 2 * widths[i] > usual or _has_unnamed_index(row, usual)
+    )
+    for below in range(at + 1, len(top) - 1):
+        if _is_better_header(top, widths, at, below):
+            at = below
+        elif widths[below] > 2 and widths[below] >= widths[at]:
+            break
+    return at
+
+
+def read_header_block(top: list[TextRow], header: TextRow | None, width: int) -> HeaderBlock:
     warnings = []
     start = header_row = header.index + 1 if header else 0
     names = header.cells if header else [f"column_{n + 1}" for n in range(width)]
@@ -117,15 +131,19 @@ def read_heading(top: list[TextRow], header: TextRow | None, width: int) -> Head
     if header and len(below) > 1 and _holds_units(below[0], below[1]):
         warnings.append(f"Row {below[0]} holds units, and was left out.")
         start = below.pop(0).index + 1
-    return Heading((names + [""] * width)[:width], header_row, below, start, warnings)
+    return HeaderBlock((names + [""] * width)[:width], header_row, below, start, warnings)
 
 
-def _labels_index(row: TextRow, usual: int) -> bool:
+def _has_unnamed_index(row: TextRow, usual: int) -> bool:
+    """Whether the row heads one column beside an unnamed index, as pandas writes a series."""
     return usual == 2 and not row.cells[0] and len(row.cells) == 2
 
 
 def _holds_measurements(row: TextRow) -> bool:
-    """Numbers that name columns are years, or run in order as wavelengths, doses and days do."""
+    """Whether the row is mostly numbers that are unlikely to name columns.
+
+    Numbers that do are years, or run in order as wavelengths, doses and days do.
+    """
     numbers = [cell.replace(",", ".") for cell in row.filled if PLAIN_NUMBER.fullmatch(cell)]
     if 2 * len(numbers) < len(row.filled):
         return False
@@ -135,8 +153,12 @@ def _holds_measurements(row: TextRow) -> bool:
     return series not in (sorted(series), sorted(series, reverse=True))
 
 
-def _is_unlike(row: TextRow, below: list[TextRow]) -> bool:
-    """Whether whole numbers, as of bands or plots, head decimals or stand beside a "date"."""
+def _differs_from_data(row: TextRow, below: list[TextRow]) -> bool:
+    """Whether a row of whole numbers, such as bands or plots, still looks like a header.
+
+    It does if most numbers below them have decimals, or if its first cell is a word above values,
+    as "date" is.
+    """
     if not below or not all(cell.isdigit() for cell in row.filled if is_value(cell)):
         return False
     pairs = [pair for other in below for pair in zip(row.cells, other.cells, strict=False)]
@@ -148,7 +170,7 @@ def _is_unlike(row: TextRow, below: list[TextRow]) -> bool:
 
 
 def _is_better_header(top: list[TextRow], widths: list[int], at: int, below: int) -> bool:
-    """Whether `at` only starts a block of export details, or names groups of columns."""
+    """Whether `below` is the header, and `at` a title, an export's details or column groups."""
     row = top[below]
     if widths[below] < widths[at] or not is_words(row):
         return False
@@ -169,6 +191,7 @@ def is_words(row: TextRow) -> bool:
 
 
 def heads_values(row: TextRow, next_row: TextRow) -> bool:
+    """Whether some filled cell of `row` has a number or a date below it."""
     return any(a and is_value(b) for a, b in zip(row.cells, next_row.cells, strict=False))
 
 

@@ -12,9 +12,11 @@ from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, check_density, check_size, named_table
 from cropline.formats.tables.json_text import parse_json
 from cropline.formats.tables.layout import table_in_grid
-from cropline.formats.tables.numbers import typed_doubts
+from cropline.formats.tables.numbers import ambiguous_texts
 from cropline.formats.tables.options import TableOptions
 from cropline.phrases import shown
+
+Columns = list[Sequence[Any]]
 
 # A CSV header may start with a bracket too, as in "[id],yield".
 JSON_START = re.compile(
@@ -34,7 +36,7 @@ def read_json(name: str, content: bytes, options: TableOptions) -> RawTable:
     else:
         table = named_table(cells, headers, {"format": "json"})
     table.warnings += warnings
-    table.typed_doubts = typed_doubts(pl.Series([content]).cast(pl.String), '"', '"')
+    table.ambiguous_texts = ambiguous_texts(pl.Series([content]).cast(pl.String), '"', '"')
     return table
 
 
@@ -43,7 +45,9 @@ def _paging_warnings(document: Any) -> list[str]:
         pages = int(document["metadata"]["pagination"]["totalPages"])
     except (KeyError, TypeError, ValueError):
         return []
-    return [f"This document is one page of {pages}; the others were not read."] * (pages > 1)
+    if pages <= 1:
+        return []
+    return [f"This document is one page of {pages}; the others were not read."]
 
 
 def _unwrapped(name: str, document: Any) -> Any:
@@ -82,7 +86,8 @@ def _header_of(document: dict[str, Any]) -> tuple[list[str], list[Any]] | None:
     return header + traits, rows
 
 
-def _find_columns(name: str, table: Any) -> tuple[list[str] | None, list[Sequence[Any]]]:
+def _find_columns(name: str, table: Any) -> tuple[list[str] | None, Columns]:
+    """The names and the columns. A list of rows has no names, as its header is yet to be found."""
     if _is_list_of(table, dict):
         return _from_records(name, table)
     if _is_list_of(table, list):
@@ -90,36 +95,14 @@ def _find_columns(name: str, table: Any) -> tuple[list[str] | None, list[Sequenc
         _check_span(name, table, width)
         return None, _transposed(table, width)
     if isinstance(table, dict) and table:
-        if apart := _header_of(table):
-            headers, rows = apart
-            check_size(name, len(rows), len(headers))
-            for number, row in enumerate(rows, 1):
-                if len(row) != len(headers):
-                    raise BadInput(
-                        f"Row {number} of '{name}' has {len(row)} values for {len(headers)} "
-                        "columns. Give each row one value, or null, for each column."
-                    )
-            return headers, _transposed(rows, len(headers))
-        parts = list(table.values())
-        if _is_list_of(parts, list):
-            check_size(name, len(parts[0]), len(parts))
-            for key, column in table.items():
-                if len(column) != len(parts[0]):
-                    raise BadInput(
-                        f"Column {shown(key)} of '{name}' has {len(column)} values, and the "
-                        f"first has {len(parts[0])}. Give every column as many."
-                    )
-            return list(table), parts
-        if _is_list_of(parts, dict):
-            labels = dict.fromkeys(chain.from_iterable(parts))
-            if not all(label.isdigit() for label in labels):
-                headers, columns = _from_records(name, parts)
-                return ["", *headers], [list(table), *columns]
-            # Columns keyed by row number: what pandas writes by default.
-            check_size(name, len(labels), len(parts))
-            check_density(name, len(labels), len(parts), sum(map(len, parts)))
-            return list(table), [[column.get(label) for label in labels] for column in parts]
-        if not any(isinstance(part, list) for part in parts):
+        if header_and_rows := _header_of(table):
+            return _from_rows(name, *header_and_rows)
+        members = list(table.values())
+        if _is_list_of(members, list):
+            return _from_lists(name, table)
+        if _is_list_of(members, dict):
+            return _from_objects(name, table)
+        if not any(isinstance(member, list) for member in members):
             return _from_records(name, [table])  # JSON lines with one line
     raise BadInput(
         f"'{name}' is JSON, but not a table. Send a list of records, such as "
@@ -127,16 +110,51 @@ def _find_columns(name: str, table: Any) -> tuple[list[str] | None, list[Sequenc
     )
 
 
-def _from_records(
-    name: str, records: list[dict[str, Any]]
-) -> tuple[list[str], list[Sequence[Any]]]:
-    """An object inside a record gives columns such as "soil.ph"."""
+def _from_rows(name: str, headers: list[str], rows: list[Any]) -> tuple[list[str], Columns]:
+    check_size(name, len(rows), len(headers))
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(headers):
+            raise BadInput(
+                f"Row {number} of '{name}' has {len(row)} values for {len(headers)} "
+                "columns. Give each row one value, or null, for each column."
+            )
+    return headers, _transposed(rows, len(headers))
+
+
+def _from_lists(name: str, table: dict[str, Any]) -> tuple[list[str], Columns]:
+    """An object with a list for each column."""
+    columns = list(table.values())
+    height = len(columns[0])
+    check_size(name, height, len(columns))
+    for key, column in table.items():
+        if len(column) != height:
+            raise BadInput(
+                f"Column {shown(key)} of '{name}' has {len(column)} values, and the "
+                f"first has {height}. Give every column as many."
+            )
+    return list(table), columns
+
+
+def _from_objects(name: str, table: dict[str, Any]) -> tuple[list[str], Columns]:
+    """An object of named records, or of columns keyed by row number, as pandas writes them."""
+    members = list(table.values())
+    keys = dict.fromkeys(chain.from_iterable(members))
+    if not all(key.isdigit() for key in keys):
+        headers, columns = _from_records(name, members)
+        return ["", *headers], [list(table), *columns]
+    check_size(name, len(keys), len(members))
+    check_density(name, len(keys), len(members), sum(map(len, members)))
+    return list(table), [[column.get(key) for key in keys] for column in members]
+
+
+def _from_records(name: str, records: list[dict[str, Any]]) -> tuple[list[str], Columns]:
+    """A list of objects. An object inside a record gives columns such as "soil.ph"."""
     keys: dict[str, Any] = {}
     for record in records:
         keys.update(record)
     _check_span(name, records, len(keys))
     headers: list[str] = []
-    columns: list[Sequence[Any]] = []
+    columns: Columns = []
     rows = ([*map(record.get, keys)] for record in records)
     for key, column in zip(keys, _transposed(rows, len(keys)), strict=True):
         first = next((cell for cell in column if cell is not None), None)
@@ -156,7 +174,7 @@ def _check_span(name: str, rows: Sequence[Sized], width: int) -> None:
     check_density(name, len(rows), width, sum(map(len, rows)))
 
 
-def _transposed(rows: Iterable[list[Any]], width: int) -> list[Sequence[Any]]:
+def _transposed(rows: Iterable[list[Any]], width: int) -> Columns:
     cells: list[Any] = []
     for row in rows:
         cells += row

@@ -12,54 +12,55 @@ from cropline.formats.tables.cells import RawTable, ReadAs
 from cropline.formats.tables.header import (
     SPACES,
     TOP_ROWS,
-    Heading,
+    HeaderBlock,
     TextRow,
     filled_rows,
     find_header,
     heads_values,
     is_value,
     is_words,
-    read_heading,
+    read_header_block,
 )
 
-FENCE = "```"
+FENCE = "```"  # ends a table that was copied from Markdown
 SENTENCE = re.compile(r"\S \S+ \S|: |^[*#]")
 
 
 def table_in_grid(
     name: str, grid: pl.DataFrame, header_row: int | None, read_as: ReadAs, empty_rows: int = 0
 ) -> RawTable:
-    """The grid holds the whole file, row for row, and is known to start with `empty_rows`."""
+    """Find the header and the data in a grid of the whole file, which starts with `empty_rows`."""
     top = filled_rows(grid.head(empty_rows + TOP_ROWS + (header_row or 0)).rows())
-    heading = read_heading(top, find_header(name, top, header_row), grid.width)
-    return cut_table(name, grid, heading, read_as)
+    block = read_header_block(top, find_header(name, top, header_row), grid.width)
+    return cut_table(name, grid, block, read_as)
 
 
-def cut_table(name: str, grid: pl.DataFrame, heading: Heading, read_as: ReadAs) -> RawTable:
-    warnings = [*heading.warnings]
-    body = grid.slice(heading.start)
-    file_rows = heading.file_rows(body.height)
+def cut_table(name: str, grid: pl.DataFrame, block: HeaderBlock, read_as: ReadAs) -> RawTable:
+    """The rows below the header, without empty rows, repeated headers and closing notes."""
+    warnings = [*block.warnings]
+    body = grid.slice(block.start)
+    file_rows = block.file_rows(body.height)
     first = body.to_series().str.strip_chars(SPACES).fill_null("")
     unwanted = _rows_like(body, first, [""] * grid.width)
     # In a table of words alone, a row may well equal its header.
-    has_values = any(is_value(cell) for row in heading.first_rows[:3] for cell in row.cells)
-    if heading.header_row and has_values and len(repeats := _rows_like(body, first, heading.names)):
+    has_values = any(is_value(cell) for row in block.first_rows[:3] for cell in row.cells)
+    if block.header_row and has_values and len(repeats := _rows_like(body, first, block.names)):
         warnings.append(f"Row {file_rows[repeats[0]]} repeats the header; such rows were left out.")
         unwanted = pl.concat([unwanted, repeats])
     if len(unwanted):
         wanted = pl.repeat(True, body.height, eager=True).scatter(unwanted, False)
         body, file_rows = body.filter(wanted), file_rows.filter(wanted)
-        if heading.header_row:
+        if block.header_row:
             _refuse_second_table(name, body, file_rows)
-    end = _end_of_data(body, file_rows, sum(map(bool, heading.names)), warnings)
-    return replace(heading, warnings=warnings).table(body.head(end), file_rows.head(end), read_as)
+    end = _end_of_data(body, file_rows, sum(map(bool, block.names)), warnings)
+    return replace(block, warnings=warnings).table(body.head(end), file_rows.head(end), read_as)
 
 
-def is_all_data(first: pl.Series, heading: Heading) -> bool:
+def is_all_data(first: pl.Series, block: HeaderBlock) -> bool:
     """Whether the first column proves that no row is empty, a header or a note."""
-    if len(heading.names[0]) > 200:  # too long for a pattern
+    if len(block.names[0]) > 200:  # too long for a pattern
         return False
-    suspect = f"^[{SPACES}]*(?:{pl.escape_regex(heading.names[0])}[{SPACES}]*)?$"
+    suspect = f"^[{SPACES}]*(?:{pl.escape_regex(block.names[0])}[{SPACES}]*)?$"
     if first.has_nulls() or first.str.contains(suspect).any():
         return False
     return all(cell.strip(SPACES) != FENCE for cell in first.tail(TOP_ROWS).to_list())
@@ -83,7 +84,7 @@ def _row(body: pl.DataFrame, file_rows: pl.Series, index: int) -> TextRow:
 
 
 def _refuse_second_table(name: str, body: pl.DataFrame, file_rows: pl.Series) -> None:
-    """An empty row, and then what looks like another header."""
+    """Raise if an empty row is followed by what looks like another header."""
     for index in (file_rows.diff() > 1).arg_true().head(TOP_ROWS):
         if index + 1 < body.height:
             row, next_row = (_row(body, file_rows, i) for i in (index, index + 1))

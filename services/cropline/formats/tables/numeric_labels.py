@@ -53,6 +53,7 @@ def _spellings(cells: pl.Series) -> pl.Series:
 
 
 def _would_merge(cells: pl.Series) -> bool:
+    """Whether two different labels, such as 1.1 and 1.10, would become the same number."""
     if not cells.str.contains(r"[.,][1-9][0-9]?0$|[0-9][eE][0-9]").any():
         return False
     spellings = _spellings(cells)
@@ -65,7 +66,7 @@ def _would_merge(cells: pl.Series) -> bool:
 
 
 def _has_level_none(cells: pl.Series) -> bool:
-    """None among a few numbers that each repeat. Among measurements it is a missing value."""
+    """Whether None is a treatment among a few numbers that repeat, and not a missing value."""
     if not cells.is_in(["None", "none", "NONE"]).any():
         return False
     spellings = _spellings(cells)

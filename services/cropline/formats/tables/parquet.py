@@ -24,7 +24,7 @@ def read_parquet(name: str, content: bytes) -> RawTable:
                 )
         frame = scan.collect()
         table = named_table(frame.get_columns(), frame.columns, {"format": "parquet"})
-        table.columns = [_plain_type(cells, table) for cells in table.columns]
+        table.columns = [_plain_type(name, cells, table) for cells in table.columns]
         check_text(name, table.columns)
     except BadInput:
         raise
@@ -34,7 +34,7 @@ def read_parquet(name: str, content: bytes) -> RawTable:
     return table
 
 
-def _plain_type(cells: pl.Series, table: RawTable) -> pl.Series:
+def _plain_type(name: str, cells: pl.Series, table: RawTable) -> pl.Series:
     dtype = cells.dtype
     if dtype.is_integer() or (isinstance(dtype, pl.Decimal) and not dtype.scale):
         whole = cells.cast(pl.Int64, strict=False)
@@ -44,7 +44,7 @@ def _plain_type(cells: pl.Series, table: RawTable) -> pl.Series:
         if math.isfinite(cells.sum()):
             return cells
         if (infinite := cells.is_infinite()).any():
-            where = table.point_at(cells, infinite)
+            where = table.quote_cells(cells, infinite)
             table.warnings.append(f"Column '{table.name_of(cells)}' has {where}, read as no value.")
         return blanked(cells, ~cells.is_finite())
     if dtype in (pl.Date, pl.Datetime):
@@ -53,7 +53,8 @@ def _plain_type(cells: pl.Series, table: RawTable) -> pl.Series:
         years = cells.dt.year()
         if years.count() < cells.count() or not years.is_between(1, 9999).all():
             raise BadInput(
-                f"Column '{table.name_of(cells)}' has dates past the year 9999. Correct them."
+                f"Column '{table.name_of(cells)}' of '{name}' has dates past the year 9999. "
+                "Correct them."
             )
         return cells
     if dtype == pl.Duration:

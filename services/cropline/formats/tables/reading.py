@@ -47,13 +47,13 @@ FORMATS = "Send the table as CSV, TSV, XLSX, Parquet or JSON."
 
 def read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableSchema]:
     check_limit("max_dataset_bytes", file.size, f"Bytes in '{file.name}'")
-    if _may_swell(file):
+    if _may_expand(file):
         return run_capped(partial(_read_table, file, options), file.name, file.size)
     return _read_table(file, options)
 
 
-def _may_swell(file: File) -> bool:
-    """Whether the file may take much memory before its size as a table is known."""
+def _may_expand(file: File) -> bool:
+    """Whether reading the file may take much memory before its size as a table is known."""
     if isinstance(file, TableFile):  # the caller's own frame
         return False
     start = file.head(10_000)
@@ -63,8 +63,8 @@ def _may_swell(file: File) -> bool:
 
 def _read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableSchema]:
     try:
-        table = _raw_table(file.name, file.read(), options)
-        "".join(table.names.values()).encode()  # JSON can spell names that are no text
+        table, service = _raw_table(file.name, file.read(), options)
+        "".join(table.names.values()).encode()  # raises for a lone surrogate, which JSON can spell
     except UnicodeEncodeError:
         raise BadInput(f"'{file.name}' has a \\u escape that is half of a character.") from None
     except BaseException as error:
@@ -76,14 +76,23 @@ def _read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableS
         has = "column names but no rows" if table.columns else "no rows"
         raise BadInput(f"'{file.name}' has {has}. Check that the data was saved with it.")
 
-    if table.service:
-        options = _with_service_habits(options, table.service)
+    if service:
+        options = _with_service_options(options, service)
     readings = read_values(table, options)
     if summary_rows := leave_out_summaries(file.name, table, readings, options.summary_rows):
         readings = read_values(table, options)  # a cell such as "Mean" may have kept a column text
     frame = pl.DataFrame([r.values.alias(table.name_of(r.values)) for r in readings])
-    if table.service:
-        frame = _finished_by_service(frame, table, table.service)
+    if service:
+        frame = _finished_by_service(frame, table, service)
+    schema = _describe_as_read(frame, table, readings)
+    schema.summary_rows = summary_rows
+    return frame, schema
+
+
+def _describe_as_read(
+    frame: pl.DataFrame, table: RawTable, readings: list[ColumnReading]
+) -> TableSchema:
+    """The frame's schema, with the problems and the warnings from reading it."""
     schema, warnings = describe(frame), table.warnings
     by_name = {table.name_of(reading.values): reading for reading in readings}
     for column in schema.columns:
@@ -96,11 +105,11 @@ def _read_table(file: File, options: TableOptions) -> tuple[pl.DataFrame, TableS
             warnings.append(f"Column '{column.name}' was kept as text. {reading.problem}")
         warnings += reading.warnings
     schema.warnings = first_sentences(warnings, LISTED_WARNINGS)
-    schema.read_as, schema.summary_rows = table.read_as, summary_rows
-    return frame, schema
+    schema.read_as = table.read_as
+    return schema
 
 
-def _with_service_habits(options: TableOptions, service: ServiceFile) -> TableOptions:
+def _with_service_options(options: TableOptions, service: ServiceFile) -> TableOptions:
     missing, date_order = options.missing + service.missing, service.date_order
     return options.model_copy(
         update={"missing": missing, "date_order": options.date_order or date_order}
@@ -119,7 +128,8 @@ def _finished_by_service(frame: pl.DataFrame, table: RawTable, file: ServiceFile
 def read_cells(file: File, options: TableOptions) -> np.ndarray:
     """Every cell of a sheet that `read_table` has accepted, as it was typed."""
     whole = options.model_copy(update={"header_row": 0})
-    return as_cells(_raw_table(file.name, file.read(), whole).columns)
+    table, _ = _raw_table(file.name, file.read(), whole)
+    return as_cells(table.columns)
 
 
 def as_cells(columns: Sequence[pl.Series]) -> np.ndarray:
@@ -127,20 +137,25 @@ def as_cells(columns: Sequence[pl.Series]) -> np.ndarray:
     return np.array(texts, object).T
 
 
-def _raw_table(name: str, content: bytes, options: TableOptions) -> RawTable:
+def _raw_table(
+    name: str, content: bytes, options: TableOptions
+) -> tuple[RawTable, ServiceFile | None]:
+    """The file's cells, and the weather service's format that it is in, if any."""
     if content.startswith(archives.SIGNATURES):
-        return read_workbook(name, content, options)
+        return read_workbook(name, content, options), None
     # A CSV file may start with a column of light readings called PAR1.
     if content.startswith(b"PAR1") and (content.endswith(b"\0PAR1") or content[4:5] == b"\x15"):
-        return read_parquet(name, content)
+        return read_parquet(name, content), None
     for signature, kind in NOT_TABLES.items():
         if re.match(signature, content[:200], re.DOTALL):
             raise BadInput(f"'{name}' is {kind}, not a table that can be read. {FORMATS}")
 
     content, encoding = _as_utf8(name, content, options.encoding)
-    if options.header_row is None and (service := service_file(name, content)):
-        table = read_delimited(name, service.table.encode(), _with_service_habits(options, service))
-        table.service = service
+    service = service_file(name, content) if options.header_row is None else None
+    if service:
+        table = read_delimited(
+            name, service.table.encode(), _with_service_options(options, service)
+        )
     else:
         reader = read_json if JSON_START.match(content[:10_000]) else read_delimited
         table = reader(name, content, options)
@@ -150,7 +165,7 @@ def _raw_table(name: str, content: bytes, options: TableOptions) -> RawTable:
             "The file is not Unicode, and was read as Western European (Windows-1252). If letters "
             "look wrong, set the option 'encoding' (such as cp1250 or cp1251), or save it as UTF-8."
         )
-    return table
+    return table, service
 
 
 def _as_utf8(name: str, content: bytes, stated: str | None) -> tuple[bytes, str]:

@@ -40,7 +40,7 @@ class ColumnSchema(BaseModel):
         return self.type in ("date", "datetime")
 
     def refusal(self, message: str) -> BadInput:
-        """For a job that cannot use the column as it was read."""
+        """The error for a job that cannot use the column, with its question if it has one."""
         return AmbiguousInput(message, self.question) if self.question else BadInput(message)
 
 
@@ -75,6 +75,7 @@ def column_type(dtype: pl.DataType) -> ColumnType:
 
 
 def describe(frame: pl.DataFrame) -> TableSchema:
+    """The schema of a frame, from its columns alone."""
     columns = [
         ColumnSchema(
             name=cells.name,

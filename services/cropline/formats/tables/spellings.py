@@ -12,7 +12,7 @@ NO_VALUE = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "<na>", "#n/a", "#na", "#nv", "nan", "-nan", "nat", "null"}
     | {"\\n", "missing", ".", "-", "--", "–", "—", "?"}
 )
-# No value either, but the sender may not know it, so these are reported.
+# What a failed calculation leaves. These are no value either, but the sender is warned.
 FAILED_VALUE = frozenset(
     {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "none"}
     | {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}

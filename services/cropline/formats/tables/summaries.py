@@ -7,7 +7,7 @@ import polars as pl
 
 from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
 from cropline.formats.tables.cells import ColumnReading, RawTable
-from cropline.formats.tables.numbers import OTHER, plainly
+from cropline.formats.tables.numbers import OTHER_MARK, as_plain_numbers
 from cropline.formats.tables.options import SummaryAnswer
 from cropline.methods.preparation.summary_rows import find_summary_rows
 from cropline.methods.preparation.table import as_floats
@@ -31,7 +31,7 @@ def leave_out_summaries(
     rows = np.union1d(found.proven, found.doubtful) if answer == "drop" else found.proven
     if not len(rows):
         return []
-    places = (f"{file_rows[row]} ({shown(_start(columns, row))})" for row in rows.tolist())
+    places = (f"{file_rows[row]} ({shown(_row_preview(columns, row))})" for row in rows.tolist())
     table.warnings.append(
         "These rows of the file sum up others, and were left out: "
         f"{listed(places, total=len(rows))}. The option summary_rows=none keeps every row."
@@ -51,14 +51,17 @@ def _numbers(readings: Sequence[ColumnReading]) -> dict[int, np.ndarray]:
             found[position] = as_floats(cells)
         elif reading.mostly_numbers:
             bare = cells.str.strip_chars_end("% ")
-            either = [plainly(bare, mark).cast(pl.Float64, strict=False) for mark in OTHER]
+            either = [
+                as_plain_numbers(bare, mark).cast(pl.Float64, strict=False) for mark in OTHER_MARK
+            ]
             found[position] = as_floats(max(either, key=pl.Series.count))
         if len(found) == COMPARED_COLUMNS:
             break
     return found
 
 
-def _start(columns: Sequence[pl.Series], row: int) -> str:
+def _row_preview(columns: Sequence[pl.Series], row: int) -> str:
+    """A row's first cells, to show it by in a message."""
     cells = (column[row] for column in columns[:6])
     return ", ".join(str(cell).strip() for cell in cells if cell is not None)
 
@@ -67,7 +70,9 @@ def _ask(
     name: str, table: RawTable, columns: Sequence[pl.Series], rows: np.ndarray
 ) -> AmbiguousInput:
     first = table.name_of(table.columns[0])
-    cells = [Cell(first, row + 1, _start(columns, row)) for row in rows[:NAMED_CELLS].tolist()]
+    cells = [
+        Cell(first, row + 1, _row_preview(columns, row)) for row in rows[:NAMED_CELLS].tolist()
+    ]
     places = (f"{shown(cell.value)} in {table.place(cell.row - 1)}" for cell in cells)
     choices = [
         Choice("They sum up other rows: leave them out", {"summary_rows": "drop"}),

@@ -1,4 +1,4 @@
-"""How any table heads its sites and dates, as patterns for a heading's letters and digits."""
+"""The usual headings of sites and dates, as patterns for a heading's letters and digits."""
 
 SITES = ("site", "siteid", "station", "stationid", "location", "farm", "env(ironment)?")
 DATES = (

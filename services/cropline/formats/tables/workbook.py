@@ -29,7 +29,7 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
             sheet, grid = _choose(name, reader, sheets, options.sheet)
             details = parts.details(sheet)
         empty_rows = _empty_rows(grid)
-        grid = _as_typed(name, reader, sheet, grid, details)
+        grid = _as_displayed(name, reader, sheet, grid, details)
     except BadInput:
         raise
     except (fastexcel.FastExcelError, ParseError, LookupError, ValueError) as error:
@@ -50,7 +50,7 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
             f"{error} If the table is on another sheet, set the option 'sheet' to {quoted(others)}."
         )
         raise AmbiguousInput(message, Question("sheet", choices, with_file=True)) from None
-    table.typed_doubts = details.typed_doubts
+    table.ambiguous_texts = details.ambiguous_texts
     if options.sheet is None and len(names) > 1:
         table.warnings.append(
             f"Sheet {shown(sheet.name)} was read. The option 'sheet' chooses among {quoted(names)}."
@@ -84,7 +84,7 @@ def _choose(
         if grid.width > 1 and grid.height > _empty_rows(grid) + 1:
             return sheet, grid
         seen.append((sheet, grid))
-    return max(seen, key=lambda pair: pair[1].height)
+    return max(seen, key=lambda sheet_and_grid: sheet_and_grid[1].height)
 
 
 def _load(
@@ -99,14 +99,14 @@ def _load(
 
 
 def _empty_rows(grid: pl.DataFrame) -> int:
-    """Those above the first cell that holds anything."""
+    """How many rows are above the first cell that holds anything."""
     if not grid.width:
         return 0
     filled = grid.head(MOST_EMPTY_ROWS).select(pl.any_horizontal(pl.all().is_not_null()))
     return int(filled.to_numpy().argmax())
 
 
-def _as_typed(
+def _as_displayed(
     name: str,
     reader: fastexcel.ExcelReader,
     sheet: Sheet,
@@ -131,7 +131,7 @@ def _as_typed(
 
 
 def _with_merged_cells(grid: pl.DataFrame, merged: list[str]) -> pl.DataFrame:
-    """A genotype merged down over its plots belongs to each of them."""
+    """Copy a cell that is merged downwards, such as a genotype over its plots, to each row."""
     spans: dict[str, list[tuple[int, int]]] = {}
     for area in merged:
         (top, column), (bottom, _) = map(xl_cell_to_rowcol, area.split(":"))

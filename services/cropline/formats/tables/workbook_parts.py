@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.numbers import typed_doubts
+from cropline.formats.tables.numbers import ambiguous_texts
 
 ERROR_CELL = r'r="[A-Z]+[0-9]+"[^<>]* t="e"[^<>]*>(?:<f[^<]*(?:</f>)?)?<v>#(?:[^N]|N[^/])'
 UNCALCULATED_CELL = r'r="[A-Z]+[0-9]+"(?: s="[0-9]+")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
@@ -32,7 +32,7 @@ class SheetDetails:
     uncalculated: list[str]
     merged: list[str]
     has_long_decimals: bool
-    typed_doubts: list[str]
+    ambiguous_texts: list[str]
 
 
 class WorkbookParts:
@@ -40,8 +40,12 @@ class WorkbookParts:
         self._archive = archive
         self._members = {m.filename.replace("\\", "/").lower(): m for m in archive.infolist()}
         if "xl/workbook.xml" not in self._members:
-            kind = "an OpenDocument file" if "content.xml" in self._members else "a ZIP archive"
-            kind = "a binary workbook (.xlsb)" if "xl/workbook.bin" in self._members else kind
+            if "xl/workbook.bin" in self._members:
+                kind = "a binary workbook (.xlsb)"
+            elif "content.xml" in self._members:
+                kind = "an OpenDocument file"
+            else:
+                kind = "a ZIP archive"
             raise BadInput(f"'{name}' is {kind}, not a table. Send one XLSX or CSV file.")
 
     def sheets(self) -> list[Sheet]:
@@ -63,15 +67,15 @@ class WorkbookParts:
 
     def details(self, sheet: Sheet) -> SheetDetails:
         xml = self._searchable(sheet.part)
-        doubts = typed_doubts(xml, ">", TEXT_END)
+        ambiguous = ambiguous_texts(xml, ">", TEXT_END)
         if SHARED_STRINGS in self._members:
-            doubts += typed_doubts(self._searchable(SHARED_STRINGS), ">", TEXT_END)
+            ambiguous += ambiguous_texts(self._searchable(SHARED_STRINGS), ">", TEXT_END)
         return SheetDetails(
             errors=_addresses(xml, ERROR_CELL),
             uncalculated=_addresses(xml, UNCALCULATED_CELL),
             merged=_addresses(xml, MERGED_AREA),
             has_long_decimals=xml.str.contains(LONG_DECIMAL)[0],
-            typed_doubts=doubts,
+            ambiguous_texts=ambiguous,
         )
 
     def _read(self, part: str) -> bytes:

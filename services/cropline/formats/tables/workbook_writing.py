@@ -53,6 +53,7 @@ def _write_cell(sheet: Worksheet, row: int, column: int, value: Any, style: Any)
 
 
 def _would_change(value: Any) -> bool:
+    """Whether a spreadsheet would alter the value, so that it must be written as text."""
     if isinstance(value, date):
         return (value.date() if isinstance(value, datetime) else value) < FIRST_DAY
     return isinstance(value, int) and abs(value) >= LONGEST_INTEGER

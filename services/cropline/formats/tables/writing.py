@@ -22,7 +22,7 @@ def write_table(frame: pl.DataFrame, table_format: TableFormat) -> bytes:
 
 
 def table_pieces(frame: pl.DataFrame, table_format: TableFormat) -> Iterator[bytes]:
-    """The file in pieces: text is several times the size of its table."""
+    """The file in pieces, to save memory: text is several times the size of its table."""
     content = io.BytesIO()
     if table_format == "parquet":
         # zstd takes as long as parsing the same table from CSV.
@@ -53,19 +53,22 @@ def _csv(frame: pl.DataFrame) -> Iterator[bytes]:
         return
     # With one column there is no comma to show that a semicolon is only text.
     quoting: Literal["non_numeric", "necessary"] = "necessary" if frame.width > 1 else "non_numeric"
-    names, columns = _defused(pl.Series(frame.columns)), flat_columns(frame)
+    names, columns = _escape_formulas(pl.Series(frame.columns)), flat_columns(frame)
     texts = [names, *(cells for cells in columns if cells.dtype == pl.String)]
-    # Without the mark, Excel reads UTF-8 as the local code page.
-    marked = any((text.str.len_bytes() != text.str.len_chars()).any() for text in texts)
-    safe = [_defused(cells) if cells.dtype == pl.String else cells for cells in columns]
+    is_beyond_ascii = any((text.str.len_bytes() != text.str.len_chars()).any() for text in texts)
+    safe = [_escape_formulas(cells) if cells.dtype == pl.String else cells for cells in columns]
     frame = pl.DataFrame([cells.alias(name) for cells, name in zip(safe, names, strict=True)])
-    yield codecs.BOM_UTF8 * marked + frame.clear().write_csv(quote_style=quoting).encode()
+    header = frame.clear().write_csv(quote_style=quoting).encode()
+    # Without the byte-order mark, Excel reads UTF-8 as the local code page.
+    yield codecs.BOM_UTF8 + header if is_beyond_ascii else header
     for rows in _slices(frame):
-        rows.write_csv(content := io.BytesIO(), include_header=False, quote_style=quoting)
+        content = io.BytesIO()
+        rows.write_csv(content, include_header=False, quote_style=quoting)
         yield content.getvalue()
 
 
-def _defused(text: pl.Series) -> pl.Series:
+def _escape_formulas(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     risky = text.str.contains(f"^{FORMULA_START}")
     if not risky.any():
         return text

@@ -18,6 +18,8 @@ DOCUMENT_PARTS = {"[Content_Types].xml", "doc.kml"}
 
 @dataclass
 class Contents:
+    """A downloaded file, with the images that it is or holds."""
+
     file: JoinedFile
     sha256: str = ""
     images: list[tuple[File, bytes]] = field(default_factory=list)  # with their first bytes
@@ -34,9 +36,11 @@ def unpack(file: JoinedFile, link: ImportLink, context: Context) -> Contents:
             "signing in: check that it downloads the file in a private window of a browser."
         )
     if image_format(head):
-        contents.images = [(context.keep(file.name, file.open()), head)]
-    # The store has summed an image on the way, which spares reading it again.
-    contents.sha256 = contents.images[0][0].sha256 if contents.images else file.sha256
+        image = context.keep(file.name, file.open())
+        contents.images = [(image, head)]
+        contents.sha256 = image.sha256  # worked out while storing, which spares reading it again
+    else:
+        contents.sha256 = file.sha256
     _verify(file.name, "SHA-256", contents.sha256, link.sha256)
     if not contents.images and head.startswith(archives.SIGNATURES):
         _add_zipped_images(contents, context)

@@ -26,7 +26,7 @@ class DownloadPiece:
     link_number: int
     file: RemoteFile
     part: range | None  # None for all of a file that takes no ranges
-    most_bytes: float  # that the quota leaves for it
+    most_bytes: float  # its share of the storage quota
 
     @property
     def size(self) -> int:
@@ -36,6 +36,7 @@ class DownloadPiece:
 
 
 def describe(link: ImportLink) -> RemoteFile:
+    """Ask the link's server for the file's name and size."""
     with about_input(masked(link.url)):
         file = look_up(link.url, _guard())
         if not (link.name or file.name):
@@ -51,6 +52,7 @@ def describe(link: ImportLink) -> RemoteFile:
 
 
 def pieces_of(files: list[RemoteFile], free_bytes: float) -> list[DownloadPiece]:
+    """Split the files into pieces. Those of unknown size share what the quota leaves."""
     known = sum(file.size or 0 for file in files)
     require_room(known, free_bytes)
     spare = (free_bytes - known) / max(sum(file.size is None for file in files), 1)
@@ -66,7 +68,7 @@ def pieces_of(files: list[RemoteFile], free_bytes: float) -> list[DownloadPiece]
 
 
 def download(pieces: list[DownloadPiece], context: Context) -> list[tuple[int, File]]:
-    """Each piece, with the number of its link."""
+    """Download the pieces, and return each as a file with the number of its link."""
     # Small files spend their time in waiting for replies, so several are fetched at once.
     own = context if len(pieces) == 1 else replace(context, progress=silent)
     files = ahead(partial(_download, context=own), pieces)
@@ -103,6 +105,8 @@ def _guard() -> AddressGuard:
 
 
 class _Stream(io.RawIOBase):
+    """A readable stream over chunks of bytes."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._rest = chunks, memoryview(b"")
 

@@ -17,7 +17,7 @@ from cropline.errors import AmbiguousInput, BadInput
 from cropline.files import File, JoinedFile
 from cropline.formats.image_sets import check_images
 from cropline.formats.tables.options import TableOptions
-from cropline.formats.uploads import Inspected, inspect_dataset
+from cropline.formats.uploads import InspectedDataset, inspect_dataset
 from cropline.limits import check_limit
 from cropline.phrases import counted, quoted, with_and
 from cropline.prefetching import ahead
@@ -35,8 +35,8 @@ FILES_PER_TASK = 50
 
 
 def start(inputs: ImportFilesInputs, context: Context) -> Step:
-    tasks = [partial(_describe, links) for links in _batches(inputs.links, lambda _: 0)]
-    return Round(tasks, partial(_download, inputs), "Asking for the files", 0.02, long=True)
+    tasks = [partial(_describe, links) for links in _batches(inputs.links, size_of=lambda _: 0)]
+    return Round(tasks, partial(_download, inputs), "Asking for the files", until=0.02, long=True)
 
 
 def _describe(links: list[ImportLink], context: Context) -> list[RemoteFile]:
@@ -53,7 +53,7 @@ def _download(inputs: ImportFilesInputs, parts: list[list[RemoteFile]], context:
         )
     pieces = downloads.pieces_of(files, context.free_bytes())
     tasks = [partial(downloads.download, some) for some in _batches(pieces, lambda p: p.size)]
-    return Round(tasks, partial(_check, inputs, names), "Downloading", 0.75, long=True)
+    return Round(tasks, partial(_check, inputs, names), "Downloading", until=0.75, long=True)
 
 
 def _check(
@@ -64,7 +64,7 @@ def _check(
         pieces[number].append(piece)
     files = zip(map(JoinedFile, names, pieces), inputs.links, strict=True)
     tasks = [partial(_unpack, some) for some in _batches(files, lambda pair: pair[0].size)]
-    return Round(tasks, partial(_finish, inputs), "Checking and unpacking", 0.98, long=True)
+    return Round(tasks, partial(_finish, inputs), "Checking and unpacking", until=0.98, long=True)
 
 
 def _unpack(files: list[tuple[JoinedFile, ImportLink]], context: Context) -> list[Contents]:
@@ -81,19 +81,20 @@ def _finish(inputs: ImportFilesInputs, parts: list[list[Contents]], context: Con
     downloads.require_room(sum(file.size for file, _ in images), context.free_bytes())
     skipped = [name for contents, _ in fetched for name in contents.skipped]
     warnings = check_images([(file.name, head) for file, head in images], skipped) if images else []
-    datasets = {
-        contents.file.name: (contents.file, _inspected(contents.file, link))
+    datasets = [
+        (contents.file, _inspected(contents.file, link))
         for contents, link in fetched
         if not contents.images
-    }
-    for name, (_, found) in datasets.items():
-        warnings += [f"'{name}': {text}" for text in found.info.get("warnings", ())]
-    outputs = _dataset_outputs(list(datasets.values()))
+    ]
+    for file, found in datasets:
+        warnings += [f"'{file.name}': {text}" for text in found.info.get("warnings", ())]
+    kinds = {file.name: found.kind for file, found in datasets}
+    outputs = _dataset_outputs(datasets)
     outputs["images"] = sorted((file for file, _ in images), key=lambda file: file.name) or None
     table = pl.DataFrame(
         {
             "file": contents.file.name,
-            "kind": "images" if contents.images else datasets[contents.file.name][1].kind,
+            "kind": "images" if contents.images else kinds[contents.file.name],
             "images": len(contents.images),
             "bytes": contents.file.size,
             "sha256": contents.sha256,
@@ -106,14 +107,14 @@ def _finish(inputs: ImportFilesInputs, parts: list[list[Contents]], context: Con
     return Result(summary, table, report, outputs, warnings)
 
 
-def _inspected(file: File, link: ImportLink) -> Inspected:
+def _inspected(file: File, link: ImportLink) -> InspectedDataset:
     try:
         return inspect_dataset(file, link.table_options or TableOptions())
-    except AmbiguousInput as error:  # its buttons are for a file that can be sent again
+    except AmbiguousInput as error:  # its choices suit only a file that is sent with a request
         raise BadInput(f"{error} Give the option in that link's 'table_options'.") from None
 
 
-def _dataset_outputs(datasets: list[tuple[JoinedFile, Inspected]]) -> dict[str, Any]:
+def _dataset_outputs(datasets: list[tuple[JoinedFile, InspectedDataset]]) -> dict[str, Any]:
     cure = "Upload the file instead."
     if models := [file.name for file, found in datasets if found.kind == "model"]:
         raise BadInput(f"{quoted(models)} is a model, which cannot be imported. {cure}")
@@ -141,6 +142,7 @@ def _finding(table: pl.DataFrame, outputs: dict[str, Any]) -> str:
 
 
 def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Group the items into tasks, each of few enough files and bytes."""
     batch: list[T] = []
     size = 0
     for item in items:

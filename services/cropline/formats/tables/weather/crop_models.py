@@ -43,7 +43,7 @@ def read_apsim(name: str, text: str) -> ServiceFile:
 
 def read_dssat(name: str, text: str) -> ServiceFile:
     """Sections that each begin with `@` and their column names: the station, then the days."""
-    found = ServiceFile("DSSAT", "", ["-99"])
+    found = ServiceFile("DSSAT", table="", missing=["-99"])
     rows: list[list[str]] = []
     heading, names, first_names = "", [], None
     for number, line in enumerate(text.splitlines(), 1):
@@ -58,8 +58,8 @@ def read_dssat(name: str, text: str) -> ServiceFile:
             if names != first_names and names[0] == "DATE":
                 raise BadInput(f"The columns of '{name}' change above line {number}. Split it.")
             if names[0] == "DATE":
-                values = (match[1] if (match := FLAGGED.fullmatch(c)) else c for c in cells[1:])
-                rows[-1] = [_day(name, number, cells[0]), *values]
+                day, *values = cells
+                rows[-1] = [_day(name, number, day), *map(_without_flag, values)]
             else:
                 found.constants |= _station(dict(zip(names, cells, strict=True)))
     found.table = as_csv(rows)
@@ -67,12 +67,20 @@ def read_dssat(name: str, text: str) -> ServiceFile:
 
 
 def _cells(heading: str, names: list[str], line: str) -> list[str]:
-    """A value may be left blank or touch the one before. Each ends under the end of its name."""
+    """A line's cells: split at spaces, or else by where each name ends in the heading.
+
+    The second is for lines in which a value is blank or touches the one before.
+    """
     if len(cells := line.split()) == len(names):
         return cells
     ends = [word.end() for word in re.finditer(r"[^@\s]+", heading)]
     spans = zip([0, *ends], ends, strict=False)
     return [re.sub(r"^[A-Za-z]\s+", "", line[start:end].strip()) for start, end in spans]
+
+
+def _without_flag(cell: str) -> str:
+    flagged = FLAGGED.fullmatch(cell)
+    return flagged[1] if flagged else cell
 
 
 def _day(name: str, line: int, cell: str) -> str:

@@ -11,7 +11,7 @@ MINUTE_DIGITS = 12  # the date has 8 digits in daily files, 10 in hourly ones, a
 def read_dwd(name: str, text: str) -> ServiceFile:
     # Cells are padded with spaces, and every line ends in the word "eor".
     table = text.replace(" ", "").replace(";eor", "")
-    return ServiceFile("DWD", table, ["-999"], steps=[_with_dates])
+    return ServiceFile("DWD", table, missing=["-999"], steps=[_with_dates])
 
 
 def _with_dates(frame: pl.DataFrame) -> pl.DataFrame:
@@ -21,5 +21,5 @@ def _with_dates(frame: pl.DataFrame) -> pl.DataFrame:
     padded = digits.str.pad_end(MINUTE_DIGITS, "0")
     moments = padded.str.to_datetime("%Y%m%d%H%M", time_unit="us", strict=False)
     if moments.null_count() > digits.null_count():
-        return frame  # the job names the rows
+        return frame  # left as it is, so that the job can name the rows that are no dates
     return frame.with_columns(moments.dt.date() if (digits.str.len_bytes() == 8).all() else moments)

@@ -21,14 +21,15 @@ TOP = 20_000  # characters
 
 def read_wide(name: str, text: str) -> ServiceFile:
     """A column for each element. The file does not name its units, but its spelling shows them."""
-    found = ServiceFile(SERVICE, text, [NO_VALUE], in_celsius=False)
-    padded, quoted = (bool(re.search(rf',"{gap}-?\d+"', text[:TOP])) for gap in (" +", ""))
+    found = ServiceFile(SERVICE, text, missing=[NO_VALUE], in_celsius=False)
+    padded = bool(re.search(r'," +-?\d+"', text[:TOP]))
+    quoted = bool(re.search(r',"-?\d+"', text[:TOP]))
     found.steps = [partial(_without_failed, found), partial(_in_metric, found, padded, quoted)]
     return found
 
 
 def _without_failed(file: ServiceFile, frame: pl.DataFrame) -> pl.DataFrame:
-    """The second of an element's attributes names the quality check that its value failed."""
+    """Empty the values that failed a quality check, which the second of their attributes names."""
     n_failed = 0
     for name in frame.columns:
         if frame.schema.get(attributes := f"{name}_ATTRIBUTES") == pl.String:
@@ -45,7 +46,11 @@ def _note_failed(file: ServiceFile, count: int) -> None:
 
 
 def _in_metric(file: ServiceFile, padded: bool, quoted: bool, frame: pl.DataFrame) -> pl.DataFrame:
-    """Tenths are padded, °F are whole, and °C have a decimal. A spreadsheet loses the first two."""
+    """Convert to °C and mm, if the way that the numbers are written shows their unit.
+
+    Tenths of a degree are padded with spaces, °F are whole numbers in quotes, and °C have a
+    decimal. A spreadsheet drops the padding and the quotes, and then nothing is converted.
+    """
     names = [name for name in TEMPERATURES if has_numbers(frame, name) and frame[name].count()]
     if not names:
         return frame

@@ -24,8 +24,8 @@ def read_power(name: str, text: str) -> ServiceFile:
     found = ServiceFile(
         "NASA POWER",
         blanked_above(text, end.end()),
-        [code[1] if code else "-999"],
-        place_in(preamble),
+        missing=[code[1] if code else "-999"],
+        constants=place_in(preamble),
         in_celsius="(C)" in preamble,
     )
     if re.search(r"(?m)^PRECTOTCORR.*\(mm/day\)", preamble):
@@ -47,7 +47,9 @@ def read_daymet(name: str, text: str) -> ServiceFile:
             f"'{name}' has no line that begins year,yday. Download it from Daymet again."
         )
     place = place_in(text[: header.start()])
-    found = ServiceFile("Daymet", blanked_above(text, header.start()), ["-9999"], place)
+    found = ServiceFile(
+        "Daymet", blanked_above(text, header.start()), missing=["-9999"], constants=place
+    )
     found.steps.append(partial(_with_leap_years_whole, found))
     return found
 

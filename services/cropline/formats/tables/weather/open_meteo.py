@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -26,6 +26,14 @@ LEFT_OUT = "The file has several tables, and only the one of {} values was read.
 Places = list[dict[str, Any]]
 
 
+class _Rank(NamedTuple):
+    """The table with the greatest of these is read. The service's own days are better than ours."""
+
+    has_temperature: bool
+    is_daily: bool
+    size: int
+
+
 def read_csv(name: str, text: str) -> ServiceFile:
     sections = list(SECTION.finditer(text))
     if not sections:
@@ -41,13 +49,12 @@ def read_csv(name: str, text: str) -> ServiceFile:
     places = [dict(zip(names, row, strict=False)) for row in rows]
     found = _file(blanked_above(text[: ends[best]], sections[best].start()), places)
     if len(sections) > 1:
-        found.warnings.append(LEFT_OUT.format("daily" if ranks[best][1] else "hourly"))
+        found.warnings.append(LEFT_OUT.format("daily" if ranks[best].is_daily else "hourly"))
     return found
 
 
-def _rank(headings: str, size: int) -> tuple[bool, bool, int]:
-    """Temperatures matter most, and the service's own days are better than ours."""
-    return "temperature_2m" in headings, bool(DAILY.search(headings)), size
+def _rank(headings: str, size: int) -> _Rank:
+    return _Rank("temperature_2m" in headings, bool(DAILY.search(headings)), size)
 
 
 def read_json(name: str, text: str) -> ServiceFile:
@@ -67,7 +74,9 @@ def read_json(name: str, text: str) -> ServiceFile:
             f"'{name}' has no whole table under 'daily' or 'hourly'. Download it from Open-Meteo "
             "again."
         ) from None
-    found = _file(as_csv(row[len(places) == 1 :] for row in rows), places)
+    if len(places) == 1:
+        rows = [row[1:] for row in rows]  # one place needs no column of locations
+    found = _file(as_csv(rows), places)
     if len(steps) > 1:
         found.warnings.append(LEFT_OUT.format(step))
     return found
@@ -78,17 +87,20 @@ def _file(table: str, places: Places) -> ServiceFile:
 
 
 def _with_places(places: Places, frame: pl.DataFrame) -> pl.DataFrame:
-    for name in PLACE if places else ():
-        values = {str(place.get(LOCATION)): _number(place.get(name)) for place in places}
-        own = pl.lit(next(iter(values.values())), pl.Float64)
-        if LOCATION in frame.columns:
-            ids = pl.col(LOCATION).cast(pl.String)
-            own = ids.replace_strict(values, default=None, return_dtype=pl.Float64)
-        frame = frame.with_columns(own.alias(name))
+    if places:
+        frame = frame.with_columns(_place_column(name, places, frame) for name in PLACE)
     if has_numbers(frame, "time") and OFFSET in frame.columns:  # seconds since 1970, in UTC
         local = pl.from_epoch((pl.col("time") + pl.col(OFFSET)).cast(pl.Int64, strict=False))
         frame = frame.with_columns(local)
     return frame.drop(OFFSET, strict=False)
+
+
+def _place_column(name: str, places: Places, frame: pl.DataFrame) -> pl.Expr:
+    by_location = {str(place.get(LOCATION)): _number(place.get(name)) for place in places}
+    if LOCATION not in frame.columns:
+        return pl.lit(next(iter(by_location.values())), pl.Float64).alias(name)
+    locations = pl.col(LOCATION).cast(pl.String)
+    return locations.replace_strict(by_location, default=None, return_dtype=pl.Float64).alias(name)
 
 
 def _number(cell: object) -> float | None:

@@ -15,6 +15,8 @@ NUMBER = r"(-?\d+(?:\.\d+)?)"
 
 @dataclass
 class ServiceFile:
+    """A weather service's file as a plain table, with what its format says about it."""
+
     service: str
     table: str  # as delimited text
     missing: list[str] = field(default_factory=list)  # the service's codes for no data

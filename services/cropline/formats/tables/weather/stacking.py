@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,69 +23,89 @@ TEMPERATURES = {
     "tmin": ("tmin", headings.LOWEST),
     "tmax": ("tmax", headings.HIGHEST),
 }
-IN_CELSIUS = "in_celsius"  # a column of which rows are known to be, where only some are
+IN_CELSIUS = "in_celsius"  # a column that marks the rows known to be in °C, if only some are
 LISTED_WARNINGS = 20
 
-Part = tuple[str, pl.DataFrame, TableSchema]  # a file's name, rows and description
+WeatherFile = tuple[str, pl.DataFrame, TableSchema]  # its name, rows and schema
+
+
+class _WeatherColumns(NamedTuple):
+    """A table's headings, by what their columns hold."""
+
+    dates: list[str]  # one column, or the parts of a date
+    temperatures: dict[str, list[str]]  # the candidates for each of `TEMPERATURES`, best first
+    rain: str | None
 
 
 def joint_name(names: Sequence[str]) -> str:
     return f"{PurePosixPath(names[0]).stem} and {len(names) - 1} more.csv"
 
 
-def stack_weather(parts: Sequence[Part]) -> tuple[pl.DataFrame, TableSchema]:
+def stack_weather(files: Sequence[WeatherFile]) -> tuple[pl.DataFrame, TableSchema]:
     """Files that are headed alike keep their headings. Others get the usual ones, in °C and mm."""
-    names, frames, schemas = zip(*parts, strict=True)
+    names, frames, _ = zip(*files, strict=True)
     width = len({column for frame in frames for column in frame.columns})
     check_size(joint_name(names), sum(frame.height for frame in frames), width)
-    alike = all(_parts_of(frame) == _parts_of(frames[0]) for frame in frames)
+    alike = all(_weather_columns(frame) == _weather_columns(frames[0]) for frame in frames)
     labelled = []
-    for (name, frame, schema), stem in zip(parts, _stems(names), strict=True):
+    for (name, frame, schema), stem in zip(files, _stems(names), strict=True):
         for column in schema.columns:
             if column.question:
                 raise column.refusal(f"'{name}', column '{column.name}': {column.problem}")
         with about_input(name):
             labelled.append(_labelled(frame if alike else _as_usual(frame), stem))
-    stated = [_states_its_unit(frame, schema) for _, frame, schema in parts]
+    stated = [_states_its_unit(frame, schema) for _, frame, schema in files]
     if any(stated) and not all(stated):
         pairs = zip(labelled, stated, strict=True)
         labelled = [frame.with_columns(pl.lit(known).alias(IN_CELSIUS)) for frame, known in pairs]
     stacked = _concatenated(labelled)
-    found = describe(stacked)
-    for column in found.columns:
-        for name, schema in zip(names, schemas, strict=True):
-            if own := next(
-                (c for c in schema.columns if c.name == column.name and c.problem), None
-            ):
+    joint_schema = _joint_schema(stacked, files)
+    units_in_headings = alike and any(map(headings.temperature_unit, frames[0].columns))
+    if all(stated) and not units_in_headings:
+        joint_schema.read_as["temperature_unit"] = "celsius"
+    return stacked, joint_schema
+
+
+def _joint_schema(stacked: pl.DataFrame, files: Sequence[WeatherFile]) -> TableSchema:
+    """The stacked table's schema, with the problems and the warnings of each file."""
+    joint = describe(stacked)
+    by_name = {column.name: column for column in joint.columns}
+    warnings, services = [], set()
+    for name, _, schema in files:
+        for own in schema.columns:
+            if own.problem and (column := by_name.get(own.name)):
                 column.meant_as, column.problem = own.meant_as, f"In '{name}': {own.problem}"
-    warnings = [f"In '{n}': {text}" for n, _, schema in parts for text in schema.warnings]
-    found.warnings = first_sentences(warnings, LISTED_WARNINGS)
-    found.read_as = {"format": "csv", "files": list(names)}
-    if services := {str(schema.read_as.get("service", "")) for schema in schemas} - {""}:
-        found.read_as["service"] = ", ".join(sorted(services))
-    headed_otherwise = alike and any(map(headings.temperature_unit, frames[0].columns))
-    if all(stated) and not headed_otherwise:
-        found.read_as["temperature_unit"] = "celsius"
-    return stacked, found
+        warnings += [f"In '{name}': {text}" for text in schema.warnings]
+        if service := schema.read_as.get("service"):
+            services.add(str(service))
+    joint.warnings = first_sentences(warnings, LISTED_WARNINGS)
+    joint.read_as = {"format": "csv", "files": [name for name, _, _ in files]}
+    if services:
+        joint.read_as["service"] = ", ".join(sorted(services))
+    return joint
 
 
 def _states_its_unit(frame: pl.DataFrame, schema: TableSchema) -> bool:
-    temperatures = [name for names in _parts_of(frame)[1:-1] for name in names]
+    temperatures = [
+        name for names in _weather_columns(frame).temperatures.values() for name in names
+    ]
     return "temperature_unit" in schema.read_as or all(map(headings.temperature_unit, temperatures))
 
 
 def _stems(names: Sequence[str]) -> list[str]:
-    """With their folders, where those alone tell the files apart."""
+    """The files' names without extensions, and with their folders if only those tell them apart."""
     stems = [PurePosixPath(name).stem for name in names]
     if len(set(stems)) < len(stems):
         stems = [str(PurePosixPath(name).with_suffix("")) for name in names]
     return stems
 
 
-def _parts_of(frame: pl.DataFrame) -> list[list[str]]:
-    """The headings of a table's dates, temperatures and rain."""
-    temperatures = [headings.fitting(frame.columns, *each) for each in TEMPERATURES.values()]
-    return [_date_columns(frame), *temperatures, _rain_columns(frame)[:1]]
+def _weather_columns(frame: pl.DataFrame) -> _WeatherColumns:
+    temperatures = {
+        name: headings.fitting(frame.columns, *patterns) for name, patterns in TEMPERATURES.items()
+    }
+    rain = next(filter(headings.is_headed_as_rain, frame.columns), None)
+    return _WeatherColumns(_date_columns(frame), temperatures, rain)
 
 
 def _date_columns(frame: pl.DataFrame) -> list[str]:
@@ -96,25 +117,24 @@ def _date_columns(frame: pl.DataFrame) -> list[str]:
     return headings.fitting(frame.columns, *headings.DAY_NAMES)[:1]
 
 
-def _rain_columns(frame: pl.DataFrame) -> list[str]:
-    return [name for name in frame.columns if headings.is_headed_as_rain(name)]
-
-
 def _as_usual(frame: pl.DataFrame) -> pl.DataFrame:
-    dates, *temperatures, rain = _parts_of(frame)
+    """The table with its dates, temperatures and rain under the usual headings, in °C and mm."""
+    dates, temperatures, rain = _weather_columns(frame)
     if not dates:
         raise BadInput("It has no column of dates. Head that column 'date'.")
     clock = headings.fitting(set(frame.columns) - set(dates), headings.CLOCK)[:1]
     moments = PreparedTable("weather", frame).moments(dates, *clock).astype("datetime64[us]")
-    usual = [pl.Series(DATE, moments)]
-    for name, columns in zip(TEMPERATURES, temperatures, strict=True):
-        for column in columns[:1]:
+    usual, replaced = [pl.Series(DATE, moments)], [*dates, *clock]
+    for name, candidates in temperatures.items():
+        if candidates:
+            column = candidates[0]
             unit = headings.temperature_unit(column) or "celsius"
             usual.append(_numbers(name, in_celsius(as_floats(frame[column]), unit)))
-    for column in rain:
-        unit = "fahrenheit" if headings.is_in_inches(column) else "celsius"
-        usual.append(_numbers(RAIN, rain_in_mm(as_floats(frame[column]), unit)))
-    replaced = [*dates, *clock, *rain, *(name for each in temperatures for name in each[:1])]
+            replaced.append(column)
+    if rain:
+        unit = "fahrenheit" if headings.is_in_inches(rain) else "celsius"
+        usual.append(_numbers(RAIN, rain_in_mm(as_floats(frame[rain]), unit)))
+        replaced.append(rain)
     return frame.drop(pl.selectors.by_name(replaced)).with_columns(usual)
 
 
@@ -123,6 +143,7 @@ def _numbers(name: str, values: np.ndarray) -> pl.Series:
 
 
 def _labelled(frame: pl.DataFrame, stem: str) -> pl.DataFrame:
+    """The table with columns of its site and its file. Without a site, the file's name serves."""
     own = headings.fitting(frame.columns, *SITES, *headings.STATIONS)[:1]
     site = pl.lit(id_keys(frame[own[0]])) if own else pl.lit(stem)
     others = frame.drop(pl.selectors.by_name([*own, SITE, FILE], require_all=False))

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.store.catalogue import CatalogueEntry
-from cropline.store.inspection import Inspection, Kind
+from cropline.store.inspection import InspectedUpload, Kind
 from cropline.store.object_writer import Destination, ObjectWriter
 from cropline.store.objects import Storage, StoredFile
 from cropline.store.schema import new_id
 
 
 @dataclass
-class Intake:
+class IncomingUpload:
     storage: Storage
     tenant_id: str
     kind: Kind | None  # None for a dataset of any kind
@@ -24,23 +24,24 @@ class Intake:
 
     def __post_init__(self) -> None:
         self.destination = Destination(self.storage, self.tenant_id, "uploads", self.id)
-        self.arrivals = ObjectWriter(self.destination)
+        self.writer = ObjectWriter(self.destination)
 
     def expect(self, name: str) -> ObjectWriter:
-        """Where to add the next file that the sender has."""
+        """Check that one more file may come, and return the writer to add it to."""
         if self.name and self.kind != "images" and not self.takes_several:
             raise BadInput(f"A dataset is one file, and '{self.name}' came with another.")
-        check_limit("max_files", len(self.arrivals) + 1, "Files in this request")
+        check_limit("max_files", len(self.writer) + 1, "Files in this request")
         self.name = self.name or name
-        return self.arrivals
+        return self.writer
 
-    def accept(self, found: Inspection) -> list[str]:
-        """Gives the keys of files that were sent and are not kept, such as unpacked ZIPs."""
+    def accept(self, found: InspectedUpload) -> list[str]:
+        """Take on what the inspection found. Returns the keys of files not kept, such as ZIPs."""
         self.kind, self.name = found.kind, found.name
         self.entries, self.warnings = found.entries, found.warnings
         kept = {entry.file.key for entry in self.entries if isinstance(entry.file, StoredFile)}
-        return [file.key for file, _ in self.arrivals.stored() if file.key not in kept]
+        return [file.key for file, _ in self.writer.stored() if file.key not in kept]
 
     def abandon(self) -> None:
-        self.arrivals.wait()
+        """Delete whatever was written for this upload."""
+        self.writer.wait()
         self.destination.delete_written()

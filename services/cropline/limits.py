@@ -91,6 +91,5 @@ def check_limit(name: str, amount: float, what: str, own: Limits | None = None) 
 
 def setting_of(name: str, own: Limits | None) -> str:
     """What to call a limit in a message: the tenant's own if it has one, or else the variable."""
-    if own is not None and getattr(own, name) != getattr(limits(), name):
-        return f"your tenant's {name}"
-    return f"CROPLINE_{name.upper()}"
+    is_own = own is not None and getattr(own, name) != getattr(limits(), name)
+    return f"your tenant's {name}" if is_own else f"CROPLINE_{name.upper()}"

@@ -60,7 +60,7 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 
 @signals.worker_process_init.connect
-def _prepare_child(**_: Any) -> None:
+def _get_ready(**_: Any) -> None:
     collect_less_often()
     temporary_files.own_folder()
     backend()

@@ -83,7 +83,7 @@ async def _submit_form(
 
 
 async def submit_job(request: Request, job_request: submission.JobRequest) -> tuple[Record, bool]:
-    """The job, and whether it is new, as it is not for a repeated Idempotency-Key."""
+    """The job, and whether it is new. A repeated Idempotency-Key gives the earlier job."""
     service = service_of(request)
 
     def check() -> Record | submission.CheckedRequest:

@@ -188,7 +188,7 @@ def retry(backend: Backend, task: Task, cause: str) -> None:
 
 
 def hand_back(backend: Backend, task: Task, message: str, **changes: Any) -> None:
-    """Put the task back in line. Unlike `retry`, this does not use up one of its tries."""
+    """Put the task back in line. By itself this does not use up one of its tries."""
     # The pause grows, so that tasks which cannot run yet leave room for those that can.
     changes |= {"state": "waiting", "due": NOW + min(task.epoch / 2, LONGEST_PAUSE_SECONDS)}
     if task.lane != "start":

@@ -36,9 +36,8 @@ class References:
 
     backend: Backend
     tenant_id: str
-    incoming_uploads: dict[str, IncomingUpload] = field(
-        default_factory=dict
-    )  # uploaded with this request, by id
+    # Those that came with this request, by id.
+    incoming_uploads: dict[str, IncomingUpload] = field(default_factory=dict)
     uploads: dict[str, int] = field(default_factory=dict)  # by id, how many files the job sees
     jobs: set[str] = field(default_factory=set)
     submitting: bool = False

@@ -42,9 +42,8 @@ class JobRequest:
     subscriber: dict[str, str] | None = None
     idempotency_key: str | None = None
     request_id: str | None = None
-    incoming_uploads: dict[str, IncomingUpload] = field(
-        default_factory=dict
-    )  # files sent along, by input name
+    # The files that were sent along, by the name of their input.
+    incoming_uploads: dict[str, IncomingUpload] = field(default_factory=dict)
     title: str | None = None
 
     @property

@@ -33,9 +33,7 @@ class RawTable:
     # XLSX and JSON store numbers, whose point is a decimal point wherever the sender lives. These
     # are the cells like 1.234 that they hold as text instead. None if the format has only text.
     ambiguous_texts: list[str] | None = None
-    conventions: set[str] = field(
-        default_factory=set
-    )  # proven by the columns that are already typed
+    conventions: set[str] = field(default_factory=set)  # proven by columns that are already typed
 
     def name_of(self, cells: pl.Series) -> str:
         return self.names[cells.name]

@@ -84,17 +84,16 @@ def find_header(name: str, top: list[TextRow], header_row: int | None) -> TextRo
             return chosen[0]
         raise BadInput(f"'header_row' is {header_row}, but that row of '{name}' is empty.")
     at = _likeliest_header(top)
-    only_values = all(map(is_value, top[at].filled)) and top[at].cells[0]
-    if only_values or (
-        _holds_measurements(top[at]) and not _differs_from_data(top[at], top[at + 1 :])
-    ):
+    header, below = top[at], top[at + 1 :]
+    only_values = all(map(is_value, header.filled)) and header.cells[0]
+    if only_values or (_holds_measurements(header) and not _differs_from_data(header, below)):
         holds = "only values" if only_values else "mostly numbers"
         raise BadInput(
-            f"'{name}' has no column names: row {top[at]} holds {holds}. Add a header, or "
-            f"send header_row=0 to number the columns, or header_row={top[at].index + 1} if these "
+            f"'{name}' has no column names: row {header} holds {holds}. Add a header, or "
+            f"send header_row=0 to number the columns, or header_row={header.index + 1} if these "
             "are their names."
         )
-    return top[at]
+    return header
 
 
 def _likeliest_header(top: list[TextRow]) -> int:

@@ -50,11 +50,11 @@ def run(task_id: str) -> None:
 def _set_up_logs(**_: Any) -> None:
     set_up_logs(settings.log_level)
     for handler in logging.getLogger().handlers:
-        handler.addFilter(_is_news)
+        handler.addFilter(_is_worth_logging)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Celery reports each killed child as a crash. The guard tells those that it has not killed."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Drop Celery's report of each killed child. The guard logs the unexpected deaths."""
     message = record.getMessage()
     return "WorkerLostError" not in message and "exited with 'signal 9" not in message
 

@@ -92,3 +92,9 @@ def setting_of(name: str, own: Limits | None) -> str:
     """What an operator must change, since a tenant's own limit outranks the variable."""
     is_own = own is not None and getattr(own, name) != getattr(limits(), name)
     return f"your tenant's {name}" if is_own else f"CROPLINE_{name.upper()}"
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    """Refuse a table with too many columns or cells."""
+    check_limit("max_table_columns", columns, f"Columns in '{name}'")
+    check_limit("max_table_cells", rows * columns, f"Cells (rows times columns) in '{name}'")

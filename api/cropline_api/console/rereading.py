@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 from cropline.errors import BadInput, Conflict, NotFound
 from cropline.files import JoinedFile
 from cropline.formats.tables.options import TableOptions
-from cropline.formats.tables.schema import name_key
 from cropline.jobs.references import upload_named_by
+from cropline.methods.preparation.column_names import name_key
 from cropline.processes.binding import checked_options
 from cropline.store import uploads
 from cropline.store.intake import Intake

@@ -6,8 +6,8 @@ import polars as pl
 from pydantic_core import to_json
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.writing import flat_columns
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.ids import id_keys
 
 PLOT = "plot"

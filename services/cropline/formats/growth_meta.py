@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from cropline.formats.models import Meta
 from cropline.methods.growth.names import COORDINATES, MAX_STAGES, ClassifierName, ReductionName
+from cropline.methods.model_meta import Meta
 
 KIND = "growth"
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.lib import format as npy
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from cropline.errors import BadInput, TooLarge
 from cropline.files import File
@@ -25,12 +25,6 @@ MAX_ARRAYS = 1000
 MAX_HEADER_BYTES = 256  # twice the usual; a long one can exhaust Python's parser
 # An array's header is a Python literal, and NumPy lets its parser's errors through.
 HEADER_FAULTS = (ValueError, TypeError, IndexError, SyntaxError, OverflowError, tokenize.TokenError)
-
-
-class Meta(BaseModel):
-    """The base of each kind's `meta`. An unknown field is refused, never silently ignored."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 M = TypeVar("M", bound=BaseModel)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from cropline.formats.models import Meta, StoredModel, damaged
+from cropline.formats.models import StoredModel, damaged
 from cropline.formats.phenology_recipes import Recipe
+from cropline.methods.model_meta import Meta
 from cropline.methods.phenology.ratings import RecordKind
 from cropline.methods.phenology.stages import Encoding, Method
 

@@ -7,7 +7,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from cropline.formats.models import Meta, StoredModel
+from cropline.formats.models import StoredModel
+from cropline.methods.model_meta import Meta
 from cropline.methods.phenology.cleaning import Temperatures
 from cropline.methods.phenology.degree_days import Chilling, Cutoff
 from cropline.methods.phenology.features import CHILL, DAY_LENGTH, GDD, Formula, sum_name

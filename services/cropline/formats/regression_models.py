@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from cropline.formats.models import Meta, StoredModel, damaged
+from cropline.formats.models import StoredModel, damaged
 from cropline.methods.biplot.predictor import Predictor
+from cropline.methods.model_meta import Meta
 
 if TYPE_CHECKING:
     from cropline.methods.trees import Trees

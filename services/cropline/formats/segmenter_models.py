@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cropline.formats.models import Meta, StoredModel
+from cropline.formats.models import StoredModel
+from cropline.methods.model_meta import Meta
 from cropline.methods.segmentation import features
 from cropline.methods.segmentation.learned import Segmenter
 from cropline.methods.segmentation.names import SEGMENTER_KIND, ImageKind

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 
 MOST_PATTERNS = 200  # each is tried on every column

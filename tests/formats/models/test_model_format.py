@@ -9,8 +9,9 @@ import pytest
 
 from cropline.errors import BadInput, TooLarge
 from cropline.files import MemoryFile
-from cropline.formats.models import Meta, StoredModel, read_model, write_model
+from cropline.formats.models import StoredModel, read_model, write_model
 from cropline.limits import limits
+from cropline.methods.model_meta import Meta
 
 MODEL = StoredModel(
     "example",

@@ -78,11 +78,6 @@ class ColumnReading:
     mostly_numbers: bool = False  # in a column that stays text
 
 
-def check_size(name: str, rows: int, columns: int) -> None:
-    check_limit("max_table_columns", columns, f"Columns in '{name}'")
-    check_limit("max_table_cells", rows * columns, f"Cells (rows times columns) in '{name}'")
-
-
 def check_density(name: str, rows: int, columns: int, stored: int) -> None:
     """Empty cells cost memory too, so a file that stores few may not span very many."""
     if rows * columns > max(SMALL_CELLS, 100 * stored):

@@ -9,20 +9,14 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.tables import regular_csv
-from cropline.formats.tables.cells import (
-    RawTable,
-    ReadAs,
-    check_density,
-    check_size,
-    is_empty,
-    text_grid,
-)
+from cropline.formats.tables.cells import RawTable, ReadAs, check_density, is_empty, text_grid
 from cropline.formats.tables.dialect import TOP_BYTES, find_separator, split_lines, top_lines
 from cropline.formats.tables.header import TOP_ROWS, TextRow, filled_rows, find_header, read_heading
 from cropline.formats.tables.layout import cut_table
 from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.scanning import count_byte
 from cropline.formats.tables.spellings import FORMULA_START
+from cropline.limits import check_size
 from cropline.phrases import shown
 
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)

@@ -9,11 +9,12 @@ from typing import Any, TypeGuard
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import RawTable, check_density, check_size, named_table
+from cropline.formats.tables.cells import RawTable, check_density, named_table
 from cropline.formats.tables.json_text import parse_json
 from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.numbers import typed_doubts
 from cropline.formats.tables.options import TableOptions
+from cropline.limits import check_size
 from cropline.phrases import shown
 
 # A CSV header may start with a bracket too, as in "[id],yield".

@@ -5,7 +5,8 @@ import math
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import RawTable, blanked, check_size, check_text, named_table
+from cropline.formats.tables.cells import RawTable, blanked, check_text, named_table
+from cropline.limits import check_size
 from cropline.phrases import shown
 
 DAMAGE = (pl.exceptions.PolarsError, OSError, ValueError)

@@ -56,11 +56,6 @@ class TableSchema(BaseModel):
     )
 
 
-def name_key(name: str) -> str:
-    """Two column names are the same when their keys are."""
-    return name.strip().casefold()
-
-
 @cache
 def column_type(dtype: pl.DataType) -> ColumnType:
     if dtype.is_integer():

@@ -10,13 +10,13 @@ from cropline.formats.tables import dates, numbers
 from cropline.formats.tables.cells import ColumnReading, RawTable, blanked, named_table
 from cropline.formats.tables.numeric_labels import are_numeric_labels
 from cropline.formats.tables.options import TableOptions
-from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.spellings import (
     FAILED_VALUE,
     FORMULA_START,
     NO_VALUE,
     without_codes,
 )
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.ids import RARE_CHARACTER
 from cropline.phrases import quoted, shown
 

@@ -10,11 +10,12 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.files import MemoryFile
 from cropline.formats.archives import open_zip
-from cropline.formats.tables.cells import RawTable, ReadAs, check_density, check_size, check_text
+from cropline.formats.tables.cells import RawTable, ReadAs, check_density, check_text
 from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.options import TableOptions
-from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.workbook_parts import Sheet, SheetDetails, WorkbookParts
+from cropline.limits import check_size
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted, shown
 
 MOST_EMPTY_ROWS = 10_000  # above a table

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection
 
 from cropline.errors import BadInput, about_input
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.formats.tables.usual_headings import SITES
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.sources import TableInput

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from cropline.formats.tables.schema import TableSchema, name_key
+from cropline.formats.tables.schema import TableSchema
 from cropline.formats.tables.usual_headings import DATES
+from cropline.methods.preparation.column_names import name_key
 from cropline.processes.columns import refuse_typos
 from cropline.processes.common import trial_headings as usual
 from cropline.processes.common.headings import NUMBERED, headed_columns, heading_key

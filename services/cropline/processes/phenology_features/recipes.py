@@ -5,10 +5,11 @@ from collections import Counter
 
 from cropline.errors import BadInput
 from cropline.formats.phenology_recipes import Recipe, month_day
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.methods.phenology.degree_days import Cutoff
 from cropline.methods.phenology.features import CHILL, DAY_LENGTH, sum_name
 from cropline.methods.phenology.seasons import NEW_YEAR
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import find_columns
 from cropline.processes.common.headings import needed_column

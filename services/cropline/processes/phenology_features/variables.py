@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 
 from cropline.formats.phenology_recipes import Record
-from cropline.formats.tables.schema import ColumnSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema
 from cropline.formats.tables.weather import headings
 from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON
+from cropline.methods.preparation.column_names import name_key
 from cropline.processes.common.weather import signatures
 from cropline.processes.common.weather.headings import clock_column, measured_column
 from cropline.processes.sources import TableInput

@@ -11,12 +11,12 @@ from pydantic import Field, ValidationError
 
 from cropline.errors import BadInput
 from cropline.files import File
-from cropline.formats.tables.schema import name_key
 from cropline.methods.plots.flights import Weather
 from cropline.methods.plots.roles import parse_roles
 from cropline.methods.plots.units import UNIT_NAMES, Unit
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.answers import Answers
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.dates import dates_in_text
 from cropline.methods.preparation.ids import id_keys
 from cropline.processes.binding import explain

@@ -8,8 +8,9 @@ from pydantic import Field, ValidationError
 
 from cropline.errors import BadInput
 from cropline.formats.models import damaged
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.methods.plants.names import TRAITS
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import quoted
 from cropline.processes.binding import explain

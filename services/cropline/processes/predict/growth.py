@@ -9,8 +9,8 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import KIND, GrowthMeta
 from cropline.formats.models import StoredModel
-from cropline.formats.tables.schema import name_key
 from cropline.methods.growth.names import HEADLINE, MAX_LEVELS
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import listed_rows, quoted
 from cropline.processes.predict.declaration import PredictInputs

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput
-from cropline.formats.tables.cells import check_size
+from cropline.limits import check_size
 from cropline.methods.preparation.ids import unnamed
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.reshaping import distinct_names, split_date

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
-from cropline.formats.tables.cells import check_size
 from cropline.formats.tables.usual_headings import DATES
 from cropline.formats.tables.values import read_again
+from cropline.limits import check_size
 from cropline.methods.preparation.adjustments import messages
 from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys

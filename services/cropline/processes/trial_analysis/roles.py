@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from cropline.errors import BadInput, about_input
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.formats.tables.usual_headings import DATES
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.trials.names import FEATURES
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column, find_columns, refuse_typos

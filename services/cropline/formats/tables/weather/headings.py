@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from cropline.formats.tables.schema import name_key
 from cropline.methods.phenology.units import Unit
+from cropline.methods.preparation.column_names import name_key
 
 # Patterns are for headings in lower case, with only their letters and digits, and no unit.
 STATIONS = ("stationsid|locationid|insi",)  # as DWD, Open-Meteo and DSSAT head them

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.segmentation.names import (
     SignalName,
 )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import ColumnSchema, TableSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema, TableSchema
+from cropline.methods.preparation.column_names import name_key
 
 KeyPair = tuple[ColumnSchema, ColumnSchema]
 How = Literal["left", "inner", "right", "full"]

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
-from cropline.formats.tables.schema import ColumnSchema, name_key
+from cropline.formats.tables.schema import ColumnSchema
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.repeats import is_designed

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from cropline.formats.tables.cells import check_size
-from cropline.formats.tables.schema import name_key
+from cropline.limits import check_size
 from cropline.methods.preparation.adjustments import Note
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.ids import id_keys
 from cropline.processes.common.joining.matching import RowMatch
 from cropline.processes.common.joining.mismatches import near_misses, sample_keys

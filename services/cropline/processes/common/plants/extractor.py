@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from cropline.errors import BadInput
 from cropline.formats.growth_meta import Extractor
-from cropline.formats.tables.schema import name_key
 from cropline.methods.plants.names import EXTRACTOR_VERSION
+from cropline.methods.preparation.column_names import name_key
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 
 COLUMN = "extractor"

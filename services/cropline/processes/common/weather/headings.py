@@ -1,9 +1,9 @@
 """Which columns hold the site, the date, the season's start and the temperatures, if not told."""
 
 from cropline.errors import BadInput, about_input
-from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.usual_headings import DATES, SITES
 from cropline.formats.tables.weather import headings
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import require_numbers
 from cropline.processes.common.headings import headed_column, named_column, needed_column

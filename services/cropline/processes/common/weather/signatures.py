@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from cropline.formats.phenology_recipes import SIGNED
-from cropline.formats.tables.schema import name_key
+from cropline.methods.preparation.column_names import name_key
 
 COLUMN = "recipe"
 

@@ -24,7 +24,7 @@ from benchmarks.harness import Comparison, best_time
 from benchmarks.thermal_time import thermal_time_comparisons
 from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.feature_groups.scoring import Scorer
-from cropline.methods.feature_groups.subsets import PAD, Space, spelled
+from cropline.methods.feature_groups.subsets import PAD, SubsetSpace, joined_names
 from cropline.methods.preparation.complete_rows import complete_rows
 from cropline.methods.preparation.folds import splits
 from cropline.methods.preparation.table import PreparedTable
@@ -32,7 +32,7 @@ from cropline_cli.examples import phenology as example
 from tests.support.deployments import Deployment
 from tests.support.servers import family
 
-PAPER = Space(27, 3, 7)
+PAPER = SubsetSpace(27, 3, 7)
 SEARCH = {"target": "bbch", "target_encoding": "ordinal", "holdout": False}
 CORES = 2
 
@@ -44,7 +44,7 @@ def compare(quick: bool) -> Iterator[Comparison]:
     if quick:
         return
     yield from thermal_time_comparisons()
-    yield scorer(Space(27, 9, 15), 30)
+    yield scorer(SubsetSpace(27, 9, 15), 30)
     yield scorer(PAPER, 10, groves=4)
     yield scorer(PAPER, 3, groves=250)
     if os.environ.get("WHOLE_SEARCHES"):
@@ -95,7 +95,7 @@ def sklearn_scores(
     return scores, (time.process_time() - began) / len(members)
 
 
-def scorer(space: Space, count: int, groves: int = 25) -> Comparison:
+def scorer(space: SubsetSpace, count: int, groves: int = 25) -> Comparison:
     samples, ours = prepared(groves)
     members = space.members(space.sample(count, 1))
     found, (theirs, seconds) = ours.scores(members), sklearn_scores(samples, members, 0)
@@ -147,7 +147,7 @@ def paper_scale() -> Iterator[Comparison]:
     # Recall, from subsets that the search knew nothing of.
     samples, ours = prepared()
     members = PAPER.members(PAPER.sample(10_000, 2))
-    best = spelled(members[np.argsort(ours.scores(members))[:100]], candidates())
+    best = joined_names(members[np.argsort(ours.scores(members))[:100]], candidates())
     recall = best.is_in(found["features"].implode()).mean()
     projected = PAPER.total * sklearn_scores(samples, PAPER.members(PAPER.sample(60, 3)), 0)[1]
     work = f"{PAPER.total:,} subsets through HTTP"

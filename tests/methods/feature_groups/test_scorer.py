@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 from sklearn.ensemble import ExtraTreesRegressor
 
 from cropline.methods.feature_groups.scoring import Scorer
-from cropline.methods.feature_groups.subsets import PAD, Space, members_of, spelled
+from cropline.methods.feature_groups.subsets import PAD, SubsetSpace, joined_names, members_of
 from cropline.methods.preparation.folds import shuffled_folds, splits
 
 TREES = 30
@@ -81,7 +81,7 @@ def test_a_twin_of_a_training_row_gets_the_mean_of_its_like(rows, columns, value
 
 def test_a_score_depends_on_nothing_else_that_is_scored():
     x, y, folds = regression()
-    space, scorer = Space(20, 3, 9), scorer_of(x, y, folds, n_trees=5)
+    space, scorer = SubsetSpace(20, 3, 9), scorer_of(x, y, folds, n_trees=5)
     members = space.members(space.sample(20, 0))
     together = scorer.scores(members)
     alone = [scorer.scores(subset[subset != PAD][None]).item() for subset in members]
@@ -117,13 +117,13 @@ def test_a_processor_without_wide_vectors_gives_the_same_bits(tmp_path):
 
 @given(st.integers(2, 9), st.integers(1, 9), st.integers(0, 8))
 def test_subsets_are_numbered_by_size_and_then_names(n, least, more):
-    space = Space(n, min(least, n), min(least + more, n))
+    space = SubsetSpace(n, min(least, n), min(least + more, n))
     names = list("abcdefghi"[:n])
     expected = [";".join(subset) for size in space.sizes for subset in combinations(names, size)]
-    assert spelled(space.members(np.arange(space.total)), names).to_list() == expected
+    assert joined_names(space.members(np.arange(space.total)), names).to_list() == expected
 
 
 def test_the_paper_s_space_and_a_wide_one():
-    assert Space(27, 3, 7).total == 1_285_245
-    wide = Space(500, 2, 3)
+    assert SubsetSpace(27, 3, 7).total == 1_285_245
+    wide = SubsetSpace(500, 2, 3)
     assert wide.members(np.array([0, wide.total - 1])).tolist() == [[0, 1, PAD], [497, 498, 499]]

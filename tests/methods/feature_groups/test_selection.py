@@ -18,7 +18,7 @@ from cropline.methods.feature_groups.graphs import feature_graph
 from cropline.methods.feature_groups.groups import highest, walk_rules
 from cropline.methods.feature_groups.ranking import Ranking, retained_size, slice_size
 from cropline.methods.feature_groups.rules import mine_rules
-from cropline.methods.feature_groups.subsets import members_of, spelled
+from cropline.methods.feature_groups.subsets import joined_names, members_of
 
 TABLES = ["table", "features", "rules", "subsets", "slices", "distribution", "m1_edges"]
 
@@ -136,7 +136,7 @@ def test_ties_go_by_size_and_then_names():
     ranking = Ranking.of(
         list("abc"), members_of([[0, 1, 2], [1, 2], [0, 2], [2]]), np.r_[1, 1, 1, 2.0]
     )
-    assert spelled(ranking.members, ranking.names).to_list() == ["a;c", "b;c", "a;b;c", "c"]
+    assert joined_names(ranking.members, ranking.names).to_list() == ["a;c", "b;c", "a;b;c", "c"]
 
 
 def test_slices_round_up_and_hold_at_least_30():

@@ -1,14 +1,11 @@
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cropline
 from cropline.errors import BadInput
-from cropline.methods.joining import partner_rows
 
 
 def join(left, right, **inputs):
@@ -128,27 +125,6 @@ def test_nearest_dates_under_other_names_and_without_ids():
         {"flown": may(1)}, weather, left_on="flown", right_on="day", max_days=2, how="full"
     )
     assert result["table"].rows() == [(*may(1), 20240502, 3, 1), (*may(20), 20240520, 4, None)]
-
-
-KEYS = st.lists(st.tuples(st.sampled_from(["a", "b", None]), st.none() | st.integers(0, 12)))
-
-
-@given(KEYS, KEYS, st.integers(0, 4))
-def test_partners_agree_with_a_plain_search(left, right, max_days):
-    def frame(keys):
-        rows = [(k, None if d is None else date(2024, 5, 1) + timedelta(d)) for k, d in keys]
-        return pl.DataFrame(rows, schema={"id": pl.String, "day": pl.Date}, orient="row")
-
-    def nearest(plot, day):
-        near = [
-            (abs(d - day), d, row)
-            for row, (p, d) in enumerate(right)
-            if None not in (plot, day, d) and p == plot and abs(d - day) <= max_days
-        ]
-        return min(near)[2] if near else None
-
-    found = partner_rows(frame(left), frame(right), max_days)
-    assert found.to_list() == [nearest(*key) for key in left]
 
 
 def test_codes_leave_keys_and_the_other_table_alone():

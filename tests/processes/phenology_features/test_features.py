@@ -184,7 +184,7 @@ def test_dates_may_be_times_or_digits_and_names_anything():
         "<b>_cum": 3,
         "recipe": "sums from 01-01 of ^t$ above 0",
     }
-    assert "<b>" not in made["report"]
+    assert "<b>" not in made["report"] and "&lt;b&gt;" in made["report"]
 
 
 DAILY = weather(tmean=5.0, tmin=1.0, tmax=9.0, precip=0.0)
@@ -195,10 +195,16 @@ DAILY = weather(tmean=5.0, tmin=1.0, tmax=9.0, precip=0.0)
     [
         ({"weather": pl.concat([DAILY, DAILY[40]])}, "'A' on 2023-02-10, in row 732, has a second"),
         ({"weather": changed(DAILY, "2023-01-02", tmin=9.5)}, "2023-01-02.*'tmin' above 'tmax'"),
-        ({"weather": changed(DAILY, "2023-01-02", tmean=278.0)}, "in °C"),
+        (
+            {"weather": changed(DAILY, "2023-01-02", tmean=278.0)},
+            "2023-01-02.*'tmean' outside -90 to 60",
+        ),
         ({"weather": changed(DAILY, "2023-01-02", precip=-999.0)}, "-999 in 'precip'"),
         ({"weather": changed(DAILY, "2023-01-02", precip=-1.0)}, "negative 'precip'"),
-        ({"weather": changed(DAILY, "2023-01-02", precip=np.inf)}, "'precip'"),
+        (
+            {"weather": changed(DAILY, "2023-01-02", precip=np.inf)},
+            "'precip' at site 'A' on 2023-01-02",
+        ),
         ({"weather": DAILY.drop("tmean", "tmax")}, "need the weather's 'tmean'"),
         ({"weather": changed(DAILY, "2023-01-02", precip=999.9)}, "'precip' has 999.9"),
         ({"weather": pl.concat([DAILY, DAILY]).drop("site")}, "head their column 'site'"),
@@ -345,4 +351,5 @@ def test_a_site_in_another_case_is_that_site_unless_case_tells_two_apart():
     assert table["site_season"].to_list() == ["Changins_2023"] * 2 + ["ab_2023", "AB_2023"]
     with pytest.raises(BadInput, match="no rows for 'Ab'"):
         features(visits(days[0], site="Ab"), daily)
-    assert features(visits(days[0], site="ab"), daily.filter(pl.col("tmean") < 9))["table"].height
+    only_twins = daily.filter(pl.col("tmean") < 9)
+    assert features(visits(days[0], site="ab"), only_twins)["table"]["gdd"].to_list() == [50]

@@ -10,8 +10,7 @@ import pytest
 import cropline
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.files import MemoryFile
-from cropline.methods.phenology.degree_days import chilling, day_length
-from cropline.methods.phenology.rain import is_rain
+from cropline.methods.phenology.weather.rain import is_rain
 from tests.processes.phenology_features.test_features import changed, features, visits, weather
 from tests.support.generated.seasons import Crop, climate, trained
 from tests.support.generated.weather_files import DAYS, FILES, HIGH, LOW, RAIN
@@ -45,7 +44,7 @@ def test_a_service_s_latitude_gives_the_day_length(name):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_a_cut_or_garbled_file_is_refused_or_read(name):
+def test_a_cut_or_garbled_file_is_refused(name):
     rng, text = np.random.default_rng(0), FILES[name][:1500]
     for cut in rng.integers(20, len(text), 12):
         for spoilt in (text[:cut], text[:cut] + text[cut + 9 :], f'{text[:cut]}"x{text[cut:]}'):
@@ -284,29 +283,14 @@ def test_the_86_50_method():
     assert features(visits("2023-01-03"), weather(tmean=33.0), **limits)["table"]["gdd"][0] == 60
 
 
-def test_chilling_is_that_of_minutes_on_a_sine_wave():
-    low = np.random.default_rng(0).uniform(-10, 18, 200)
-    high = low + np.random.default_rng(1).uniform(0, 15, 200)
-    t = (low + high)[:, None] / 2 + (high - low)[:, None] / 2 * np.sin(
-        np.linspace(0, 2 * np.pi, 14400)
-    )
-    utah = np.select(
-        [t <= 1.4, t <= 2.4, t <= 9.1, t <= 12.4, t <= 15.9, t <= 18], [0, 0.5, 1, 0.5, 0, -0.5], -1
-    )
-    np.testing.assert_allclose(
-        chilling(low, high, "hours"), 24 * ((t > 0) & (t <= 7.2)).mean(axis=1), atol=0.02
-    )
-    np.testing.assert_allclose(chilling(low, high, "utah"), 24 * utah.mean(axis=1), atol=0.02)
+def test_chilling_needs_the_extremes():
     table = features(visits("2023-01-10"), weather(tmin=2.0, tmax=6.0), chilling="hours")["table"]
     assert table["chill"].item() == pytest.approx(240)
     with pytest.raises(BadInput, match="'chill' cannot be made from daily means"):
         features(visits("2023-01-10"), weather(), chilling="utah")
 
 
-def test_day_length():
-    dates = np.array(["2023-09-03", "2023-06-21", "2023-12-21"], "datetime64[D]")
-    # The first is example 9 of FAO paper 56.
-    assert day_length(np.array([-20, 70, 70]), dates) == pytest.approx([11.7, 24, 0], abs=0.05)
+def test_day_length_needs_a_latitude():
     with pytest.raises(BadInput, match="needs the latitude of 'A'"):
         features(visits("2023-01-10"), weather(), day_length=True)
 

@@ -10,8 +10,6 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 import cropline
 from cropline.errors import BadInput
-from cropline.methods.phenology.forest import DailyForest, halfway_thresholds
-from cropline.methods.phenology.season_days import SeasonDays
 from cropline_cli.examples.phenology import CAUSES, STAGES
 
 
@@ -142,22 +140,12 @@ def test_only_what_the_model_reads_is_needed(grove_features, groves):
             model=model,
             weather=weather,
             fields=fields,
-            outputs=None if columns == [] else ["table"],
+            outputs=["table"] if columns else None,
         )
         table = made["table"]
         assert (table.height, table.columns[0], table["stage_input"][0]) == (365, "^id$", "mine")
         assert table["stage"][-1] > 80
-    assert "<b>" not in made["report"]
-
-
-def test_stages_never_run_backwards_or_carry_over():
-    values = np.array([[35, 12, 24, 21, 40], [12, 26, np.nan, np.nan, np.nan]])
-    features = {"value": values, "doy": np.array([[1, 2, 3, 4, 5], [2, 3, 4, 5, 6]])}
-    days = SeasonDays(features["doy"], np.zeros(2, int), np.array([5, 2]), None, features)
-    codes = np.array([10.0, 20, 25, 30])
-    forest = DailyForest(np.ravel, ["value"], {"doy": 2}, halfway_thresholds(codes))
-    positions = forest.timeline(days).positions(*np.nonzero(days.has_weather))
-    assert codes[positions.astype(int)].tolist() == [10, 10, 25, 25, 30, 10, 25]
+    assert "<b>" not in made["report"] and "&lt;b&gt;" in made["report"]
 
 
 @pytest.mark.parametrize(

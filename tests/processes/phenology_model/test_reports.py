@@ -1,5 +1,6 @@
 """How the reports open, and that a user's names stay text all the way to a daily stage."""
 
+import re
 from xml.etree import ElementTree
 
 import networkx as nx
@@ -7,12 +8,12 @@ import polars as pl
 import pytest
 
 import cropline
-from tests.support.reports import opens_briefly
 
 SCRIPT = "<script>alert(1)</script>"
 SITES = [SCRIPT, "=1+1", "$a$", "^a$", "小麦"]
 VARIABLES = {"tmin": "$a$", "precip": SCRIPT, "wind_u": "=1+1", "tmax": "^a$"}
 TARGET = "$стадия$"
+MOST_WORDS = 90
 
 
 def shown(figure):
@@ -48,19 +49,36 @@ def story(groves):
     }
 
 
-@pytest.mark.parametrize("step", ["features", "groups", "model", "season"])
-def test_a_report_opens_briefly_and_runs_no_script(story, step):
-    assert opens_briefly(story[step])
+def assert_opens_with(result, answer):
+    """The answer comes first, among a few findings that fit on a screen."""
+    findings = result["summary"]["findings"]
+    assert re.match(answer, findings[0]), findings
+    assert len(findings) in (2, 3)
+    assert sum(len(finding.split()) for finding in findings) <= MOST_WORDS
+
+
+@pytest.mark.parametrize(
+    ("step", "answer"),
+    [
+        ("features", r"\d+ features were added to \d+ ratings from 10 site-seasons"),
+        ("groups", "The two measures agree on a core of .*gdd"),
+        ("model", r"On average, a stage's date is off by [\d.]+ days in a new season"),
+        ("season", "As of 2023-09-01, the 5 fields are at "),
+    ],
+)
+def test_a_report_opens_with_its_answer_and_runs_no_script(story, step, answer):
+    assert_opens_with(story[step], answer)
     assert "<script" not in story[step]["report"]
 
 
-def test_reports_with_less_to_go_on_open_briefly_too(story):
+def test_reports_with_less_to_go_on_open_with_their_answers_too(story):
     given = cropline.run(
         "feature-groups", scored_subsets=story["groups"]["subsets"], outputs=["table"]
     )
+    assert_opens_with(given, "The two measures agree on ")
     study = {"dataset": story["features"]["table"], "target": TARGET, "features": ["gdd"]}
-    assert opens_briefly(given)
-    assert opens_briefly(cropline.run("phenology-model", **study, outputs=["table"]))
+    undated = cropline.run("phenology-model", **study, outputs=["table"])
+    assert_opens_with(undated, "Validated with each 'site_season' held out whole, the model is off")
 
 
 def test_names_stay_text_in_tables_and_graphs(story):

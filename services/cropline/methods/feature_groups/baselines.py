@@ -12,14 +12,14 @@ NEIGHBOURS = 3
 
 
 def by_correlation(scorer: Scorer, size: int) -> list[int]:
-    """G3."""
+    """G3: the features that are most correlated with the target."""
     candidates, target = scorer.candidates.T.astype(float), scorer.target[:, None].astype(float)
     with_target = pearson(candidates, target)[:, 0]
     return highest(np.nan_to_num(np.abs(with_target)), size)
 
 
 def by_mutual_information(scorer: Scorer, size: int) -> list[int]:
-    """G4."""
+    """G4: the features that have the most mutual information with the target."""
     from sklearn.feature_selection import mutual_info_regression
 
     information = mutual_info_regression(

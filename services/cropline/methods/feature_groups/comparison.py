@@ -37,5 +37,5 @@ def winners(errors: np.ndarray, groups: Sequence[Sequence[int]]) -> list[int]:
     """The group that beats every different one, with any that equal it; none if it is a draw."""
     best = int(errors[:, : len(groups)].mean(axis=(0, 2)).argmin())
     same = [k for k, group in enumerate(groups) if set(group) == set(groups[best])]
-    rivals = [k for k in range(len(groups)) if k not in same]
-    return same if rivals and all(clearly_better(errors, best, k) for k in rivals) else []
+    others = [k for k in range(len(groups)) if k not in same]
+    return same if others and all(clearly_better(errors, best, k) for k in others) else []

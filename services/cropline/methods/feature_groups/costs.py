@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-Search = Literal["exhaustive", "halving", "surrogate"]
+SearchKind = Literal["exhaustive", "halving", "surrogate"]
 
 TREES = 100
 FOLDS = 5
@@ -22,18 +22,20 @@ def forest_seconds(n_rows: int, n_features: int, n_folds: int, n_trees: int) -> 
     return STEP_SECONDS * n_rows * math.log2(n_rows + 1) * vectors * n_folds * n_trees
 
 
-def sample_size(search: Search, total: int, wanted: int) -> int:
+def sample_size(search: SearchKind, total: int, wanted: int) -> int:
     """Halving learns only a line and a spread from its sample, and so needs a smaller one."""
     return min(total, wanted, max(total // 50, 200) if search == "halving" else wanted)
 
 
-def search_seconds(search: Search, total: int, sample: int, each: float, n_trees: int) -> float:
-    """`each` is the time of one fully scored subset."""
+def search_seconds(
+    search: SearchKind, total: int, sample: int, subset_seconds: float, n_trees: int
+) -> float:
+    """`subset_seconds` is the time of one fully scored subset."""
     if search == "exhaustive":
-        return total * each
+        return total * subset_seconds
     if search == "surrogate":
-        return (sample + SHORTLIST * total) * each + total * SCREENING_SECONDS
-    return (sample + halving_forests(0, n_trees) * total) * each
+        return (sample + SHORTLIST * total) * subset_seconds + total * SCREENING_SECONDS
+    return (sample + halving_forests(0, n_trees) * total) * subset_seconds
 
 
 def halving_forests(step: int, n_trees: int) -> float:

@@ -15,7 +15,7 @@ def populations(ranking: Ranking, core: Sequence[int]) -> dict[str, np.ndarray]:
     """How many subsets of each population each listed subset stands for."""
     before = ranking.weight.cumsum() - ranking.weight
     retained = np.clip(ranking.n_retained - before, 0, ranking.weight)
-    with_core = retained * holding(ranking.members, core) * bool(core)
+    with_core = retained * holding(ranking.members, core) if core else np.zeros(len(retained))
     return {"all": ranking.weight, "retained": retained, "core": with_core}
 
 

@@ -31,7 +31,19 @@ class FeatureGraph:
 
 
 def feature_graph(weights: np.ndarray, names: Sequence[str], seed: int = 0) -> FeatureGraph:
-    """`weights` is features x features, symmetric, and 0 where there is no edge."""
+    """The features as a network, with their centralities, communities and two layouts.
+
+    Parameters
+    ----------
+    weights : Features x features, symmetric, and 0 where there is no edge, such as a selection's
+        `m1_edges` or `m2_edges`.
+    names : The name of each feature.
+    seed : For the communities and the layouts.
+
+    Returns
+    -------
+    A `FeatureGraph`, with tables of `nodes` and `edges`. Its `graphml()` is for Gephi or Cytoscape.
+    """
     # Numbered nodes, since the order of a set of names changes from one interpreter to the next.
     graph = nx.from_numpy_array(weights / (weights.max() or 1))
     features, strength = pl.Series(names, dtype=pl.String), weights.sum(axis=1)

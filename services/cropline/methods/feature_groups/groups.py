@@ -44,8 +44,8 @@ def walk_rules(
 class Selection:
     """Features are numbered as in the ranking."""
 
-    first: list[int]  # G1
-    second: list[int]  # G2
+    g1: list[int]
+    g2: list[int]
     topped_up: int  # features of G2 that no rule named
     scores: np.ndarray  # M1, for each feature
     supports: np.ndarray  # in M2's slice
@@ -56,7 +56,7 @@ class Selection:
 
     @property
     def core(self) -> list[int]:
-        return [feature for feature in self.first if feature in self.second]
+        return [feature for feature in self.g1 if feature in self.g2]
 
 
 def select_groups(
@@ -68,9 +68,28 @@ def select_groups(
     seed: int = 0,
     may_shrink: bool = False,
 ) -> Selection:
-    """Features that tie go by the mean error of the subsets that hold them, never by name.
+    """The two recommended groups: G1 by weighted co-occurrence, and G2 by association rules.
 
-    With `may_shrink`, `size` is lowered until some retained subset holds the whole core.
+    Features that tie go by the mean error of the subsets that hold them, never by name.
+
+    Parameters
+    ----------
+    ranking : From `score_every_subset` or `rank_scored_subsets`.
+    size : The features in each group.
+    weighting : A subset counts as the best error over its own (`relative`), or as 1 minus its
+        error (`paper`).
+    min_support : The least share of the best subsets, from 0 to 1, that must hold a rule.
+    longest_rule : The most features in a rule.
+    seed : For the resamples, which tell how firmly each feature belongs to its group.
+    may_shrink : Lower `size` until some retained subset holds the whole core.
+
+    Returns
+    -------
+    A `Selection`, whose `g1`, `g2` and `core` are positions in `ranking.names`.
+
+    References
+    ----------
+    Azpiroz, Quartulli and Olaizola (2023), Applied Sciences 13(19), 10987.
     """
     # Every tie below goes to the lowest number, so the features are numbered by merit here.
     by_merit = ranking.by_merit()
@@ -80,28 +99,26 @@ def select_groups(
     best, weights = good[:n_best], subset_weights(ranking.rmse[:n_good], weighting)
     rules = mine_rules(best, RULES_WALKED, min_support, longest_rule)
     scores, supports = feature_scores(good, weights), best.mean(axis=0)
-    itemsets, retained = (
-        rules.ranked_itemsets(),
-        ranking.members[: ranking.listed(ranking.n_retained)],
-    )
+    itemsets = rules.ranked_itemsets()
+    retained = ranking.members[: ranking.listed(ranking.n_retained)]
     while may_shrink and size > 1:
         core = {*highest(scores, size)} & {*walk_rules(itemsets, supports, size)[0]}
         if holding(retained, by_merit[list(core)].tolist()).any():
             break
         size -= 1
     rng = np.random.default_rng(seed)
-    in_first = _first_resampled(good, weights, size, rng)
-    in_second = _second_resampled(best, rules, size, rng)
-    second, topped_up = walk_rules(itemsets, supports, size)
+    in_g1 = _g1_resampled(good, weights, size, rng)
+    in_g2 = _g2_resampled(best, rules, size, rng)
+    g2, topped_up = walk_rules(itemsets, supports, size)
     return Selection(
         by_merit[highest(scores, size)].tolist(),
-        by_merit[second].tolist(),
+        by_merit[g2].tolist(),
         topped_up,
         scores[place],
         supports[place],
         pair_weights(good, weights)[np.ix_(place, place)],
         supported_pairs(best, min_support)[np.ix_(place, place)],
-        np.mean([in_first, in_second, in_first & in_second], axis=1)[:, place],
+        np.mean([in_g1, in_g2, in_g1 & in_g2], axis=1)[:, place],
         by_merit[highest(scores, len(scores))].tolist(),
     )
 
@@ -110,7 +127,7 @@ def _times_drawn(count: int, rng: np.random.Generator) -> np.ndarray:
     return np.bincount(rng.integers(count, size=count), minlength=count)
 
 
-def _first_resampled(
+def _g1_resampled(
     baskets: np.ndarray, weights: np.ndarray, size: int, rng: np.random.Generator
 ) -> np.ndarray:
     picked = np.zeros((RESAMPLES, baskets.shape[1]), bool)
@@ -120,10 +137,10 @@ def _first_resampled(
     return picked
 
 
-def _second_resampled(
+def _g2_resampled(
     baskets: np.ndarray, rules: Rules, size: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """The mined itemsets are counted again in each resample: far more of them than G2 needs."""
+    """Resamples only recount the itemsets already mined, which are far more than G2 needs."""
     drawn = np.array([_times_drawn(len(baskets), rng) for _ in range(RESAMPLES)], np.float32)
     counts = np.zeros((RESAMPLES, len(rules.itemsets)), np.int64)
     step = 1 + CELLS_AT_ONCE // max(rules.itemsets.size, 1)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cropline.methods.feature_groups.subsets import PAD, Space, sizes_of
+from cropline.methods.feature_groups.subsets import PAD, SubsetSpace, holding, sizes_of
 
 RETAINED_PER_THOUSAND = 122  # the paper's share
 SLICES = (100, 75, 50, 25, 10, 1)  # per cent of the retained list
@@ -31,10 +31,11 @@ def retained_size(total: int, within_limit: int | None, fewest: int = FEWEST) ->
 
 @dataclass(frozen=True)
 class Ranking:
-    """After a shortcut, only the promising subsets and a uniform sample are listed.
+    """Scored subsets, the best first.
 
-    Each sampled one then also stands for its unscored like, which is its `weight`. Sums of weights
-    estimate counts over all subsets.
+    After a shortcut, only the promising subsets and a uniform sample are listed. The `weight` of
+    a sampled one is then the number of subsets that it stands for, so sums of weights estimate
+    counts over all subsets.
     """
 
     names: Sequence[str]
@@ -56,13 +57,13 @@ class Ranking:
         weight: np.ndarray | None = None,
     ) -> Self:
         """Sorted by RMSE, then size, then the features' numbers."""
-        order = np.lexsort((*members.T[::-1], sizes_of(members), rmse))
+        sizes = sizes_of(members)
+        order = np.lexsort((*members.T[::-1], sizes, rmse))
         weight = np.ones(len(rmse)) if weight is None else weight[order]
         rmse, total = rmse[order], round(weight.sum())
         within = None if max_rmse is None else round(weight[rmse <= max_rmse].sum())
         depth = int(np.count_nonzero(weight <= 1))
-        sizes = sizes_of(members)
-        possible = Space(len(names), int(sizes.min()), int(sizes.max())).total
+        possible = SubsetSpace(len(names), int(sizes.min()), int(sizes.max())).total
         n_retained = retained_size(total, within, fewest_subsets(possible))
         return cls(names, members[order], rmse, weight, total, depth, n_retained, possible)
 
@@ -98,6 +99,11 @@ class Ranking:
     def usable_slice(self, percent: int) -> int:
         """The slice, or as much of it as was searched."""
         return self.slice(percent) or self.depth
+
+    def rmse_of(self, subset: Sequence[int]) -> float | None:
+        """None if it is not listed."""
+        same = holding(self.members, subset) & (sizes_of(self.members) == len(subset))
+        return float(self.rmse[same.argmax()]) if same.any() else None
 
     def recall(self, count: int) -> float:
         """The estimated share of the best `count` of all subsets that were found."""

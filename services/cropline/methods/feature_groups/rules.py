@@ -1,4 +1,7 @@
-"""M2: association rules among the features of the best subsets."""
+"""M2: association rules among the features of the best subsets.
+
+As is usual in rule mining, a subset is a "basket": a row that is true for the features it holds.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,14 +13,14 @@ import polars as pl
 from mlxtend.frequent_patterns import association_rules, fpgrowth
 
 from cropline.methods.feature_groups.associations import pair_weights
-from cropline.methods.feature_groups.subsets import PAD, members_of, sizes_of, spelled
+from cropline.methods.feature_groups.subsets import PAD, joined_names, members_of, sizes_of
 
 FIRST_PAIRS = 60  # mining starts at the support of this many pairs, which is usually low enough
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Every way to part each frequent itemset in two, whatever its lift."""
+    """Every way to split each frequent itemset in two, whatever its lift."""
 
     n_baskets: int
     itemsets: np.ndarray  # as members, by size and then numbers
@@ -51,8 +54,8 @@ class Rules:
         return pl.DataFrame(
             {
                 "rank": np.arange(1, len(top) + 1),
-                "antecedent": spelled(self.itemsets[antecedent], names),
-                "consequent": spelled(self.itemsets[consequent], names),
+                "antecedent": joined_names(self.itemsets[antecedent], names),
+                "consequent": joined_names(self.itemsets[consequent], names),
                 "antecedent_support": a / n,
                 "consequent_support": c / n,
                 "support": both / n,
@@ -66,13 +69,17 @@ class Rules:
 def mine_rules(baskets: np.ndarray, wanted: int, min_support: float, longest: int) -> Rules:
     """Enough itemsets to hold the `wanted` best rules of baskets x features, or all there are."""
     n = len(baskets)
-    near = math.ceil(min_support * n)  # may be one too many: 0.28 * 25 is just over 7
-    fewest = max(near - ((near - 1) / n >= min_support), 1)
+    fewest = math.ceil(min_support * n)
+    if (fewest - 1) / n >= min_support:  # by rounding, 0.28 * 25 is just over 7
+        fewest -= 1
+    fewest = max(fewest, 1)
     pairs = np.sort(pair_weights(baskets, np.ones(n))[np.triu_indices(baskets.shape[1], 1)])
     count = max(int(pairs[-FIRST_PAIRS:][0]) if len(pairs) else 0, n // 50, fewest)
     frame = pd.DataFrame(baskets)
-    while len((rules := _mine(frame, count, longest)).ranked()) < wanted and count > fewest:
+    rules = _mine(frame, count, longest)
+    while len(rules.ranked()) < wanted and count > fewest:
         count = max(count // 2, fewest)
+        rules = _mine(frame, count, longest)
     return rules
 
 

@@ -1,18 +1,34 @@
 """The rows that features are judged on: complete, encoded, and dealt into folds."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cropline.errors import BadInput
+from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.methods.columns import pearson
 from cropline.methods.feature_groups.costs import FOLDS
-from cropline.methods.phenology.stages import Encoding, encoded
-from cropline.methods.preparation.complete_rows import CompleteRows, sorted_rows
+from cropline.methods.feature_groups.encoding import Encoding, encoded
+from cropline.methods.preparation.complete_rows import (
+    MAX_ROW_LOSS,
+    CompleteRows,
+    complete_rows,
+    sorted_rows,
+)
 from cropline.methods.preparation.folds import make_folds, shuffled_folds
 from cropline.methods.preparation.labels import Labels
+from cropline.methods.preparation.table import PreparedTable
+from cropline.methods.preparation.validation_units import (
+    UnitColumns,
+    copied_rows,
+    is_by_value,
+    named_units,
+    repeating_ids,
+    validation_units,
+)
 
 FEWEST_ROWS = 10
+OFFERED_COLUMNS = 6
 FEWEST_GROUPS_FOR_HOLDOUT = 10
 HOLDOUT_PARTS = 5  # one of which is set aside
 
@@ -73,7 +89,69 @@ def strongest_first(
     )
 
 
-def require_learnable(found: CompleteRows, target: str | None) -> None:
+def training_samples(
+    table: PreparedTable,
+    features: Sequence[str],
+    target: str,
+    unit_columns: UnitColumns,
+    *,
+    units_by_default: bool = False,
+    shuffled: bool = False,
+    encoding: Encoding = "raw",
+    optional: Collection[str] = (),
+    max_row_loss: float = MAX_ROW_LOSS,
+    one_stage: bool = False,
+) -> SearchSamples:
+    """A table's complete rows, with the units that validation must hold out whole.
+
+    Where it is unclear which rows belong together, `AmbiguousInput` asks.
+
+    Parameters
+    ----------
+    table : The rows.
+    features : The columns to predict from, with any that are in every model first.
+    target : The column to predict.
+    unit_columns : Which columns name a unit, as in `UnitColumns(named=["site"])`. The class is in
+        `preparation.validation_units`.
+    units_by_default : Whether the named column was only a default. If it has just one value,
+        another is then asked for.
+    shuffled : Shuffle single rows into the folds, and keep only copies of one measurement together.
+    encoding : `raw` takes the target as the number that it is, and `ordinal` only its order.
+    optional : The features to leave out if they never vary.
+    max_row_loss : The largest share of the rows, from 0 to 1, that may be left out for empty cells.
+    one_stage : Allow a target that never varies, as in a list of bloom dates.
+
+    Returns
+    -------
+    A `SearchSamples`, whose `rows` say where each sample is in the table.
+    """
+    found = complete_rows(table, features, target, optional=optional, max_loss=max_row_loss)
+    _require_learnable(found, None if one_stage else target)
+    named = unit_columns.named
+
+    def repeating_columns() -> list[str]:
+        return [ids.labels.column for ids in repeating_ids(table, found, unit_columns)]
+
+    if named and units_by_default and len(table.labels(named[0]).names) < 2:
+        raise _ask_for_units(table, repeating_columns())
+    if one_stage and found.target is not None and np.ptp(found.target) == 0:
+        units = named_units(table, named, found.rows) if named else None
+    elif shuffled:
+        units = copied_rows(table, found, target, unit_columns)
+        table.notes.append(
+            "The folds are shuffled rows. If rows share a site or a visit, the error at a new "
+            "site will be larger than stated here."
+        )
+    else:
+        units = validation_units(table, found, target, unit_columns)
+        if units is None or is_by_value(units, target):
+            repeating = repeating_columns()
+            if repeating or units is None:
+                raise _ask_for_units(table, repeating)
+    return SearchSamples.of(found, units, encoding)
+
+
+def _require_learnable(found: CompleteRows, target: str | None) -> None:
     """The target must vary, if it is named."""
     if len(found.rows) < FEWEST_ROWS:
         raise BadInput(
@@ -83,3 +161,17 @@ def require_learnable(found: CompleteRows, target: str | None) -> None:
         raise BadInput(
             f"'{target}' is {found.target[0]:g} in every row, so there is nothing to predict."
         )
+
+
+def _ask_for_units(table: PreparedTable, repeating: Sequence[str]) -> AmbiguousInput:
+    choices = [
+        Choice(f"Hold out each '{name}' whole", {"fold_group": [name]})
+        for name in repeating[:OFFERED_COLUMNS]
+    ]
+    choices.append(Choice("The rows are independent: shuffle them", {"folds": "random"}))
+    return AmbiguousInput(
+        "Give 'fold_group': the column, such as the site or the season, whose rows must be held "
+        "out together. Shuffled rows let ratings of one visit predict each other, which hides "
+        "the real error. If the rows are independent, set folds=random.",
+        Question("fold_group", choices, table=table.name),
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from cropline.methods.feature_groups.costs import FOLDS, SHORTLIST
 from cropline.methods.feature_groups.ranking import M1_SLICE, retained_size, slice_size
-from cropline.methods.feature_groups.subsets import Space, flags_of
+from cropline.methods.feature_groups.subsets import SubsetSpace, flags_of
 from cropline.methods.preparation.folds import shuffled_folds, splits
 from cropline.methods.trees import Trees, from_sklearn_boosting
 
@@ -58,7 +58,7 @@ def survivors(
 class Surrogate:
     """Predicts a subset's rank from which features it holds."""
 
-    space: Space
+    space: SubsetSpace
     model: Trees
     cut: float  # subsets predicted at or under it are shortlisted
     share: float  # of all subsets, that this shortlists
@@ -71,7 +71,7 @@ class Surrogate:
 
 
 def fit_surrogate(
-    space: Space, sample: np.ndarray, rmse: np.ndarray, needed: float, most: float, seed: int
+    space: SubsetSpace, sample: np.ndarray, rmse: np.ndarray, needed: float, most: float, seed: int
 ) -> Surrogate:
     """Shortlist enough to find 95% of the best `needed` share, up to the share `most`."""
     from scipy.stats import rankdata
@@ -99,7 +99,7 @@ def fit_surrogate(
     return Surrogate(space, model, cut, share, depth <= share, recall)
 
 
-def _predicted(model: Trees, space: Space, numbers: np.ndarray) -> np.ndarray:
+def _predicted(model: Trees, space: SubsetSpace, numbers: np.ndarray) -> np.ndarray:
     pieces = np.array_split(numbers, 1 + len(numbers) * space.n_candidates // CELLS_AT_ONCE)
     flags = (flags_of(space.members(piece), space.n_candidates) for piece in pieces)
     ranks = np.concatenate([model.predict(rows.astype(np.float32))[:, 0] for rows in flags])
@@ -107,7 +107,7 @@ def _predicted(model: Trees, space: Space, numbers: np.ndarray) -> np.ndarray:
     return ranks + 1e-9 * (numbers * math.pi % 1)
 
 
-def standing_for(total: int, sampled_only: np.ndarray) -> np.ndarray:
+def sampling_weights(total: int, sampled_only: np.ndarray) -> np.ndarray:
     """Weights for scored subsets, of which some were scored only for being in the sample."""
     sampled = int(sampled_only.sum())
     passed_over = total - len(sampled_only) + sampled

@@ -16,7 +16,7 @@ SEPARATOR = ";"
 
 
 @dataclass(frozen=True)
-class Space:
+class SubsetSpace:
     """Every subset of the given sizes, numbered by size and then by their members."""
 
     n_candidates: int
@@ -77,7 +77,7 @@ def holding(members: np.ndarray, subset: Sequence[int]) -> np.ndarray:
     return np.isin(members, subset).sum(axis=1) == len(subset)
 
 
-def spelled(members: np.ndarray, names: Sequence[str]) -> pl.Series:
+def joined_names(members: np.ndarray, names: Sequence[str]) -> pl.Series:
     """Each subset's names in alphabetical order, joined by the separator."""
     padded = pl.Series([*sorted(names), None], dtype=pl.String)
     position = np.r_[np.argsort(np.argsort(names)), len(names)].astype(np.int16)  # PAD is last

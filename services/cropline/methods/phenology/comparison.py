@@ -16,7 +16,7 @@ from cropline.methods.phenology.forest import (
 )
 from cropline.methods.phenology.ratings import Ratings
 from cropline.methods.phenology.season_days import SeasonDays
-from cropline.methods.phenology.stages import Method, stage_values
+from cropline.methods.phenology.stages import DatingMethod, stage_values
 from cropline.methods.phenology.thermal_time import (
     HeatSum,
     MeanDate,
@@ -27,8 +27,9 @@ from cropline.methods.phenology.thermal_time import (
 from cropline.methods.phenology.training import forest_estimates, held_out_estimates
 from cropline.methods.preparation.folds import splits
 
-WILD_DAYS, WILD_TIMES = 21, 8  # and times the median error
-DATED_SEASONS = 400  # the forest must predict every day of a season to date it
+# An onset is an outlier if it is off by this many days, and by this many times the median error.
+OUTLIER_DAYS, OUTLIER_FACTOR = 21, 8
+DATED_SEASONS = 400  # at most, since the forest must predict every day of a season to date it
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ class HeldOutDates:
         misses = onsets[ratings.season, ratings.stage] - ratings.day
         return cls(estimates, errors, misses if ratings.are_onsets else None)
 
-    def wild_records(self) -> np.ndarray:
+    def outliers(self) -> np.ndarray:
         """Whether each onset is so far from its prediction that its date may be a slip."""
         if self.misses is None:
             return np.zeros(len(self.estimates), bool)
         sizes = np.abs(self.misses)
-        return np.asarray(sizes > max(WILD_DAYS, WILD_TIMES * np.nanmedian(sizes)))
+        return np.asarray(sizes > max(OUTLIER_DAYS, OUTLIER_FACTOR * np.nanmedian(sizes)))
 
 
 @dataclass(frozen=True)
@@ -65,20 +66,19 @@ class RatedSeasons:
     rising: list[str]  # the features that grow through a season
     n_varieties: int
     upper: float | None  # °C
-    given: HeatSum | None  # where there are only the degree days of the table to go by
+    fixed_sum: HeatSum | None  # the base and start to use, where no daily weather was stored
 
     @property
-    def scale(self) -> np.ndarray:
-        """Each stage's target."""
-        return np.bincount(self.ratings.stage, self.samples.target) / np.bincount(
-            self.ratings.stage
-        )
+    def encoded_stages(self) -> np.ndarray:
+        """Each stage on the scale of the target."""
+        stage = self.ratings.stage
+        return np.bincount(stage, self.samples.target) / np.bincount(stage)
 
-    def fit(self, method: Method, rows: np.ndarray) -> ThermalTime | MeanDate:
+    def fit(self, method: DatingMethod, rows: np.ndarray) -> ThermalTime | MeanDate:
         ratings = self.ratings.take(rows)
         if method == "mean-date":
             return fit_mean_date(self.days, ratings, self.n_varieties)
-        return fit_thermal_time(self.days, ratings, self.n_varieties, self.upper, self.given)
+        return fit_thermal_time(self.days, ratings, self.n_varieties, self.upper, self.fixed_sum)
 
     def forest_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The features and the target that a forest learns, and its thresholds."""
@@ -88,18 +88,19 @@ class RatedSeasons:
         return (
             self.samples.features[rows],
             self.samples.target[rows],
-            halfway_thresholds(self.scale),
+            halfway_thresholds(self.encoded_stages),
         )
 
     def validate(
-        self, method: Method, folds: np.ndarray, n_trees: int, seed: int, dated: bool
+        self, method: DatingMethod, folds: np.ndarray, n_trees: int, seed: int, dated: bool
     ) -> HeldOutDates:
         """Stages can be `dated` only if each fold holds whole seasons."""
         ratings, n_days = self.ratings, self.days.n_days
         estimates = np.empty(len(ratings))
         onsets = np.full((len(self.days), ratings.n_stages), np.nan)
         tested = np.zeros(len(self.days), bool)
-        tested[np.random.default_rng(seed).permutation(len(tested))[:DATED_SEASONS]] = dated
+        if dated:
+            tested[np.random.default_rng(seed).permutation(len(tested))[:DATED_SEASONS]] = True
         if method == "forest" and not ratings.are_onsets:
             estimates = held_out_estimates(self.samples, folds, n_trees, seed)
         for training, held in splits(folds):
@@ -109,13 +110,13 @@ class RatedSeasons:
                 if ratings.are_onsets:
                     found = forest.predict(self.samples.features[held])
                     positions = onset_positions(found, forest.thresholds)
-                    estimates[held] = stage_values(positions, self.scale, ratings.kind)
+                    estimates[held] = stage_values(positions, self.encoded_stages, ratings.kind)
                 seasons = seasons[tested[seasons]]
                 timeline = forest.timeline(self.days.take(seasons))
             else:
                 timeline = self.fit(method, training).timeline(self.days.take(seasons))
                 positions = timeline.positions(own.season, own.day)
-                estimates[held] = stage_values(positions, self.scale, ratings.kind)
+                estimates[held] = stage_values(positions, self.encoded_stages, ratings.kind)
             learnt = self._datable(training)
             onsets[seasons] = np.where(learnt, np.minimum(timeline.onsets(), n_days), np.nan)
         onsets[~tested] = np.nan
@@ -136,10 +137,12 @@ class RatedSeasons:
         return np.asarray((stages > rated.min()) & (stages <= rated.max()))
 
 
-def best_method(results: Mapping[Method, list[HeldOutDates]], target: np.ndarray) -> Method:
+def best_method(
+    results: Mapping[DatingMethod, list[HeldOutDates]], target: np.ndarray
+) -> DatingMethod:
     """The least error in days, or in the target's unit where no stage could be dated."""
 
-    def error(method: Method) -> float:
+    def error(method: DatingMethod) -> float:
         in_days = [each.errors.mae for each in results[method] if each.errors]
         in_codes = [np.sqrt(np.mean((each.estimates - target) ** 2)) for each in results[method]]
         return float(np.mean(in_days or in_codes))

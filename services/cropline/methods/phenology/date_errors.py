@@ -9,9 +9,10 @@ from cropline.methods.phenology.ratings import Ratings
 from cropline.methods.preparation.labels import group_means
 from cropline.methods.preparation.skill import COVERAGE
 
-POOLED_WEIGHT = 2  # a stage's error is taken to be that of all stages in this many more cases
-STRAY_VISITS, WIDE_GAP = 0.05, 5  # a share of the seasons, and days
-LONG_PAUSE = 2.5  # times the usual step between visits
+POOLED_WEIGHT = 2  # a stage's error is pulled towards that of all stages, as if by this many cases
+STRAY_VISITS = 0.05  # a day counts as unseen if only this share of the seasons were visited on it
+WIDE_GAP = 5  # unseen days, beyond which the whole pause between two visits counts as unseen
+LONG_PAUSE = 2.5  # so does a pause of this many times the usual step between visits
 NEIGHBOURING_DAYS = 15  # visits say little of one stage, so those about this near share an error
 
 
@@ -118,8 +119,8 @@ def _unseen_shifts(
         own = seen[:, stage]
         first = np.quantile(not_yet[own, stage], 1 - STRAY_VISITS) + 1
         last = np.quantile(by_then[own, stage], STRAY_VISITS)
-        is_shunned = np.median((by_then - not_yet)[own, stage]) > LONG_PAUSE * usual_step
-        if last - first > WIDE_GAP or is_shunned:  # then the whole pause is unseen
+        is_long_pause = np.median((by_then - not_yet)[own, stage]) > LONG_PAUSE * usual_step
+        if last - first > WIDE_GAP or is_long_pause:  # then the whole pause is unseen
             first, last = np.median(not_yet[own, stage]) + 1, np.median(by_then[own, stage])
         if last > first:
             low[stage], high[stage] = first, last

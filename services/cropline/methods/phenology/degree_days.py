@@ -17,6 +17,9 @@ CHILL_BANDS: dict[Chilling, tuple[list[float], list[float]]] = {
 def degree_days(temperatures: np.ndarray, base: float, upper: float | None = None) -> np.ndarray:
     """Growing degree days for each day.
 
+    Each temperature is held between `base` and `upper` before they are averaged. With the extremes,
+    a base of 10 and an upper temperature of 30, that is the 86/50 method for maize.
+
     Parameters
     ----------
     temperatures : In °C. The first axis holds the daily mean alone, or the minimum and the maximum.
@@ -24,8 +27,9 @@ def degree_days(temperatures: np.ndarray, base: float, upper: float | None = Non
     base : The temperature below which the crop does not develop, in °C.
     upper : The temperature above which it develops no faster, in °C.
 
-    Each temperature is held between the two before they are averaged. With the extremes, a base of
-    10 and an upper temperature of 30, that is the 86/50 method for maize.
+    Returns
+    -------
+    What each day adds to the sum, in °C days.
     """
     return np.asarray(np.clip(temperatures, base, upper).mean(axis=0) - base)
 

@@ -18,6 +18,8 @@ def sum_name(variable: str) -> str:
 
 @dataclass(frozen=True)
 class Formula:
+    """A feature: one variable's value on the day, or its sum over the season so far."""
+
     variable: str
     summed: bool = False
     base: float | None = None  # of degree days
@@ -31,7 +33,7 @@ class Formula:
 @dataclass(frozen=True)
 class FeatureValues:
     values: dict[str, np.ndarray]  # for each visit; NaN if a day that it needs is missing
-    missing: dict[str, np.ndarray]  # for each variable, the site-days that were needed in vain
+    missing: dict[str, np.ndarray]  # for each variable, the site-days that are needed and missing
     filled: dict[str, tuple[np.ndarray, np.ndarray]]  # the site-days filled, and their values
 
 
@@ -43,7 +45,7 @@ def visit_features(
     dates: np.ndarray,
     fill_gaps: bool = False,
 ) -> FeatureValues:
-    """A visit is a site's number, its season's start, and a date that is no earlier."""
+    """Each visit has a site's number, its season's start, and a date on or after that start."""
     visits, firsts = site_days(sites, dates), site_days(sites, starts)
     # Visits share seasons, so each season is summed once, as far as its last visit.
     seasons, season_of = np.unique(firsts, return_inverse=True)
@@ -53,13 +55,15 @@ def visit_features(
     every_day = consecutive_days(seasons, lengths)
     places = offsets[season_of] + visits - firsts
     spans = list(map(slice, offsets.tolist(), (offsets + lengths).tolist()))
-    found, searched = FeatureValues({}, {}, {}), dict[tuple[int, bool], np.ndarray]()
+    found = FeatureValues({}, {}, {})
+    searched: dict[tuple[int, bool], np.ndarray] = {}
     for variable in dict.fromkeys(formula.variable for formula in formulas.values()):
         own = {name: formula for name, formula in formulas.items() if formula.variable == variable}
-        whole = any(formula.summed for formula in own.values())
-        keys = every_day if whole else visits
-        # Searching is the dearest step, and variables with no empty cell share their days.
-        if (search := (id(series[variable].keys), whole)) not in searched:
+        is_summed = any(formula.summed for formula in own.values())
+        keys = every_day if is_summed else visits
+        # Searching is the slowest step, and variables with no empty cell share their days.
+        search = id(series[variable].keys), is_summed
+        if search not in searched:
             searched[search] = np.searchsorted(series[variable].keys, keys)
         reading = series[variable].read(keys, searched[search], fill_gaps)
         found.missing[variable] = np.unique(keys[np.isnan(reading.values)])
@@ -69,11 +73,11 @@ def visit_features(
             values = formula.daily(reading.values)
             if formula.summed:
                 values = np.concatenate([np.add.accumulate(values[span]) for span in spans])
-            found.values[name] = values[places] if whole else values
+            found.values[name] = values[places] if is_summed else values
     return found
 
 
-def runs(keys: np.ndarray) -> np.ndarray:
+def day_ranges(keys: np.ndarray) -> np.ndarray:
     """The first and last of each run of days in a row, among rising site-days."""
     breaks = np.diff(keys, prepend=-SPAN, append=-SPAN) != 1
     return np.c_[keys[breaks[:-1]], keys[breaks[1:]]]

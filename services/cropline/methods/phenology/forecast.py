@@ -19,7 +19,7 @@ class Forecast:
     day: np.ndarray  # NaN if no year could tell; infinite if most years never get there
     spread: np.ndarray  # half of the 95% interval that the weather alone leaves; NaN from one year
     n_years: np.ndarray
-    sure: np.ndarray  # whether every year got there
+    always_reached: np.ndarray  # whether every year got there
 
 
 def observed(

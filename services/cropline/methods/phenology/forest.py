@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.phenology.dating import Timeline
 from cropline.methods.phenology.ratings import Ratings
 from cropline.methods.phenology.season_days import SeasonDays
 from cropline.methods.phenology.thresholds import common_thresholds
+from cropline.methods.phenology.timeline import Timeline
 
 DAYS_AROUND = 30  # before the first onset and after the last, on which the forest is trained too
-LEAST = -1e100  # below any estimate
+BELOW_ANY = -1e100  # lower than any estimate
 TOLERANCE = 1e-6  # the mean of equal leaves may round to just below their value
 
 
@@ -41,7 +41,7 @@ class DailyForest:
         estimates = self.estimates(days, known)
         if self.earliest:
             below = [days.features[name] < least for name, least in self.earliest.items()]
-            estimates[np.all(below, axis=0) & ~np.isnan(estimates)] = LEAST
+            estimates[np.all(below, axis=0) & ~np.isnan(estimates)] = BELOW_ANY
         clock = np.maximum.accumulate(estimates, axis=1)
         thresholds = np.broadcast_to(self.thresholds, (len(days), len(self.thresholds)))
         return Timeline(clock[None], np.zeros(len(self.thresholds), np.int64), thresholds)
@@ -49,7 +49,7 @@ class DailyForest:
 
 def halfway_thresholds(codes: np.ndarray) -> np.ndarray:
     """From visits, a stage begins where the estimate comes nearer to it than to the one before."""
-    return np.r_[LEAST, np.nextafter((codes[:-1] + codes[1:]) / 2, np.inf)]
+    return np.r_[BELOW_ANY, np.nextafter((codes[:-1] + codes[1:]) / 2, np.inf)]
 
 
 @dataclass(frozen=True)

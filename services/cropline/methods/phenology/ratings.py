@@ -8,12 +8,12 @@ import numpy as np
 # An onset record is the day on which a stage began. A visit records the stage on some day.
 RecordKind = Literal["onsets", "visits"]
 
-FEW_REPEATS = 0.1  # of the steps from one day of rating to the next
-CLOSE_REPEATS = 0.5  # of the days between stages: plants of one stand reach a stage this close
+FEW_REPEATS = 0.1  # the share of rating days that may repeat the last stage, among onsets
+CLOSE_REPEATS = 0.5  # plants of one stand reach a stage within this share of the time to the next
 # The chance that a season's stage was rated in another season too:
 ALL_STAGES, SAME_STAGES, OTHER_STAGES = 0.85, 0.6, 0.35
-USUAL_COPIES = 0.9  # of the days, with the commonest number of equal ratings
-REGULAR = 0.6  # of the steps, at the commonest length
+USUAL_COPIES = 0.9  # visits have the same number of equal ratings on this share of their days
+REGULAR = 0.6  # steps between ratings are regular if this share of them have one length
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Ratings:
     @property
     def are_onsets(self) -> bool:
         return self.kind == "onsets"
+
+    @property
+    def first_dated_stage(self) -> int:
+        """Visits do not show when their earliest stage began."""
+        return 0 if self.are_onsets else 1
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, season=self.season[rows], day=self.day[rows], stage=self.stage[rows])

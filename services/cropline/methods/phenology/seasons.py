@@ -12,13 +12,13 @@ LONGEST_SEASON = 731  # days: biennials and sugar cane fit, a start in the wrong
 # when sowings lie on both sides of that line.
 LEADS = (153, 122, 92, 61, 31, 0, 184, 214, 245)
 DAY, YEAR = np.timedelta64(1, "D"), np.timedelta64(1, "Y")
-CLEAR_DAYS = 30
+CLEAR_DAYS = 30  # sowings this near to that line, on both sides, make it move
 VISIT_DAYS = 62  # the most between two ratings of a crop that is being followed
-OFF_SEASON_DAYS = 90
+OFF_SEASON_DAYS = 90  # the least pause in the ratings that counts as the off-season
 FALLOW_DAYS = 60  # the least from a winter crop's last rating to the next one's first
 END_OF_APRIL = 120
 SOUTHERN_LEAD = 4  # °C, of December to February over April to September
-FEWEST_DAYS = 28  # of each, to tell
+FEWEST_DAYS = 28  # of weather in each of those periods, to compare them
 
 
 def last_occurrence(month_day: str, dates: np.ndarray) -> np.ndarray:
@@ -34,7 +34,7 @@ def last_occurrence(month_day: str, dates: np.ndarray) -> np.ndarray:
 
 
 def across_new_year(sites: np.ndarray, dates: np.ndarray) -> np.ndarray | None:
-    """Two ratings in a row that 1 January parts, if the off-season is at another time of year."""
+    """The dates of two ratings of one season that lie on either side of 1 January, if any do."""
     site, rated = site_and_date(np.unique(site_days(sites, dates)))
     years = rated.astype("datetime64[Y]")
     day = (rated - years).astype(np.int64)

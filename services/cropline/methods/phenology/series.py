@@ -9,7 +9,7 @@ SPAN = 1 << 24  # more days than any two dates lie apart
 LONGEST_FILLED = 3  # days in a row, in a daily series
 LONGEST_HELD = 16  # days before the first or after the last image: one revisit of MODIS or Landsat
 
-Kind = Literal["daily", "rain", "sparse"]
+SeriesKind = Literal["daily", "rain", "sparse"]
 
 
 def site_days(sites: np.ndarray, dates: np.ndarray) -> np.ndarray:
@@ -36,11 +36,13 @@ class SeriesValues:
 class DatedSeries:
     keys: np.ndarray  # rising site-days that have a value
     values: np.ndarray
-    kind: Kind = "daily"
+    kind: SeriesKind = "daily"
     longest_sparse_gap: int = 0
 
     @classmethod
-    def of(cls, keys: np.ndarray, values: np.ndarray, kind: Kind = "daily", gap: int = 0) -> Self:
+    def of(
+        cls, keys: np.ndarray, values: np.ndarray, kind: SeriesKind = "daily", gap: int = 0
+    ) -> Self:
         """`keys` rise; `values` are NaN where there is none."""
         known = ~np.isnan(values)
         if known.all():

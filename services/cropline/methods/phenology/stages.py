@@ -1,4 +1,4 @@
-"""Stage codes as a regression's target, and its estimates as stages again."""
+"""The ways to date stages, and how estimates become stage codes and names again."""
 
 from typing import Literal
 
@@ -7,30 +7,12 @@ import polars as pl
 
 from cropline.methods.phenology.ratings import RecordKind
 
-Encoding = Literal["raw", "ordinal"]
-Method = Literal["mean-date", "thermal-time", "forest"]  # the simpler wins a tie
+DatingMethod = Literal["mean-date", "thermal-time", "forest"]  # the simpler wins a tie
 METHOD_NAMES = {
     "mean-date": "the mean date",
     "thermal-time": "thermal time",
     "forest": "the forest",
 }
-
-
-def encoded(stages: np.ndarray, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
-    """The target to fit, and the known codes. `ordinal` is a code's position among them."""
-    codes, positions = np.unique(stages, return_inverse=True)
-    return positions.astype(float) if encoding == "ordinal" else stages, codes
-
-
-def decoded(estimates: np.ndarray, codes: np.ndarray, encoding: Encoding) -> np.ndarray:
-    """Estimates on the scale of the codes."""
-    return (
-        np.interp(estimates, np.arange(len(codes)), codes) if encoding == "ordinal" else estimates
-    )
-
-
-def unit_of(target: str, encoding: Encoding) -> str:
-    return f"steps between {target} codes" if encoding == "ordinal" else f"{target} units"
 
 
 def nearest_codes(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -52,4 +34,6 @@ def stage_values(positions: np.ndarray, codes: np.ndarray, kind: RecordKind) -> 
 
     An onset record marks the beginning of its stage, and a visit on average the middle.
     """
-    return np.interp(positions - 0.5 * (kind == "visits"), np.arange(len(codes)), codes)
+    if kind == "visits":
+        positions = positions - 0.5
+    return np.interp(positions, np.arange(len(codes)), codes)

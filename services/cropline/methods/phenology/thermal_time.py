@@ -1,11 +1,10 @@
-"""Stages that begin at a sum of degree days, and the yardstick: stages on their mean date."""
+"""Stages that begin at a sum of degree days, and the baseline: stages on their mean date."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from cropline.methods.phenology.dating import Timeline
 from cropline.methods.phenology.degree_days import degree_days
 from cropline.methods.phenology.ratings import Ratings
 from cropline.methods.phenology.season_days import ANY_VARIETY, SeasonDays
@@ -13,13 +12,15 @@ from cropline.methods.phenology.thresholds import (
     clock_readings,
     common_thresholds,
     thresholds_by_variety,
+    varieties_differ,
 )
+from cropline.methods.phenology.timeline import Timeline
 
 BASES = tuple(range(-2, 15))  # °C
 START_STEP = 7  # days
 SHORTEST_SUM = 14  # days from the latest start to the usual date of the first stage
 SEARCHED_RATINGS = 1500  # more hardly move the base or the start
-WILD_DAYS = 10  # errors count by their square up to about here, so that a typo cannot decide
+OUTLIER_DAYS = 10  # errors count by their square up to about here, so that a typo cannot decide
 FEWEST_SEASONS = 8  # of different weather, for a stage to get a base and a start of its own
 
 
@@ -37,7 +38,7 @@ class ThermalTime:
 
     def timeline(self, days: SeasonDays) -> Timeline:
         distinct = list(dict.fromkeys(self.sums))
-        clocks = np.array([summed(days, each, self.upper) for each in distinct])
+        clocks = np.array([degree_day_sums(days, each, self.upper) for each in distinct])
         clock_of = np.array([distinct.index(each) for each in self.sums])
         return Timeline(clocks, clock_of, self.thresholds[days.variety])
 
@@ -52,7 +53,7 @@ class MeanDate:
         return Timeline(clock[None], clock_of, self.thresholds[days.variety])
 
 
-def summed(days: SeasonDays, heat: HeatSum, upper: float | None) -> np.ndarray:
+def degree_day_sums(days: SeasonDays, heat: HeatSum, upper: float | None) -> np.ndarray:
     assert days.temperatures is not None
     daily = degree_days(days.temperatures, heat.base, upper)
     if heat.start is not None:
@@ -87,7 +88,7 @@ def fit_thermal_time(
         return _with_sums([given] * ratings.n_stages, days, ratings, n_varieties, upper)
     factors = np.ones((n_varieties + 1, ratings.n_stages))
     model = _with_sums(_search(days, ratings, upper, factors), days, ratings, n_varieties, upper)
-    if not np.ptp(model.thresholds, axis=0).any():
+    if not varieties_differ(model.thresholds):
         return model
     # What set the varieties apart was noise to the first search, so it is taken out of a second.
     factors = np.maximum(model.thresholds, 1) / np.maximum(model.thresholds[ANY_VARIETY], 1)
@@ -99,7 +100,7 @@ def _with_sums(
 ) -> ThermalTime:
     thresholds = np.empty((n_varieties + 1, ratings.n_stages))
     for heat in dict.fromkeys(sums):
-        readings = clock_readings(summed(days, heat, upper), ratings)
+        readings = clock_readings(degree_day_sums(days, heat, upper), ratings)
         stages = [each == heat for each in sums]
         fitted = thresholds_by_variety(readings, ratings, days.variety, n_varieties)
         thresholds[:, stages] = fitted[:, stages]
@@ -109,34 +110,39 @@ def _with_sums(
 def _search(
     days: SeasonDays, ratings: Ratings, upper: float | None, factors: np.ndarray
 ) -> list[HeatSum]:
-    """`factors` is varieties x stages: each one's sum over the average variety's."""
+    """The best base and start for each stage.
+
+    `factors` is varieties x stages: each variety's sum divided by that of the average variety.
+    """
     seasons, ratings = ratings.in_own_seasons()
-    if (every := len(ratings) // SEARCHED_RATINGS + 1) > 1 and len(seasons) > every:
+    every = len(ratings) // SEARCHED_RATINGS + 1
+    if 1 < every < len(seasons):
         some, ratings = ratings.take(ratings.season % every == 0).in_own_seasons()
         seasons = seasons[some]
     days = days.take(seasons)
     bases = [base for base in BASES if upper is None or base < upper - 1]
     starts = _starts(days, ratings)
     factor = factors[
-        days.variety[ratings.season], np.maximum(ratings.stage, not ratings.are_onsets)
+        days.variety[ratings.season], np.maximum(ratings.stage, ratings.first_dated_stage)
     ]
     losses = np.array([_losses(days, ratings, factor, base, starts, upper) for base in bases])
     losses = _smoothed(losses).reshape(-1, ratings.n_stages)
     best = np.full(ratings.n_stages, losses.sum(axis=1).argmin())
     if ratings.are_onsets:
         # Plants and varieties that share their weather are one piece of evidence on its effect.
-        totals = summed(days, HeatSum(0, None), None)[:, -1]
+        totals = degree_day_sums(days, HeatSum(0, None), None)[:, -1]
         weather = np.unique(totals, return_inverse=True)[1]
         pairs = np.unique(np.c_[ratings.stage, weather[ratings.season]], axis=0)
         n_seasons = np.bincount(pairs[:, 0], minlength=ratings.n_stages)
         best = np.where(n_seasons >= FEWEST_SEASONS, losses.argmin(axis=0), best)
-    return [HeatSum(bases[n // len(starts)], starts[n % len(starts)]) for n in best.tolist()]
+    candidates = [HeatSum(base, start) for base in bases for start in starts]
+    return [candidates[number] for number in best]
 
 
 def _starts(days: SeasonDays, ratings: Ratings) -> list[int | None]:
     rated = days.doy[ratings.season, ratings.day]
     # Visits do not date their first stage, so the sum need only begin before the second.
-    first_dated = ratings.stage.min() + (not ratings.are_onsets)
+    first_dated = ratings.stage.min() + ratings.first_dated_stage
     latest = int(np.median(rated[ratings.stage <= first_dated])) - SHORTEST_SUM
     return [None, *range(int(days.doy[:, 0].min()) + START_STEP, latest + 1, START_STEP)]
 
@@ -149,7 +155,7 @@ def _losses(
     starts: Sequence[int | None],
     upper: float | None,
 ) -> np.ndarray:
-    """Starts x stages. A visit is off by its distance from the days of its stage."""
+    """The loss for each start and stage. A visit is off by its distance from its stage's days."""
     assert days.temperatures is not None
     # One running sum through all seasons lets one search date every rating.
     running = degree_days(days.temperatures, base, upper).cumsum()
@@ -161,14 +167,14 @@ def _losses(
     for row, start in enumerate(starts):
         skipped = 0 if start is None else start - days.doy[ratings.season, 0]
         origin = before[first + np.clip(skipped, 0, days.n_days - 1)]
-        evened = np.maximum(readings - origin, 0) / factor
-        thresholds = np.r_[common_thresholds(evened, ratings), np.inf]
+        adjusted = np.maximum(readings - origin, 0) / factor
+        thresholds = np.r_[common_thresholds(adjusted, ratings), np.inf]
         reached = np.searchsorted(running, origin + factor * thresholds[bounds])
         begins, *ends = np.clip(reached - first, 0, days.n_days) - ratings.day
         miss = begins
         if ends:
             miss = np.where(stage > 0, np.maximum(begins, 0), 0) + np.maximum(1 - ends[0], 0)
-        errors[row] = np.bincount(stage, np.log1p((miss / WILD_DAYS) ** 2), ratings.n_stages)
+        errors[row] = np.bincount(stage, np.log1p((miss / OUTLIER_DAYS) ** 2), ratings.n_stages)
     return errors
 
 

@@ -57,8 +57,12 @@ def thresholds_by_variety(
     seasons, products = _means_by(ratings.season[inner], (readings[inner] - usual) * usual)
     squares = np.maximum(_means_by(ratings.season[inner], usual**2)[1], 1e-9)
     factors = 1 + _shrunk_effects(variety[seasons], products / squares, n_varieties).clip(-0.5, 1)
-    evened = readings / factors[variety[ratings.season]]
-    return factors[:, None] * common_thresholds(evened, ratings)
+    adjusted = readings / factors[variety[ratings.season]]
+    return factors[:, None] * common_thresholds(adjusted, ratings)
+
+
+def varieties_differ(thresholds: np.ndarray) -> bool:
+    return bool(np.ptp(thresholds, axis=0).any())
 
 
 def _means_by(groups: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +71,7 @@ def _means_by(groups: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _shrunk_effects(variety: np.ndarray, values: np.ndarray, n_varieties: int) -> np.ndarray:
-    """The best linear predictions of a one-way analysis of variance with random varieties."""
+    """Each variety's effect as a BLUP, from a one-way analysis of variance."""
     effects = np.zeros(n_varieties + 1)
     variety, values = variety[variety != ANY_VARIETY], values[variety != ANY_VARIETY]
     counts = np.bincount(variety, minlength=len(effects))

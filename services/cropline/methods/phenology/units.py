@@ -8,12 +8,12 @@ Unit = Literal["celsius", "fahrenheit", "tenths", "kelvin"]  # tenths are of a �
 
 COLDEST, HOTTEST = -90, 60  # 째C: beyond any air temperature on record
 SCORCHING_MAXIMUM, SCORCHING_MEAN, SCORCHING_SEASON = 50, 41, 34  # 째C
-# Warm climates are steady. A winter near 30 째F is as warm by its numbers, but changeable.
+# A winter near 30 째F has the numbers of a warm climate in 째C, but changes more from day to day.
 WARM, UNSTEADY = 22, 4
 FAR_FROM_FREEZING = 25  # no month has days this far on both sides of 0 째C
 WIDE_RANGE = 15  # in one day; records in 째F are mostly whole numbers, and those in 째C seldom
 HOT_WEEK, WEEKS_OF_SPRING = 30, 12  # where weeks get this hot, none was freezing so shortly before
-FEWEST_DAYS, RARE = 3, 0.01  # fewer are faults, and say nothing of the unit
+FEWEST_DAYS, RARE = 3, 0.01  # fewer odd days than this are faults, and say nothing of the unit
 HALF_A_YEAR = 240  # days, with some to spare, so that a record this long holds warm ones
 
 

@@ -3,25 +3,19 @@
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
-from cropline.errors import AmbiguousInput, BadInput, Choice, Question
+from cropline.errors import BadInput
 from cropline.formats.tables.schema import TableSchema
 from cropline.methods.feature_groups.costs import TREES
-from cropline.methods.feature_groups.samples import SearchSamples, require_learnable
+from cropline.methods.feature_groups.encoding import Encoding
+from cropline.methods.feature_groups.samples import SearchSamples, training_samples
 from cropline.methods.phenology.features import DOY, SITE_SEASON
-from cropline.methods.phenology.stages import Encoding
 from cropline.methods.preparation.adjustments import Note
-from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS, complete_rows
+from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.preparation.validation_units import (
     UnitColumns,
-    copied_rows,
-    is_by_value,
-    named_units,
-    repeating_ids,
-    validation_units,
 )
 from cropline.processes.columns import NumberColumns
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
@@ -29,8 +23,6 @@ from cropline.processes.common.headings import named_column
 from cropline.processes.common.units import FOLD_GROUP_HELP, Unit, kept_together, unit_columns
 from cropline.processes.declaration import Model, Seed
 from cropline.processes.sources import TableInput
-
-OFFERED_COLUMNS = 6
 
 
 class StageInputs(Model):
@@ -106,31 +98,18 @@ class StageInputs(Model):
         one_stage: bool = False,
     ) -> SearchSamples:
         """With `one_stage`, the target may be constant, as in a list of bloom dates."""
-        columns = self._unit_columns(schema, features, target)
-        found = complete_rows(
-            table, features, target, optional=optional, max_loss=self.max_row_loss
+        return training_samples(
+            table,
+            features,
+            target,
+            self._unit_columns(schema, features, target),
+            units_by_default=not self.fold_group,
+            shuffled=self.folds == "random",
+            encoding=self.target_encoding,
+            optional=optional,
+            max_row_loss=self.max_row_loss,
+            one_stage=one_stage,
         )
-        require_learnable(found, None if one_stage else target)
-        if columns.named and not self.fold_group and len(table.labels(columns.named[0]).names) < 2:
-            raise _ask_for_units(
-                table, [each.labels.column for each in repeating_ids(table, found, columns)]
-            )
-        if one_stage and found.target is not None and np.ptp(found.target) == 0:
-            units = named_units(table, columns.named, found.rows) if columns.named else None
-            return SearchSamples.of(found, units, self.target_encoding)
-        if self.folds == "random":
-            units = copied_rows(table, found, target, columns)
-            table.notes.append(
-                "The folds are shuffled rows. If rows share a site or a visit, the error at a new "
-                "site will be larger than stated here."
-            )
-        else:
-            units = validation_units(table, found, target, columns)
-            if units is None or is_by_value(units, target):
-                repeating = [each.labels.column for each in repeating_ids(table, found, columns)]
-                if repeating or units is None:
-                    raise _ask_for_units(table, repeating)
-        return SearchSamples.of(found, units, self.target_encoding)
 
     def _unit_columns(
         self, schema: TableSchema, features: Sequence[str], target: str
@@ -147,17 +126,3 @@ def held_out(samples: SearchSamples) -> str:
     if rows := kept_together(samples.units.column):
         return f"with {rows} held out together"
     return f"with each '{samples.units.column}' held out whole"
-
-
-def _ask_for_units(table: PreparedTable, repeating: Sequence[str]) -> AmbiguousInput:
-    choices = [
-        Choice(f"Hold out each '{name}' whole", {"fold_group": [name]})
-        for name in repeating[:OFFERED_COLUMNS]
-    ]
-    choices.append(Choice("The rows are independent: shuffle them", {"folds": "random"}))
-    return AmbiguousInput(
-        "Give 'fold_group': the column, such as the site or the season, whose rows must be held "
-        "out together. Shuffled rows let ratings of one visit predict each other, which hides "
-        "the real error. If the rows are independent, set folds=random.",
-        Question("fold_group", choices, table=table.name),
-    )

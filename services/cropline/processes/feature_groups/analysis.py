@@ -1,19 +1,20 @@
 """Everything that a job has found, as it grows from round to round."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cropline.methods.feature_groups.comparison import winners
+from cropline.methods.feature_groups.encoding import unit_of
 from cropline.methods.feature_groups.graphs import FeatureGraph
 from cropline.methods.feature_groups.groups import Selection
+from cropline.methods.feature_groups.planning import capped_group_size
 from cropline.methods.feature_groups.ranking import Ranking
+from cropline.methods.feature_groups.study import SearchStudy
 from cropline.methods.feature_groups.subsets import members_of
-from cropline.methods.phenology.stages import unit_of
 from cropline.methods.preparation.adjustments import Note
 from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
-from cropline.processes.feature_groups.planning import capped_group_size
-from cropline.processes.feature_groups.study import SearchStudy
 
 CHOSEN_BY = {
     "G1": "M1: weighted co-occurrence",
@@ -29,7 +30,7 @@ CONTENDERS = (*RECOMMENDED, "G3", "G4", "G5")
 
 
 @dataclass(frozen=True)
-class Searched:
+class SearchOutcome:
     inputs: FeatureGroupsInputs
     study: SearchStudy | None  # None for subsets that were scored elsewhere
     ranking: Ranking
@@ -39,7 +40,7 @@ class Searched:
     @property
     def largest_group(self) -> int:
         return capped_group_size(
-            self.inputs, len(self.ranking.names), self.ranking.members.shape[1]
+            self.inputs.search_settings(), len(self.ranking.names), self.ranking.members.shape[1]
         )
 
     @property
@@ -50,11 +51,11 @@ class Searched:
 
 @dataclass(frozen=True)
 class GroupAnalysis:
-    searched: Searched
+    searched: SearchOutcome
     selection: Selection
     graphs: dict[str, FeatureGraph]
     groups: dict[str, list[int]]  # in the order of CHOSEN_BY
-    search_rmse: list[float | None] = field(default_factory=list)
+    search_rmse: Sequence[float | None] = field(default_factory=list)
     errors: np.ndarray | None = None  # repeats x groups x folds
     holdout_rmse: list[float] | None = None
     plain_mean_rmse: float | None = None  # on the fresh folds

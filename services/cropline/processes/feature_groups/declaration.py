@@ -4,6 +4,15 @@ from pydantic import Field, model_validator
 
 from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.associations import Weighting
+from cropline.methods.feature_groups.planning import (
+    GROUP_SIZE,
+    MAX_MINUTES,
+    MAX_SIZE,
+    MIN_SIZE,
+    SearchChoice,
+    SearchSettings,
+    plan_search,
+)
 from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.preparation.adjustments import Note
 from cropline.processes.columns import NumberColumn
@@ -12,7 +21,6 @@ from cropline.processes.common.feature_inputs import FeatureInputs
 from cropline.processes.common.headings import needed_column
 from cropline.processes.common.stage_inputs import StageInputs
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
-from cropline.processes.feature_groups.planning import GROUP_SIZE, Asked, plan_search
 from cropline.processes.feature_groups.terms import TERMS
 from cropline.processes.sources import TableInput
 
@@ -38,14 +46,14 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
         '"rmse". All are retained.',
     )
     min_size: Size = Field(
-        default=3,
+        default=MIN_SIZE,
         ge=1,
         title="Fewest features in a subset",
         description="Those in `mandatory` are not counted. With under five features to choose "
         "among, the default is 1.",
     )
     max_size: Size = Field(
-        default=7,
+        default=MAX_SIZE,
         ge=2,
         title="Most features in a subset",
         description="Those in `mandatory` are not counted.",
@@ -58,7 +66,7 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
         f"default {GROUP_SIZE}, or fewer if no retained subset would hold the whole core, or if a "
         "small search shows that fewer features help.",
     )
-    search: Asked = Field(
+    search: SearchChoice = Field(
         default="auto",
         title="How to search",
         description=f"`auto` is `exhaustive` up to {costs.MOST_EXHAUSTIVE:,} subsets, and "
@@ -73,7 +81,7 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
         "and scored, to learn which others are promising.",
     )
     max_minutes: float = Field(
-        default=120,
+        default=MAX_MINUTES,
         gt=0,
         title="Time limit in minutes",
         description="Counted on one processor core. A search that would take longer is refused.",
@@ -143,8 +151,23 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
             return self
         assert self.dataset and self.target
         settled = self.model_copy(update=self.settled(self.dataset, self.target))
-        plan_search(settled, len(settled.candidates()), self.dataset.schema.rows)
+        plan_search(settled.search_settings(), len(settled.candidates()), self.dataset.schema.rows)
         return settled
+
+    def search_settings(self) -> SearchSettings:
+        return SearchSettings(
+            n_mandatory=len(self.mandatory or ()),
+            min_size=self.min_size if "min_size" in self.model_fields_set else None,
+            max_size=self.max_size,
+            group_size=self.group_size,
+            search=self.search,
+            sample_size=self.sample_size,
+            max_minutes=self.max_minutes,
+            max_rule_size=self.max_rule_size,
+            holdout=self.holdout,
+            n_trees=self.n_trees,
+            seed=self.seed,
+        )
 
     def scored_columns(self) -> tuple[str, str]:
         assert self.scored_subsets

@@ -17,7 +17,7 @@ def drawings(
 ) -> dict[str, Drawing]:
     if not context.wants(*FIGURES, "report"):
         return {}
-    from cropline.reports.phenology import comparison, histograms, network  # matplotlib
+    from cropline.reports.feature_groups import comparison, histograms, network
 
     searched, core, bins = analysis.searched, analysis.named("core"), tables["histograms"]
     axis = f"RMSE ({searched.unit})"

@@ -13,8 +13,9 @@ from cropline.methods.feature_groups.associations import subset_weights
 from cropline.methods.feature_groups.ranking import Ranking
 from cropline.methods.feature_groups.scoring import Scorer
 from cropline.methods.feature_groups.shortcuts import Surrogate
-from cropline.methods.feature_groups.subsets import Space
-from cropline.processes.feature_groups.study import SearchStudy
+from cropline.methods.feature_groups.study import SearchStudy
+from cropline.methods.feature_groups.subsets import SubsetSpace
+from cropline.processes.feature_groups.declaration import FeatureGroupsInputs
 from cropline.processes.steps import Context, Round, Step
 
 SHARD_SECONDS = 2.0
@@ -28,26 +29,25 @@ Numbers = np.ndarray | range
 class SubsetSearch:
     """A search between two rounds. Work is counted in subsets scored in full."""
 
+    inputs: FeatureGroupsInputs
     study: SearchStudy
     then: Callable[[Ranking, float | None, Context], Step]  # takes the estimated recall too
-    left: float
+    left: float  # the work still to do
     progress: float = 0.0
     sample_rmse: np.ndarray | None = None
 
     @property
-    def space(self) -> Space:
+    def space(self) -> SubsetSpace:
         return self.study.plan.space
 
     @property
     def sample(self) -> np.ndarray:
-        return self.space.sample(self.study.plan.sample, self.study.inputs.seed)
+        return self.space.sample(self.study.plan.sample, self.inputs.seed)
 
     @property
     def needed(self) -> float:
         assert self.sample_rmse is not None
-        return shortcuts.needed_share(
-            self.space.total, self.sample_rmse, self.study.inputs.max_rmse
-        )
+        return shortcuts.needed_share(self.space.total, self.sample_rmse, self.inputs.max_rmse)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Scoring:
     """What the shards of one round share."""
 
     scorer: Scorer
-    space: Space
+    space: SubsetSpace
     numbers: Numbers
     title: str
     began: float
@@ -74,15 +74,22 @@ class Scoring:
         return self.scorer.scores(members, context.progress)
 
 
-def begin(study: SearchStudy, then: Callable[[Ranking, float | None, Context], Step]) -> Step:
+def begin(
+    inputs: FeatureGroupsInputs,
+    study: SearchStudy,
+    then: Callable[[Ranking, float | None, Context], Step],
+) -> Step:
     plan = study.plan
-    search, total = SubsetSearch(study, then, plan.seconds / plan.each), plan.space.total
-    if study.inputs.weights == "paper" and total > 10 * PROBE:
+    search, total = (
+        SubsetSearch(inputs, study, then, plan.seconds / plan.subset_seconds),
+        plan.space.total,
+    )
+    if inputs.weights == "paper" and total > 10 * PROBE:
         # Weights that the unit rules out are refused now, not once the search is over.
-        probe = plan.space.members(plan.space.sample(PROBE, study.inputs.seed))
+        probe = plan.space.members(plan.space.sample(PROBE, inputs.seed))
         subset_weights(study.scorer.scores(probe).min(keepdims=True), "paper")
     if plan.search == "exhaustive":
-        return _score(search, range(total), "Scoring every subset", _exhausted)
+        return _score(search, range(total), "Scoring every subset", _exhaustive_done)
     after = _screen if plan.search == "surrogate" else _begin_halving
     return _score(search, search.sample, f"Scoring a sample of the {total:,} subsets", after)
 
@@ -104,7 +111,7 @@ def _score(
     size = math.ceil(SHARD_SECONDS / scorer.seconds(search.space.max_size))
     tasks = [partial(scoring.run, first, first + size) for first in range(0, len(numbers), size)]
     following = partial(_joined, then, replace(search, left=left, progress=until))
-    time_left = costs.duration((left + work) * search.study.plan.each)
+    time_left = costs.duration((left + work) * search.study.plan.subset_seconds)
     return Round(
         tasks, following, f"{title}: {len(numbers):,}; about {time_left} of one core left", until
     )
@@ -119,15 +126,15 @@ def _joined(
     return then(search, np.concatenate(parts or [np.empty(0, np.float32)]), context)
 
 
-def _exhausted(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
+def _exhaustive_done(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
     return search.then(_ranked(search, np.arange(len(rmse)), rmse), None, context)
 
 
 def _screen(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
-    search, plan, inputs = replace(search, sample_rmse=rmse), search.study.plan, search.study.inputs
+    search, plan, inputs = replace(search, sample_rmse=rmse), search.study.plan, search.inputs
     context.progress(search.progress, "Learning which subsets are worth scoring")
     total = search.space.total
-    most = costs.SHORTLIST + (plan.budget - plan.seconds) / (plan.each * total)
+    most = costs.SHORTLIST + (plan.budget - plan.seconds) / (plan.subset_seconds * total)
     surrogate = shortcuts.fit_surrogate(
         search.space, search.sample, rmse, search.needed, most, inputs.seed
     )
@@ -135,7 +142,7 @@ def _screen(search: SubsetSearch, rmse: np.ndarray, context: Context) -> Step:
     tasks = [partial(_shortlist, surrogate, k, min(k + size, total)) for k in range(0, total, size)]
     search = replace(search, left=search.left + (surrogate.share - costs.SHORTLIST) * total)
     then = partial(_joined, partial(_score_finalists, surrogate.passed, surrogate.recall), search)
-    time_left = costs.duration(search.left * plan.each)
+    time_left = costs.duration(search.left * plan.subset_seconds)
     return Round(
         tasks, then, f"Screening all subsets; about {time_left} of one core left", search.progress
     )
@@ -177,7 +184,7 @@ def _halved(
         most=least * plan.budget / plan.seconds,
     )
     kept, recall = numbers[places], recall * found
-    left = len(kept) * costs.halving_forests(step + 1, search.study.inputs.n_trees)
+    left = len(kept) * costs.halving_forests(step + 1, search.inputs.n_trees)
     search = replace(search, left=left)
     if step + 1 < len(costs.HALVING):
         return _halve(search, np.union1d(kept, sample), step + 1, recall)
@@ -206,7 +213,7 @@ def _shortcut_done(
     context: Context,
 ) -> Step:
     total = search.space.total
-    weight = shortcuts.standing_for(total, np.r_[np.zeros(len(numbers), bool), ~passed])
+    weight = shortcuts.sampling_weights(total, np.r_[np.zeros(len(numbers), bool), ~passed])
     ranking = _ranked(
         search, np.r_[numbers, search.sample], np.r_[rmse, search.sample_rmse], weight
     )
@@ -218,5 +225,5 @@ def _ranked(
 ) -> Ranking:
     study = search.study
     return Ranking.of(
-        study.names, search.space.members(numbers), rmse, study.inputs.max_rmse, weight
+        study.names, search.space.members(numbers), rmse, search.inputs.max_rmse, weight
     )

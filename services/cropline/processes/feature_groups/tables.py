@@ -9,9 +9,9 @@ from cropline.methods.columns import pearson
 from cropline.methods.feature_groups import distribution
 from cropline.methods.feature_groups.comparison import described_errors
 from cropline.methods.feature_groups.ranking import SLICES
-from cropline.methods.feature_groups.subsets import SEPARATOR, holding, sizes_of, spelled
+from cropline.methods.feature_groups.study import SearchStudy
+from cropline.methods.feature_groups.subsets import SEPARATOR, holding, joined_names, sizes_of
 from cropline.processes.feature_groups.analysis import CHOSEN_BY, CONTENDERS, GroupAnalysis
-from cropline.processes.feature_groups.study import SearchStudy
 
 LISTED_SUBSETS = 1_000_000
 
@@ -40,7 +40,10 @@ def small_tables(analysis: GroupAnalysis, rules: dict[int, pl.DataFrame]) -> dic
         )
     if analysis.errors is not None and analysis.searched.study:
         scores = analysis.errors.mean(axis=2)
-        made["comparison"], made["correlations"] = groups, _correlations(analysis.searched.study)
+        made["comparison"], made["correlations"] = (
+            groups,
+            _correlations(analysis.searched.study, analysis.searched.inputs.target),
+        )
         made["repeats"] = pl.DataFrame(
             {
                 "repeat": np.arange(1, len(scores) + 1),
@@ -54,14 +57,15 @@ def subsets(analysis: GroupAnalysis) -> pl.DataFrame:
     ranking, core = analysis.searched.ranking, analysis.selection.core
     members = ranking.members[:LISTED_SUBSETS]
     rank = np.arange(1, len(members) + 1)
+    holds_core = holding(members, core) if core else np.zeros(len(members), bool)
     return pl.DataFrame(
         {
             "rank": rank,
             "rmse": ranking.rmse[:LISTED_SUBSETS].astype(float),
             "n_features": sizes_of(members),
-            "features": spelled(members, ranking.names),
+            "features": joined_names(members, ranking.names),
             "retained": rank <= ranking.listed(ranking.n_retained),
-            "holds_core": holding(members, core) & bool(core),
+            "holds_core": holds_core,
         }
     )
 
@@ -74,7 +78,7 @@ def summary(analysis: GroupAnalysis, counts: pl.DataFrame) -> dict[str, Any]:
         "core": analysis.named("core"),
         **{name: analysis.named(name) for name in CONTENDERS if name in analysis.groups},
         "mandatory": searched.inputs.mandatory or [],
-        "group_size": len(analysis.selection.first),
+        "group_size": len(analysis.selection.g1),
         "unit": searched.unit,
         "search": study.plan.search if study else "given",
         "n_candidates": len(ranking.names),
@@ -136,9 +140,9 @@ def _features(analysis: GroupAnalysis) -> pl.DataFrame:
     return pl.DataFrame(table)[selection.ranked]
 
 
-def _correlations(study: SearchStudy) -> pl.DataFrame:
+def _correlations(study: SearchStudy, target: str | None) -> pl.DataFrame:
     """One row for each pair, so that no feature's name has to be a column's."""
-    names = pl.Series([study.inputs.target, *(study.inputs.mandatory or ()), *study.names])
+    names = pl.Series([target, *study.samples.names])
     matrix = pearson(np.c_[study.scorer.target, study.scorer.columns.T].astype(float))
     one, other = np.indices(matrix.shape).reshape(2, -1)
     return pl.DataFrame(

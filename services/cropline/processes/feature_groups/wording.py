@@ -63,10 +63,11 @@ def warnings(analysis: GroupAnalysis) -> list[Note]:
             f"Only {np.count_nonzero(ranking.rmse <= limit):,} scored subsets are within "
             f"'max_rmse', so the best {ranking.n_retained:,} were retained."
         )
-    if selection.topped_up and len(selection.second) > 1:  # a rule needs two features
+    if selection.topped_up and len(selection.g2) > 1:  # a rule needs two features
         added = analysis.named("G2")[-selection.topped_up :]
         found.append(f"The rules ran out, so G2 took {quoted(added)} for their own support.")
-    if shaky := [ranking.names[f] for f in selection.core if selection.stability[2, f] < STEADY]:
+    _, _, in_core = selection.stability
+    if shaky := [ranking.names[f] for f in selection.core if in_core[f] < STEADY]:
         found.append(
             f"In the core in under {STEADY:.0%} of the resamples, and so likely to change with the "
             f"seed: {quoted(shaky)}."

@@ -3,11 +3,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from cropline.errors import BadInput
+from cropline.methods.joining.keys import Join, JoinKind, OtherIds
+from cropline.methods.joining.matching import RowMatch, match_rows
 from cropline.processes.columns import ColumnOf, find_column
 from cropline.processes.common.answers import LabelCase, answers_of
-from cropline.processes.common.joining.keys import How, Join, OtherIds, key_pairs
-from cropline.processes.common.joining.matching import RowMatch, match_rows
-from cropline.processes.common.joining.side import Side
+from cropline.processes.common.joining import join_side, key_pairs
 from cropline.processes.declaration import Model, Process, TableOutput
 from cropline.processes.join_tables.terms import TERMS
 from cropline.processes.sources import TableInput
@@ -41,7 +41,7 @@ class JoinInputs(Model):
         title="Id columns of the second table",
         description="The partners of `left_on`, in the same order.",
     )
-    how: How = Field(
+    how: JoinKind = Field(
         default="left",
         title="Rows to keep",
         description="Keep every row of the first table (left), only the rows that match "
@@ -86,7 +86,9 @@ class JoinInputs(Model):
 
     @model_validator(mode="after")
     def _keys_are_given_once(self) -> Self:
-        if (bool(self.left_on), bool(self.right_on)) != (not self.on, not self.on):
+        by_one_name = self.on and not (self.left_on or self.right_on)
+        by_two_names = self.left_on and self.right_on and not self.on
+        if not (by_one_name or by_two_names):
             raise ValueError("Name the id columns with 'on', or with 'left_on' and 'right_on'.")
         return self
 
@@ -107,14 +109,13 @@ class JoinInputs(Model):
         names = list(zip(left_on, right_on, strict=True))
         schemas = self.left.schema, self.right.schema
         keys = key_pairs(*schemas, names, match_dates=self.match_dates, max_days=self.max_days)
-        left_on, right_on = ([column.name for column in side] for side in zip(*keys, strict=True))
+        left_on, right_on = [name for name, _ in keys], [name for _, name in keys]
         return self.model_copy(update={"on": None, "left_on": left_on, "right_on": right_on})
 
     def prepare(self) -> RowMatch:
-        names = zip(self.left_on or (), self.right_on or (), strict=True)
-        keys = [(self.left.column(ours), self.right.column(theirs)) for ours, theirs in names]
-        left = Side("left", self.left.load(), self.left.schema)
-        right = Side("right", self.right.load(), self.right.schema)
+        keys = list(zip(self.left_on or (), self.right_on or (), strict=True))
+        left = join_side("left", self.left.load(), self.left.schema)
+        right = join_side("right", self.right.load(), self.right.schema)
         join = Join(keys, self.how, self.max_days, self.other_ids)
         return match_rows(left, right, join, answers_of(self))
 

@@ -1,9 +1,11 @@
 from typing import Self
 
+from cropline.methods.phenology.rating_features import RatingFeatures
+from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.citations import PHENOLOGY_PAPER
 from cropline.processes.declaration import ModelOutput, Process, TableOutput
 from cropline.processes.phenology_features.inputs import WeatherFeatureInputs
-from cropline.processes.phenology_features.rated_weather import RatedWeather, read_rated_weather
+from cropline.processes.phenology_features.rated_weather import read_rated_weather
 from cropline.processes.phenology_features.recipes import rating_dates, recipe_of
 from cropline.processes.phenology_features.terms import TERMS
 
@@ -14,7 +16,7 @@ class PhenologyFeaturesInputs(WeatherFeatureInputs):
         recipe_of(self)
         return self
 
-    def prepare(self) -> RatedWeather:
+    def prepare(self) -> tuple[PreparedTable, RatingFeatures]:
         return read_rated_weather(self)
 
 

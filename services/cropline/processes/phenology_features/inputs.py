@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cropline.formats.phenology_recipes import MonthDay
 from cropline.methods.phenology.degree_days import Chilling, Cutoff
+from cropline.methods.phenology.recipe import MonthDay
 from cropline.methods.phenology.seasons import LONGEST_SEASON
 from cropline.methods.phenology.series import LONGEST_FILLED, LONGEST_HELD
 from cropline.processes.columns import ColumnOf
 from cropline.processes.common.answers import LabelCase, SuspectValues
-from cropline.processes.common.weather.units import TemperatureUnit
+from cropline.processes.common.weather.unit_input import TemperatureUnit
 from cropline.processes.declaration import Model
 from cropline.processes.sources import TableInput, WeatherInput
 

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from cropline.errors import BadInput
-from cropline.formats.phenology_recipes import Recipe, month_day
 from cropline.formats.tables.schema import ColumnSchema, TableSchema
 from cropline.methods.phenology.degree_days import Cutoff
 from cropline.methods.phenology.features import CHILL, DAY_LENGTH, sum_name
+from cropline.methods.phenology.recipe import Recipe, month_day
 from cropline.methods.phenology.seasons import NEW_YEAR
 from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
@@ -22,9 +22,9 @@ from cropline.processes.common.weather.headings import (
     temperature_columns,
 )
 from cropline.processes.phenology_features.inputs import WeatherFeatureInputs
-from cropline.processes.phenology_features.variables import OUR_NAMES, metric_name, record_of
+from cropline.processes.phenology_features.variables import OUR_NAMES, metric_name, table_columns
 
-PASSED_ON = {
+COPIED_INPUTS = {
     *("base_temperature", "upper_temperature", "chilling", "day_length", "temperature_unit"),
     *("max_sparse_gap", "fill_gaps"),
 }
@@ -44,13 +44,14 @@ def recipe_of(inputs: WeatherFeatureInputs) -> Recipe:
     station = site_column(inputs.weather, "weather", inputs.weather_site, inputs.site, "site")
     site = site_column(inputs.observations, "observations", inputs.site, "site", station)
     days = date_columns(inputs.weather, "weather", inputs.weather_date, inputs.date)
-    weather, satellite = record_of(inputs.weather, station, days, inputs.variables, columns), None
+    weather = table_columns(inputs.weather, station, days, inputs.variables, columns)
+    satellite = None
     if inputs.satellite:
-        if pixel := inputs.satellite_site:
-            pixel = needed_column(inputs.satellite, "satellite", pixel)
-        satellite = record_of(
+        if satellite_site := inputs.satellite_site:
+            satellite_site = needed_column(inputs.satellite, "satellite", satellite_site)
+        satellite = table_columns(
             inputs.satellite,
-            pixel or site_column(inputs.satellite, "satellite", site),
+            satellite_site or site_column(inputs.satellite, "satellite", site),
             date_columns(inputs.satellite, "satellite", inputs.date, inputs.weather_date),
             inputs.satellite_variables,
         )
@@ -71,7 +72,7 @@ def recipe_of(inputs: WeatherFeatureInputs) -> Recipe:
         rain=[metric_name(name) for name in inputs.rain or ()],
         sparse=[metric_name(name) for name in inputs.sparse],
         cutoff=_cutoff(inputs, days, bool(tmin and tmax)),
-        **inputs.model_dump(include=PASSED_ON),
+        **inputs.model_dump(include=COPIED_INPUTS),
     )
     _refuse_equal_names(recipe)
     return recipe
@@ -118,8 +119,10 @@ def _sums(
 
 def _refuse_equal_names(recipe: Recipe) -> None:
     names = [*OUR_NAMES, *recipe.variables, *map(sum_name, recipe.sums)]
-    names += [CHILL] if recipe.chilling else []
-    names += [DAY_LENGTH] if recipe.day_length else []
+    if recipe.chilling:
+        names.append(CHILL)
+    if recipe.day_length:
+        names.append(DAY_LENGTH)
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise BadInput(
             f"Two features would be called {quoted(twice)}. Rename the column, or leave it out of "

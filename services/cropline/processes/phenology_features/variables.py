@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
-from cropline.formats.phenology_recipes import Record
 from cropline.formats.tables.schema import ColumnSchema
-from cropline.formats.tables.weather import headings
+from cropline.methods.phenology import signatures
 from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON
+from cropline.methods.phenology.recipe import TableColumns
+from cropline.methods.phenology.weather import headings
 from cropline.methods.preparation.column_names import name_key
-from cropline.processes.common.weather import signatures
 from cropline.processes.common.weather.headings import clock_column, measured_column
 from cropline.processes.sources import TableInput
 
@@ -21,13 +21,13 @@ NOT_WEATHER = {
 ID = re.compile(r"(^|[ _.-]|station|site)id$|^(station|site|wmo)([ _.-]?(no|nr|number|code))?$")
 
 
-def record_of(
+def table_columns(
     table: TableInput,
     site: str | None,
     date: list[str],
     variables: list[str] | None,
     temperatures: Collection[str | None] = (),
-) -> Record:
+) -> TableColumns:
     keys = (site, *date, clock_column(table, date))
     if variables is None:
         every = {name_key(column.name) for column in table.schema.columns}
@@ -39,11 +39,11 @@ def record_of(
             and _is_measured(column, every)
         ]
     names = [metric_name(name, name in temperatures) for name in variables if name not in keys]
-    return Record(site=site, date=date[0] if len(date) == 1 else None, variables=names)
+    return TableColumns(site=site, date=date[0] if len(date) == 1 else None, variables=names)
 
 
 def _is_measured(column: ColumnSchema, every: Collection[str]) -> bool:
-    """One typo must not silently drop a variable."""
+    """A column of numbers with a typo counts too, so that it is not silently left out."""
     key = name_key(column.name)
     # Météo-France heads the quality of TN as QTN.
     is_quality = headings.QUALITY.search(key) or (key.startswith("q") and key[1:] in every)

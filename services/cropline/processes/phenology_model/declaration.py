@@ -3,12 +3,13 @@ from typing import Self
 from cropline.errors import BadInput, about_input
 from cropline.limits import check_limit
 from cropline.methods.phenology.features import DOY, GDD, SITE_SEASON
+from cropline.methods.phenology.rated_rows import RatedRows
 from cropline.processes.columns import require_numbers
 from cropline.processes.common.citations import PHENOLOGY_PAPER
 from cropline.processes.common.headings import named_column
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
 from cropline.processes.phenology_model.inputs import ModelInputs
-from cropline.processes.phenology_model.rated_rows import RatedRows, can_date, read_ratings
+from cropline.processes.phenology_model.ratings import can_date, read_ratings
 from cropline.processes.phenology_model.terms import TERMS
 
 BYTES_PER_ROW_AND_TREE = 56  # a fully grown tree has up to two nodes for each row

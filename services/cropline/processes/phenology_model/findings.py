@@ -4,13 +4,13 @@ from typing import Any
 
 import polars as pl
 
+from cropline.methods.phenology.rated_rows import RatedRows
 from cropline.methods.phenology.stages import METHOD_NAMES
+from cropline.methods.phenology.validation import Validation
 from cropline.phrases import counted, listed_rows, quoted, with_and
 from cropline.processes.common.stage_inputs import held_out
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.phenology_model.inputs import ModelInputs
-from cropline.processes.phenology_model.rated_rows import RatedRows
-from cropline.processes.phenology_model.validating import Validated
 
 SITUATIONS = {"new_season": "in a new season", "new_site": "at a new site"}
 UNTESTED = {"new_season": "no year could be held out", "new_site": "no site could be held out"}
@@ -39,13 +39,14 @@ def findings(
     else:
         found = [f"{subject} is off by {error} (RMSE), where the plain mean is off by {plain}."]
         held = [f"{scores[n]['rmse']:.3g} {words}" for n, words in SITUATIONS.items() if scores[n]]
-        found += [f"It is off by {with_and(held)}."] if held else []
+        if held:
+            found.append(f"It is off by {with_and(held)}.")
     if fixed is None:
         use = "a table of these features; for dates from daily weather, train it with 'recipe'"
     else:
-        use = "daily weather and a table of fields" + (
-            f" that has {quoted(fixed)}" if fixed else ""
-        )
+        use = "daily weather and a table of fields"
+        if fixed:
+            use += f" that has {quoted(fixed)}"
     return [*found, f"Use this model in 'predict', with {use}."]
 
 
@@ -77,46 +78,54 @@ def _choice(inputs: ModelInputs, scores: dict[str, Any], compared: pl.DataFrame)
     )
 
 
-def unseen_onsets(validated: Validated, stages: pl.Series) -> list[str]:
-    errors = (trial.results[validated.method].errors for trial in validated.trials.values())
+def unseen_onsets(validation: Validation) -> list[str]:
+    errors = (
+        comparison.results[validation.method].errors
+        for comparison in validation.comparisons.values()
+    )
     if not (first := next(filter(None, errors), None)) or first.unseen.max() <= UNSEEN_DAYS:
         return []
-    unseen = stages.filter(first.unseen > UNSEEN_DAYS).cast(pl.String).to_list()
+    unseen = validation.rows.stages.filter(first.unseen > UNSEEN_DAYS).cast(pl.String).to_list()
     return [
         f"Hardly any visit fell near the beginning of {quoted(unseen)}, so those dates could be "
         f"off by up to {first.unseen.max():.0f} days. Their intervals include that."
     ]
 
 
-def wild_record_warnings(rows: RatedRows, validated: Validated) -> list[str]:
-    trial = next(iter(validated.trials.values()), None)
-    if trial is None or not (wild := trial.results[validated.method].wild_records()).any():
+def outlier_warnings(validation: Validation) -> list[str]:
+    comparison = next(iter(validation.comparisons.values()), None)
+    if (
+        comparison is None
+        or not (outliers := comparison.results[validation.method].outliers()).any()
+    ):
         return []
+    rows = sorted(validation.rows.samples.rows[outliers])
     return [
-        f"Far from the predicted date: {listed_rows(sorted(rows.samples.rows[wild]))}. Check them "
+        f"Far from the predicted date: {listed_rows(rows)}. Check them "
         "for a wrong date or stage, since they widen every interval."
     ]
 
 
-def method_text(inputs: ModelInputs, rows: RatedRows, validated: Validated) -> list[str]:
+def method_text(validation: Validation) -> list[str]:
+    rows = validation.rows
     sentences = [
-        f"The forest has {inputs.n_trees} extremely randomised trees on "
-        f"{with_and(inputs.features)}.",
-        f"The overall error (RMSE) is the mean of {validated.chosen.errors.height} folds, "
-        f"validated {held_out(rows.samples)}.",
+        f"The forest has {validation.n_trees} extremely randomised trees on "
+        f"{with_and(rows.samples.names)}.",
+        f"The overall error (RMSE) is the mean of {validation.chosen.errors.height} folds, "
+        f"validation {held_out(rows.samples)}.",
     ]
-    for name, trial in validated.trials.items():
-        groups = counted(trial.n_groups, "year" if name == "new_season" else "site")
+    for name, comparison in validation.comparisons.items():
+        groups = counted(comparison.n_groups, "year" if name == "new_season" else "site")
         sentences.append(f"For the error {SITUATIONS[name]}, each of {groups} was held out whole.")
     sentences.append(f"The stored model was then fitted to all {len(rows.samples.rows):,} rows.")
     paragraphs = [" ".join(sentences)]
-    if rows.timing:
+    if rows.times:
         paragraphs.append(
             "Thermal time begins each stage at a sum of degree days, with the base temperature and "
             "the start that date the ratings best. The mean date begins it on the same day every "
             "year."
         )
-    if rows.timing and not rows.timing.ratings.are_onsets:
+    if rows.times and not rows.times.ratings.are_onsets:
         paragraphs.append(
             "Visits do not show the day on which a stage began. Its error is the number of days on "
             "which the ratings and the model disagree whether it has begun, where each visit "

@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from cropline.formats.phenology_recipes import RECIPE_KIND, Recipe, RecipeMeta
+from cropline.formats.phenology_recipes import RECIPE_KIND, RecipeMeta
 from cropline.methods.phenology.ratings import RecordKind
+from cropline.methods.phenology.recipe import Recipe
 from cropline.processes.columns import Column, NumberColumns
 from cropline.processes.common.stage_inputs import StageInputs
 from cropline.processes.sources import ModelInput, TableInput

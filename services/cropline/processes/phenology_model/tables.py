@@ -1,91 +1,40 @@
-"""The tables and scores of `phenology-model`."""
+"""The scores in the summary of `phenology-model`, and its table of thermal sums."""
 
 from datetime import date, timedelta
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from cropline.formats.phenology_models import HoldOut
-from cropline.formats.phenology_recipes import Recipe
-from cropline.methods.feature_groups.samples import SearchSamples
-from cropline.methods.phenology.comparison import RatedSeasons
-from cropline.methods.phenology.thermal_time import ThermalTime, fit_mean_date
-from cropline.methods.phenology.training import HeldOutError
-from cropline.processes.phenology_model.validating import Validated
+from cropline.methods.feature_groups.encoding import unit_of
+from cropline.methods.phenology.recipe import Recipe
+from cropline.methods.phenology.thermal_time import ThermalTime
+from cropline.methods.phenology.thresholds import varieties_differ
+from cropline.methods.phenology.validation import Validation
 
-ANY_VARIETY = "(any)"
+ANY_VARIETY_NAME = "(any)"
 
 
-def margins_of(validated: Validated, seasons: RatedSeasons) -> dict[HoldOut, np.ndarray]:
-    usual_days = None
-    if not seasons.ratings.are_onsets:
-        usual_days = fit_mean_date(seasons.days, seasons.ratings).thresholds[0]
+def scores(
+    validation: Validation, by_fold: pl.DataFrame, by_method: pl.DataFrame
+) -> dict[str, Any]:
+    rows, skill = validation.rows, validation.chosen.skill
+    stored = by_method.filter("stored").drop("method", "stored")
+    by_hold_out = stored.rows_by_key("held_out", named=True, unique=True)
     return {
-        name: errors.margins(trial.n_groups, usual_days)
-        for name, trial in validated.trials.items()
-        if (errors := trial.results[validated.method].errors)
+        "method": validation.method,
+        "records": rows.times and rows.times.ratings.kind,
+        "rmse": validation.chosen.rmse,
+        "pooled_rmse": skill.rmse,
+        "forest_rmse": validation.forest.rmse,
+        "baseline_rmse": by_fold["baseline_rmse"].mean(),
+        "plain_mean_rmse": by_fold["plain_mean_rmse"].mean(),
+        "beats_mean": skill.beats_mean if len(rows.samples.codes) > 1 else None,
+        "unit": unit_of(rows.target, rows.encoding),
+        "fold_group": rows.samples.units and rows.samples.units.column,
+        "n_folds": by_fold.height,
+        "new_season": by_hold_out.get("new_season"),
+        "new_site": by_hold_out.get("new_site"),
     }
-
-
-def comparison(validated: Validated, samples: SearchSamples) -> pl.DataFrame:
-    rows = [
-        {
-            "held_out": name,
-            "method": method,
-            "stored": method == validated.method,
-            "mae_days": result.errors and result.errors.mae,
-            "rmse_days": result.errors and result.errors.rmse,
-            "rmse": HeldOutError.of(samples, trial.folds, result.estimates).rmse,
-        }
-        for name, trial in validated.trials.items()
-        for method, result in trial.results.items()
-    ]
-    texts = {"held_out": pl.String, "method": pl.String, "stored": pl.Boolean}
-    return pl.DataFrame(rows, texts | dict.fromkeys(["mae_days", "rmse_days", "rmse"], pl.Float64))
-
-
-def scores_of(compared: pl.DataFrame) -> dict[str, dict[str, Any] | None]:
-    """The stored method's errors, for each way of holding out; None where there was only one."""
-    stored = compared.filter("stored").drop("method", "stored")
-    found = stored.rows_by_key("held_out", named=True, unique=True)
-    return {name: found.get(name) for name in ("new_season", "new_site")}
-
-
-def errors_by_stage(validated: Validated, stages: pl.Series) -> pl.DataFrame | None:
-    """For every method; `position` is the stage's place in the season."""
-    frames = []
-    for name, trial in validated.trials.items():
-        for method, result in trial.results.items():
-            if errors := result.errors:
-                cases = np.maximum(errors.cases, 1)
-                frame = pl.DataFrame(
-                    {
-                        "stage": stages,
-                        "held_out": name,
-                        "method": method,
-                        "position": np.arange(len(stages)),
-                        "n": errors.cases.astype(np.int64),
-                        "mae": errors.absolute / cases,
-                        "rmse": np.sqrt(errors.squared / cases),
-                        "bias": errors.signed / cases,
-                    }
-                )
-                frames.append(frame.filter(pl.col("n") > 0))
-    return pl.concat(frames) if frames else None
-
-
-def stage_errors(
-    by_stage: pl.DataFrame, validated: Validated, margins: dict[HoldOut, np.ndarray]
-) -> pl.DataFrame:
-    stored = by_stage.filter(method=validated.method).sort("position", maintain_order=True)
-    margin = [margins[name][stage] for name, stage in stored.select("held_out", "position").rows()]
-    yardstick = by_stage.filter(method="mean-date").select("stage", "held_out", mean_date_mae="mae")
-    return (
-        stored.drop("method", "position")
-        .with_columns(margin=pl.Series(margin))
-        .join(yardstick, on=["stage", "held_out"], how="left", maintain_order="left")
-    )
 
 
 def _month_and_day(recipe: Recipe, doy: int | None) -> str | None:
@@ -95,14 +44,18 @@ def _month_and_day(recipe: Recipe, doy: int | None) -> str | None:
     return f"{date.fromisoformat(f'2001-{recipe.doy_start}') + timedelta(doy - 1):%m-%d}"
 
 
-def thermal_sums(
-    model: ThermalTime, stages: pl.Series, varieties: list[str], first_dated: int, recipe: Recipe
-) -> pl.DataFrame:
+def thermal_sums(validation: Validation) -> pl.DataFrame | None:
     """Varieties are listed only if the ratings tell them apart."""
-    names = [ANY_VARIETY, *varieties] if np.ptp(model.thresholds, axis=0).any() else [ANY_VARIETY]
+    model, recipe, times = validation.fitted, validation.rows.recipe, validation.rows.times
+    if not (isinstance(model, ThermalTime) and recipe and times):
+        return None
+    names = [ANY_VARIETY_NAME]
+    if times.varieties and varieties_differ(model.thresholds):
+        names += times.varieties.names
+    first_dated = times.ratings.first_dated_stage
     common = pl.DataFrame(
         {
-            "stage": stages,
+            "stage": validation.rows.stages,
             "base_temperature": [float(each.base) for each in model.sums],
             "start": [_month_and_day(recipe, each.start) for each in model.sums],
             "start_doy": pl.Series([each.start for each in model.sums], dtype=pl.Int64),

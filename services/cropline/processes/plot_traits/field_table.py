@@ -7,13 +7,13 @@ import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.formats.tables.schema import describe
+from cropline.methods.joining.keys import Join
+from cropline.methods.joining.matching import RowMatch, match_rows
+from cropline.methods.joining.result import join_warnings, joined_table, unmatched_keys
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.common.answers import answers_of, open_table
-from cropline.processes.common.joining.keys import Join, key_pairs
-from cropline.processes.common.joining.matching import RowMatch, match_rows
-from cropline.processes.common.joining.result import join_warnings, joined_table, lonely_keys
-from cropline.processes.common.joining.side import Side
+from cropline.processes.common.joining import join_side, key_pairs
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 
 WHERE = "In joining the plots (first) to 'field_table' (second):"
@@ -34,10 +34,11 @@ def match_field_table(inputs: PlotTraitsInputs, keys: pl.DataFrame) -> RowMatch 
     if not inputs.field_table or not inputs.field_plot:
         return None
     keys = keys.select("date", "plot")
-    left = Side("left", keys, describe(keys))
-    right = Side("right", inputs.field_table.load(), inputs.field_table.schema)
+    ours, theirs = describe(keys), inputs.field_table.schema
+    left = join_side("left", keys, ours)
+    right = join_side("right", inputs.field_table.load(), theirs)
     try:
-        join = Join(key_pairs(left.schema, right.schema, [("plot", inputs.field_plot)]))
+        join = Join(key_pairs(ours, theirs, [("plot", inputs.field_plot)]))
         return match_rows(left, right, join, answers_of(inputs))
     except BadInput as error:
         cure = (
@@ -60,7 +61,7 @@ def read_field_data(
         table, renamed = joined_table(match)
         added = table.get_columns()[len(match.left.columns) :]
         columns = pl.DataFrame([column for column in added if column.name != inputs.field_plot])
-        warnings = join_warnings(match, lonely_keys(match), renamed)
+        warnings = join_warnings(match, unmatched_keys(match), renamed)
         notes += [f"{WHERE} {note}" if isinstance(note, str) else note for note in warnings]
         sources.insert(0, (open_table(inputs, "field_table"), match.partners))
     trait = groups = None

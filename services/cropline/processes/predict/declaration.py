@@ -20,8 +20,7 @@ from cropline.processes.common.imaging.inputs import MASK_OUTPUTS
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
 from cropline.processes.declaration import Model, Process, TableOutput
-from cropline.processes.predict.field_days import field_days
-from cropline.processes.predict.kinds import Feature, ModelNeeds, kind_of
+from cropline.processes.predict.kinds import Feature, KnownStages, ModelNeeds, kind_of
 from cropline.processes.predict.season_inputs import SEASON_OUTPUTS, SeasonInputs
 from cropline.processes.predict.terms import TERMS
 from cropline.processes.sources import ImagesInput, ModelInput, TableInput
@@ -37,14 +36,14 @@ MEASURED = [
 ]
 
 
-class PredictOrder(Model):
-    """Inputs are listed from the last base class on, so this one puts the main two first."""
+class MainInputs(Model):
+    """Inputs are listed from the last base class on, so this one puts these two first."""
 
     model: Any
     dataset: Any
 
 
-class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
+class PredictInputs(SeasonInputs, PlantTraitsInputs, MainInputs):
     """The inputs of `plant-traits` apply to `images`; those left out are as in training."""
 
     model: ModelInput = Field(
@@ -91,7 +90,7 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
             given = "dataset" if self.dataset else "weather"
             raise BadInput(f"{quoted(list(stray))} would apply to 'images', not to '{given}'.")
         if self.weather:
-            self.season(self.model)
+            self.season_columns(self.model)
             return self
         self.refuse_season_inputs()
         if self.dataset:
@@ -109,7 +108,7 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
 
     def prepare(self) -> object:
         if self.weather:
-            return field_days(self, self.season(self.model), open_table(self, "fields"))
+            return self.field_days(self.season_columns(self.model), open_table(self, "fields"))
         if not self.dataset:
             return None
         names = find_features(self.needs.features, self.dataset.schema)
@@ -125,7 +124,12 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
 
     @cached_property
     def needs(self) -> ModelNeeds:
-        return kind_of(self.model).needs(self, [column.name for column in self._schema().columns])
+        columns = [column.name for column in self._schema().columns]
+        return kind_of(self.model).needs(self.model, columns, self.known_stages)
+
+    @property
+    def known_stages(self) -> KnownStages:
+        return KnownStages(self.stage, ignored=self.predict_stage)
 
     def measuring(self) -> tuple[PlantTraitsInputs, list[str]]:
         """How to measure the images, and warnings where that is not as in training."""
@@ -142,9 +146,8 @@ class PredictInputs(SeasonInputs, PlantTraitsInputs, PredictOrder):
             raise BadInput(
                 "The training images were segmented with a stored model. Give it as 'segmenter'."
             )
-        if given.keys() & {"masks", "method", "floor"} or bool(given["model"]) != bool(
-            trained.model
-        ):
+        other_segmenter = bool(given["model"]) != bool(trained.model)
+        if other_segmenter or given.keys() & {"masks", "method", "floor"}:
             inherited = inherited - extractor.SEGMENTING
         if given.keys() & {"roi", "roi_polygon"}:
             inherited = inherited - {"roi", "roi_polygon"}
@@ -181,15 +184,15 @@ def find_features(features: Sequence[Feature], schema: TableSchema) -> list[str 
     """The table's column for each feature; None for one that it may and does lack."""
     keys = {name_key(column.name) for column in schema.columns}
     numbers = {column.name for column in schema.columns if column.holds_numbers}
+    found: list[str | None] = []
     try:
-        found = [
-            feature.name
-            if feature.name in numbers
-            else find_column(schema, feature.name, numeric=True)
-            if feature.required or name_key(feature.name) in keys
-            else None
-            for feature in features
-        ]
+        for feature in features:
+            if feature.name in numbers:
+                found.append(feature.name)
+            elif feature.required or name_key(feature.name) in keys:
+                found.append(find_column(schema, feature.name, numeric=True))
+            else:
+                found.append(None)
     except BadInput as error:
         required = quoted([feature.name for feature in features if feature.required])
         raise BadInput(f"The model reads {required}. {error}") from None

@@ -73,7 +73,7 @@ def flag_columns(
         pl.select(pl.concat_str(before, after, separator=gap, ignore_nulls=True))
         .to_series()
         .replace("", None)
-        for before, after, gap in zip(earlier, ours, "; ", strict=True)
+        for before, after, gap in zip(earlier, ours, (";", " "), strict=True)
     ]
 
 
@@ -82,4 +82,6 @@ def flag_warnings(flags: Sequence[Flag]) -> list[str]:
         f"In {listed_rows(np.flatnonzero(flag.rows))}: {flag.reason}"
         for flag in flags[:LISTED_FLAGS]
     ]
-    return lines + ["The column 'reason' has more."] * (len(flags) > LISTED_FLAGS)
+    if len(flags) > LISTED_FLAGS:
+        lines.append("The column 'reason' has more.")
+    return lines

@@ -13,8 +13,8 @@ from cropline.methods.growth.names import HEADLINE, MAX_LEVELS
 from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import listed_rows, quoted
-from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.kinds import Feature, Flag, ModelNeeds, Predicted
+from cropline.processes.predict.kinds import Feature, Flag, KnownStages, ModelNeeds, Predicted
+from cropline.processes.sources import ModelInput
 
 if TYPE_CHECKING:
     from cropline.methods.growth.model import GrowthModel
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 UNSEEN = "No training plant had this stage and level, so the interval is wider."
 
 
-def needs(inputs: PredictInputs, columns: Sequence[str]) -> ModelNeeds:
-    meta = inputs.model.described.checked_meta(KIND, GrowthMeta)
-    classifies = _stage_column(inputs, meta, columns) is None
+def needs(model: ModelInput, columns: Sequence[str], known: KnownStages) -> ModelNeeds:
+    meta = model.described.checked_meta(KIND, GrowthMeta)
+    classifies = _stage_column(known, meta, columns) is None
     features = [
         Feature(c.name, c.low, c.high, c.logged, required=classifies or c.name in meta.predictors)
         for c in meta.columns
@@ -39,13 +39,13 @@ def load(stored: StoredModel) -> tuple[GrowthMeta, "GrowthModel"]:
 
 
 def predict(
-    inputs: PredictInputs,
     loaded: tuple[GrowthMeta, "GrowthModel"],
     table: PreparedTable,
     values: np.ndarray,
+    known: KnownStages,
 ) -> Predicted:
     meta, model = loaded
-    column = _stage_column(inputs, meta, table.frame.columns)
+    column = _stage_column(known, meta, table.frame.columns)
     stages = _codes(table, column, meta) if column else np.full(len(values), -1)
     found = model.predict(values, stages)
     estimate, answered = found.estimate, np.isfinite(found.estimate.median)
@@ -59,15 +59,15 @@ def predict(
         pl.Series("lower", estimate.lower),
         pl.Series("upper", estimate.upper),
         pl.Series("mean", estimate.mean),
-        labels("level", range(1, MAX_LEVELS + 1), found.level),
     ]
     if meta.stage_column:
         shares = np.where(answered, found.probabilities.T, np.nan)
-        columns[-1:-1] = [
+        columns += [
             labels("stage", meta.stages, found.stage),
             labels("stage_source", ["given", "predicted"], stages < 0),
             *(pl.Series(f"p_{name}", p) for name, p in zip(meta.stages, shares, strict=True)),
         ]
+    columns.append(labels("level", range(1, MAX_LEVELS + 1), found.level))
     used = np.repeat((stages < 0)[:, None], len(model.columns), axis=1)
     used[:, model.predictors] = True
     validated_as = HEADLINE if (stages < 0).any() else "mixed_true_stage"
@@ -81,14 +81,14 @@ def predict(
     return Predicted(columns, method, flags, summary, used, meta.beats_mean.get(validated_as))
 
 
-def _stage_column(inputs: PredictInputs, meta: GrowthMeta, columns: Sequence[str]) -> str | None:
+def _stage_column(known: KnownStages, meta: GrowthMeta, columns: Sequence[str]) -> str | None:
     """The table's column of known stages: the one named, or else the one that training had."""
-    if inputs.predict_stage or meta.stage_column is None:
+    if known.ignored or meta.stage_column is None:
         return None
-    wanted = inputs.stage or meta.stage_column
+    wanted = known.column or meta.stage_column
     alike = (name for name in columns if name_key(name) == name_key(wanted))
     found = wanted if wanted in columns else next(alike, None)
-    if inputs.stage and found is None:
+    if known.column and found is None:
         raise BadInput(f"'stage': Column '{wanted}' is missing; there are {quoted(columns)}.")
     return found
 

@@ -6,7 +6,7 @@ A kind is a module that is cheap to import, with the three functions of `Kind`, 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 import polars as pl
@@ -17,9 +17,6 @@ from cropline.formats.models import StoredModel
 from cropline.methods.preparation.table import PreparedTable
 from cropline.processes.sources import ModelInput
 
-if TYPE_CHECKING:
-    from cropline.processes.predict.declaration import PredictInputs
-
 KINDS = {
     "growth": "cropline.processes.predict.growth",
     "phenology": "cropline.processes.predict.phenology",
@@ -27,8 +24,8 @@ KINDS = {
 }
 WITH_INTERVAL = "'lower' to 'upper' is a 95% interval, from the model's errors on held-out rows."
 NO_INTERVAL = "This model was stored without its held-out errors; train it again for an interval."
-KEPT_MODELS = 4  # in each process, so that a run of small jobs reads its model once
-KEPT_BYTES = 100_000_000
+CACHED_MODELS = 4  # in each process, so that a run of small jobs reads its model once
+CACHED_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,14 @@ class Feature:
     high: float
     positive: bool = False
     required: bool = True
+
+
+@dataclass(frozen=True)
+class KnownStages:
+    """What the sender says about the stages that the table gives."""
+
+    column: str | None  # None for the one that training had
+    ignored: bool  # every stage is to be predicted
 
 
 @dataclass(frozen=True)
@@ -76,16 +81,16 @@ def with_interval(estimates: np.ndarray, margin: float | None) -> tuple[dict[str
 
 
 class Kind(Protocol):
-    def needs(self, inputs: "PredictInputs", columns: Sequence[str]) -> ModelNeeds:
+    def needs(self, model: ModelInput, columns: Sequence[str], known: KnownStages) -> ModelNeeds:
         """From the model's checked meta and the table's column names. Runs in the API too."""
 
     def load(self, stored: StoredModel) -> Any:
         """Check the whole model, and give what `predict` needs of it."""
 
     def predict(
-        self, inputs: "PredictInputs", loaded: Any, table: PreparedTable, values: np.ndarray
+        self, loaded: Any, table: PreparedTable, values: np.ndarray, known: KnownStages
     ) -> Predicted:
-        """`values` are the table's rows of `Needs.features`, with NaN for an empty cell."""
+        """`values` are the table's rows of `ModelNeeds.features`, with NaN for an empty cell."""
 
 
 def kind_of(model: ModelInput) -> Kind:
@@ -108,9 +113,9 @@ def loaded(model: ModelInput) -> Any:
     if found is None:
         stored = model.load()
         found = kind_of(model).load(stored)
-        if sum(array.nbytes for array in stored.arrays.values()) > KEPT_BYTES:
+        if sum(array.nbytes for array in stored.arrays.values()) > CACHED_BYTES:
             return found
     _loaded[checksum] = found
-    if len(_loaded) > KEPT_MODELS:
+    if len(_loaded) > CACHED_MODELS:
         del _loaded[next(iter(_loaded))]
     return found

@@ -9,17 +9,18 @@ from cropline.formats.models import StoredModel
 from cropline.formats.regression_models import KIND, RegressionMeta, load_regression
 from cropline.methods.biplot.predictor import Predictor
 from cropline.methods.preparation.table import PreparedTable
-from cropline.processes.predict.declaration import PredictInputs
 from cropline.processes.predict.kinds import (
     Feature,
+    KnownStages,
     ModelNeeds,
     Predicted,
     with_interval,
 )
+from cropline.processes.sources import ModelInput
 
 
-def needs(inputs: PredictInputs, columns: Sequence[str]) -> ModelNeeds:
-    meta = inputs.model.described.checked_meta(KIND, RegressionMeta)
+def needs(model: ModelInput, columns: Sequence[str], known: KnownStages) -> ModelNeeds:
+    meta = model.described.checked_meta(KIND, RegressionMeta)
     ranges = zip(meta.features, meta.ranges, strict=True)
     return ModelNeeds(meta.target, [Feature(name, *ends) for name, ends in ranges])
 
@@ -29,10 +30,10 @@ def load(stored: StoredModel) -> tuple[RegressionMeta, Predictor]:
 
 
 def predict(
-    inputs: PredictInputs,
     loaded: tuple[RegressionMeta, Predictor],
     table: PreparedTable,
     values: np.ndarray,
+    known: KnownStages,
 ) -> Predicted:
     meta, model = loaded
     estimates, interval = with_interval(model.predict(values), meta.margin)

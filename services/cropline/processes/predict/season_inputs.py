@@ -7,9 +7,11 @@ from typing import Annotated
 from pydantic import Field
 
 from cropline.errors import BadInput
-from cropline.formats.phenology_models import KIND, PhenologyMeta
-from cropline.formats.phenology_recipes import Recipe
-from cropline.methods.phenology.features import GDD
+from cropline.formats.phenology_models import KIND
+from cropline.methods.phenology.field_days import FieldDays, follow_fields
+from cropline.methods.phenology.model import PhenologyMeta
+from cropline.methods.phenology.recipe import Recipe
+from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf
 from cropline.processes.common.headings import (
@@ -20,14 +22,13 @@ from cropline.processes.common.headings import (
     needed_column,
 )
 from cropline.processes.common.units import UnitNames
-from cropline.processes.common.weather.building import day_names, fixed_features
 from cropline.processes.common.weather.headings import (
     date_column,
     site_column,
     start_column,
 )
 from cropline.processes.common.weather.sources import WeatherSource, find_sources
-from cropline.processes.common.weather.units import TemperatureUnit
+from cropline.processes.common.weather.unit_input import TemperatureUnit
 from cropline.processes.declaration import FigureOutput, Model, TableOutput
 from cropline.processes.sources import ModelInput, TableInput, WeatherInput
 
@@ -45,7 +46,7 @@ SEASON_OUTPUTS = {
 
 
 @dataclass(frozen=True)
-class Season:
+class SeasonColumns:
     """Where each thing that the model needs is found. Names are columns of `fields`."""
 
     meta: PhenologyMeta
@@ -108,7 +109,7 @@ class SeasonInputs(Model):
         if stray := [name for name in names if getattr(self, name) is not None]:
             raise BadInput(f"{quoted(stray)} would need 'weather'.")
 
-    def season(self, model: ModelInput) -> Season:
+    def season_columns(self, model: ModelInput) -> SeasonColumns:
         meta = model.described.checked_meta(KIND, PhenologyMeta)
         recipe, fields = meta.recipe, self.fields
         if recipe is None:
@@ -118,9 +119,7 @@ class SeasonInputs(Model):
             )
         if not (self.weather and fields and fields.schema.rows):
             raise BadInput("Give 'fields' too: a table with a row for each field and its site.")
-        features = meta.features
-        if meta.method != "forest":
-            features = [*day_names(recipe), *([GDD] if meta.method == "thermal-time" else [])]
+        features = meta.features_read(recipe)
         sources = find_sources(recipe, self.weather, self.satellite, features)
         sites = [site_column(fields, "fields", recipe.site, sources[0].site)]
         sites += [s.site and named_column(fields.schema, s.site) for s in sources[1:]]
@@ -130,7 +129,7 @@ class SeasonInputs(Model):
                 start = date_column(fields, "fields", named or start)
         except BadInput as error:
             raise BadInput(f"The model sums from each field's own season start. {error}") from None
-        fixed = fixed_features(recipe, features)
+        fixed = recipe.fixed_features(features)
         try:
             columns = {name: needed_column(fields, "fields", name, numeric=True) for name in fixed}
         except BadInput as error:
@@ -141,7 +140,7 @@ class SeasonInputs(Model):
         variety = named_column(fields.schema, meta.dating.variety_column if meta.dating else None)
         variety = variety or next(iter(headed_columns(fields.schema, *CROP_VARIETIES)), None)
         fill_gaps = recipe.fill_gaps if self.fill_gaps is None else self.fill_gaps
-        return Season(
+        return SeasonColumns(
             meta,
             recipe,
             features,
@@ -152,4 +151,19 @@ class SeasonInputs(Model):
             sites,
             start,
             columns,
+        )
+
+    def field_days(self, columns: SeasonColumns, fields: PreparedTable) -> FieldDays:
+        return follow_fields(
+            columns.meta,
+            fields,
+            [source.load(columns.recipe) for source in columns.sources],
+            columns.field_id,
+            columns.sites,
+            start=columns.start,
+            variety=columns.variety,
+            fixed=columns.fixed,
+            as_of=self.as_of,
+            temperature_unit=self.temperature_unit,
+            fill_gaps=columns.fill_gaps,
         )

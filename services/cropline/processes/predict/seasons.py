@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cropline.formats.phenology_models import PhenologyMeta, PhenologyModel
+from cropline.methods.phenology.field_days import FieldDays
+from cropline.methods.phenology.field_stages import FieldStages, predict_stages
+from cropline.methods.phenology.model import PhenologyMeta, PhenologyModel
+from cropline.methods.phenology.stage_dates import at_new_sites, stage_dates
 from cropline.methods.phenology.stages import METHOD_NAMES, stage_labels
 from cropline.phrases import counted, quoted, with_and
 from cropline.processes.columns import renamed_apart
 from cropline.processes.common.answers import open_table
 from cropline.processes.common.verdicts import stored_without_skill
 from cropline.processes.predict.declaration import PredictInputs
-from cropline.processes.predict.field_days import FieldDays, field_days
-from cropline.processes.predict.field_stages import Fields, FieldStages
 from cropline.processes.predict.flags import flag_columns, value_flags
 from cropline.processes.predict.kinds import Flag, loaded
-from cropline.processes.predict.season_inputs import Season
-from cropline.processes.predict.stage_dates import at_new_sites, stage_dates
+from cropline.processes.predict.season_inputs import SeasonColumns
 from cropline.processes.steps import Context, Result
 from cropline.progress import within
 from cropline.reports.content import Report
@@ -36,21 +36,23 @@ OLD_MODEL = (
 
 
 def predict_seasons(inputs: PredictInputs, context: Context) -> Result:
-    season, given = inputs.season(inputs.model), open_table(inputs, "fields")
+    season, given = inputs.season_columns(inputs.model), open_table(inputs, "fields")
     model: PhenologyModel = loaded(inputs.model)
     meta, fields = model.meta, given.frame
-    days = field_days(inputs, season, given)
+    days = inputs.field_days(season, given)
     context.progress(0.1, "Predicting")
     looks_ahead = inputs.forecast and context.wants("stage_dates", "stage_curves", "report")
-    stages = Fields(model, season, days).stages(looks_ahead, within(context.progress, 0.3, 0.9))
-    ours = _daily_columns(inputs, model, season, days, stages)
-    made = pl.DataFrame({n: v for n, v in days.built.values.items() if n in season.features})
-    columns = [*ours, *renamed_apart(made, ours.columns)]
-    dates = stage_dates(model, days, stages, ours["outside_range"].to_numpy())
-    taken = [*dates.columns[1:], *(column.name for column in columns)]
+    stages = predict_stages(model, days, looks_ahead, within(context.progress, 0.3, 0.9))
+    daily = _daily_columns(inputs, model, season, days, stages)
+    made = pl.DataFrame({n: v for n, v in days.features.values.items() if n in season.features})
+    columns = [*daily, *renamed_apart(made, daily.columns)]
+    dates = stage_dates(model, days, stages, daily["outside_range"].to_numpy())
+    taken = [*dates.drop("row").columns, *(column.name for column in columns)]
     ids = pl.DataFrame(renamed_apart(fields[season.field_id], taken))
     others = renamed_apart(fields.drop(pl.selectors.by_name(season.field_id)), taken)
-    outputs: dict[str, Any] = {"stage_dates": pl.DataFrame([*ids[dates["row"]], *dates[:, 1:]])}
+    outputs: dict[str, Any] = {
+        "stage_dates": pl.DataFrame([*ids[dates["row"]], *dates.drop("row")])
+    }
     if context.wants("stage_curves", "report"):
         from cropline.reports.phenology.timelines import stage_timelines
 
@@ -59,15 +61,15 @@ def predict_seasons(inputs: PredictInputs, context: Context) -> Result:
         outputs["stage_curves"] = (
             stage_timelines(named, meta.target, last_days.max()) if dates.height else None
         )
-    latest = ours[days.lengths.cumsum()[days.lengths > 0] - 1]
+    latest = daily[days.lengths.cumsum()[days.lengths > 0] - 1]
     summary = {
         "model": inputs.model.model_kind,
         "method": meta.method,
         "target": meta.target,
         "n_fields": latest.height,
-        "n_rows": ours.height,
-        "n_outside_range": ours["outside_range"].sum(),
-        "n_filled": days.built.filled.height,
+        "n_rows": daily.height,
+        "n_outside_range": daily["outside_range"].sum(),
+        "n_filled": days.features.filled.height,
         "n_forecasts": dates["forecast"].sum(),
         "as_of": str(latest["date"].max()),
         "validation": meta.validation,
@@ -84,18 +86,19 @@ def predict_seasons(inputs: PredictInputs, context: Context) -> Result:
             f"Some dates of {quoted(unusual)} lie beyond what the model was trained on "
             "('outside_range'), and may be off by more than their intervals say."
         )
-    warnings += _forecast_warnings(days, stages) if looks_ahead else []
+    if looks_ahead:
+        warnings += _forecast_warnings(days, stages)
     return Result(summary, table, report, outputs, warnings, {"fill_gaps": season.fill_gaps})
 
 
 def _daily_columns(
     inputs: PredictInputs,
     model: PhenologyModel,
-    season: Season,
+    season: SeasonColumns,
     days: FieldDays,
     stages: FieldStages,
 ) -> pl.DataFrame:
-    known = days.built.values | {name: v[days.field] for name, v in days.fixed.items()}
+    known = days.features.values | {name: v[days.field] for name, v in days.fixed.items()}
     features = [each for each in inputs.needs.features if each.name in season.features]
     flags: list[Flag] = []
     outside = np.zeros(len(days.field), bool)

@@ -78,19 +78,21 @@ def _predict(
     given = PreparedTable("dataset" if inputs.dataset else "image_table", table, answers_of(inputs))
     values = inputs.values(given, names)
     with np.errstate(all="ignore"):  # absurd values give an empty, flagged prediction
-        predicted = kind_of(inputs.model).predict(inputs, loaded(inputs.model), given, values)
+        model = loaded(inputs.model)
+        predicted = kind_of(inputs.model).predict(model, given, values, inputs.known_stages)
     estimates = predicted.columns[0].to_numpy()
     answered = np.isfinite(estimates)
     flags, outside = value_flags(needs.features, values, predicted.used, answered)
     flags += [flag for flag in predicted.flags if flag.rows.any()]
+    row_numbers = pl.Series("input_row", np.arange(1, table.height + 1))
     ours = [
-        pl.Series("input_row", np.arange(1, table.height + 1)),
         *predicted.columns,
         pl.Series("outside_range", outside),
         *flag_columns(flags, table.height, earlier),
     ]
-    theirs = renamed_apart(table, [column.name for column in ours])
-    leading = int(table.columns[0] not in names)  # a table's first column usually names the row
+    theirs = renamed_apart(table, [column.name for column in (row_numbers, *ours)])
+    # A table's first column usually names the row, and so stays in front.
+    leading = 0 if table.columns[0] in names else 1
     if inputs.pots and "pot" in table.columns:
         leading = table.columns.index("pot") + 1
     summary = {
@@ -107,7 +109,7 @@ def _predict(
         findings = [stored_without_skill(needs.target), *findings[:2]]
     return Result(
         summary,
-        pl.DataFrame([ours[0], *theirs[:leading], *ours[1:], *theirs[leading:]]),
+        pl.DataFrame([row_numbers, *theirs[:leading], *ours, *theirs[leading:]]),
         Report(findings, ["flagged", "table", "gallery"], [predicted.method]),
         warnings=[*warnings, *given.notes, *flag_warnings(flags)],
     )
@@ -117,14 +119,10 @@ def _findings(needs: ModelNeeds, estimates: np.ndarray, summary: dict[str, Any])
     if not estimates.size:
         return ["No row could be predicted. The column 'reason' says why for each."]
     ends = dict.fromkeys(f"{end:.4g}" for end in (estimates.min(), estimates.max()))
-    findings = [
-        f"The estimate of {needs.target} is {' to '.join(ends)} {needs.unit or ''}".rstrip()
-        + (
-            f", in {estimates.size:,} of {summary['n_rows']:,} rows."
-            if summary["n_rows"] > 1
-            else "."
-        )
-    ]
+    estimate = f"The estimate of {needs.target} is {' to '.join(ends)} {needs.unit or ''}".rstrip()
+    if summary["n_rows"] > 1:
+        estimate += f", in {estimates.size:,} of {summary['n_rows']:,} rows"
+    findings = [f"{estimate}."]
     if rrmse := summary.get("validation_rrmse"):
         findings.append(f"On held-out plants, this model's typical error was {rrmse:.1%}.")
     if outside := summary["n_outside_range"]:

@@ -8,6 +8,10 @@ import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.formats.tables.usual_headings import DATES
+from cropline.methods.joining.keys import Join
+from cropline.methods.joining.matching import match_rows
+from cropline.methods.joining.mismatches import near_misses, sample_keys
+from cropline.methods.joining.result import unmatched_keys
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys, unnamed
@@ -16,11 +20,7 @@ from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import counted, quoted, shown
 from cropline.processes.common.answers import answers_of, open_table
 from cropline.processes.common.headings import headed_columns
-from cropline.processes.common.joining.keys import Join
-from cropline.processes.common.joining.matching import match_rows
-from cropline.processes.common.joining.mismatches import near_misses, sample_keys
-from cropline.processes.common.joining.result import lonely_keys
-from cropline.processes.common.joining.side import Side
+from cropline.processes.common.joining import join_side
 from cropline.processes.common.trial_headings import ENVIRONMENT_KINDS, PLANT_IDS, PLOT_IDS
 from cropline.processes.sources import TableInput
 from cropline.processes.trial_analysis.inputs import TrialInputs
@@ -127,13 +127,11 @@ class JoinedTables:
         wider = [*roles.environment, *roles.treatment]
         names = {n: self._in_book[n] for n in wider if n in self._own and n in self._in_book}
         names |= self._plot_keys(inputs, source, roles)
-        keys = [
-            (inputs.dataset.column(own), source.column(theirs)) for own, theirs in names.items()
-        ]
+        keys = list(names.items())
         self.book_keys = set(names.values())
         sides = (
-            Side("dataset", self.dataset.frame, inputs.dataset.schema),
-            Side("field_book", book.frame, source.schema),
+            join_side("dataset", self.dataset.frame, inputs.dataset.schema),
+            join_side("field_book", book.frame, source.schema),
         )
         if (
             headed_columns(source.schema, *DATES)
@@ -145,7 +143,7 @@ class JoinedTables:
                 "plot with 'reshape-table'."
             )
         match = match_rows(*sides, Join(keys, other_ids="ignore"), answers_of(inputs))
-        ours, theirs = (keys.unique(maintain_order=True) for keys in lonely_keys(match).values())
+        ours, theirs = (keys.unique(maintain_order=True) for keys in unmatched_keys(match).values())
         self.warnings += match.notes
         for lonely, where in ((ours, "the field book"), (theirs, "the table of plots")):
             if len(lonely):

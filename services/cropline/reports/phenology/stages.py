@@ -45,10 +45,9 @@ def errors_in_days(errors: pl.DataFrame, target: str, stored: str) -> Figure:
         for number, (method, name) in enumerate(METHOD_NAMES.items()):
             rows, label = own.filter(method=method), name.capitalize()
             places = stages["position"].search_sorted(rows["position"]).to_numpy()
-            style = {
-                "color": METHOD_COLOURS[number],
-                "label": label + " (stored)" * (method == stored),
-            }
+            if method == stored:
+                label += " (stored)"
+            style = {"color": METHOD_COLOURS[number], "label": label}
             if stages.height > MOST_BARS:
                 axes.plot(places, rows["mae"], marker="o", markersize=3, **style)
             else:

@@ -9,9 +9,9 @@ import polars as pl
 from cropline.errors import BadInput, about_input
 from cropline.formats.tables.schema import TableSchema, describe
 from cropline.formats.tables.usual_headings import DATES, SITES
-from cropline.formats.tables.weather import headings
 from cropline.limits import check_size
 from cropline.methods.phenology.units import in_celsius, rain_in_mm
+from cropline.methods.phenology.weather import headings
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.table import PreparedTable, as_floats
 from cropline.phrases import first_sentences

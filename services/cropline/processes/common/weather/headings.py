@@ -2,7 +2,7 @@
 
 from cropline.errors import BadInput, about_input
 from cropline.formats.tables.usual_headings import DATES, SITES
-from cropline.formats.tables.weather import headings
+from cropline.methods.phenology.weather import headings
 from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import require_numbers
@@ -14,7 +14,7 @@ STARTS = (
     "seasonstart",
     f"sown(on)?|(dateof)?(sowing|planting)|planted(on)?|({SOWING})date|date(of)?({SOWING})",
 )
-COUNTED = ("planted", "sown")  # whole numbers here are seeds, or an orchard's year
+MAY_BE_COUNTS = ("planted", "sown")  # whole numbers here are seeds, or an orchard's year
 
 
 def site_column(table: TableInput, role: str, *names: str | None) -> str | None:
@@ -29,7 +29,7 @@ def start_column(table: TableInput, role: str, otherwise: str = "") -> str | Non
     if name is None:
         return None
     column = table.column(name)
-    if column.type == "integer" and name_key(name) in COUNTED:
+    if column.type == "integer" and name_key(name) in MAY_BE_COUNTS:
         return None
     if not column.holds_dates:
         raise column.refusal(

@@ -1,12 +1,20 @@
-"""Which columns of the weather and satellite tables a recipe's features need. Loads no rows."""
+"""Which columns of the weather and satellite tables a recipe's features need."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import polars as pl
+
 from cropline.errors import BadInput
-from cropline.formats.phenology_recipes import Recipe, Record
-from cropline.formats.tables.weather.headings import is_headed_as_rain
+from cropline.formats.tables.cells import blanked
+from cropline.formats.tables.spellings import NO_VALUE
+from cropline.formats.tables.weather import ghcn
+from cropline.formats.tables.weather.stacking import FILE, IN_CELSIUS
 from cropline.methods.phenology.features import CHILL, DAY_LENGTH, Formula
+from cropline.methods.phenology.recipe import Recipe, TableColumns
+from cropline.methods.phenology.weather.headings import LATITUDE, fitting, is_headed_as_rain
+from cropline.methods.phenology.weather.table import WeatherTable
+from cropline.methods.preparation.ids import unnamed
 from cropline.phrases import quoted
 from cropline.processes.common.weather.headings import (
     clock_column,
@@ -31,10 +39,35 @@ class WeatherSource:
     columns: dict[str, str]  # the recipe's names, and the table's
     formulas: dict[str, Formula]
 
-    @property
-    def service(self) -> str | None:
-        """The weather service whose format the file had."""
-        return str(self.table.schema.read_as.get("service", "")) or None
+    def load(self, recipe: Recipe) -> WeatherTable:
+        """The rows, in only the columns that are needed."""
+        schema = self.table.schema
+        every = [column.name for column in schema.columns]
+        wanted = [self.site, *self.date, self.clock, *self.columns.values()]
+        if recipe.day_length:
+            wanted += fitting(every, LATITUDE)[:1]
+        wanted += [name for name in (FILE, IN_CELSIUS) if name in every]
+        frame = self.table.load([name for name in wanted if name])
+        for name in self.columns.values():
+            # A column with a typo stays text, and its "NA" cells must not count as typos too.
+            if (cells := frame.get_column(name)).dtype == pl.String:
+                is_absent = unnamed(cells).str.to_lowercase().is_in(list(NO_VALUE))
+                frame = frame.with_columns(blanked(cells, is_absent))
+        return WeatherTable(
+            self.role,
+            frame,
+            self.date,
+            self.columns,
+            self.formulas,
+            self.site,
+            self.clock,
+            file=FILE if FILE in every else None,
+            celsius_rows=IN_CELSIUS if frame.schema.get(IN_CELSIUS) == pl.Boolean else None,
+            name=self.table.name,
+            is_celsius=schema.read_as.get("temperature_unit") == "celsius",
+            from_service=bool(schema.read_as.get("service")),
+            from_noaa=schema.read_as.get("service") == ghcn.SERVICE,
+        )
 
 
 def find_sources(
@@ -42,23 +75,30 @@ def find_sources(
 ) -> list[WeatherSource]:
     """The tables that these features need, the weather always among them."""
     formulas = {name: formula for name, formula in recipe.formulas.items() if name in features}
-    seen = recipe.satellite.variables if recipe.satellite else []
-    from_space = {name: formula for name, formula in formulas.items() if formula.variable in seen}
-    others = {name: formula for name, formula in formulas.items() if name not in from_space}
+    imaged = recipe.satellite.variables if recipe.satellite else []
+    from_satellite = {
+        name: formula for name, formula in formulas.items() if formula.variable in imaged
+    }
+    others = {name: formula for name, formula in formulas.items() if name not in from_satellite}
     sources = [_source("weather", weather, recipe.weather, recipe, others)]
-    if from_space and recipe.satellite:
+    if from_satellite and recipe.satellite:
         if satellite is None:
-            raise BadInput(f"Give 'satellite' too, for {quoted(list(from_space))}.")
-        sources.append(_source("satellite", satellite, recipe.satellite, recipe, from_space))
+            raise BadInput(f"Give 'satellite' too, for {quoted(list(from_satellite))}.")
+        sources.append(_source("satellite", satellite, recipe.satellite, recipe, from_satellite))
     return sources
 
 
 def _source(
-    role: str, table: TableInput, record: Record, recipe: Recipe, formulas: dict[str, Formula]
+    role: str,
+    table: TableInput,
+    trained: TableColumns,
+    recipe: Recipe,
+    formulas: dict[str, Formula],
 ) -> WeatherSource:
     variables = dict.fromkeys(formula.variable for formula in formulas.values())
     of_temperature = {*recipe.temperatures.names, recipe.heat_variable}
-    of_temperature |= {CHILL} if recipe.chilling else set()
+    if recipe.chilling:
+        of_temperature.add(CHILL)
     columns: dict[str, str] = {}
     for name in variables:
         if name in of_temperature:
@@ -67,24 +107,23 @@ def _source(
             columns[name] = measured_column(table, role, _rain_column(table, name))
         elif not (recipe.day_length and name == DAY_LENGTH):
             columns[name] = measured_column(table, role, name)
-    dates = date_columns(table, role, record.date)
-    site = site_column(table, role, record.site, recipe.site)
+    dates = date_columns(table, role, trained.date)
+    site = site_column(table, role, trained.site, recipe.site)
     return WeatherSource(role, table, site, dates, clock_column(table, dates), columns, formulas)
 
 
 def _temperatures(table: TableInput, recipe: Recipe, wanted: str) -> dict[str, str]:
     """The columns that training had, or else those that another service heads as temperatures."""
-    names = recipe.temperatures
-    found = [variable_column(table, name) for name in (recipe.tmean, recipe.tmin, recipe.tmax)]
     if wanted in (recipe.tmin, recipe.tmax) and (own := variable_column(table, wanted)):
         return {wanted: measured_column(table, "weather", own)}
-    if not (found[0] or all(found[1:])):
-        found = temperature_columns(table)
-        if not recipe.tmean and all(found[1:]):
-            found[0] = None
-    elif not all(found[1:]):
-        found[1:] = None, None
-    pairs = zip(names.names, found, strict=True)
+    mean, low, high = (variable_column(table, n) for n in (recipe.tmean, recipe.tmin, recipe.tmax))
+    if not (mean or (low and high)):
+        mean, low, high = temperature_columns(table)
+        if low and high and not recipe.tmean:
+            mean = None
+    elif not (low and high):
+        low = high = None
+    pairs = zip(recipe.temperatures.names, (mean, low, high), strict=True)
     return {name: measured_column(table, "weather", column) for name, column in pairs if column}
 
 

@@ -78,11 +78,6 @@ class ColumnReading:
     mostly_numbers: bool = False  # in a column that stays text
 
 
-def check_size(name: str, rows: int, columns: int) -> None:
-    check_limit("max_table_columns", columns, f"Columns in '{name}'")
-    check_limit("max_table_cells", rows * columns, f"Cells (rows times columns) in '{name}'")
-
-
 def check_density(name: str, rows: int, columns: int, stored: int) -> None:
     """Refuse a huge table that is nearly all empty, since empty cells take memory too."""
     if rows * columns > max(SMALL_CELLS, 100 * stored):

@@ -1,9 +1,9 @@
 """Which columns hold the site, the date, the season's start and the temperatures, if not told."""
 
 from cropline.errors import BadInput, about_input
-from cropline.formats.tables.schema import name_key
 from cropline.formats.tables.usual_headings import DATES, SITES
-from cropline.formats.tables.weather import headings
+from cropline.methods.phenology.weather import headings
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import require_numbers
 from cropline.processes.common.headings import headed_column, named_column, needed_column
@@ -14,7 +14,7 @@ STARTS = (
     "seasonstart",
     f"sown(on)?|(dateof)?(sowing|planting)|planted(on)?|({SOWING})date|date(of)?({SOWING})",
 )
-COUNTED = ("planted", "sown")  # whole numbers here are seeds, or an orchard's year
+MAY_BE_COUNTS = ("planted", "sown")  # whole numbers here are seeds, or an orchard's year
 
 
 def site_column(table: TableInput, role: str, *names: str | None) -> str | None:
@@ -29,7 +29,7 @@ def start_column(table: TableInput, role: str, otherwise: str = "") -> str | Non
     if name is None:
         return None
     column = table.column(name)
-    if column.type == "integer" and name_key(name) in COUNTED:
+    if column.type == "integer" and name_key(name) in MAY_BE_COUNTS:
         return None
     if not column.holds_dates:
         raise column.refusal(

@@ -110,7 +110,7 @@ def from_sklearn_forest(model: Any) -> Trees:
 
 def from_sklearn_boosting(model: Any) -> Trees:
     """A fitted HistGradientBoosting model on numbers. A classifier's outputs are its logits."""
-    # scikit-learn offers these trees only through private attributes.
+    # scikit-learn offers these trees only through private attributes, so its version is capped.
     base = np.ravel(model._baseline_prediction)
     trees = [(k, tree.nodes) for stage in model._predictors for k, tree in enumerate(stage)]
     nodes = np.concatenate([nodes for _, nodes in trees])
@@ -143,22 +143,25 @@ def _add_leaves(
     value: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    """All rows go down a tree together: each node parts its rows in one loop with no branch."""
-    count, one, root = np.uint64(len(total)), np.uint64(1), 0
-    # A node's rows are a stretch of one of these lists, and its children's the same of the other.
+    """Add each row's leaves to `total`.
+
+    All rows go down a tree together, so that each node splits its rows in one loop with no branch.
+    """
+    n_rows, one, root = np.uint64(len(total)), np.uint64(1), 0
+    # A node's rows are a range of one of these two lists. It sorts them into the same range of the
+    # other list: those for its left child from the start, and those for its right from the end.
     lists = np.empty((2, len(total)), np.uint16)
-    waiting = np.empty((len(total) + 1, 4), np.uint64)  # node, list, start, end; none is empty
+    # The nodes that wait their turn, none of them empty: node, list, start and end of its range.
+    # Cells are written one by one, since numba is slow to compile the assignment of a whole row.
+    stack = np.empty((len(total) + 1, 4), np.uint64)
     for size in sizes:
-        lists[0] = np.arange(len(total))
-        waiting[0], top = (np.uint64(root), np.uint64(0), np.uint64(0), count), 1
+        for number in range(len(total)):
+            lists[0, number] = number
+        stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = root, 0, 0, n_rows
+        top = 1
         while top:
             top -= 1
-            node, side, start, end = (
-                waiting[top, 0],
-                waiting[top, 1],
-                waiting[top, 2],
-                waiting[top, 3],
-            )
+            node, side, start, end = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
             if feature[node] == LEAF:
                 for output in range(total.shape[1]):
                     for i in range(start, end):
@@ -173,6 +176,7 @@ def _add_leaves(
                 left += one - above
                 right -= above
             for child, first, last in ((0, start, left), (1, left, end)):
-                waiting[top] = (np.uint64(root + children[node, child]), other, first, last)
+                stack[top, 0], stack[top, 1] = root + children[node, child], other
+                stack[top, 2], stack[top, 3] = first, last
                 top += last > first
         root += size

@@ -1,14 +1,18 @@
 """Train the stage classifiers, and keep only their numbers."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.neighbors import kneighbors_graph
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import ThreadpoolController
 
 from cropline.errors import BadInput
 from cropline.methods.growth.classifier import (
@@ -18,6 +22,7 @@ from cropline.methods.growth.classifier import (
     FeatureTransform,
     Lle,
     Neighbours,
+    Net,
     Pca,
     Scaler,
     StageClassifier,
@@ -25,9 +30,10 @@ from cropline.methods.growth.classifier import (
     Voter,
 )
 from cropline.methods.growth.names import COORDINATES, ClassifierName, ReductionName
-from cropline.methods.growth.net import train_net
 from cropline.methods.trees import from_sklearn_forest
 
+HIDDEN_UNITS = 10
+NET_ITERATIONS = 300
 TREE_SPLITS = 20
 
 
@@ -89,7 +95,7 @@ def _train(
 ) -> Voter:
     match name:
         case "net":
-            return train_net(x, labels, classes, seed)
+            return _net(x, labels, classes, seed)
         case "svm":
             return _svm(x, labels, classes)
         case "knn":
@@ -97,6 +103,23 @@ def _train(
         case "tree":
             tree = DecisionTreeClassifier(max_leaf_nodes=TREE_SPLITS + 1, random_state=seed)
             return DecisionTree(from_sklearn_forest(tree.fit(x, labels)))
+
+
+# NumPy and SciPy each have BLAS threads, which take turns here and spin while they wait.
+@ThreadpoolController().wrap(limits=1)
+def _net(x: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Net:
+    net = MLPClassifier(
+        (HIDDEN_UNITS,), "tanh", solver="lbfgs", alpha=1, max_iter=NET_ITERATIONS, random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        net.fit(x, labels)
+    hidden_weights, output_weights = net.coefs_
+    hidden_bias, output_bias = net.intercepts_
+    if classes == 2:
+        # scikit-learn then has one output: the second class's logit, where the first's is 0.
+        output_weights = np.column_stack([np.zeros(HIDDEN_UNITS), output_weights])
+        output_bias = np.append(0, output_bias)
+    return Net(hidden_weights, hidden_bias, output_weights, output_bias)
 
 
 def _svm(x: np.ndarray, labels: np.ndarray, classes: int) -> Svm:

@@ -8,12 +8,12 @@ import numpy as np
 from cropline.formats.growth_meta import KIND, ClassifierMeta, GrowthMeta
 from cropline.formats.models import StoredModel, damaged
 from cropline.methods.growth.classifier import (
-    FARTHEST,
+    MAX_Z_SCORE,
     LLE_NEIGHBOURS,
     DecisionTree,
     FeatureTransform,
     Lle,
-    Neighbours,
+    Knn,
     Net,
     Pca,
     Scaler,
@@ -26,7 +26,8 @@ from cropline.methods.growth.model import GrowthModel, Levels
 from cropline.methods.growth.names import COORDINATES, MAX_LEVELS
 
 POSITIVE = float(np.finfo(float).tiny)
-MODERATE: dict[str, Any] = {"low": -FARTHEST, "high": FARTHEST}  # for what acts on standard scores
+# The limits of the arrays that hold standard scores or multiply them, so that nothing overflows.
+BOUNDS: dict[str, Any] = {"low": -MAX_Z_SCORE, "high": MAX_Z_SCORE}
 
 
 def store_growth_model(model: GrowthModel, meta: GrowthMeta) -> StoredModel:
@@ -102,15 +103,15 @@ def _scaler(stored: StoredModel, prefix: str, width: int) -> Scaler:
 
 def _reduction(stored: StoredModel, meta: ClassifierMeta) -> Pca | Lle:
     if meta.reduction == "pca":
-        return Pca(stored.array("reduction_loadings", (meta.reduced, COORDINATES), **MODERATE))
-    rows = stored.array("reduction_rows", (None, meta.reduced), **MODERATE)
+        return Pca(stored.array("reduction_loadings", (meta.reduced, COORDINATES), **BOUNDS))
+    rows = stored.array("reduction_rows", (None, meta.reduced), **BOUNDS)
     stored.require(len(rows) > LLE_NEIGHBOURS, "it has too few rows for LLE")
-    return Lle(rows, stored.array("reduction_coordinates", (len(rows), COORDINATES), **MODERATE))
+    return Lle(rows, stored.array("reduction_coordinates", (len(rows), COORDINATES), **BOUNDS))
 
 
 def _voter(stored: StoredModel, meta: ClassifierMeta, width: int, stages: int) -> Voter:
     def array(name: str, *shape: int | None) -> np.ndarray:
-        found = stored.array(f"voter_{name}", shape, **MODERATE)
+        found = stored.array(f"voter_{name}", shape, **BOUNDS)
         stored.require(found.size, f"array 'voter_{name}' is empty")
         return found
 
@@ -130,7 +131,7 @@ def _voter(stored: StoredModel, meta: ClassifierMeta, width: int, stages: int) -
         case "knn":
             rows = array("rows", None, width)
             labels = stored.array("voter_labels", (len(rows),), np.int64, low=0, high=stages - 1)
-            return Neighbours(rows, labels, stages)
+            return Knn(rows, labels, stages)
         case "tree":
             return _tree(stored, width, stages)
 

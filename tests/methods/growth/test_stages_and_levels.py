@@ -15,18 +15,19 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cropline.errors import BadInput
 from cropline.methods.growth import classifier_training as training
-from cropline.methods.growth import net
 from cropline.methods.growth.levels import fit_levels
 from cropline.methods.growth.model import lognormal_mixture
 from cropline.methods.growth.stage_comparison import stage_scores
 
 REFERENCES = {
+    "net": lambda: MLPClassifier(10, "tanh", solver="lbfgs", alpha=1, max_iter=300, random_state=0),
     "svm": lambda: SVC(kernel="poly", gamma="auto", coef0=1),
     "knn": lambda: KNeighborsClassifier(10, weights=lambda d: d**-2),
     "tree": lambda: DecisionTreeClassifier(max_leaf_nodes=21, random_state=0),
 }
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("stages", [[0, 1], [0, 1, 2, 3], [0, 2, 3]])
 @pytest.mark.parametrize("name", REFERENCES)
 def test_stored_numbers_predict_as_scikit_learn_does(name, stages):
@@ -42,18 +43,7 @@ def test_stored_numbers_predict_as_scikit_learn_does(name, stages):
         np.testing.assert_allclose(ours[:, stages], reference.predict_proba(features(new)), 0, 1e-9)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("classes", [3, 5])
-def test_the_net_follows_scikit_learns(classes, monkeypatch):
-    # After hundreds of steps, rounding alone parts two runs.
-    monkeypatch.setattr(net, "ITERATIONS", 40)
-    rng = np.random.default_rng(1)
-    labels = rng.integers(classes, size=150)
-    rows = rng.normal(size=(150, 4)) + labels[:, None] / 2
-    odds = net.train_net(rows, labels, classes, 0)(rows)
-    due = MLPClassifier(10, "tanh", solver="lbfgs", alpha=1, max_iter=40, random_state=0)
-    due = due.fit(rows, labels).predict_proba(rows)
-    np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), due, atol=1e-6)
+
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -61,7 +51,7 @@ def test_the_net_follows_scikit_learns(classes, monkeypatch):
 def test_levels_are_scikit_learns_mixture(count):
     z = np.sort(scale(np.random.default_rng(count).gamma(2, size=300)))
     slices = z.reshape(count, -1)
-    due = GaussianMixture(
+    expected = GaussianMixture(
         count,
         tol=1e-6,
         max_iter=500,
@@ -71,9 +61,9 @@ def test_levels_are_scikit_learns_mixture(count):
         precisions_init=1 / slices.var(axis=1)[:, None, None],
     ).fit(z[:, None])
     ours = fit_levels(z, np.zeros(300, int), 1, count)
-    np.testing.assert_allclose(ours.weights[0, :count], due.weights_)
-    np.testing.assert_allclose(ours.means[0, :count], due.means_.ravel())
-    np.testing.assert_allclose(ours.variances[0, :count], due.covariances_.ravel())
+    np.testing.assert_allclose(ours.weights[0, :count], expected.weights_)
+    np.testing.assert_allclose(ours.means[0, :count], expected.means_.ravel())
+    np.testing.assert_allclose(ours.variances[0, :count], expected.covariances_.ravel())
 
 
 def test_one_stage_in_training_is_always_predicted():
@@ -87,11 +77,11 @@ def test_lle_is_scikit_learns_and_ignores_repeated_rows():
     rng = np.random.default_rng(2)
     rows, new = rng.normal(size=(250, 5)) * [3, 2, 1, 0.3, 0.1], rng.normal(size=(20, 5))
     lle = training.fit_lle(np.r_[rows, np.repeat(rows[:3], 20, axis=0)], 0)
-    due = LocallyLinearEmbedding(n_neighbors=12, eigen_solver="dense").fit(rows)
-    signs = np.sign(due.embedding_[np.abs(due.embedding_).argmax(axis=0), [0, 1]])
-    np.testing.assert_allclose(lle(new), due.transform(new) * signs, atol=1e-6)
-    assert training.islands(lle) == 1
-    assert training.islands(training.fit_lle(np.r_[rows[:20], rows[:20] + 100], 0)) == 2
+    expected = LocallyLinearEmbedding(n_neighbors=12, eigen_solver="dense").fit(rows)
+    signs = np.sign(expected.embedding_[np.abs(expected.embedding_).argmax(axis=0), [0, 1]])
+    np.testing.assert_allclose(lle(new), expected.transform(new) * signs, atol=1e-6)
+    assert training.count_graph_components(lle) == 1
+    assert training.count_graph_components(training.fit_lle(np.r_[rows[:20], rows[:20] + 100], 0)) == 2
 
 
 def test_lle_takes_a_constant_column_and_refuses_too_few_distinct_rows():
@@ -103,14 +93,14 @@ def test_lle_takes_a_constant_column_and_refuses_too_few_distinct_rows():
 
 def test_a_reduction_keeps_the_other_traits_and_standardises_its_coordinates():
     rows = np.random.default_rng(3).gamma(2, size=(80, 6))
-    due = np.c_[scale(rows[:, :2]), scale(PCA(2).fit_transform(scale(rows[:, 2:])))]
-    np.testing.assert_allclose(training.fit_features(rows, "pca", 4, 0)(rows), due, atol=1e-9)
+    expected = np.c_[scale(rows[:, :2]), scale(PCA(2).fit_transform(scale(rows[:, 2:])))]
+    np.testing.assert_allclose(training.fit_features(rows, "pca", 4, 0)(rows), expected, atol=1e-9)
 
 
 def test_scores_by_their_standard_definitions():
     scores = stage_scores(np.array([0, 0, 0, 1, 1, 2]), np.array([0, 0, 1, 1, 1, 1]))
-    due = [4 / 6, (1 + 0.5 + 0) / 3, (0.8 + 2 / 3 + 0) / 3, 4 / 6, (24 - 14) / (36 - 14)]
-    assert list(scores.values()) == pytest.approx(due)
+    expected = [4 / 6, (1 + 0.5 + 0) / 3, (0.8 + 2 / 3 + 0) / 3, 4 / 6, (24 - 14) / (36 - 14)]
+    assert list(scores.values()) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("size", [1, 40])

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 
 LLE_NEIGHBOURS = 12
 LLE_RIDGE = 1e-3
-VOTERS = 10
-FARTHEST = 1e6  # standard deviations; keeps squares and cubes finite for absurd rows
+KNN_NEIGHBOURS = 10
+MAX_Z_SCORE = 1e6  # standard deviations; keeps squares and cubes finite for absurd rows
 BLOCK_ROWS = 1024  # bounds the kernel and neighbour arrays
 
 
 @dataclass(frozen=True)
 class Scaler:
+    """Turns each column into standard scores."""
+
     mean: np.ndarray
     scale: np.ndarray
 
@@ -29,12 +31,12 @@ class Scaler:
         return cls(rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return ((rows - self.mean) / self.scale).clip(-FARTHEST, FARTHEST)
+        return ((rows - self.mean) / self.scale).clip(-MAX_Z_SCORE, MAX_Z_SCORE)
 
 
 @dataclass(frozen=True)
-class Remembered:
-    """Training rows, searched by distance."""
+class NeighbourSearch:
+    """Training rows, among which the nearest to a new row can be found."""
 
     rows: np.ndarray
 
@@ -57,7 +59,9 @@ class Pca:
 
 
 @dataclass(frozen=True)
-class Lle(Remembered):
+class Lle(NeighbourSearch):
+    """A locally linear embedding: a new row is placed by its nearest training rows."""
+
     coordinates: np.ndarray
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
@@ -88,6 +92,8 @@ class FeatureTransform:
 
 @dataclass(frozen=True)
 class Net:
+    """A neural net with one hidden layer of tanh units."""
+
     hidden_weights: np.ndarray
     hidden_bias: np.ndarray
     output_weights: np.ndarray
@@ -101,7 +107,10 @@ class Net:
 
 @dataclass(frozen=True)
 class Svm:
-    """One contest for each pair of classes; a positive score is a vote for the first."""
+    """A support vector machine with a cubic kernel.
+
+    Each pair of classes has a score, and a positive one is a vote for the first of the pair.
+    """
 
     vectors: np.ndarray
     weights: np.ndarray  # vectors x pairs
@@ -111,18 +120,21 @@ class Svm:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         kernel = rows @ self.vectors.T / rows.shape[1] + 1
         first_wins = (kernel * kernel * kernel) @ self.weights + self.offsets > 0
-        ballots = np.eye(self.classes)
-        first, second = ballots[np.array(list(combinations(range(self.classes), 2))).T]
-        return ballots[(first_wins @ first + ~first_wins @ second).argmax(axis=1)]
+        one_hot = np.eye(self.classes)
+        first, second = np.array(list(combinations(range(self.classes), 2))).T
+        votes = first_wins @ one_hot[first] + ~first_wins @ one_hot[second]
+        return one_hot[votes.argmax(axis=1)]
 
 
 @dataclass(frozen=True)
-class Neighbours(Remembered):
+class Knn(NeighbourSearch):
+    """The nearest training rows vote, each by the inverse square of its distance."""
+
     labels: np.ndarray
     classes: int
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        distances, near = self.nearest(rows, VOTERS)
+        distances, near = self.nearest(rows, KNN_NEIGHBOURS)
         weights = np.maximum(distances, 1e-12) ** -2
         return np.einsum("nk,nkc->nc", weights, np.eye(self.classes)[self.labels[near]])
 
@@ -135,7 +147,7 @@ class DecisionTree:
         return self.tree.predict(rows)
 
 
-Voter = Net | Svm | Neighbours | DecisionTree  # each gives a weight to every class
+Voter = Net | Svm | Knn | DecisionTree  # each gives a weight to every class
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from cropline.methods.growth.classifier import (
     DecisionTree,
     FeatureTransform,
     Lle,
-    Neighbours,
+    Knn,
     Net,
     Pca,
     Scaler,
@@ -68,12 +68,13 @@ def fit_lle(rows: np.ndarray, seed: int) -> Lle:
         coordinates = model.fit_transform(distinct)
     except ValueError:  # the sparse solver cannot factor a matrix that is exactly singular
         coordinates = model.set_params(eigen_solver="dense").fit_transform(distinct)
+    # The sign of each coordinate is arbitrary, so its largest value is made positive.
     largest = coordinates[np.abs(coordinates).argmax(axis=0), range(COORDINATES)]
     return Lle(distinct, coordinates * np.sign(largest))
 
 
-def islands(lle: Lle) -> int:
-    """The pieces of the neighbour graph. With several, the coordinates only tell pieces apart."""
+def count_graph_components(lle: Lle) -> int:
+    """The separate pieces of the neighbour graph. With several, LLE only tells those apart."""
     return int(connected_components(kneighbors_graph(lle.rows, LLE_NEIGHBOURS), directed=False)[0])
 
 
@@ -99,7 +100,7 @@ def _train(
         case "svm":
             return _svm(x, labels, classes)
         case "knn":
-            return Neighbours(x, labels, classes)
+            return Knn(x, labels, classes)
         case "tree":
             tree = DecisionTreeClassifier(max_leaf_nodes=TREE_SPLITS + 1, random_state=seed)
             return DecisionTree(from_sklearn_forest(tree.fit(x, labels)))
@@ -124,10 +125,10 @@ def _net(x: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Net:
 
 def _svm(x: np.ndarray, labels: np.ndarray, classes: int) -> Svm:
     svm = SVC(C=1, kernel="poly", degree=3, gamma=1 / x.shape[1], coef0=1).fit(x, labels)
-    owner, dual = labels[svm.support_], svm.dual_coef_
+    vector_class, dual = labels[svm.support_], svm.dual_coef_
     weights = np.column_stack(
         [
-            dual[second - 1] * (owner == first) + dual[first] * (owner == second)
+            dual[second - 1] * (vector_class == first) + dual[first] * (vector_class == second)
             for first, second in combinations(range(classes), 2)
         ]
     )

@@ -9,7 +9,7 @@ from scipy import stats
 
 from cropline.errors import BadInput
 from cropline.methods.growth.classifier import Scaler
-from cropline.methods.growth.classifier_training import fit_lle, fit_pca, islands
+from cropline.methods.growth.classifier_training import fit_lle, fit_pca, count_graph_components
 from cropline.methods.growth.mixed import fit_mixed
 from cropline.methods.growth.names import COORDINATES, MAX_LEVELS
 from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
@@ -60,11 +60,12 @@ def dimension_table(
 
 
 def coefficient_table(settings: GrowthSettings, candidates: Sequence[DimensionFit]) -> pl.DataFrame:
-    def one(fitted: DimensionFit) -> pl.DataFrame:
-        fit = fitted.reml
-        terms = [n if n in settings.unlogged else f"ln({n})" for n in fitted.predictors]
+    tables = []
+    for candidate in candidates:
+        fit = candidate.reml
+        terms = [n if n in settings.unlogged else f"ln({n})" for n in candidate.predictors]
         columns = {
-            "dimension": pl.Series([fitted.dimension] * (len(terms) + 1), dtype=pl.String),
+            "dimension": pl.Series([candidate.dimension] * (len(terms) + 1), dtype=pl.String),
             "term": ["intercept", *terms],
             "estimate": fit.equation.coefficients,
             "standard_error": fit.standard_errors,
@@ -72,9 +73,8 @@ def coefficient_table(settings: GrowthSettings, candidates: Sequence[DimensionFi
             "t": fit.equation.coefficients / fit.standard_errors,
             "p": fit.p_values,
         }
-        return pl.DataFrame(columns)
-
-    return pl.concat(map(one, candidates))
+        tables.append(pl.DataFrame(columns))
+    return pl.concat(tables)
 
 
 def level_table(samples: GrowthSamples, fitted: DimensionFit) -> pl.DataFrame:
@@ -103,23 +103,29 @@ def embedding(
     x = Scaler.fit(x)(x)
     found, notes = {"pc": fit_pca(x)(x)}, []
     try:
-        lle = fit_lle(x[samples.thinned(CLASSIFIER_ROWS, settings.seed)], settings.seed)
+        lle = fit_lle(x[samples.stratified_sample(CLASSIFIER_ROWS, settings.seed)], settings.seed)
     except BadInput as error:
         notes.append(f"LLE was left out. {error}")
     else:
         found["lle"] = lle(x)
-        if (pieces := islands(lle)) > 1:
+        if (pieces := count_graph_components(lle)) > 1:
             notes.append(
                 f"The LLE neighbour graph falls into {pieces} separate pieces, so its coordinates "
                 "mostly say which piece a row is in. Prefer PCA or no reduction."
             )
-    return {f"{n}{k + 1}": xy[:, k] for n, xy in found.items() for k in range(COORDINATES)}, notes
+    columns = {}
+    for prefix, coordinates in found.items():
+        for axis in range(COORDINATES):
+            columns[f"{prefix}{axis + 1}"] = coordinates[:, axis]
+    return columns, notes
 
 
 def _icc_in_words(icc: float | None) -> str | None:
     if icc is None:
         return None
-    return "weak" if icc < WEAK_ICC else "strong" if icc > STRONG_ICC else "moderate"
+    if icc < WEAK_ICC:
+        return "weak"
+    return "strong" if icc > STRONG_ICC else "moderate"
 
 
 def _icc_given_stage(

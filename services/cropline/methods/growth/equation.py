@@ -18,7 +18,7 @@ class Equation:
 
     @cached_property
     def shrinkage(self) -> np.ndarray:
-        """How far each group's effect trusts the group's own rows, from 0 to 1."""
+        """For each group, the share of its mean residual that counts as its effect, from 0 to 1."""
         weight = self.group_sizes * self.group_variance
         return weight / (weight + self.residual_variance)
 
@@ -28,10 +28,10 @@ class Equation:
 
     def predict(self, x: np.ndarray, groups: np.ndarray | int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of a new observation. A group without rows has no effect."""
-        trust = self.shrinkage[groups]
+        shrinkage = self.shrinkage[groups]
         design = np.column_stack([np.ones(len(x)), x])
-        lever = design - np.expand_dims(trust, -1) * self.group_means[groups]
-        uncertainty = np.maximum(((lever @ self.covariance) * lever).sum(axis=1), 0)
+        contrast = design - np.expand_dims(shrinkage, -1) * self.group_means[groups]
+        uncertainty = np.maximum(((contrast @ self.covariance) * contrast).sum(axis=1), 0)
         return (
             design @ self.coefficients + self.group_effects[groups],
             self.residual_variance + self.effect_variances[groups] + uncertainty,

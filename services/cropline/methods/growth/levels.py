@@ -9,15 +9,18 @@ from sklearn.mixture import GaussianMixture
 from cropline.methods.growth.model import Levels
 from cropline.methods.growth.names import MAX_LEVELS
 
-LEAST_ROWS = 10  # in a level that BIC may choose
-FITTED_VALUES = 5000  # a larger stage is stood in for by this many of its quantiles
+MIN_LEVEL_ROWS = 10  # in a level that BIC may choose
+FITTED_VALUES = 5000  # the mixture of a larger stage is fitted to this many of its quantiles
 VARIANCE_FLOOR = 1e-4  # of the stage's variance; added to each level's
 
 
 def fit_levels(
     values: np.ndarray, stages: np.ndarray, n_stages: int, count: int | None = None
 ) -> Levels:
-    """`count` levels in each stage that has the values for them, or else as many as BIC prefers."""
+    """Fit a mixture to the values of each stage.
+
+    It has `count` levels if there are that many distinct values. Without `count`, BIC chooses.
+    """
     weights, means = np.zeros((2, n_stages, MAX_LEVELS))
     variances = np.ones_like(means)
     weights[:, 0] = 1
@@ -38,13 +41,14 @@ def _stage_mixture(ordered: np.ndarray, count: int | None) -> np.ndarray:
     if count:
         best = _mixture(z, min(count, distinct))
     else:
-        most = max(1, min(MAX_LEVELS, distinct, len(z) // LEAST_ROWS))
+        most = max(1, min(MAX_LEVELS, distinct, len(z) // MIN_LEVEL_ROWS))
         best = min((_mixture(z, k) for k in range(1, most + 1)), key=lambda m: _bic(m, z))
     weights, means, variances = best[:, np.argsort(best[1])]
     return np.array([weights, centre + spread * means, spread**2 * variances])
 
 
 def _mixture(z: np.ndarray, count: int) -> np.ndarray:
+    """Rows of weights, means and variances for sorted standard scores, starting from equal slices."""
     if count == 1:
         return np.array([[1.0], [0.0], [1.0]])
     if len(z) > FITTED_VALUES:
@@ -71,6 +75,6 @@ def _bic(mixture: np.ndarray, z: np.ndarray) -> float:
     weights, means, variances = mixture[:, :, None]
     count = len(weights)
     logs = np.log(weights) - (np.log(variances) + (z - means) ** 2 / variances) / 2
-    if count > 1 and np.bincount(logs.argmax(axis=0), minlength=count).min() < LEAST_ROWS:
+    if count > 1 and np.bincount(logs.argmax(axis=0), minlength=count).min() < MIN_LEVEL_ROWS:
         return np.inf
     return float(-2 * np.logaddexp.reduce(logs).sum() + (3 * count - 1) * np.log(len(z)))

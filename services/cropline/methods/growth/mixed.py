@@ -17,6 +17,7 @@ from cropline.methods.mixed.model import MixedModel, Solution
 from cropline.methods.mixed.search import scan_groups
 from cropline.methods.mixed.sums import GroupSums, Numbers
 
+# Steps in the two variance parameters, for derivatives by finite differences.
 STENCIL = np.array([[0, 0], [1, 0], [0, 1], [1, 1], [-1, 0], [0, -1], [-1, -1]])
 
 
@@ -73,7 +74,8 @@ class MixedFit:
 
     @property
     def parameters(self) -> int:
-        return self.model.n_fixed + 1 + self.is_mixed
+        variances = 2 if self.is_mixed else 1
+        return self.model.n_fixed + variances
 
     @property
     def aic(self) -> float:
@@ -97,10 +99,11 @@ class MixedFit:
         deviances = self.model.deviance(ratios[:, None], variances)
         squared_errors = variances[:, None] * self._unscaled_covariance(ratios).diagonal(0, 1, 2)
         # Both derivatives are per step, whose lengths cancel in the result.
-        aa, bb, both = deviances[1:4] - 2 * deviances[0] + deviances[4:]
-        ab = (both - aa - bb) / 2
+        along_first, along_second, along_both = deviances[1:4] - 2 * deviances[0] + deviances[4:]
+        across = (along_both - along_first - along_second) / 2
+        hessian = [[along_first, across], [across, along_second]]
         gradient = (squared_errors[1:3] - squared_errors[4:6]) / 2
-        spread = (gradient * np.linalg.lstsq([[aa, ab], [ab, bb]], gradient)[0]).sum(axis=0)
+        spread = (gradient * np.linalg.lstsq(hessian, gradient)[0]).sum(axis=0)
         return self.standard_errors**4 / spread
 
     @property
@@ -118,9 +121,21 @@ def fit_mixed(
     names: Sequence[str] | None = None,
     n_groups: int = 0,
 ) -> MixedFit:
-    """Fit y = b0 + x b + (effect of the row's group) + noise. Without groups, least squares.
+    """Fit y = b0 + x b + (the effect of the row's group) + noise.
 
-    `groups` are codes from 0. A code below `n_groups` may have no rows: it is a group not seen.
+    Parameters
+    ----------
+    x : The predictors, as rows by columns, without a column for the intercept.
+    y : The response of each row.
+    groups : Each row's group, as a code from 0. Without groups, the fit is by least squares.
+    reml : Whether to fit by restricted maximum likelihood. Use False to compare predictors by AIC.
+    names : The predictors' names, for the message that refuses collinear ones.
+    n_groups : The least number of groups. One that has no rows gets an effect of 0.
+
+    Returns
+    -------
+    The fit. Its `equation` holds the coefficients and predicts new rows. It also has
+    `standard_errors`, `p_values` (with Satterthwaite's degrees of freedom), `icc`, `aic` and `bic`.
     """
     groups = np.zeros(len(y), int) if groups is None else groups
     sums, centre = _centred_sums(x, y, groups, n_groups)
@@ -142,7 +157,7 @@ def fit_mixed(
 def _centred_sums(
     x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_groups: int
 ) -> tuple[GroupSums, np.ndarray]:
-    """Of the columns [1, x, y], and what was subtracted from those."""
+    """The group sums of the centred columns [1, x, y], and what was subtracted from each column."""
     columns = np.empty((len(y), x.shape[1] + 2))
     columns[:, 0], columns[:, 1:-1], columns[:, -1] = 1, x, y
     first = np.append(0, columns[0, 1:])
@@ -153,7 +168,10 @@ def _centred_sums(
 
 
 def _floor_residual(sums: GroupSums) -> None:
-    """An exact fit would leave rounding noise, perhaps negative, inside a logarithm."""
+    """Keep the residual sum of squares positive, in place.
+
+    An exact fit would leave rounding noise, perhaps negative, inside a logarithm.
+    """
     within = sums.within
     kept = independent_in(within[:-1, :-1])
     shared = within[kept, -1]

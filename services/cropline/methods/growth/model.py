@@ -43,18 +43,44 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Prediction:
-    """A row that lacks a usable value has NaN in its estimate and its probabilities."""
+    """What a growth model says of each row. One that lacks a usable value gets NaN.
+
+    Attributes
+    ----------
+    estimate : The `median`, the `mean`, and the `lower` and `upper` ends of the 95% interval, in
+        the target's unit.
+    probabilities : The probability of each stage, as rows by stages.
+    stage : The likeliest stage, as a position in the model's `stages`.
+    level : The level within that stage, from 0.
+    unseen : True where no training row had this stage and level.
+    """
 
     estimate: Estimate
     probabilities: np.ndarray
-    stage: np.ndarray  # the likeliest, as an index
+    stage: np.ndarray
     level: np.ndarray
-    unseen: np.ndarray  # no training row had this stage and level
+    unseen: np.ndarray
 
 
 @dataclass(frozen=True)
 class GrowthModel:
-    """`predictors`, `dimension` and `stage_features` are positions in `columns`."""
+    """A trained model, as `train` gives it. `predict(values, stages=None)` gives a `Prediction`.
+
+    `values` has a row for each plant and a column for each of `columns`, not logged. `stages` gives
+    any known stage as a position in the model's `stages`, with -1 where it is to be recognised.
+
+    Attributes
+    ----------
+    columns : The names of the traits that the model takes, in order.
+    logged : For each column, whether the model takes its logarithm.
+    stages : The names of the growth stages.
+    predictors, stage_features : The positions in `columns` of the traits that the equation and
+        the classifier use.
+    dimension : The position of the trait that forms the levels, or None.
+    classifier : What recognises the stage. None if there is only one.
+    levels : Each stage's Gaussian mixture over the dimension.
+    equation : The mixed model of the target's logarithm.
+    """
 
     columns: Sequence[str]
     logged: np.ndarray
@@ -62,7 +88,7 @@ class GrowthModel:
     predictors: list[int]
     dimension: int | None
     stage_features: list[int]
-    classifier: StageClassifier | None  # None with one stage
+    classifier: StageClassifier | None
     levels: Levels
     equation: Equation
 
@@ -104,7 +130,9 @@ def lognormal_mixture(weights: np.ndarray, means: np.ndarray, variances: np.ndar
     """Each row is a mixture of normal distributions on the log scale, one in each column."""
     spreads = np.sqrt(variances)
     # The upper end is the lower end of the mirror image.
-    ends = _lower_end(*map(np.concatenate, ((weights, weights), (means, -means), (spreads,) * 2)))
+    ends = _lower_end(
+        np.vstack([weights, weights]), np.vstack([means, -means]), np.vstack([spreads, spreads])
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         return Estimate(
             median=np.exp((weights * means).sum(axis=1)),
@@ -115,9 +143,13 @@ def lognormal_mixture(weights: np.ndarray, means: np.ndarray, variances: np.ndar
 
 
 def _lower_end(weights: np.ndarray, means: np.ndarray, spreads: np.ndarray) -> np.ndarray:
-    """Newton's method, held between the components' own ends. Each row stops by itself."""
-    own = means - Z * spreads
-    low, high, end = own.min(axis=1), own.max(axis=1), (weights * own).sum(axis=1)
+    """The quantile at TAIL of each row's mixture.
+
+    Newton's method finds it, with bisection where a step would leave the known bounds. A row that
+    has converged stays as it is, so that its result does not depend on the other rows.
+    """
+    quantiles = means - Z * spreads
+    low, high, end = quantiles.min(axis=1), quantiles.max(axis=1), (weights * quantiles).sum(axis=1)
     for _ in range(60):
         z = (end[:, None] - means) / spreads
         excess = (weights * ndtr(z)).sum(axis=1) - TAIL

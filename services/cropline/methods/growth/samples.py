@@ -13,16 +13,36 @@ from cropline.methods.growth.names import MAX_STAGES, ClassifierName, ReductionN
 from cropline.methods.preparation.complete_rows import CompleteRows
 from cropline.methods.preparation.labels import Labels
 from cropline.phrases import counted
+import math
 
 ONLY_STAGE = "all"
 
 
 @dataclass(frozen=True)
 class GrowthSettings:
+    """The columns that a growth model uses, and how it is trained.
+
+    Attributes
+    ----------
+    target : The column to predict, such as fresh weight. Its values must be above 0.
+    predictors : The traits in the equation.
+    dimensions : The traits that may split a stage into levels, usually fractal dimensions.
+    dimension : The one that does. By default, the one of `dimensions` with the lowest AIC.
+    stage_features : The traits from which the stage is recognised.
+    unlogged : The predictors and dimensions to use as they are. The others are logged.
+    classifier : "net", "svm", "knn" or "tree".
+    reduction : "pca" or "lle" to give the classifier two coordinates in place of the dimensions,
+        or else "none".
+    n_levels : The levels in each stage, from 1 to 3. By default BIC chooses.
+    n_predictors : If given, only this many predictors are kept: those most correlated with the
+        target.
+    seed : The seed of every random choice.
+    """
+
     target: str
     predictors: Sequence[str]
     dimensions: Sequence[str] = ()
-    dimension: str | None = None  # None: the one of `dimensions` with the lowest AIC
+    dimension: str | None = None
     stage_features: Sequence[str] = ()
     unlogged: Sequence[str] = ()
     classifier: ClassifierName = "net"
@@ -53,7 +73,7 @@ class GrowthSettings:
 @dataclass(frozen=True)
 class GrowthSamples:
     rows: np.ndarray  # positions in the table
-    values: np.ndarray  # of Settings.columns
+    values: np.ndarray  # of GrowthSettings.columns
     x: np.ndarray  # the same, logged where they should be
     y: np.ndarray  # the log of the target
     stages: np.ndarray  # positions in `stage_names`
@@ -64,32 +84,53 @@ class GrowthSamples:
 
     def take(self, picked: np.ndarray) -> Self:
         return replace(
-            self, **{n: getattr(self, n)[picked] for n in ("rows", "values", "x", "y", "stages")}
+            self,
+            rows=self.rows[picked],
+            values=self.values[picked],
+            x=self.x[picked],
+            y=self.y[picked],
+            stages=self.stages[picked],
         )
 
-    def thinned(self, most: int, seed: int) -> np.ndarray:
+    def stratified_sample(self, most: int, seed: int) -> np.ndarray:
         """The positions of about `most` rows, drawn from every stage in proportion."""
         if len(self) <= most:
             return np.arange(len(self))
         rng = np.random.default_rng(seed)
-        members = [np.flatnonzero(self.stages == stage) for stage in np.unique(self.stages)]
-        drawn = [rng.permutation(rows)[: -(-len(rows) * most // len(self))] for rows in members]
+        drawn = []
+        for stage in np.unique(self.stages):
+            members = np.flatnonzero(self.stages == stage)
+            count = math.ceil(len(members) * most / len(self))
+            drawn.append(rng.permutation(members)[:count])
         return np.sort(np.concatenate(drawn))
 
 
 def growth_samples(
-    found: CompleteRows, settings: GrowthSettings, stages: Labels | None = None
+    complete: CompleteRows, settings: GrowthSettings, stages: Labels | None = None
 ) -> GrowthSamples:
-    """`found` holds the target and `settings.columns`, and `stages` those rows' stages."""
-    assert found.target is not None
-    if not found.rows.size:
+    """Take the logarithms of a table's rows, and put their stages in order.
+
+    Parameters
+    ----------
+    complete : The target and `settings.columns` in the rows that have them all, from
+        `cropline.methods.preparation.complete_rows`.
+    settings : The columns, and which of them are logged.
+    stages : The growth stage of each of those rows. Without it, all rows are one stage.
+
+    Returns
+    -------
+    The samples, for `train` and `predict_held_out`. A value of 0 or less in a logged column raises
+    `BadInput`, which names its row.
+    """
+    assert complete.target is not None
+    if not complete.rows.size:
         raise BadInput("No row has a value in every column used. Fill them in, or use fewer.")
-    values, logged = np.c_[found.target, found.values], np.r_[True, settings.logged]
-    _refuse_non_positive(values, logged, [settings.target, *settings.columns], found.rows)
+    values, logged = np.c_[complete.target, complete.values], np.r_[True, settings.logged]
+    _refuse_non_positive(values, logged, [settings.target, *settings.columns], complete.rows)
     logs = take_logs(values, logged)
     stages = stages or Labels("", [ONLY_STAGE], np.zeros(len(values), np.int64))
     codes, names = _code_stages(stages, logs[:, 0])
-    return GrowthSamples(found.rows, found.values, logs[:, 1:], logs[:, 0], codes, names)
+    return GrowthSamples(complete.rows, complete.values, logs[:, 1:], logs[:, 0], codes, names)
 
 
 def take_logs(values: np.ndarray, logged: np.ndarray) -> np.ndarray:

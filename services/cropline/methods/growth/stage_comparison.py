@@ -15,7 +15,7 @@ from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
 from cropline.progress import Progress, silent
 
 COMPARED_ROWS = 2000
-NOT_FITTED = -1
+NOT_FITTED = -1  # in place of a predicted stage
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,32 @@ def feature_sets(settings: GrowthSettings) -> list[FeatureSet]:
 
 
 def classify_held_out(
-    samples: GrowthSamples, settings: GrowthSettings, held: np.ndarray, progress: Progress = silent
+    samples: GrowthSamples,
+    settings: GrowthSettings,
+    held: np.ndarray,
+    known: np.ndarray | None = None,
+    progress: Progress = silent,
 ) -> np.ndarray:
-    """The predicted stages, as held-out rows x feature sets x classifiers."""
+    """The predicted stages, as held-out rows x feature sets x classifiers.
+
+    `known` is what the model's own classifier predicts for these rows when it is trained on the
+    others. If it is given, that classifier is not trained again.
+    """
     sets, seed, n_stages = feature_sets(settings), settings.seed, len(samples.stage_names)
+    traits, dimensions = settings.stage_columns()
     predicted = np.full((held.sum(), len(sets), len(CLASSIFIERS)), NOT_FITTED)
     for i, chosen in enumerate(sets):
         progress(i / len(sets))
         x = samples.x[:, settings.positions(chosen.columns)]
         try:
-            reduced = len(settings.stage_columns()[1])
-            features = fit_features(x[~held], chosen.reduction, reduced, seed)
-        except BadInput:  # too few distinct rows for LLE, which is only one of the rivals here
+            features = fit_features(x[~held], chosen.reduction, len(dimensions), seed)
+        except BadInput:  # too few distinct rows for LLE; the other sets can still be compared
             continue
+        is_own_set = chosen.columns == traits + dimensions and chosen.reduction == settings.reduction
         for j, name in enumerate(CLASSIFIERS):
+            if known is not None and is_own_set and name == settings.classifier:
+                predicted[:, i, j] = known
+                continue
             fitted = train_classifier(
                 name, features, x[~held], samples.stages[~held], n_stages, seed
             )
@@ -60,18 +72,22 @@ def classify_held_out(
     return predicted
 
 
+def compared_rows(samples: GrowthSamples, settings: GrowthSettings) -> np.ndarray:
+    """The positions of the samples on which the classifiers are compared."""
+    return samples.stratified_sample(COMPARED_ROWS, settings.seed)
+
+
 def comparison_table(
     sets: Sequence[FeatureSet], stages: np.ndarray, predicted: np.ndarray
 ) -> pl.DataFrame:
     """One row for each feature set and classifier that could be fitted in every fold."""
-    return pl.DataFrame(
-        {"features": chosen.name, "classifier": name, "n": len(stages)}
-        | stage_scores(stages, guess)
-        for (chosen, name), guess in zip(
-            product(sets, CLASSIFIERS), predicted.reshape(len(stages), -1).T, strict=True
-        )
-        if (guess != NOT_FITTED).all()
-    )
+    rows = []
+    for i, chosen in enumerate(sets):
+        for j, name in enumerate(CLASSIFIERS):
+            if (predicted[:, i, j] != NOT_FITTED).all():
+                scores = stage_scores(stages, predicted[:, i, j])
+                rows.append({"features": chosen.name, "classifier": name, "n": len(stages), **scores})
+    return pl.DataFrame(rows)
 
 
 def stage_scores(stages: np.ndarray, predicted: np.ndarray) -> dict[str, float]:

@@ -12,6 +12,8 @@ from cropline.methods.growth.model import GrowthModel, Levels, dimension_values,
 from cropline.methods.growth.names import MAX_LEVELS
 from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
 from cropline.methods.mixed.collinearity import independent_columns
+from collections.abc import Sequence
+from cropline.progress import Progress, silent
 
 CLASSIFIER_ROWS = 5000  # the time of the SVM and of LLE grows faster than the rows
 
@@ -29,13 +31,30 @@ class DimensionFit:
 
 
 def train(
-    samples: GrowthSamples, settings: GrowthSettings, *, lenient: bool = False
+    samples: GrowthSamples, settings: GrowthSettings, *, drop_collinear: bool = False
 ) -> tuple[GrowthModel, list[DimensionFit]]:
-    """The model, and the candidates that were tried for it, the chosen one first."""
+    """Train the stage classifier, the levels and the mixed model on all the given rows.
+
+    Parameters
+    ----------
+    samples : The weighed plants, from `growth_samples`.
+    settings : The settings with which the samples were made.
+    drop_collinear : Whether to leave out a predictor that is constant or follows from others.
+        Otherwise it raises `BadInput`.
+
+    Returns
+    -------
+    The `GrowthModel`, and the mixed model of each dimension that was tried, the chosen one first.
+
+    References
+    ----------
+    Ma, Wu, Shen, Duan and Liu (2021). ML-LME: a plant growth situation analysis model using the
+    hierarchical effect of fractal dimension. Mathematics 9(12), 1322. doi:10.3390/math9121322.
+    """
     names: list[str | None] = [settings.dimension]
     if settings.dimension is None and settings.dimensions:
         names = list(settings.dimensions)
-    tried = [fit_candidate(samples, settings, name, lenient=lenient) for name in names]
+    tried = [fit_dimension(samples, settings, name, drop_collinear=drop_collinear) for name in names]
     tried.sort(key=lambda candidate: candidate.ml.aic)
     best = tried[0]
     traits, dimensions = settings.stage_columns()
@@ -54,29 +73,42 @@ def train(
     return model, tried
 
 
-def fit_candidate(
+def fit_dimension(
     samples: GrowthSamples,
     settings: GrowthSettings,
     dimension: str | None,
     *,
-    lenient: bool = False,
+    drop_collinear: bool = False,
 ) -> DimensionFit:
-    """A column that is constant or follows from others is refused, or if `lenient` left out."""
+    """The levels of one dimension, and the mixed model that has them as its groups."""
     names = _strongest_predictors(samples, settings)
     if dimension is not None and dimension not in names:
         names.append(dimension)
-    if lenient:
+    if drop_collinear:
         names = [names[j] for j in independent_columns(samples.x[:, settings.positions(names)])]
     stages = samples.stages
     values = dimension_values(samples.values, _position(settings, dimension))
     levels = fit_levels(values, stages, len(samples.stage_names), settings.n_levels)
     groups = group_codes(stages, levels.assign(values, stages))
     x, n_groups = samples.x[:, settings.positions(names)], len(samples.stage_names) * MAX_LEVELS
-    ml, reml = (
-        fit_mixed(x, samples.y, groups, reml=reml, names=names, n_groups=n_groups)
-        for reml in (False, True)
-    )
+    ml = fit_mixed(x, samples.y, groups, reml=False, names=names, n_groups=n_groups)
+    reml = fit_mixed(x, samples.y, groups, reml=True, names=names, n_groups=n_groups)
     return DimensionFit(dimension, names, levels, groups, ml, reml)
+
+
+def fit_other_dimensions(
+    samples: GrowthSamples,
+    settings: GrowthSettings,
+    tried: Sequence[DimensionFit],
+    progress: Progress = silent,
+) -> list[DimensionFit]:
+    """The fits of the dimensions that `train` did not try, to compare with those that it did."""
+    fits = []
+    for done, name in enumerate(settings.dimensions):
+        progress(done / len(settings.dimensions))
+        if all(name != fit.dimension for fit in tried):
+            fits.append(fit_dimension(samples, settings, name, drop_collinear=True))
+    return fits
 
 
 def stage_terms(x: np.ndarray, stages: np.ndarray) -> np.ndarray:
@@ -87,6 +119,7 @@ def stage_terms(x: np.ndarray, stages: np.ndarray) -> np.ndarray:
 
 
 def with_stages(x: np.ndarray, stages: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """`x` with a column of 0 and 1 for each stage in `terms`."""
     return np.column_stack([x, stages[:, None] == terms])
 
 
@@ -106,7 +139,7 @@ def _strongest_predictors(samples: GrowthSamples, settings: GrowthSettings) -> l
 def _classifier(
     samples: GrowthSamples, settings: GrowthSettings, columns: list[int], dimensions: int
 ) -> StageClassifier:
-    used = samples.take(samples.thinned(CLASSIFIER_ROWS, settings.seed))
+    used = samples.take(samples.stratified_sample(CLASSIFIER_ROWS, settings.seed))
     rows = used.x[:, columns]
     features = fit_features(rows, settings.reduction, dimensions, settings.seed)
     return train_classifier(

@@ -24,10 +24,25 @@ class HeldOutEstimates:
     stage_unseen: np.ndarray
 
 
-def hold_out(
+def predict_held_out(
     samples: GrowthSamples, settings: GrowthSettings, held: np.ndarray
 ) -> HeldOutEstimates:
-    """Train on the rows where `held` is false, and predict the others."""
+    """Train on some rows, and predict the others with each of the four models that are compared.
+
+    They are plain regression, regression with the true stage, and the mixed model with the true
+    and with the predicted stage.
+
+    Parameters
+    ----------
+    samples : The weighed plants, from `growth_samples`.
+    settings : The settings with which the samples were made.
+    held : True for each sample that is held out and predicted.
+
+    Returns
+    -------
+    For the held-out rows: `estimates` in the target's unit, as rows by models by (median, lower end,
+    upper end); their `predicted_stages`; and `stage_unseen`, where training lacked the row's stage.
+    """
     training, test = samples.take(~held), samples.take(held)
     try:
         # A predictor may vary only in the held-out rows, which is no fault of the table.
@@ -43,15 +58,15 @@ def hold_out(
     unseen = ~np.isin(test.stages, training.stages)
     plain = fit_mixed(x, training.y).equation.predict(new)
     staged = staged_fit.equation.predict(with_stages(new, test.stages, terms))
-    guessed = model.predict(test.values)
+    from_traits = model.predict(test.values)
     estimates = [
         _lognormal(*plain),
         _lognormal(*np.where(unseen, plain, staged)),
         model.predict(test.values, test.stages).estimate,
-        guessed.estimate,
+        from_traits.estimate,
     ]
     stacked = np.array([[e.median, e.lower, e.upper] for e in estimates]).transpose(2, 0, 1)
-    return HeldOutEstimates(stacked, guessed.stage, unseen)
+    return HeldOutEstimates(stacked, from_traits.stage, unseen)
 
 
 def in_row_order(parts: Sequence[np.ndarray], folds: np.ndarray) -> np.ndarray:
@@ -59,7 +74,7 @@ def in_row_order(parts: Sequence[np.ndarray], folds: np.ndarray) -> np.ndarray:
     return np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
 
 
-def pooled(parts: Sequence[HeldOutEstimates], folds: np.ndarray) -> HeldOutEstimates:
+def pool_folds(parts: Sequence[HeldOutEstimates], folds: np.ndarray) -> HeldOutEstimates:
     return HeldOutEstimates(
         in_row_order([part.estimates for part in parts], folds),
         in_row_order([part.predicted_stages for part in parts], folds),

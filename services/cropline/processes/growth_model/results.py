@@ -16,13 +16,15 @@ from cropline.methods.growth.training import DimensionFit
 from cropline.methods.growth.validation import HeldOutEstimates, model_scores
 from cropline.processes.columns import renamed_apart
 from cropline.processes.growth_model import wording
-from cropline.processes.growth_model.declaration import GrowthModelInputs
+from cropline.processes.growth_model.inputs import GrowthInputs
 from cropline.processes.growth_model.study import GrowthStudy
 from cropline.processes.steps import Result
 
 
 @dataclass(frozen=True)
-class Described:
+class Diagnostics:
+    """What describes the models that were fitted to all rows."""
+
     dimensions: pl.DataFrame
     coefficients: pl.DataFrame
     coordinates: dict[str, np.ndarray]
@@ -30,20 +32,19 @@ class Described:
 
 
 def assemble(
-    inputs: GrowthModelInputs,
+    inputs: GrowthInputs,
     study: GrowthStudy,
     model: GrowthModel,
     chosen: DimensionFit,
-    described: Described,
+    all_rows: Diagnostics,
     held_out: HeldOutEstimates,
     classifiers: pl.DataFrame | None,
 ) -> Result:
     samples = study.samples
-    scores = model_scores(
-        samples.y, held_out, study.folds, study.units.codes if study.units else None
-    )
+    units = study.units.codes if study.units else None
+    scores = model_scores(samples.y, held_out, study.folds, units)
     headline = scores.row(list(MODELS).index(HEADLINE), named=True)
-    fitted = described.dimensions.filter("chosen").row(0, named=True)
+    fitted = all_rows.dimensions.filter("chosen").row(0, named=True)
     summary: dict[str, Any] = {
         "target": inputs.target,
         "headline": HEADLINE,
@@ -64,11 +65,11 @@ def assemble(
     outputs = {
         "model": store_growth_model(model, _meta(inputs, study, model, chosen, scores)),
         "predictions": _predictions(inputs, study, chosen, held_out),
-        "dimensions": described.dimensions,
-        "coefficients": described.coefficients,
+        "dimensions": all_rows.dimensions,
+        "coefficients": all_rows.coefficients,
         "levels": diagnostics.level_table(samples, chosen),
         "classifiers": classifiers,
-        "embedding": _embedding(study, described.coordinates) if described.coordinates else None,
+        "embedding": _embedding(study, all_rows.coordinates) if all_rows.coordinates else None,
     }
     if study.has_stages:
         summary["stage_scores"] = stage_scores(samples.stages, held_out.predicted_stages)
@@ -76,9 +77,9 @@ def assemble(
     return Result(
         summary,
         scores,
-        wording.report(study, summary, scores, described.dimensions),
+        wording.report(study, summary, scores, all_rows.dimensions),
         outputs,
-        [*study.notes, *wording.cautions(study, summary, held_out), *described.warnings],
+        [*study.notes, *wording.cautions(study, summary, held_out), *all_rows.warnings],
         {"dimension": chosen.dimension, "fold_group": study.fold_group},
     )
 
@@ -88,13 +89,13 @@ def _labels(study: GrowthStudy, stages: np.ndarray) -> pl.Series:
 
 
 def _predictions(
-    inputs: GrowthModelInputs, study: GrowthStudy, chosen: DimensionFit, held_out: HeldOutEstimates
+    inputs: GrowthInputs, study: GrowthStudy, chosen: DimensionFit, held_out: HeldOutEstimates
 ) -> pl.DataFrame:
     samples = study.samples
     medians, lowers, uppers = held_out.estimates.T
     residuals = diagnostics.residuals(samples, study.settings, chosen)
     given = inputs.dataset.load([inputs.target, *inputs.keep])[samples.rows]
-    ours = pl.DataFrame(
+    computed = pl.DataFrame(
         {
             "input_row": samples.rows + 1,
             "fold": study.folds + 1,
@@ -109,8 +110,8 @@ def _predictions(
             **{f"residual_{name}": values for name, values in residuals.items()},
         }
     )
-    kept = renamed_apart(pl.DataFrame([given.get_column(n) for n in inputs.keep]), ours.columns)
-    first, *rest = ours.get_columns()
+    kept = renamed_apart(pl.DataFrame([given.get_column(n) for n in inputs.keep]), computed.columns)
+    first, *rest = computed.get_columns()
     return pl.DataFrame([first, *kept, *rest])[np.argsort(samples.rows)]
 
 
@@ -123,13 +124,13 @@ def _dimension_column(study: GrowthStudy, chosen: DimensionFit) -> dict[str, np.
 
 def _embedding(study: GrowthStudy, coordinates: dict[str, np.ndarray]) -> pl.DataFrame:
     samples, names = study.samples, study.settings.dimensions
-    ours = {"input_row": samples.rows + 1, "stage": _labels(study, samples.stages), **coordinates}
+    computed = {"input_row": samples.rows + 1, "stage": _labels(study, samples.stages), **coordinates}
     values = pl.DataFrame(samples.values[:, study.settings.positions(names)], names, orient="row")
-    return pl.DataFrame(ours).hstack(renamed_apart(values, ours))[np.argsort(samples.rows)]
+    return pl.DataFrame(computed).hstack(renamed_apart(values, computed))[np.argsort(samples.rows)]
 
 
 def _meta(
-    inputs: GrowthModelInputs,
+    inputs: GrowthInputs,
     study: GrowthStudy,
     model: GrowthModel,
     chosen: DimensionFit,

@@ -16,7 +16,7 @@ from cropline.processes.common.answers import open_table
 from cropline.processes.common.headings import VARIETIES, named_column
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.units import unit_columns
-from cropline.processes.growth_model.declaration import GrowthModelInputs
+from cropline.processes.growth_model.inputs import GrowthInputs
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class GrowthStudy:
     notes: list[Note]
 
     @classmethod
-    def of(cls, inputs: GrowthModelInputs) -> Self:
+    def of(cls, inputs: GrowthInputs) -> Self:
         settings = GrowthSettings(
             target=inputs.target,
             predictors=inputs.predictors or [],
@@ -49,11 +49,11 @@ class GrowthStudy:
         used = [*filter(None, [*roles, measured_by]), *settings.columns, *columns.names]
         table = open_table(inputs, "dataset", used)
         stages = [table.labels(inputs.stage)] if inputs.stage else []
-        found = complete_rows(
+        complete = complete_rows(
             table, settings.columns, inputs.target, labels=stages, max_loss=inputs.max_row_loss
         )
-        samples = growth_samples(found, settings, stages[0].take(found.rows) if stages else None)
-        units = validation_units(table, found, inputs.target, columns)
+        samples = growth_samples(complete, settings, stages[0].take(complete.rows) if stages else None)
+        units = validation_units(table, complete, inputs.target, columns)
         folds = make_folds(
             len(samples), units.codes if units else None, inputs.n_folds, inputs.seed
         )
@@ -63,10 +63,10 @@ class GrowthStudy:
                 "Nothing in the table repeats, so rows were shuffled into folds. If several are "
                 "of one plant or variety, the error shown is too low: name it in 'fold_group'."
             )
-        extractors = extractor.extractors_in(table.frame, found.rows)
+        extractors = extractor.extractors_in(table.frame, complete.rows)
         for other in extractors[1:]:
             notes += extractor.compare_extractors(extractors[0], other, "Some rows' traits")
-        return cls(settings, samples, folds, units, next(iter(extractors), None), notes)
+        return cls(settings, samples, folds, units, extractors[0] if extractors else None, notes)
 
     @property
     def fold_group(self) -> str | None:

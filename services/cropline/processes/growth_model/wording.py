@@ -15,11 +15,9 @@ from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.growth_model.study import GrowthStudy
 from cropline.reports.content import Report
+from cropline.methods.growth.samples import GrowthSettings
 
-SHOWN = (
-    *("table", "fit_figure", "residual_figure", "stage_figure", "embedding_figure"),
-    *("dimensions", "level_figure", "levels", "coefficients"),
-)
+SHOWN = ("table", "fit_figure", "residual_figure", "stage_figure", "embedding_figure", "dimensions", "level_figure", "levels", "coefficients")
 CLASSIFIERS = {
     "net": "a neural net with 10 hidden units",
     "svm": "a support vector machine with a cubic kernel",
@@ -94,8 +92,7 @@ def _about_levels(summary: dict[str, Any], rrmse: dict[str, float]) -> list[str]
     verdict = "matter" if icc >= WEAK_ICC and after < 0.95 * before else "add little"
     return [
         f"The levels of {trait_in_words(summary['dimension'])} {verdict}: at a known stage the "
-        "error is "
-        f"{before:.1%} without them and {after:.1%} with them."
+        f"error is {before:.1%} without them and {after:.1%} with them."
     ]
 
 
@@ -123,14 +120,20 @@ def _method(study: GrowthStudy, summary: dict[str, Any]) -> list[str]:
         "classifier, levels and every choice of columns were refitted without each fold.",
     ]
     if study.has_stages:
-        reduced = f", the dimensions reduced by {settings.reduction.upper()}"
-        paragraphs.append(
-            f"The stage is predicted by {CLASSIFIERS[settings.classifier]}, from "
-            f"{', '.join(map(trait_in_words, settings.stage_features))}"
-            f"{reduced * (settings.reduction != 'none')}. "
-            "Estimate and interval then weigh every stage by its probability."
-            + f" Classifiers were compared on about {COMPARED_ROWS:,} rows."
-            * (rows > COMPARED_ROWS)
-            + f" The stored one learned from about {CLASSIFIER_ROWS:,}." * (rows > CLASSIFIER_ROWS)
-        )
+        paragraphs.append(_about_classifier(settings, rows))
     return paragraphs
+
+
+def _about_classifier(settings: GrowthSettings, rows: int) -> str:
+    features = ", ".join(map(trait_in_words, settings.stage_features))
+    if settings.reduction != "none":
+        features += f", the dimensions reduced by {settings.reduction.upper()}"
+    sentences = [
+        f"The stage is predicted by {CLASSIFIERS[settings.classifier]}, from {features}.",
+        "Estimate and interval then weigh every stage by its probability.",
+    ]
+    if rows > COMPARED_ROWS:
+        sentences.append(f"Classifiers were compared on about {COMPARED_ROWS:,} rows.")
+    if rows > CLASSIFIER_ROWS:
+        sentences.append(f"The stored one learned from about {CLASSIFIER_ROWS:,}.")
+    return " ".join(sentences)

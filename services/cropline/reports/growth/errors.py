@@ -8,28 +8,29 @@ from scipy.special import ndtri
 
 from cropline.methods.growth.names import HEADLINE, MODELS
 from cropline.reports.figures import INK, PALETTE, WIDTH, picture, shorten
-from cropline.reports.growth.stages import Staged
+from cropline.reports.growth.stages import StageColours
 
 MOST_QUANTILES = 1000
 
 
 @picture
-def fit(predictions: pl.DataFrame, scores: pl.DataFrame, label: str, staged: Staged) -> Figure:
+def fit(predictions: pl.DataFrame, scores: pl.DataFrame, label: str, stages: StageColours) -> Figure:
     models = ("regression", "mixed_true_stage", HEADLINE)
     rrmse, label = dict(scores.select("model", "rrmse").rows()), shorten(label, 30)
     observed = predictions["observed"].to_numpy()
     # One wild estimate must not squeeze the rest into a corner.
-    top = 1.04 * np.clip(predictions.select(models).to_numpy().max(), *observed.max() * np.r_[1, 2])
+    highest = predictions.select(models).to_numpy().max()
+    top = 1.04 * np.clip(highest, observed.max(), 2 * observed.max())
     figure = Figure((WIDTH, 4.3))
     figure.subplots_adjust(left=0.08, right=0.985, bottom=0.23, top=0.92, wspace=0.2)
     for axes, model in zip(figure.subplots(1, len(models)), models, strict=True):
         axes.plot([0, top], [0, top], color=INK, lw=0.8)
-        staged.scatter(axes, predictions[model].to_numpy(), observed)
+        stages.scatter(axes, predictions[model].to_numpy(), observed)
         axes.set(title=MODELS[model], xlabel=f"Predicted {label}", xlim=(0, top), ylim=(0, top))
         axes.text(0.04, 0.94, f"Typical error {rrmse[model]:.1%}", transform=axes.transAxes)
         axes.locator_params(nbins=5)
     figure.axes[0].set_ylabel(f"Observed {label}")
-    staged.legend(figure)
+    stages.legend(figure)
     return figure
 
 

@@ -25,6 +25,7 @@ from cropline.reports.figures import (
     picture,
     shorten,
 )
+import math
 
 MOST_POINTS = 5000
 MOST_LABELLED = 15  # stages whose cells still have room for a number
@@ -38,7 +39,7 @@ CLASSIFIER_WORDS = {
 
 
 @dataclass(frozen=True)
-class Staged:
+class StageColours:
     """Each row's stage, for colouring points."""
 
     codes: np.ndarray
@@ -73,7 +74,7 @@ def recognition(confusion: pl.DataFrame, classifiers: pl.DataFrame | None) -> Fi
     compared = classifiers is not None and classifiers.height > 0
     height = max(4.2, 0.18 * len(names) + 2)
     figure = Figure((WIDTH if compared else 6.5, height), layout="constrained")
-    axes = figure.add_subplot(1, 1 + compared, 1)
+    axes = figure.add_subplot(1, 2 if compared else 1, 1)
     shares = counts / counts.sum(axis=1, keepdims=True)
     _heat_map(axes, shares, counts if len(names) <= MOST_LABELLED else None, "{:,}", names, names)
     axes.set(title="Plants by stage", xlabel="Predicted stage", ylabel="True stage")
@@ -94,17 +95,18 @@ def recognition(confusion: pl.DataFrame, classifiers: pl.DataFrame | None) -> Fi
 
 @picture
 def embedding(
-    names: Sequence[str], values: np.ndarray, coordinates: pl.DataFrame, staged: Staged
+    names: Sequence[str], values: np.ndarray, coordinates: pl.DataFrame, stages: StageColours
 ) -> Figure:
     figure = Figure((WIDTH, 4.3))
     # Of many dimensions, the three that differ most between stages.
-    between = [np.bincount(staged.codes, column) / np.bincount(staged.codes) for column in values.T]
-    spread = np.array([means[staged.codes].std() for means in between])
-    shown = np.sort(np.argsort(-spread / np.maximum(values.std(axis=0), 1e-300), kind="stable")[:3])
+    between = [np.bincount(stages.codes, column) / np.bincount(stages.codes) for column in values.T]
+    spread = np.array([means[stages.codes].std() for means in between])
+    separation = spread / np.maximum(values.std(axis=0), 1e-300)
+    shown = np.sort(np.argsort(-separation, kind="stable")[:3])
     labels = {f"{a}label": shorten(names[j], LETTERS) for a, j in zip("xyz", shown, strict=False)}
     if len(shown) == 3:
         axes = figure.add_axes((0, 0.17, 0.28, 0.76), projection="3d")
-        staged.scatter(axes, *values[:, shown].T, depthshade=False)
+        stages.scatter(axes, *values[:, shown].T, depthshade=False)
         axes.tick_params(labelsize=SMALL)
         upright = cast(Any, axes).zaxis  # whose numbers may be long
         upright.set_tick_params(pad=7)
@@ -112,7 +114,7 @@ def embedding(
         upright.labelpad = 13
     else:
         axes = figure.add_axes((0.07, 0.22, 0.26, 0.7))
-        staged.scatter(axes, *values[:, shown].T)
+        stages.scatter(axes, *values[:, shown].T)
     axes.set(title="Dimensions", **labels)
     axes.locator_params(nbins=4)
     for left, prefix, title in (
@@ -121,34 +123,33 @@ def embedding(
     ):
         if f"{prefix}1" in coordinates.columns:
             axes = figure.add_axes((left, 0.22, 0.245, 0.7), title=title)
-            staged.scatter(axes, *(coordinates[f"{prefix}{k}"].to_numpy() for k in (1, 2)))
+            stages.scatter(axes, *(coordinates[f"{prefix}{k}"].to_numpy() for k in (1, 2)))
             axes.set(xlabel="Coordinate 1", ylabel="Coordinate 2")
             axes.locator_params(nbins=4)
-    staged.legend(figure)
+    stages.legend(figure)
     return figure
 
 
 @picture
-def levels(name: str, values: np.ndarray, mixtures: Levels, staged: Staged) -> Figure:
-    columns = min(len(staged.names), 4)
-    rows = -(-len(staged.names) // columns)
+def levels(name: str, values: np.ndarray, mixtures: Levels, stages: StageColours) -> Figure:
+    columns = min(len(stages.names), 4)
+    rows = math.ceil(len(stages.names) / columns)
     width, height = min(WIDTH, 5.5 * columns), 2.6 * rows + 0.4
     figure = Figure((width, height))
     margins = {"left": 0.65 / width, "bottom": 0.85 / height, "top": 1 - 0.3 / height}
     figure.subplots_adjust(right=0.99, hspace=0.5, **margins)
     edges = np.histogram_bin_edges(values, int(np.clip(2 * np.sqrt(len(values) / rows), 8, 50)))
     grid, curves = np.linspace(edges[0], edges[-1], 400), {}
-    for stage, title in enumerate(staged.names):
+    for stage, title in enumerate(stages.names):
         axes = figure.add_subplot(rows, columns, stage + 1, title=shorten(title, 24))
-        counts, _ = np.histogram(values[staged.codes == stage], edges)
+        counts, _ = np.histogram(values[stages.codes == stage], edges)
         axes.stairs(counts, edges, fill=True, color=MISSING)
         for level in np.flatnonzero(mixtures.weights[stage]):
             mean, variance = mixtures.means[stage, level], mixtures.variances[stage, level]
             density = np.exp(-((grid - mean) ** 2) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
             plants = mixtures.weights[stage, level] * counts.sum() * (edges[1] - edges[0])
-            (curves[f"Level {level + 1}"],) = axes.plot(
-                grid, plants * density, color=PALETTE[level]
-            )
+            [curve] = axes.plot(grid, plants * density, color=PALETTE[level])
+            curves[f"Level {level + 1}"] = curve
         axes.set(ylim=(0, 1.2 * counts.max()), xlabel=shorten(name, 30))
         axes.set_ylabel("" if stage % columns else "Plants")
         axes.locator_params(nbins=5)

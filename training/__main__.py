@@ -18,7 +18,7 @@ from training.scenes import Scene, Scenes
 
 STEPS = 72_000
 BATCH, CROP = 12, 96
-KEPT_SCENES, STEPS_PER_SCENE = 300, 2  # drawing a scene is dear, so each gives many crops
+KEPT_SCENES, STEPS_PER_SCENE = 300, 2  # drawing a scene is slow, so each gives many crops
 MUON_RATE, ADAM_RATE, WEIGHT_DECAY = 0.012, 0.004, 0.02
 WARM_UP = 100  # steps
 PLANT_WEIGHT = torch.tensor(1.3)  # overlap gains more from a doubtful pixel than it risks
@@ -31,15 +31,15 @@ def main() -> None:
     parser.add_argument("--hold-out", help="leave out the names that hold this, such as a season's")
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
+    arguments = parser.parse_args()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    torch.manual_seed(given.seed)
-    photographs = read_photographs(given.photographs)
-    if given.hold_out:
-        photographs = [each for each in photographs if given.hold_out not in each.name]
-    rng = np.random.default_rng(given.seed)
-    export(train(Scenes(rng, photographs), rng, given.steps), given.output)
+    torch.manual_seed(arguments.seed)
+    photographs = read_photographs(arguments.photographs)
+    if arguments.hold_out:
+        photographs = [each for each in photographs if arguments.hold_out not in each.name]
+    rng = np.random.default_rng(arguments.seed)
+    export(train(Scenes(rng, photographs), rng, arguments.steps), arguments.output)
 
 
 def train(scenes: Scenes, rng: Generator, steps: int) -> Net:
@@ -83,14 +83,14 @@ def batch_of(scenes: list[Scene], rng: Generator) -> tuple[Tensor, Tensor, Tenso
         scene, window = scenes[index], any_window(rng)
         if not scene.plant[window].any():  # one more try, since bare ground is soon learnt
             window = any_window(rng)
-        parts = [each[window] for each in (scene.colours, scene.plant, scene.weight)]
+        colours, plant, weight = scene.colours[window], scene.plant[window], scene.weight[window]
         if rng.random() < 0.5:
-            parts = [np.fliplr(part) for part in parts]
-        crops.append([parts[0], scene.ground, *parts[1:]])
-    colours, ground, plant, weight = (
+            colours, plant, weight = np.fliplr(colours), np.fliplr(plant), np.fliplr(weight)
+        crops.append((colours, scene.ground, plant, weight))
+    all_colours, grounds, plants, weights = (
         torch.from_numpy(np.array(each, np.float32)) for each in zip(*crops, strict=True)
     )
-    return colours.permute(0, 3, 1, 2), ground[..., None, None], plant, weight
+    return all_colours.permute(0, 3, 1, 2), grounds[..., None, None], plants, weights
 
 
 def any_window(rng: Generator) -> tuple[slice, slice]:

@@ -15,11 +15,8 @@ class Convolution(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
         super().__init__()
-        self.shape, self.stride, self.padding = (
-            (outputs, inputs, size, size),
-            stride,
-            (size - 1) // 2,
-        )
+        self.shape = outputs, inputs, size, size
+        self.stride, self.padding = stride, (size - 1) // 2
         self.matrix = nn.Parameter(nn.init.kaiming_uniform_(torch.empty(self.shape)).flatten(1))
         self.normalise = nn.BatchNorm2d(outputs)
 

@@ -55,7 +55,7 @@ class Props:
         self.layer.polygon(centre + (CORNERS * half_sides) @ self.axes, colour)
 
     def bar(self, centre: np.ndarray, axis: int, half_width: float, colour: np.ndarray) -> None:
-        """Right across the scene."""
+        """A bar that runs right across the scene."""
         self.box(centre, (half_width, 2 * SIDE) if axis else (2 * SIDE, half_width), colour)
 
     def tray(self) -> tuple[np.ndarray, float]:
@@ -107,7 +107,7 @@ class Props:
         )
 
     def pot(self, top: np.ndarray, size: float) -> None:
-        """From the side, in a carrier."""
+        """A pot in its carrier, seen from the side."""
         rng = self.rng
         colour = material(rng, PLASTICS)
         outline = size * np.array([[-1, 0], [1, 0], [0.75, 2], [-0.75, 2]])

@@ -182,7 +182,7 @@ class Scenes:
         return painting
 
     def closed_canopy(self) -> Painting:
-        """Half of them are ripe."""
+        """Leaves that hide nearly all of the soil. Half of these canopies are ripe."""
         rng = self.rng
         tissue = pick(rng, {"straw": 4, "yellow": 1, "green": 3, "glaucous": 1})
         if self.dense and tissue in STRESSED_TISSUES and rng.random() < 0.4:
@@ -211,7 +211,7 @@ class Scenes:
         return painting
 
     def _other_soil(self, painting: Painting) -> None:
-        """Peat, red earth, sand or clay."""
+        """Recolour the soil as peat, red earth, sand or clay."""
         rng = self.rng
         colour = colour_in(rng, (8, 48), (0.05, 0.55), (0.12, 0.75))
         painting.recolour(rng.uniform(0.5, 0.9) * (1 - painting.plant), colour)

@@ -10,12 +10,16 @@ import numpy as np
 import polars as pl
 
 from cropline.formats.png import encode_png
+from cropline_cli.examples.trays import tray
 
 TREATMENTS = {"control": 0.0, "drought": 1.0}
 
 
 def write_example(folder: Path, plants: int = 12, views: int = 2, seed: int = 0) -> Path:
-    """Write images/, masks/ and image_table.csv, for `plants` of each treatment."""
+    """Write images/, masks/ and image_table.csv, for `plants` of each treatment.
+
+    Also write generated_tray.png, a colour picture of a tray with one empty pot.
+    """
     rng, rows = np.random.default_rng(seed), []
     for part in ("images", "masks"):
         (folder / part).mkdir(parents=True, exist_ok=True)
@@ -29,6 +33,8 @@ def write_example(folder: Path, plants: int = 12, views: int = 2, seed: int = 0)
                 (folder / "masks" / name).write_bytes(encode_png(mask))
                 rows.append({"image": name, "plant": plant, "treatment": treatment})
     pl.DataFrame(rows).write_csv(folder / "image_table.csv")
+    pixels, _ = tray(seed, (3, 5), radius=46, empty=[(1, 2)], purple=[(3, 4)])
+    (folder / "generated_tray.png").write_bytes(encode_png(pixels))
     return folder
 
 

@@ -21,7 +21,7 @@ class Extractor(Meta):
 
     @property
     def all_settings(self) -> dict[str, Any]:
-        """Release 0.1.0 named no method for its default, which was the colour rule."""
+        """The settings with the method. Release 0.1.0 left out its default, the colour rule."""
         return self.settings if self.masks else {"method": "colour"} | self.settings
 
     @property

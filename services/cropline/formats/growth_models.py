@@ -8,12 +8,12 @@ import numpy as np
 from cropline.formats.growth_meta import KIND, ClassifierMeta, GrowthMeta
 from cropline.formats.models import StoredModel, damaged
 from cropline.methods.growth.classifier import (
-    MAX_Z_SCORE,
     LLE_NEIGHBOURS,
+    MAX_Z_SCORE,
     DecisionTree,
     FeatureTransform,
-    Lle,
     Knn,
+    Lle,
     Net,
     Pca,
     Scaler,

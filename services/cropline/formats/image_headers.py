@@ -38,8 +38,8 @@ class ImageHeader:
     transparent: int | None = None  # the one grey value that a PNG hides
     plain_png: tuple[str, int] | None = None  # layout and bits, if no colour is a key or an index
     black: int = 0  # the highest value, in a TIFF whose zero is white
-    page: int = 1  # a TIFF's first that is no thumbnail
-    more_pages: bool = False  # of that size
+    page: int = 1  # of a TIFF, the first that is not a thumbnail
+    more_pages: bool = False  # whether a TIFF has other pages of this size
 
 
 def read_header(file: File) -> ImageHeader:
@@ -65,7 +65,9 @@ def parsing(name: str) -> Iterator[None]:
         OverflowError,
         struct.error,
     ) as error:
-        raise error if isinstance(error, BadInput) else damaged_image(name) from None
+        if isinstance(error, BadInput):
+            raise
+        raise damaged_image(name) from None
 
 
 def parse_header(stream: BinaryIO, name: str) -> ImageHeader:
@@ -76,9 +78,10 @@ def parse_header(stream: BinaryIO, name: str) -> ImageHeader:
         raise BadInput(f"'{name}' {cause}. Save it again in one of those formats.")
     stream.seek(0)
     with parsing(name):
-        header = (
-            _tiff_header(stream, start, name) if kind == "tiff" else _picture_header(stream, kind)
-        )
+        if kind == "tiff":
+            header = _tiff_header(stream, start, name)
+        else:
+            header = _picture_header(stream, kind)
     check_limit("max_image_pixels", header.width * header.height, f"Pixels in '{name}'")
     return header
 
@@ -102,8 +105,9 @@ def _tiff_pages(stream: BinaryIO, start: bytes) -> Iterator[tuple[int, Mapping[i
     """
     # Only the tags are read: Pillow opens no TIFF of three float bands.
     # It also knows BigTIFF by the little-endian signature alone.
-    start, order = (b"II+\x00" + start[4:] if b"+" in start[2:4] else start[:8]), start[:2]
-    tags = TiffImagePlugin.ImageFileDirectory_v2(start, prefix=order)
+    byte_order, is_big_tiff = start[:2], b"+" in start[2:4]
+    signature = b"II+\x00" + start[4:] if is_big_tiff else start[:8]
+    tags = TiffImagePlugin.ImageFileDirectory_v2(signature, prefix=byte_order)
     for number in range(1, MOST_PAGES + 1):
         if not (offset := tags.next):
             return
@@ -120,9 +124,14 @@ def _tiff_header(stream: BinaryIO, start: bytes, name: str) -> ImageHeader:
         raise BadInput(f"'{name}' shows only a thumbnail, as raw files do. Export the full image.")
     width, height = (int(tags[tag]) for tag in SIZE)
     grey = tags.get(ExifTags.Base.SamplesPerPixel, 1) < 3
-    whole = tags.get(ExifTags.Base.SampleFormat, (1,))[0] == 1
-    inverted = whole and tags.get(ExifTags.Base.PhotometricInterpretation) == 0
-    black = 2 ** min(tags.get(ExifTags.Base.BitsPerSample, (1,))[0], 64) - 1 if inverted else 0
-    turn = tags.get(ORIENTATION, 1)
+    is_unsigned = tags.get(ExifTags.Base.SampleFormat, (1,))[0] == 1
+    zero_is_white = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+    black = 0
+    if is_unsigned and zero_is_white:
+        bits = tags.get(ExifTags.Base.BitsPerSample, (1,))[0]
+        black = 2 ** min(bits, 64) - 1
+    orientation = tags.get(ORIENTATION, 1)
     more = any([other.get(tag) for tag in SIZE] == [width, height] for _, other in pages)
-    return ImageHeader("tiff", width, height, grey, turn, black=black, page=page, more_pages=more)
+    return ImageHeader(
+        "tiff", width, height, grey, orientation, black=black, page=page, more_pages=more
+    )

@@ -20,7 +20,7 @@ from cropline.formats.image_sets import ImageFormat
 
 JPEG_QUALITY = 88
 # Of each EXIF orientation: whether to transpose, then the steps along rows and along columns.
-TURNS = {
+ORIENTATIONS = {
     2: (False, 1, -1),
     3: (False, -1, -1),
     4: (False, -1, 1),
@@ -41,13 +41,14 @@ class DecodedImage:
 
 def read_image(file: File) -> DecodedImage:
     """Raises BadInput, naming the file, for anything but a whole grey or colour image."""
-    image, header = _stored(file)
+    image, header = _decode(file)
     return replace(image, pixels=header.black - image.pixels) if header.black else image
 
 
 def read_mask(file: File) -> np.ndarray:
     """True where a mask is not zero (in a JPEG, above 127) and not transparent."""
-    image = _stored(file)[0]  # ImageJ and tifffile store the object as non-zero, but show it black
+    # The stored values count: ImageJ and tifffile store the object as non-zero, but show it black.
+    image, _ = _decode(file)
     values = image.pixels
     if values.ndim == 3:
         values = np.maximum(np.maximum(values[..., 0], values[..., 1]), values[..., 2])
@@ -72,12 +73,14 @@ def encode_jpeg(rgb: np.ndarray) -> bytes:
     return bytes(kornia.encode_image_jpegturbo(np.ascontiguousarray(rgb), JPEG_QUALITY))
 
 
-def _stored(file: File) -> tuple[DecodedImage, ImageHeader]:
+def _decode(file: File) -> tuple[DecodedImage, ImageHeader]:
     header = read_header(file) if file.size > 2**24 else None  # refuse a mosaic before fetching it
     content = file.read()
     header = header or parse_header(io.BytesIO(content), file.name)
-    decoders = {"tiff": _decode_tiff, "png": _decode_picture, "jpeg": _decode_picture}
-    decode = _decode_plain_png if header.plain_png else decoders[header.format]
+    if header.format == "tiff":
+        decode = _decode_tiff
+    else:
+        decode = _decode_plain_png if header.plain_png else _decode_picture
     pixels, valid = decode(content, header, file.name)
     if valid is not None:
         valid = None if valid.all() else _upright(valid, header.orientation)
@@ -155,9 +158,9 @@ def _decode_tiff(
 
 
 def _interleaved(bands: np.ndarray) -> np.ndarray:
-    return (
-        cv2.merge(list(bands)) if bands.dtype in (np.uint8, np.uint16) else np.dstack(list(bands))
-    )
+    if bands.dtype in (np.uint8, np.uint16):
+        return cv2.merge(list(bands))
+    return np.dstack(list(bands))
 
 
 def _not_a_photograph(name: str, bands: int) -> BadInput:
@@ -168,7 +171,7 @@ def _not_a_photograph(name: str, bands: int) -> BadInput:
 
 
 def _upright(array: np.ndarray, orientation: int) -> np.ndarray:
-    transpose, rows, columns = TURNS.get(orientation, (False, 1, 1))
+    transpose, rows, columns = ORIENTATIONS.get(orientation, (False, 1, 1))
     if transpose:
         array = array.swapaxes(0, 1)
     return np.ascontiguousarray(array[::rows, ::columns])

@@ -1,4 +1,4 @@
-"""A small picture of an image, to know it by."""
+"""A thumbnail of an uploaded image."""
 
 import io
 
@@ -24,7 +24,8 @@ def thumbnail(file: File) -> bytes | None:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
     small.thumbnail((SIDE, SIDE))
-    small.save(stream := io.BytesIO(), "JPEG", quality=85)
+    stream = io.BytesIO()
+    small.save(stream, "JPEG", quality=85)
     return stream.getvalue()
 
 

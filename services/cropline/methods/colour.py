@@ -33,7 +33,7 @@ def a_star_bytes(rgb: np.ndarray, full_scale: int = 255) -> np.ndarray:
     """round(a*) + A_ZERO as uint8, for 8- or 16-bit pixels of shape (..., 3)."""
     result = np.empty(rgb.shape[:-1], np.uint8)
     if rgb.dtype == np.uint8 and full_scale == 255:
-        _a_star_remembered(rgb.ravel(), linear_table(), _known_colours(), result.ravel())
+        _a_star_cached(rgb.ravel(), linear_table(), _known_colours(), result.ravel())
     else:
         _a_star(np.minimum(rgb, full_scale).ravel(), linear_table(full_scale), result.ravel())
     return result
@@ -71,7 +71,7 @@ def _a_star(rgb: np.ndarray, linear: np.ndarray, out: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def _a_star_remembered(
+def _a_star_cached(
     pixels: np.ndarray, linear: np.ndarray, known: np.ndarray, result: np.ndarray
 ) -> None:
     # Separate loops without branches are a third quicker than one.
@@ -87,7 +87,9 @@ def _a_star_remembered(
             out[i] = known[colours[i]]
         for i in range(out.size):
             least = min(least, out[i])
-        for i in range(0 if least else out.size):
+        if least:  # 0 marks a colour that is not known yet
+            continue
+        for i in range(out.size):
             if not known[colours[i]]:
                 known[colours[i]] = _a_star_byte(rgb, i, linear)
             out[i] = known[colours[i]]

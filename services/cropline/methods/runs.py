@@ -21,6 +21,8 @@ def runs(mask: np.ndarray) -> np.ndarray:
 def _find(mask: np.ndarray, found: np.ndarray) -> int:
     """Fills in the runs that there is room for, and counts them all."""
     height, width = mask.shape
+    # A run starts or ends wherever a pixel differs from the last. `ends` counts both, so the run
+    # is `ends >> 1`, and `ends & 1` is 0 at its start and 1 at its end.
     changes = np.zeros(width // 8 * 8 + 8, np.uint8)
     words, inner, ends = changes.view(np.uint64), changes[1:], 0
     for row in range(height):

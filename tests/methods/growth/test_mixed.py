@@ -38,29 +38,34 @@ def test_agrees_with_lme4(reference_data, case, method):
     table = pl.read_csv(reference_data / "growth" / golden["data"], infer_schema_length=None)
     values = table.select(*predictors, target).to_numpy().astype(float)
     values = np.log(values) if case == "barley" else values
-    x, y, due = values[:, :-1], values[:, -1], golden[method]
-    codes = np.array([due["groups"].index(str(label)) for label in table[group]])
+    x, y, expected = values[:, :-1], values[:, -1], golden[method]
+    codes = np.array([expected["groups"].index(str(label)) for label in table[group]])
 
     fit = fit_mixed(x, y, codes, reml=method == "REML")
 
     def fixed(key):
-        return [term[key] for term in due["fixed"]]
+        return [term[key] for term in expected["fixed"]]
 
     equation, close = fit.equation, np.testing.assert_allclose
-    close([fit.log_likelihood, fit.aic, fit.bic], [due["loglik"], due["aic"], due["bic"]], 0, 1e-6)
+    close(
+        [fit.log_likelihood, fit.aic, fit.bic],
+        [expected["loglik"], expected["aic"], expected["bic"]],
+        0,
+        1e-6,
+    )
     close(equation.coefficients, fixed("estimate"), 1e-5)
     close(fit.standard_errors, fixed("se"), 1e-5)
     close(fit.degrees_of_freedom, fixed("df"), 1e-3)
     close(np.log(fit.p_values), np.log(fixed("p")), 1e-3)
-    close(equation.residual_variance, due["residual_var"], 1e-5)
-    close(equation.group_variance, due["random_cov"][0][0], 1e-5)  # exact where lme4 has 0
-    close(fit.icc, due["icc"], 1e-5)
-    close(equation.group_effects, np.ravel(due["blup"]), 0, 1e-4)
-    close(equation.effect_variances, np.ravel(due["blup_cond_var"]), 1e-5)
+    close(equation.residual_variance, expected["residual_var"], 1e-5)
+    close(equation.group_variance, expected["random_cov"][0][0], 1e-5)  # exact where lme4 has 0
+    close(fit.icc, expected["icc"], 1e-5)
+    close(equation.group_effects, np.ravel(expected["blup"]), 0, 1e-4)
+    close(equation.effect_variances, np.ravel(expected["blup_cond_var"]), 1e-5)
     fitted, _ = equation.predict(x, codes)
-    close(fitted[:5], due["fitted_first5"], 1e-6)
-    close(stats.shapiro(y - fitted).statistic, due["shapiro"]["W"], 1e-6)
-    assert fit.singular == due["singular"]
+    close(fitted[:5], expected["fitted_first5"], 1e-6)
+    close(stats.shapiro(y - fitted).statistic, expected["shapiro"]["W"], 1e-6)
+    assert fit.singular == expected["singular"]
 
 
 @given(st.integers(0, 1000), st.integers(2, 40), st.sampled_from([0, 0.2, 5]))
@@ -86,8 +91,8 @@ def test_prediction_variance_is_hendersons():
     penalty = np.diag([0] * 3 + [1 / equation.group_variance] * 7)
     errors = np.linalg.inv(design.T @ design / equation.residual_variance + penalty)
     design[0, 3:], codes[0] = np.eye(7)[6], 6  # a group that training never saw
-    due = equation.residual_variance + np.einsum("ij,jk,ik->i", design, errors, design)
-    np.testing.assert_allclose(equation.predict(x, codes)[1], due)
+    expected = equation.residual_variance + np.einsum("ij,jk,ik->i", design, errors, design)
+    np.testing.assert_allclose(equation.predict(x, codes)[1], expected)
 
 
 def test_zero_group_variance_with_a_predictor_constant_within_groups_is_least_squares():
@@ -103,10 +108,10 @@ def test_zero_group_variance_with_a_predictor_constant_within_groups_is_least_sq
 
 def test_one_group_is_plain_regression():
     x, y, _ = grouped(3)
-    fit, due = fit_mixed(x[:, :1], y), stats.linregress(x[:, 0], y)
+    fit, expected = fit_mixed(x[:, :1], y), stats.linregress(x[:, 0], y)
     assert not fit.is_mixed and fit.icc is None
-    assert fit.standard_errors == pytest.approx([due.intercept_stderr, due.stderr])
-    assert fit.p_values[1] == pytest.approx(due.pvalue, rel=1e-6, abs=0)
+    assert fit.standard_errors == pytest.approx([expected.intercept_stderr, expected.stderr])
+    assert fit.p_values[1] == pytest.approx(expected.pvalue, rel=1e-6, abs=0)
 
 
 def test_units_and_origins_change_nothing():

@@ -43,9 +43,6 @@ def test_stored_numbers_predict_as_scikit_learn_does(name, stages):
         np.testing.assert_allclose(ours[:, stages], reference.predict_proba(features(new)), 0, 1e-9)
 
 
-
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("count", [2, 3])
 def test_levels_are_scikit_learns_mixture(count):
@@ -81,7 +78,9 @@ def test_lle_is_scikit_learns_and_ignores_repeated_rows():
     signs = np.sign(expected.embedding_[np.abs(expected.embedding_).argmax(axis=0), [0, 1]])
     np.testing.assert_allclose(lle(new), expected.transform(new) * signs, atol=1e-6)
     assert training.count_graph_components(lle) == 1
-    assert training.count_graph_components(training.fit_lle(np.r_[rows[:20], rows[:20] + 100], 0)) == 2
+    assert (
+        training.count_graph_components(training.fit_lle(np.r_[rows[:20], rows[:20] + 100], 0)) == 2
+    )
 
 
 def test_lle_takes_a_constant_column_and_refuses_too_few_distinct_rows():

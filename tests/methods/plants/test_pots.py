@@ -10,7 +10,8 @@ from cropline.errors import BadInput
 from cropline.methods.plants.counting import shows_several_plants
 from cropline.methods.plants.pots import pot_name, split_into_pots
 from cropline.methods.plants.trays import Tray
-from tests.support.generated import trays
+from cropline_cli.examples import trays
+from tests.support.generated.tray_props import union
 
 
 def table(process, images, **inputs):
@@ -80,7 +81,7 @@ def test_two_plants_in_one_pot_are_flagged(save_images):
     pixels, plants = trays.tray(8, (3, 3), empty=[(2, 2)])
     rng, (x, y) = np.random.default_rng(0), trays.centre_of(2, 2)
     pair = [trays.rosette(rng, pixels.shape[:2], (x + side, y), 14) for side in (-26, 26)]
-    masks = save_images("m", {"t.png": trays.union([*plants.values(), *pair])})
+    masks = save_images("m", {"t.png": union([*plants.values(), *pair])})
     rows = table("canopy-texture", save_images("a", {"t.png": pixels}), masks=masks, pots=[3, 3])
     assert rows.filter(pl.col("flags").str.contains("shared_pot"))["pot"].to_list() == ["B2"]
 
@@ -117,7 +118,7 @@ def test_a_leaf_over_the_next_pot_goes_to_its_own_plant(seed):
 
 def test_plants_that_touch_share_out_every_pixel_and_are_flagged(save_images):
     pixels, plants = trays.tray(4, (2, 3), radius=90)
-    mask = trays.union(plants.values())
+    mask = union(plants.values())
     given = {
         "images": save_images("a", {"t.png": pixels}),
         "masks": save_images("m", {"t.png": mask}),
@@ -135,7 +136,7 @@ def test_plants_that_touch_share_out_every_pixel_and_are_flagged(save_images):
 def test_a_pot_has_the_traits_of_its_plant_measured_alone(save_images, process, trait):
     pixels, plants = trays.tray(5, (2, 3))
     images = save_images("a", {"t.png": pixels})
-    masks = save_images("m", {"t.png": trays.union(plants.values())})
+    masks = save_images("m", {"t.png": union(plants.values())})
     in_tray = by_place(table(process, images, masks=masks, pots="2x3"), trait)
     alone = table(process, images, masks=save_images("one", {"t.png": plants[2, 3]}))
     assert in_tray[2, 3] == pytest.approx(alone[trait].item())
@@ -146,9 +147,9 @@ def test_a_tray_is_not_measured_as_one_plant(save_images):
     images = save_images("a", {"t.png": pixels})
     [row] = table("plant-traits", images).to_dicts()
     assert (row["flags"], row["SA"], row["cover"]) == ("several_plants", None, None)
-    assert "pots" in row["reason"]
+    assert "Give 'pots' as its rows and columns" in row["reason"]
     together = table("plant-traits", images, pots=[1, 1])["SA"].item()
-    assert together == pytest.approx(trays.union(plants.values()).sum(), rel=0.1)
+    assert together == pytest.approx(union(plants.values()).sum(), rel=0.1)
 
 
 def test_pots_cannot_be_counted_where_nothing_grows(save_images):

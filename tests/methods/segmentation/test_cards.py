@@ -8,7 +8,8 @@ import cropline
 from cropline.methods.segmentation import cards
 from cropline.methods.segmentation.cards import find_card
 from cropline.methods.segmentation.photo import Photo
-from tests.support.generated import trays
+from cropline_cli.examples import trays
+from tests.support.generated.tray_props import CHIPS, with_card
 
 SHAPE = 600, 800
 
@@ -18,7 +19,7 @@ def scene(ground="soil", spacing=36):
     plant = trays.rosette(rng, SHAPE, (250, 330), 150)
     behind = trays.soil(rng, SHAPE) if ground == "soil" else np.full((*SHAPE, 3), 225.0)
     pixels = trays.painted(rng, behind, [plant], [trays.GREEN])
-    return trays.with_card(pixels, (470, 60), spacing)[0], plant
+    return with_card(pixels, (470, 60), spacing)[0], plant
 
 
 def row_of(process, images, **inputs):
@@ -47,7 +48,7 @@ def test_a_card_is_found_at_any_size_and_angle(seed):
     matrix[:, 2] += 120, 460
     card = find_card(Photo.of(cv2.warpAffine(scene(spacing=spacing)[0], matrix, (1600, 1200))))
     assert card.spacing == pytest.approx(zoom * spacing, rel=0.015)
-    np.testing.assert_allclose(card.colours, trays.CHIPS.reshape(-1, 3), atol=6)
+    np.testing.assert_allclose(card.colours, CHIPS.reshape(-1, 3), atol=6)
 
 
 def test_a_plug_tray_is_no_card(monkeypatch):

@@ -10,11 +10,12 @@ import pytest
 import cropline
 from cropline.errors import BadInput
 from cropline.methods.segmentation import net
-from cropline.methods.segmentation.masks import overlap
 from cropline.methods.segmentation.net_inputs import ground_colour
 from cropline.methods.segmentation.photo import Photo
+from cropline.methods.segmentation.scores import overlap
 from cropline.methods.segmentation.segment import segment
-from tests.support.generated import trays
+from cropline_cli.examples import trays
+from tests.support.generated.tray_props import YELLOW, union
 
 PEAK_MEMORY = """
 import re, sys, cropline
@@ -32,14 +33,14 @@ def field(colours=(trays.GREEN,), seed=0):
     centres = [(x, y) for x in (70, 200, 330) for y in (75, 225)]
     plants = [trays.rosette(rng, shape, centre, 58) for centre in centres]
     shades = [colours[n % len(colours)] for n in range(len(plants))]
-    return trays.painted(rng, trays.soil(rng, shape), plants, shades), trays.union(plants)
+    return trays.painted(rng, trays.soil(rng, shape), plants, shades), union(plants)
 
 
 def lab_photo(reference_data, name):
     return cv2.imread(reference_data / "lab-photos" / name, cv2.IMREAD_COLOR_RGB)
 
 
-@pytest.mark.parametrize("colour", [trays.PURPLE, trays.YELLOW])
+@pytest.mark.parametrize("colour", [trays.PURPLE, YELLOW])
 def test_stressed_tissue_is_kept_and_its_share_reported(save_images, colour):
     pixels, plants = field([trays.GREEN, colour])
     rows = cropline.run(
@@ -129,7 +130,7 @@ def test_a_flowering_plant_keeps_its_upper_branches(reference_data):
 def test_masks_in_place_of_photos_are_refused(save_images):
     pixels, plants = field()
     for process in ("segment", "plant-traits", "canopy-texture"):
-        with pytest.raises(BadInput, match="mask"):
+        with pytest.raises(BadInput, match="'images' holds masks, all black and white"):
             cropline.run(process, images=save_images("m", {"a.png": plants, "b.png": ~plants}))
     mixed = save_images("mixed", {"a.png": pixels, "a_mask.png": plants})
     rows = cropline.run("segment", images=mixed, outputs=["table"])["table"]

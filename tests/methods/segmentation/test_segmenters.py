@@ -14,8 +14,9 @@ from cropline.files import LocalFile
 from cropline.formats.images import read_image, read_mask
 from cropline.methods.runs import runs
 from cropline.methods.segmentation import histograms
-from cropline.methods.segmentation.masks import bounds, drop_specks, drop_strays, overlap
+from cropline.methods.segmentation.masks import bounds, drop_specks, drop_strays
 from cropline.methods.segmentation.photo import Photo
+from cropline.methods.segmentation.scores import overlap
 from cropline.methods.segmentation.segment import segment
 from cropline_cli.examples.canopy import fluorescence, leaves
 
@@ -118,7 +119,7 @@ def test_small_pieces_stay_only_beside_the_plant():
     assert (mask == plant).all()
 
 
-def test_threshold_rivals_follow_their_definitions():
+def test_threshold_baselines_follow_their_definitions():
     np.testing.assert_array_equal(mask_of(GLOW, "static"), GLOW >= 17)
     np.testing.assert_array_equal(mask_of(DEEP, "static"), np.rint(DEEP / 257) >= 17)
     np.testing.assert_array_equal(mask_of(GLOW, "otsu"), filters.threshold_otsu(GLOW) < GLOW)
@@ -131,7 +132,7 @@ def test_threshold_rivals_follow_their_definitions():
     assert mask_of(rgb, "exgr").tolist() == [[True, False, True]]
 
 
-def test_gradient_rivals_agree_with_scikit_image():
+def test_gradient_baselines_agree_with_scikit_image():
     rough = filters.threshold_otsu(GLOW) < GLOW
     markers = 2 * ndimage.binary_erosion(rough, SQUARE) + ~ndimage.binary_dilation(rough, SQUARE, 3)
     assert (

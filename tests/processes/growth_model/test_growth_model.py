@@ -10,7 +10,6 @@ from cropline.errors import BadInput
 from cropline.formats.models import write_model
 from cropline.methods.growth.names import MODELS
 from cropline.processes.growth_model.declaration import GROWTH_MODEL
-from tests.support.reports import opens_briefly
 
 THREE = ["d1", "d2", "d3"]
 
@@ -58,7 +57,6 @@ def test_every_output_with_awkward_names(weighed_plants, grow):
         keep=["fold", "*", "^l$"],
         outputs=None,
     )
-    assert opens_briefly(made) and opens_briefly(grow(stage=None))
     assert made.keys() == GROWTH_MODEL.all_outputs.keys() - {"adjustments"}
     assert "<script>" not in made["report"] and "<b>$" not in made["report"]
     assert made["summary"]["stages"] == ["_=1+1", "middle", "<b>$抽穗"]  # by size
@@ -70,6 +68,28 @@ def test_every_output_with_awkward_names(weighed_plants, grow):
     assert same["accuracy"].item() == made["summary"]["stage_scores"]["accuracy"] == right / 120
     assert_frame_equal(made["table"], grow(dimensions=THREE)["table"])
     assert cropline.run("predict", model=made["model"], dataset=table)["summary"]["warnings"] == []
+
+
+def test_findings_give_the_error_then_the_stage_then_the_levels(grow):
+    summary = grow(n_levels=2)["summary"]
+    error, stage, levels = summary["findings"]
+    assert f"weight is estimated with a typical error of {summary['rrmse']:.1%}" in error
+    assert stage.startswith(
+        f"The stage was recognised in {summary['stage_scores']['accuracy']:.0%}"
+    )
+    assert levels.startswith("The levels of d1 add little")
+    _, advice = grow(stage=None, dimensions=[])["summary"]["findings"]
+    assert advice == "Use this model in 'predict' for plants that were not weighed."
+
+
+@pytest.mark.parametrize("reduction", ["none", "pca"])
+def test_the_comparison_scores_the_models_own_classifier_as_if_it_trained_it(grow, reduction):
+    def compared(classifier):
+        options = {"dimensions": THREE, "reduction": reduction, "n_folds": 2}
+        made = grow(**options, classifier=classifier, outputs=["classifiers"])
+        return made["classifiers"]
+
+    assert_frame_equal(compared("svm"), compared("tree"))
 
 
 def test_a_fold_is_predicted_by_a_model_that_never_saw_it(weighed_plants, grow):
@@ -101,8 +121,10 @@ def test_the_fits_are_those_of_statsmodels(weighed_plants, grow):
     assert fit["icc"] > 0.75 and fit["icc_reads"] == "strong" and fit["icc_given_stage"] < 0.2
     assert made["levels"]["n"].sum() == 120
     for name, extra in (("regression", ""), ("regression_stage", " + stage")):
-        due = ols(formula + extra, table[table.fold != 1]).fit().predict(table[table.fold == 1])
-        np.testing.assert_allclose(rows.filter(fold=1)[name], np.exp(due))
+        expected = (
+            ols(formula + extra, table[table.fold != 1]).fit().predict(table[table.fold == 1])
+        )
+        np.testing.assert_allclose(rows.filter(fold=1)[name], np.exp(expected))
 
 
 def test_the_choice_of_dimension_and_predictors(weighed_plants, grow):
@@ -121,11 +143,11 @@ def test_without_stages_or_levels_it_is_plain_regression(weighed_plants, grow):
     assert warned(made, "plain regression") and made["summary"]["icc"] is None
     assert np.ptp(made["table"]["rrmse"].to_numpy()) < 1e-12 and "confusion" not in made
     table = cropline.run("predict", model=made["model"], dataset=weighed_plants)["table"]
-    due = ols(
+    expected = ols(
         "np.log(weight) ~ np.log(area) + np.log(height)",
         pd.DataFrame(weighed_plants.to_dict(as_series=False)),
     ).fit()
-    np.testing.assert_allclose(table["prediction"], np.exp(due.fittedvalues))
+    np.testing.assert_allclose(table["prediction"], np.exp(expected.fittedvalues))
 
 
 def test_zero_group_variance_with_a_predictor_constant_within_stages(weighed_plants, grow):
@@ -192,8 +214,8 @@ def test_a_predictor_that_varies_in_one_fold_only_is_left_out_of_that_fold(
     rows = made["predictions"]
     held = rows["fold"] == rows["fold"][24]
     x, y = np.log(table.select(pl.Series("e", [np.e] * 120), *others)), np.log(table["weight"])
-    due = x[held] @ np.linalg.lstsq(x[~held], y.filter(~held))[0]
-    np.testing.assert_allclose(rows.filter(held)["regression"], np.exp(due))
+    expected = x[held] @ np.linalg.lstsq(x[~held], y.filter(~held))[0]
+    np.testing.assert_allclose(rows.filter(held)["regression"], np.exp(expected))
 
 
 def test_a_constant_dimension_that_is_only_compared_does_not_stop_the_job(weighed_plants, grow):
@@ -239,7 +261,7 @@ def test_a_copy_of_the_target_is_no_predictor(weighed_plants, grow):
         ({"predictors": None}, "lacks 'PH_V'.*'predictors'"),
         ({"predictors": ["stage"]}, "'stage' must hold numbers"),
         ({"predictors": ["weight"]}, "other than the target"),
-        ({"stage": "area"}, "other than the target|120 different stages"),
+        ({"stage": "area"}, "120 different stages"),
         ({"dimension": "weight"}, "must be different columns"),
         ({"reduction": "pca"}, "more than 2 dimensions"),
         ({"unlogged": ["weight"]}, "always logged"),

@@ -12,9 +12,9 @@ from cropline.files import MemoryFile
 from cropline.formats.models import StoredModel
 from cropline.methods.plants.names import DIMENSIONS, TRAITS
 from cropline.version import VERSION
+from cropline_cli.examples import trays
 from cropline_cli.examples.growth import MM_PER_PIXEL
 from tests.formats.models.make_kept import KEPT
-from tests.support.generated import trays
 
 VIEWS = {"plant_from_name": "^(.+)_view"}
 SETUP = {"mm_per_pixel": MM_PER_PIXEL, "roi": [2, 0, 396, 400]}
@@ -55,8 +55,8 @@ def test_a_mask_alone_gives_the_reference_values(reference_data):
     made = traits(mask, masks=mask, outputs=None)
     row = made["table"].row(0, named=True)
     assert [row["PW"], row["PH_V"], row["SA"]] == [517, 429, 24970]
-    due = [1.5689, 2.0586, 1.2411, 1.6740, 2.0299]
-    assert [row[name] for name in DIMENSIONS] == pytest.approx(due, abs=1e-4)
+    expected = [1.5689, 2.0586, 1.2411, 1.6740, 2.0299]
+    assert [row[name] for name in DIMENSIONS] == pytest.approx(expected, abs=1e-4)
     line = made["fractal_counts"].filter(dimension="Sandbox")
     assert line["scale"].to_list() == [2, 4, 8, 16, 32]
     x, y = np.log(line["length"].to_numpy()), np.log(line["count"].to_numpy())
@@ -68,9 +68,9 @@ def test_a_mask_alone_gives_the_reference_values(reference_data):
 def test_the_default_segmentation_gives_the_reference_traits(reference_data):
     photo = reference_data / "growth/images/side_pot_large.jpg"
     row = traits(photo, roi=[700, 0, 1050, 2056])["table"].row(0, named=True)
-    due = {"PW": 573, "PH_V": 1012, "SA": 143484, "PH": 1067.6, "G_g": 14.254}
-    due |= {"DBCB": 1.7335, "SFD": 1.4888, "Sandbox": 1.8545, "DBCG": 2.1675, "RFD": 2.3512}
-    assert {name: row[name] for name in due} == pytest.approx(due, rel=0.01)
+    expected = {"PW": 573, "PH_V": 1012, "SA": 143484, "PH": 1067.6, "G_g": 14.254}
+    expected |= {"DBCB": 1.7335, "SFD": 1.4888, "Sandbox": 1.8545, "DBCG": 2.1675, "RFD": 2.3512}
+    assert {name: row[name] for name in expected} == pytest.approx(expected, rel=0.01)
 
 
 def test_a_small_leaf_beside_the_stem_counts(reference_data):

@@ -7,14 +7,15 @@ import cropline
 from cropline.errors import BadInput
 from cropline.files import MemoryFile
 from cropline.formats.png import encode_png
-from tests.support.generated import trays
+from cropline_cli.examples import trays
 from tests.support.generated.rasters import box, rows, write_raster
+from tests.support.generated.tray_props import union
 
 
 def red_cabbage(seed, shape):
     rng = np.random.default_rng(seed)
     centres = rng.random((shape[0] * shape[1] // 5000, 2)) * shape[::-1]
-    plants = trays.union(trays.rosette(rng, shape, centre, 28) for centre in centres)
+    plants = union(trays.rosette(rng, shape, centre, 28) for centre in centres)
     return trays.painted(rng, trays.soil(rng, shape), [plants], [(120, 60, 130)]), plants
 
 

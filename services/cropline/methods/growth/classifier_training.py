@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.neighbors import kneighbors_graph
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import ThreadpoolController
@@ -20,8 +20,8 @@ from cropline.methods.growth.classifier import (
     LLE_RIDGE,
     DecisionTree,
     FeatureTransform,
-    Lle,
     Knn,
+    Lle,
     Net,
     Pca,
     Scaler,

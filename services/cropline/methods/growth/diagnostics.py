@@ -9,7 +9,7 @@ from scipy import stats
 
 from cropline.errors import BadInput
 from cropline.methods.growth.classifier import Scaler
-from cropline.methods.growth.classifier_training import fit_lle, fit_pca, count_graph_components
+from cropline.methods.growth.classifier_training import count_graph_components, fit_lle, fit_pca
 from cropline.methods.growth.mixed import fit_mixed
 from cropline.methods.growth.names import COORDINATES, MAX_LEVELS
 from cropline.methods.growth.samples import GrowthSamples, GrowthSettings

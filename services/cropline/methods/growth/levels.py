@@ -48,7 +48,7 @@ def _stage_mixture(ordered: np.ndarray, count: int | None) -> np.ndarray:
 
 
 def _mixture(z: np.ndarray, count: int) -> np.ndarray:
-    """Rows of weights, means and variances for sorted standard scores, starting from equal slices."""
+    """Rows of weights, means and variances. The fit starts from equal slices of the sorted `z`."""
     if count == 1:
         return np.array([[1.0], [0.0], [1.0]])
     if len(z) > FITTED_VALUES:

@@ -1,5 +1,6 @@
 """What a growth model is asked to use, and a table's rows made ready for it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +14,6 @@ from cropline.methods.growth.names import MAX_STAGES, ClassifierName, ReductionN
 from cropline.methods.preparation.complete_rows import CompleteRows
 from cropline.methods.preparation.labels import Labels
 from cropline.phrases import counted
-import math
 
 ONLY_STAGE = "all"
 

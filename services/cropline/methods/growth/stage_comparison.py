@@ -60,7 +60,9 @@ def classify_held_out(
             features = fit_features(x[~held], chosen.reduction, len(dimensions), seed)
         except BadInput:  # too few distinct rows for LLE; the other sets can still be compared
             continue
-        is_own_set = chosen.columns == traits + dimensions and chosen.reduction == settings.reduction
+        is_own_set = (
+            chosen.columns == traits + dimensions and chosen.reduction == settings.reduction
+        )
         for j, name in enumerate(CLASSIFIERS):
             if known is not None and is_own_set and name == settings.classifier:
                 predicted[:, i, j] = known
@@ -86,7 +88,9 @@ def comparison_table(
         for j, name in enumerate(CLASSIFIERS):
             if (predicted[:, i, j] != NOT_FITTED).all():
                 scores = stage_scores(stages, predicted[:, i, j])
-                rows.append({"features": chosen.name, "classifier": name, "n": len(stages), **scores})
+                rows.append(
+                    {"features": chosen.name, "classifier": name, "n": len(stages), **scores}
+                )
     return pl.DataFrame(rows)
 
 

@@ -1,5 +1,6 @@
 """Train a growth model. Every choice made here is made from the given rows alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,6 @@ from cropline.methods.growth.model import GrowthModel, Levels, dimension_values,
 from cropline.methods.growth.names import MAX_LEVELS
 from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
 from cropline.methods.mixed.collinearity import independent_columns
-from collections.abc import Sequence
 from cropline.progress import Progress, silent
 
 CLASSIFIER_ROWS = 5000  # the time of the SVM and of LLE grows faster than the rows
@@ -54,7 +54,9 @@ def train(
     names: list[str | None] = [settings.dimension]
     if settings.dimension is None and settings.dimensions:
         names = list(settings.dimensions)
-    tried = [fit_dimension(samples, settings, name, drop_collinear=drop_collinear) for name in names]
+    tried = [
+        fit_dimension(samples, settings, name, drop_collinear=drop_collinear) for name in names
+    ]
     tried.sort(key=lambda candidate: candidate.ml.aic)
     best = tried[0]
     traits, dimensions = settings.stage_columns()

@@ -40,13 +40,13 @@ def predict_held_out(
 
     Returns
     -------
-    For the held-out rows: `estimates` in the target's unit, as rows by models by (median, lower end,
-    upper end); their `predicted_stages`; and `stage_unseen`, where training lacked the row's stage.
+    For the held-out rows: `estimates` in the target's unit, as rows by models by (median, lower
+    end, upper end); `predicted_stages`; and `stage_unseen`, True where training lacked the stage.
     """
     training, test = samples.take(~held), samples.take(held)
     try:
         # A predictor may vary only in the held-out rows, which is no fault of the table.
-        model, _ = train(training, settings, lenient=True)
+        model, _ = train(training, settings, drop_collinear=True)
         x, new = training.x[:, model.predictors], test.x[:, model.predictors]
         terms = stage_terms(x, training.stages)
         staged_fit = fit_mixed(with_stages(x, training.stages, terms), training.y)

@@ -18,7 +18,7 @@ WIDE_SPREAD = 3.0  # the leaves of one plant, cut off from their stalks, span le
 
 
 def shows_several_plants(mask: np.ndarray) -> bool:
-    """Large pieces that lie far apart, stand in a row, or are too many for one plant's leaves."""
+    """Whether large pieces lie far apart, stand in a row, or spread too wide for one plant."""
     plant = mask[bounds(mask)].view(np.uint8)
     step = max(plant.shape) // WORKING_SIDE + 1
     plant = np.ascontiguousarray(cv2.dilate(plant, np.ones((step, step), np.uint8))[::step, ::step])
@@ -27,13 +27,12 @@ def shows_several_plants(mask: np.ndarray) -> bool:
     large = np.flatnonzero(areas >= LARGE * areas.max()) + 1
     if len(large) < 2 or _radiate(pieces, large[:MOST_LEAVES]):
         return False
-    length = np.median(stats[large, 2:4].max(axis=1))
-    spread = (stats[large, :2] + stats[large, 2:4]).max(axis=0) - stats[large, :2].min(axis=0)
-    if (
-        len(large) >= 4
-        and spread.min() >= WIDE_SPREAD * length * 2 / 3
-        and spread.max() >= WIDE_SPREAD * length
-    ):
+    starts = stats[large][:, [cv2.CC_STAT_LEFT, cv2.CC_STAT_TOP]]
+    sizes = stats[large][:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]]
+    length = np.median(sizes.max(axis=1))
+    spread = (starts + sizes).max(axis=0) - starts.min(axis=0)
+    wide = WIDE_SPREAD * length
+    if len(large) >= 4 and spread.min() >= wide * 2 / 3 and spread.max() >= wide:
         return True
     gaps, is_large = cv2.distanceTransform(1 - plant, cv2.DIST_L2, 3), np.isin(pieces, large)
 
@@ -45,7 +44,7 @@ def shows_several_plants(mask: np.ndarray) -> bool:
 
 
 def _radiate(labels: np.ndarray, numbers: np.ndarray) -> bool:
-    """Whether they point at one centre, as the leaves of a rosette whose stalks were missed do."""
+    """Whether the pieces point at one centre, like a rosette's leaves without their stalks."""
     if len(numbers) < 4:
         return False
     pieces = [np.argwhere(labels == number) for number in numbers]
@@ -71,6 +70,6 @@ def _solidity(mask: np.ndarray) -> float:
 
 
 def _shared(one: slice, other: slice) -> float:
-    """As a share of the shorter."""
+    """The overlap of two ranges, as a share of the shorter."""
     shorter = min(one.stop - one.start, other.stop - other.start)
     return float((min(one.stop, other.stop) - max(one.start, other.start)) / shorter)

@@ -1,7 +1,8 @@
 """Five fractal dimensions, each the slope of a line through counts taken at several scales."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import SupportsFloat
 
 import cv2
@@ -17,7 +18,7 @@ SANDBOX_CENTRES = 20_000
 
 @dataclass(frozen=True)
 class Fractal:
-    """A dimension with its evidence. When `value` is None, `reason` says why."""
+    """A dimension with the counts behind it. When `value` is None, `reason` says why."""
 
     scales: Sequence[int]
     lengths: Sequence[int]  # the line's abscissae: the scales, or the sandboxes' sides
@@ -30,7 +31,23 @@ class Fractal:
 def fractal_dimensions(
     plant: Silhouette, scales: Mapping[Dimension, Sequence[int]] | None = None
 ) -> dict[Dimension, Fractal]:
-    """All five. `scales` replaces the default scales, in pixels, of the dimensions it names."""
+    """The fractal dimensions of the mask (DBCB, SFD, Sandbox) and of its grey values (DBCG, RFD).
+
+    Parameters
+    ----------
+    plant : From `Silhouette.cut`.
+    scales : For any dimension, the sizes in pixels to use in place of its default ones.
+
+    Returns
+    -------
+    The dimensions by name. Each has its `value`, the `scales` and `counts` of its line, and that
+    line's `r2`. If the value is None, as for a very small plant, `reason` says why.
+
+    References
+    ----------
+    Ma, Wu, Shen, Duan and Liu (2021). ML-LME: a plant growth situation analysis model using the
+    hierarchical effect of fractal dimension. Mathematics 9(12), 1322. doi:10.3390/math9121322.
+    """
     chosen = {name: sorted(set(sizes)) for name, sizes in (scales or {}).items()}
     if any(size < 1 for sizes in chosen.values() for size in sizes):
         raise BadInput("Scales are lengths in pixels, so they must be 1 or more.")
@@ -74,14 +91,15 @@ def sandbox(plant: Silhouette, scales: Sequence[int] | None = None) -> Fractal:
     """Sandbox: the plant pixels in squares centred on the plant. The scales are radii."""
     scales = scales or _doublings(2, plant.longer_side // 16)
     height, width = plant.mask.shape
-    rows, columns = np.divmod(plant.pixels[:: -(-plant.pixels.size // SANDBOX_CENTRES)], width)
-    summed, counts = plant.summed.ravel(), []
+    step = math.ceil(plant.pixels.size / SANDBOX_CENTRES)
+    rows, columns = np.divmod(plant.pixels[::step], width)
+    integral, counts = plant.integral.ravel(), []
     for radius in scales:
         top = np.maximum(rows - radius, 0) * (width + 1)
         bottom = np.minimum(rows + radius + 1, height) * (width + 1)
         left, right = np.maximum(columns - radius, 0), np.minimum(columns + radius + 1, width)
-        inside = summed[bottom + right] - summed[bottom + left]
-        counts.append((inside - summed[top + right] + summed[top + left]).mean())
+        inside = integral[bottom + right] - integral[bottom + left]
+        counts.append((inside - integral[top + right] + integral[top + left]).mean())
     return _line(scales, counts, [2 * radius + 1 for radius in scales], sign=1)
 
 
@@ -120,16 +138,17 @@ def _line(
     sign: int = -1,
     offset: int = 0,
 ) -> Fractal:
-    evidence = list(scales), list(lengths or scales), [float(count) for count in counts]
+    """Fit ln(count) to ln(length). The dimension is `offset` + `sign` times the slope."""
+    points = Fractal(list(scales), list(lengths or scales), [float(count) for count in counts])
     if len(scales) < LEAST_SCALES:
-        return Fractal(*evidence, reason=f"the plant spans fewer than {LEAST_SCALES} scales")
+        return replace(points, reason=f"the plant spans fewer than {LEAST_SCALES} scales")
     if not all(counts):
-        return Fractal(*evidence, reason="no two pixels differ in grey at one of the scales")
-    x, y = np.log(evidence[1]), np.log(evidence[2])
+        return replace(points, reason="no two pixels differ in grey at one of the scales")
+    x, y = np.log(points.lengths), np.log(points.counts)
     x, y = x - x.mean(), y - y.mean()
     slope = x @ y / (x @ x)
     r2 = float(slope * (x @ y) / (y @ y)) if len(set(counts)) > 1 else None
-    return Fractal(*evidence, value=float(offset + sign * slope), r2=r2)
+    return replace(points, value=float(offset + sign * slope), r2=r2)
 
 
 _METHODS: dict[Dimension, Callable[[Silhouette, Sequence[int] | None], Fractal]] = {

@@ -1,18 +1,21 @@
 """Give every part of a tray's mask to the plant that it grows from."""
 
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 import cv2
 import numpy as np
 
-from cropline.methods.plants.trays import Tray
+from cropline.methods.plants.trays import Tray, find_tray
 from cropline.methods.segmentation.masks import Window, widened
+from cropline.methods.segmentation.photo import Photo
 
-# In pots:
+# Distances, as shares of the width of a pot:
 CORE = 0.22  # from a pot's centre; a plant that grows there has some part this near
 OFF_CENTRE = 0.27  # a part whose middle is further out is a neighbour's leaf
 STALK = 0.12  # the longest gap to a leaf whose stalk was missed
 WORKING_SIDE = 96  # pixels of a pot, at which touching plants are parted
+CELL_CORNERS = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])  # x, y and 1, in pots
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Pot:
     corners: np.ndarray  # of its cell, as columns and rows of the picture
     window: Window  # which holds the cell and the whole plant
     mask: np.ndarray  # within the window
-    touches: bool  # a neighbour, so that the line between them is a guess
+    touches: bool  # whether its plant meets a neighbour, so that the line between them is a guess
 
     @property
     def area(self) -> float:
@@ -31,12 +34,35 @@ class Pot:
 
 def pot_name(row: int, column: int) -> str:
     """Such as A1 and AB12, as on a plate."""
-    first, last = divmod(row - 1, 26)
-    return f"{chr(64 + first) if first else ''}{chr(65 + last)}{column}"
+    first, last = divmod(row - 1, len(ascii_uppercase))
+    prefix = ascii_uppercase[first - 1] if first else ""
+    return f"{prefix}{ascii_uppercase[last]}{column}"
+
+
+def find_pots(photo: Photo, mask: np.ndarray, usual: Tray) -> list[Pot]:
+    """The pots in one picture of a series, whose tray may have moved a little from `usual`."""
+    if usual.counts == (1, 1):
+        height, width = mask.shape
+        corners = np.array([[0, 0], [width, 0], [width, height], [0, height]])
+        return [Pot(1, 1, corners, (slice(0, height), slice(0, width)), mask, touches=False)]
+    tray = find_tray(photo.in_bytes(photo.pixels), mask, usual.counts, usual)
+    return split_into_pots(mask, tray or usual)
 
 
 def split_into_pots(mask: np.ndarray, tray: Tray) -> list[Pot]:
-    """Every pot, row by row. A piece that lies beside the tray belongs to none."""
+    """Give each part of a tray's mask to the plant that it grows from, also where it overhangs.
+
+    Parameters
+    ----------
+    mask : True on the plants.
+    tray : The grid of pots, from `find_tray`.
+
+    Returns
+    -------
+    Every pot, row by row. Each has its `row` and `column` from 1, a `window` of the picture, its
+    plant's `mask` within that, and whether the plant `touches` a neighbour. A piece that lies
+    beside the tray belongs to none.
+    """
     n_rows, n_columns = tray.counts
     to_pots = tray.to_pots(mask.shape)
     to_pixels = cv2.invertAffineTransform(to_pots)
@@ -45,24 +71,19 @@ def split_into_pots(mask: np.ndarray, tray: Tray) -> list[Pot]:
     owners, touching = _owners(small, to_pots * (step, step, 1), tray.counts)
     found = []
     for number, (row, column) in enumerate(np.ndindex(n_rows, n_columns), 1):
-        corners = np.array([[0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]]) + np.array(
-            [column, row, 0]
-        )
-        corners = corners @ to_pixels.T
+        corners = (CELL_CORNERS + np.array([column, row, 0])) @ to_pixels.T
         own = (owners == number).view(np.uint8)
         points = corners / step
         if own.any():
             left, top, width, height = cv2.boundingRect(own)
             points = np.r_[points, [[left, top], [left + width, top + height]]]
-        low, high = np.clip([points.min(axis=0), points.max(axis=0)], 0, small.shape[::-1]).astype(
-            int
-        )
+        low = np.clip(points.min(axis=0), 0, small.shape[::-1]).astype(int)
+        high = np.clip(points.max(axis=0), 0, small.shape[::-1]).astype(int)
         blocks = widened((slice(low[1], high[1]), slice(low[0], high[0])), 1)
         rows, columns = (slice(part.start * step, part.stop * step) for part in blocks)
         part = mask[rows, columns]
-        part = part & own[blocks].repeat(step, 0).repeat(step, 1)[
-            : len(part), : part.shape[1]
-        ].view(bool)
+        enlarged = own[blocks].repeat(step, 0).repeat(step, 1).view(bool)
+        part = part & enlarged[: part.shape[0], : part.shape[1]]
         found.append(Pot(row + 1, column + 1, corners, (rows, columns), part, number in touching))
     return found
 
@@ -110,13 +131,15 @@ def _owners(
     owners = grown_from(in_core & (middles[part] < OFF_CENTRE))
     touching = _touching(owners)
 
+    # A piece that reaches no pot's centre goes to a plant close by, or else to the pot that holds
+    # most of it.
     loose = owners[rows, columns] == 0
     if loose.any():
         piece = pieces[rows, columns][loose]
         given = np.zeros(n_pieces, np.int32)
-        votes = np.unique(np.c_[piece, pot[loose]], axis=0, return_counts=True)
-        by_votes = votes[0][np.argsort(votes[1], kind="stable")]
-        given[by_votes[:, 0]] = by_votes[:, 1]
+        pairs, pixels = np.unique(np.c_[piece, pot[loose]], axis=0, return_counts=True)
+        pair_pieces, pair_pots = pairs[np.argsort(pixels, kind="stable")].T
+        given[pair_pieces] = pair_pots  # the last to be written has the most pixels
         if owners.any():
             gaps, nearest = distance_transform_edt(owners == 0, return_indices=True)
             gaps, neighbours = gaps[rows, columns][loose], owners[*nearest][rows, columns][loose]

@@ -15,7 +15,24 @@ BASE_ROWS = 20  # the base is sought in the lowest twentieth of the plant
 
 
 def shape_traits(plant: Silhouette, mm_per_pixel: float = 1.0) -> dict[str, float]:
-    """The traits in SHAPE_TRAITS. The scale changes the three lengths and the area only."""
+    """The size, compactness and texture of a plant that is seen from the side.
+
+    Parameters
+    ----------
+    plant : From `Silhouette.cut`.
+    mm_per_pixel : The scale at the plant. It changes only the three lengths and the area.
+
+    Returns
+    -------
+    The traits by name: the width `PW`, the height `PH_V` and the straightened height `PH` in mm;
+    the area `SA` in mm²; three ratios of those; the shares of small tiles by how full they are,
+    `PC1` to `PC6` and `f1` to `f12`; and the texture `G_g`. Without a scale, sizes are in pixels.
+
+    References
+    ----------
+    Ma, Wu, Shen, Duan and Liu (2021). ML-LME: a plant growth situation analysis model using the
+    hierarchical effect of fractal dimension. Mathematics 9(12), 1322. doi:10.3390/math9121322.
+    """
     height, width = plant.mask.shape
     area = plant.pixels.size
     straightened = max(height, 1 + _longest_path(np.pad(plant.mask, 1), *_base(plant), area))
@@ -41,7 +58,7 @@ def _base(plant: Silhouette) -> tuple[int, int]:
     """The plant pixel nearest to the bottom row, at the median column of the lowest rows."""
     height, width = plant.mask.shape
     middle = np.median(np.nonzero(plant.mask[-math.ceil(height / BASE_ROWS) :])[1])
-    # No pixel can be nearer that lies higher than the bottom row's nearest is far.
+    # The bottom row's nearest pixel is `reach` away, so rows above that height need no search.
     reach = np.abs(np.flatnonzero(plant.mask[-1]) - middle).min()
     first = np.searchsorted(plant.pixels, (height - 1 - math.ceil(reach)) * width)
     rows, columns = np.divmod(plant.pixels[first:], width)
@@ -51,7 +68,10 @@ def _base(plant: Silhouette) -> tuple[int, int]:
 
 @njit(cache=True)
 def _longest_path(padded: np.ndarray, row: int, column: int, area: int) -> float:
-    """Dijkstra's search. With only two step lengths, two plain queues stay sorted: no heap."""
+    """The greatest distance through the plant from the given pixel, by Dijkstra's search.
+
+    Steps have only two lengths, so a plain queue for each stays sorted, and no heap is needed.
+    """
     width = padded.shape[1]
     mask = padded.ravel()
     distance = np.empty(mask.size)

@@ -12,9 +12,21 @@ from cropline.errors import BadInput
 
 @dataclass(frozen=True)
 class Silhouette:
-    mask: np.ndarray  # 0 or 1, cut to the plant's bounding box
-    grey: np.ndarray  # 8 bits, the same box, 0 outside the plant
-    corner: tuple[int, int]  # the box's first row and column in the frame
+    """A plant cut out of its frame. Make one with `Silhouette.cut(mask, grey=None)`.
+
+    That takes the whole frame's mask and its 8-bit grey image, and gives None for an empty mask.
+
+    Attributes
+    ----------
+    mask : 1 on the plant and 0 elsewhere, cut to the plant's bounding box.
+    grey : The grey values in that box, from 0 to 255, and 0 outside the plant.
+    corner : The box's first row and column in the frame.
+    frame : The frame's height and width, in pixels.
+    """
+
+    mask: np.ndarray
+    grey: np.ndarray
+    corner: tuple[int, int]
     frame: tuple[int, int]
 
     @classmethod
@@ -52,7 +64,7 @@ class Silhouette:
         return np.flatnonzero(self.mask.view(bool))
 
     @cached_property
-    def summed(self) -> np.ndarray:
+    def integral(self) -> np.ndarray:
         """At [i, j], the plant pixels above row i and left of column j."""
         return cv2.integral(self.mask)
 
@@ -62,6 +74,6 @@ class Silhouette:
             np.arange(-(start % size) if in_frame else 0, length + size, size).clip(0, length)
             for start, length in zip(self.corner, self.mask.shape, strict=True)
         )
-        corners = self.summed[rows].take(columns, axis=1)
+        corners = self.integral[rows].take(columns, axis=1)
         strips = corners[1:] - corners[:-1]
         return strips[:, 1:] - strips[:, :-1]

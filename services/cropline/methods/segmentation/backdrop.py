@@ -13,14 +13,14 @@ from cropline.methods.segmentation.coarse_sample import BRIGHT, SHADE, CoarseSam
 from cropline.methods.segmentation.masks import SQUARE, Window, bounds, drop_specks
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
-from cropline.methods.segmentation.strands import add_strands
+from cropline.methods.segmentation.thin_leaves import add_thin_leaves
 
 BLACK = 40
 FRINGE = 640  # a false fringe reaches one pixel in this many of the longer side
 RAIL = 12  # a piece this many times as long as wide, upright or level, may be a rail's edge
 BESIDE = 4  # pixels
 VIVID_SHARE = 0.15  # of a piece of plant; glints on frames and walls have less
-DOUBT = {
+REACHES_SIDE = {
     "doubtful_mask": "The mask reaches the side of the frame, so it may include the cabinet. "
     "Check the overlay, and set 'roi' if it does."
 }
@@ -32,13 +32,13 @@ COLOURLESS = {
 }
 
 
-def has_backdrop(photo: Photo, grid: CoarseSample) -> bool:
-    return grid.is_backdrop(photo.in_bytes(grid.light) >= BRIGHT)
+def has_backdrop(photo: Photo, sample: CoarseSample) -> bool:
+    return sample.is_backdrop(photo.in_bytes(sample.light) >= BRIGHT)
 
 
-def against_backdrop(photo: Photo, grid: CoarseSample, min_area: int) -> Segmentation:
-    step, samples = grid.step, photo.in_bytes(grid.light)
-    shade = np.repeat(cv2.dilate(samples, SQUARE) // 4 * 3, step, axis=1)
+def against_backdrop(photo: Photo, sample: CoarseSample, min_area: int) -> Segmentation:
+    step, light = sample.step, photo.in_bytes(sample.light)
+    shade = np.repeat(cv2.dilate(light, SQUARE) // 4 * 3, step, axis=1)
     possible, vivid, pure = np.empty((3, *photo.shape), bool)
     rgb = photo.in_bytes(photo.rgb)
     _classify(rgb.reshape(len(rgb), -1), shade, step, possible, vivid, pure)
@@ -52,14 +52,16 @@ def against_backdrop(photo: Photo, grid: CoarseSample, min_area: int) -> Segment
             _drop_fringes(mask[window], rgb[window], width, min_area)
         _drop_rails(mask, window, rgb)
     flags = {}
-    if mask.any() and add_strands(mask, rgb, photo.valid, backdrop_hue(grid)):
+    if mask.any() and add_thin_leaves(mask, rgb, photo.valid, backdrop_cast(sample)):
         flags = COLOURLESS
-    return Segmentation(mask, "backdrop", flags=DOUBT if mask[:, [0, -1]].any() else flags)
+    if mask[:, [0, -1]].any():
+        flags = REACHES_SIDE
+    return Segmentation(mask, "backdrop", flags=flags)
 
 
-def backdrop_hue(grid: CoarseSample) -> np.ndarray:
-    """The backdrop's colour over its green."""
-    colours, light = grid.pixels[::4, ::4], grid.light[::4, ::4]
+def backdrop_cast(sample: CoarseSample) -> np.ndarray:
+    """The backdrop's red, green and blue, each divided by its green."""
+    colours, light = sample.pixels[::4, ::4], sample.light[::4, ::4]
     colour = np.median(colours[light >= SHADE * light.max()], axis=0) + 1
     return colour / colour[1]
 
@@ -106,14 +108,18 @@ def _classify(
     vivid: np.ndarray,
     pure: np.ndarray,
 ) -> None:
+    """Fill in three masks, each stricter than the last.
+
+    A pixel is `possible` if it may be a leaf or a leaf's edge, `vivid` if it is clearly green, and
+    `pure` if that green is not bluish. `shade` is the brightness under which a pixel is darker than
+    the backdrop, with one row for every `step` of the image.
+    """
     for row in range(len(rows)):
         rgb, dark = rows[row], shade[row // step]
         for i in range(possible.shape[1]):
-            red, green, blue = (
-                np.int32(rgb[3 * i]),
-                np.int32(rgb[3 * i + 1]),
-                np.int32(rgb[3 * i + 2]),
-            )
+            red = np.int32(rgb[3 * i])
+            green = np.int32(rgb[3 * i + 1])
+            blue = np.int32(rgb[3 * i + 2])
             excess = 2 * green - red - blue
             # Chlorophyll absorbs blue, which walls and plastics reflect.
             leaf = (15 * green > 12 * red + 5 * blue) & (excess >= 12) & (7 * green >= 8 * blue)

@@ -96,8 +96,9 @@ def _gradient(signal: np.ndarray, operator: EdgeOperator) -> tuple[np.ndarray, n
     image: np.ndarray = signal.astype(np.float32)
     if operator == "canny":
         image = cv2.GaussianBlur(image, (0, 0), 1, borderType=cv2.BORDER_REFLECT)
-    slope, level = np.array([-1.0, 0, 1]), np.array([1.0, 1 if operator == "prewitt" else 2, 1])
+    difference = np.array([-1.0, 0, 1])
+    smoothing = np.array([1.0, 1, 1] if operator == "prewitt" else [1.0, 2, 1])
     return (
-        cv2.sepFilter2D(image, -1, slope, level, borderType=cv2.BORDER_REFLECT),
-        cv2.sepFilter2D(image, -1, level, slope, borderType=cv2.BORDER_REFLECT),
+        cv2.sepFilter2D(image, -1, difference, smoothing, borderType=cv2.BORDER_REFLECT),
+        cv2.sepFilter2D(image, -1, smoothing, difference, borderType=cv2.BORDER_REFLECT),
     )

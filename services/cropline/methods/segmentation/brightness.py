@@ -10,7 +10,7 @@ from cropline.methods.segmentation.masks import reaches_edge
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
 
-BLACK = 1 / 6  # of the plant's brightness: the ground of a fluorescence image at most
+BLACK = 1 / 6  # in fluorescence, the ground has at most this share of the plant's brightness
 NO_DARK_GROUND = {
     "doubtful_mask": "The image is grey and shows little black ground. Its brighter part was "
     "taken as plant; if the plant is the darker part, set 'signal' to 'inverted', and cut off "
@@ -22,17 +22,17 @@ DARK_AT_THE_EDGE = {
 }
 
 
-def by_brightness(photo: Photo, grid: CoarseSample, min_area: int) -> Segmentation:
+def by_brightness(photo: Photo, sample: CoarseSample, min_area: int) -> Segmentation:
     found = cfit_kmeans(photo, "intensity", None, min_area, reject_noise=True)
     dark, light = found.ground_mean, found.plant_mean
     # With little or no plant in sight, the two clusters are both ground.
     distinct = dark is not None and light is not None and dark < SHADE * light
-    bright = grid.light >= (found.threshold if distinct else BRIGHT * photo.full_scale / 255)
+    bright = sample.light >= (found.threshold if distinct else BRIGHT * photo.full_scale / 255)
     black_ground = dark is not None and light is not None and dark < BLACK * light
     # A fluorescent leaf may be as even as a backdrop, so evenness alone does not turn it round.
-    backdrop = not black_ground and grid.is_backdrop(bright) and not _surrounds(~bright, grid)
-    if backdrop or _surrounds(bright, grid):
-        floor = photo.full_scale - SHADE * float(np.median(grid.light[bright]))
+    backdrop = not black_ground and sample.is_backdrop(bright) and not _surrounds(~bright, sample)
+    if backdrop or _surrounds(bright, sample):
+        floor = photo.full_scale - SHADE * float(np.median(sample.light[bright]))
         found = cfit_kmeans(photo, "inverted", floor, min_area, reject_noise=True)
         doubt = DARK_AT_THE_EDGE if reaches_edge(found.mask) else {}
     else:
@@ -42,8 +42,11 @@ def by_brightness(photo: Photo, grid: CoarseSample, min_area: int) -> Segmentati
     return replace(found, flags=doubt | found.flags)
 
 
-def _surrounds(part: np.ndarray, grid: CoarseSample) -> bool:
-    """Whether it holds far more of the rim than of the frame. A pot may stand on the lower edge."""
-    rim = grid.rim
+def _surrounds(part: np.ndarray, sample: CoarseSample) -> bool:
+    """Whether `part` holds a far larger share of the frame's rim than of the whole frame.
+
+    The lower edge is left out, since a pot may stand on it.
+    """
+    rim = sample.rim
     rim[-1] = False
-    return bool(rim.any() and 3 * (~part)[rim].mean() < (~part)[grid.valid].mean())
+    return bool(rim.any() and 3 * (~part)[rim].mean() < (~part)[sample.valid].mean())

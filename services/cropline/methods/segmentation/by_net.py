@@ -17,7 +17,7 @@ from cropline.methods.segmentation.surroundings import other_ground
 from cropline.methods.segmentation.tissue import GREEN_OR_YELLOW, is_mostly_green
 
 RULE = "net"
-# In steps of a logit:
+# Logits, in the units in which they are stored (net.STEPS to 1):
 LIKELY = -2  # a chance of 44%; the net is a little too cautious on a field that it has not seen
 HINT, STRONG_HINT = 5, 16  # what the colour rule's opinion counts for
 OTHER = 8  # for a pixel that is clearly not green
@@ -62,7 +62,7 @@ def by_net(photo: Photo, min_area: int, in_pots: np.ndarray | None = None) -> Se
 
 
 def _logits(photo: Photo, green: np.ndarray) -> np.ndarray:
-    """Against the ground that the plants stand on."""
+    """The net's logits, with colours taken relative to the ground that the plants stand on."""
     rgb = photo.in_bytes(photo.rgb)
     ground = ground_colour(rgb, photo.valid)
     near = other_ground(photo, green, ground)
@@ -77,6 +77,7 @@ def _logits(photo: Photo, green: np.ndarray) -> np.ndarray:
 
 
 def _with_exact_green(logits: np.ndarray, green: np.ndarray) -> np.ndarray:
+    """The colour rule's green unless the net rejects it, and whatever else the net is sure of."""
     green = green & (logits > LIKELY - STRONG_HINT)
     other = beyond_rim(logits > OTHER, green, max(green.shape))
     green |= drop_specks(other, 0, logits > net.SURE, SURE_SHARE_OF_OTHER)
@@ -98,7 +99,7 @@ def _area_of_patches(scratch: np.ndarray) -> int:
 
 
 def _misses_a_canopy(mask: np.ndarray, green: np.ndarray) -> bool:
-    """The net looks for leaves, and from a drone's height a canopy shows none."""
+    """Whether the net rejects wide green areas. From a drone's height it sees no leaves in them."""
     least = max(MISSED_GREEN * np.count_nonzero(green), MISSED_FRAME * green.size)
     return bool(_area_of_patches(green > mask) > least)
 
@@ -109,7 +110,10 @@ def _is_unsure(photo: Photo, logits: np.ndarray, mask: np.ndarray) -> bool:
 
 
 def _matches_ground(photo: Photo, mask: np.ndarray) -> bool:
-    """As a ripe crop does. The net then has only shape to go by, and fills the narrow gaps."""
+    """Whether the plant has the ground's colour, as a ripe crop does.
+
+    The net then has only shape to go by, and fills the narrow gaps.
+    """
     if is_mostly_green(photo, mask):
         return False
     step = int(np.sqrt(mask.size / SAMPLE)) + 1

@@ -26,7 +26,8 @@ VIVID, LIT = 55, 50  # saturation and value, of 255; glare makes chips pale
 EVEN = 20  # the most that either varies among nine pixels of a chip; soil varies more
 BORDER = 1.0  # how far the card reaches beyond its outer chips' centres, in steps between chips
 LIKENESS = 0.8  # the least correlation of the chips' hues with the true ones
-CLIPPED = 250
+CLIPPED = 250  # of 255; a chip this bright is overexposed
+WORST_MISFIT = 15  # of 255, in the chips after correction
 GAMMA = 2.2
 STRIP_ROWS = 256
 STEPS = 4095  # of linear light, in the table that turns it back into stored values
@@ -51,19 +52,18 @@ class Card:
         corners = np.array([first[0], first[-1], last[-1], last[0]])
         outwards = (corners - np.roll(corners, 1, axis=0), corners - np.roll(corners, -1, axis=0))
         for sides in outwards:
-            corners = (
-                corners + BORDER * self.spacing * sides / np.linalg.norm(sides, axis=1)[:, None]
-            )
+            lengths = np.linalg.norm(sides, axis=1)[:, None]
+            corners = corners + BORDER * self.spacing * sides / lengths
         corners -= window[1].start, window[0].start
         cv2.fillConvexPoly(mask.view(np.uint8), corners.round().astype(np.int32), (0,))
 
     @cached_property
     def _matrix(self) -> np.ndarray:
-        """The one that best gives the chips their true colours, in linear light."""
+        """The colour matrix that best gives the chips their true colours, in linear light."""
         usable = self.colours.max(axis=1) < CLIPPED
-        seen, due = ((each[usable] / 255) ** GAMMA for each in (self.colours, TRUE_COLOURS))
-        weights = 1 / np.sqrt(due.mean(axis=1, keepdims=True))  # or the white chip would decide
-        return np.asarray(np.linalg.lstsq(weights * seen, weights * due, rcond=None)[0].T)
+        seen, true = ((each[usable] / 255) ** GAMMA for each in (self.colours, TRUE_COLOURS))
+        weights = 1 / np.sqrt(true.mean(axis=1, keepdims=True))  # or the white chip would decide
+        return np.asarray(np.linalg.lstsq(weights * seen, weights * true, rcond=None)[0].T)
 
     @property
     def misfit(self) -> float:
@@ -71,8 +71,13 @@ class Card:
         light = ((self.colours / 255) ** GAMMA @ self._matrix.T).clip(0, 1)
         return float(np.abs(255 * light ** (1 / GAMMA) - TRUE_COLOURS).mean())
 
+    @property
+    def is_spoilt(self) -> bool:
+        """Whether glare, shadow or overexposure makes it useless for correcting colours."""
+        return self.misfit > WORST_MISFIT
+
     def corrected(self, photo: Photo) -> Photo:
-        """In 8 bits."""
+        """The photo with its colours corrected by the card, in 8 bits."""
         matrix = STEPS * self._matrix
         linear = (np.arange(256, dtype=np.float32) / 255) ** GAMMA
         stored = np.rint(255 * np.linspace(0, 1, STEPS + 1) ** (1 / GAMMA)).astype(np.uint8)
@@ -85,12 +90,17 @@ class Card:
 
 
 def find_card(photo: Photo) -> Card | None:
-    """OpenCV's detector is slow, so it looks only where many hues lie together."""
+    """The photo's colour card, if it has one.
+
+    OpenCV's detector is slow, so it is shown only the place where many hues lie together.
+    """
     if photo.pixels.ndim == 2 or (window := _colourful_place(photo)) is None:
         return None
     part = photo.in_bytes(photo.pixels[window])
-    cards = (_detect(part, window, side / max(part.shape)) for side in SEARCHED_SIDES)
-    return next(filter(None, cards), None)
+    for side in SEARCHED_SIDES:
+        if card := _detect(part, window, side / max(part.shape)):
+            return card
+    return None
 
 
 def _detect(part: np.ndarray, window: Window, scale: float) -> Card | None:
@@ -108,9 +118,9 @@ def _detect(part: np.ndarray, window: Window, scale: float) -> Card | None:
     ]
     centres = centres / scale + (window[1].start, window[0].start)
     # The detector goes by a grid of squares, which a plug tray has too.
-    seen, due = (np.diff(np.array(each, float), axis=1) for each in (colours, TRUE_COLOURS))
-    seen, due = (each - each.mean(axis=0) for each in (seen, due))
-    if np.vdot(seen, due) <= LIKENESS * np.linalg.norm(seen) * np.linalg.norm(due):
+    seen, true = (np.diff(np.array(each, float), axis=1) for each in (colours, TRUE_COLOURS))
+    seen, true = (each - each.mean(axis=0) for each in (seen, true))
+    if np.vdot(seen, true) <= LIKENESS * np.linalg.norm(seen) * np.linalg.norm(true):
         return None
     return Card(centres.reshape(*CHIPS, 2), np.array(colours))
 

@@ -25,17 +25,24 @@ def cfit_kmeans(
     counts = histograms.histogram(values, photo.valid)
     if floor is None:
         floor = histograms.automatic_floor(counts, signal, photo.full_scale)
-    cut = histograms.cfit_kmeans(counts, floor)
-    mask = photo.only_valid(values >= cut.threshold)
+    clusters = histograms.floored_two_means(counts, floor)
+    mask = photo.only_valid(values >= clusters.threshold)
     if reject_noise and is_speckle(mask):
         drop_noise(mask, min_area, values, counts)
     else:
         drop_specks(mask, min_area)
     flags = {}
-    if cut.ground_mean is None:
+    if clusters.ground_mean is None:
         flags["uniform"] = "The signal has a single value, so the whole frame is taken as plant."
     return Segmentation(
-        mask, "cfit-kmeans", signal, floor, cut.threshold, cut.ground_mean, cut.plant_mean, flags
+        mask,
+        "cfit-kmeans",
+        signal=signal,
+        floor=floor,
+        threshold=clusters.threshold,
+        ground_mean=clusters.ground_mean,
+        plant_mean=clusters.plant_mean,
+        flags=flags,
     )
 
 

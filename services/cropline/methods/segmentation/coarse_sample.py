@@ -10,8 +10,8 @@ from cropline.methods.segmentation.masks import SQUARE
 from cropline.methods.segmentation.photo import Photo
 
 SAMPLES = 160  # along the longer side
-BRIGHT = 100  # of 255: a backdrop at least
-SHADE = 0.75  # of the backdrop's brightness: a plant before it at most
+BRIGHT = 100  # of 255; a backdrop is at least this bright
+SHADE = 0.75  # a plant has at most this share of its backdrop's brightness
 EVEN = 0.06  # the range of neighbouring samples, as a share of their brightness
 BACKDROP_SHARE = 0.2  # cabinets have over 0.4 of bright, even samples, and soil under 0.02
 

@@ -19,14 +19,23 @@ def colour_rule(
     min_area: int,
     without_backdrop: Callable[[Photo, int], Segmentation] = over_soil,
 ) -> Segmentation:
-    """A `floor`, or a signal of brightness, asks for CfitK-means."""
+    """Segment by the rule for the kind of image.
+
+    A `floor`, or a signal of brightness, means CfitK-means. `without_backdrop` segments a colour
+    image that is not from a cabinet.
+    """
     if floor is not None or signal in ("intensity", "inverted"):
         return cfit_kmeans(photo, signal, floor, min_area, reject_noise=True)
-    grid, in_colour = CoarseSample.of(photo), photo.choose_signal(signal) == "green"
-    cabinet = photo.pixels.ndim == 3 and has_backdrop(photo, grid)
-    green = against_backdrop(photo, grid, min_area) if cabinet else None
+    sample = CoarseSample.of(photo)
+    in_cabinet = None
+    if photo.pixels.ndim == 3 and has_backdrop(photo, sample):
+        in_cabinet = against_backdrop(photo, sample, min_area)
+    if photo.choose_signal(signal) == "green":
+        return in_cabinet or without_backdrop(photo, min_area)
     # A white cabinet with a seedling, or with only a pot, is nearly as neutral as a grey image.
-    if in_colour or (green and green.mask.any()):
-        return green or without_backdrop(photo, min_area)
-    found = by_brightness(photo, grid, min_area)
-    return green if green and found.signal == "inverted" and not grid.neutral else found
+    if in_cabinet and in_cabinet.mask.any():
+        return in_cabinet
+    in_grey = by_brightness(photo, sample, min_area)
+    if in_cabinet and in_grey.signal == "inverted" and not sample.neutral:
+        return in_cabinet
+    return in_grey

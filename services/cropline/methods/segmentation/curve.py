@@ -44,6 +44,16 @@ class Curve(BaseModel):
         scaled = np.interp(positions, [self.first, self.last], [-1, 1])
         return polynomial.polyval(scaled, self.coefficients)
 
+    def floor(self, position: float, full_scale: int) -> float:
+        """The floor of an image whose white is `full_scale`, held between black and white."""
+        floor = float(self.at(np.array(position))) * full_scale / (self.full_scale or full_scale)
+        return min(max(floor, 0.0), float(full_scale))
+
+
+def paper_floor(position: float, full_scale: int) -> float:
+    """The published curve's floor, for an image whose white is `full_scale`."""
+    return float(PAPER_CURVE(position)) * full_scale / 255
+
 
 @dataclass(frozen=True)
 class CurveFit:
@@ -58,7 +68,24 @@ class CurveFit:
 
 
 def fit_curve(positions: np.ndarray, thresholds: np.ndarray, degree: int = 3) -> CurveFit:
-    """Ordinary least squares, on positions that are centred and scaled."""
+    """Fit a polynomial to the thresholds of a series of images, by ordinary least squares.
+
+    Parameters
+    ----------
+    positions : Each image's place in the series, such as its day.
+    thresholds : The pixel value that parts plant from background in each image.
+    degree : From 1, a straight line, to 5. It needs `degree` + 2 thresholds.
+
+    Returns
+    -------
+    The fit: its `coefficients` in rising powers of the position, their 95% bounds `lower` and
+    `upper`, `rmse` and `r2`. `curve.at(positions)` gives values for the `floor` of `segment`.
+
+    References
+    ----------
+    Gupta, Kaur and Kaur (2022). Inferring agronomical insights for wheat canopy using image-based
+    curve fit K-means segmentation algorithm and statistical analysis. Article 1875013.
+    """
     from statsmodels.regression.linear_model import OLS
 
     check_points(len(positions), len(np.unique(positions)), degree)

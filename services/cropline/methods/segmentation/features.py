@@ -34,6 +34,7 @@ class PixelFeatures:
         grid = (slice(None, None, max(max(photo.shape) // 160, 1)),) * 2
         seen = photo.only_valid(np.ones(photo.shape, bool))[grid]
         samples = np.array(_channels(photo, grid))
+        # What the rule takes for ground; failing that the valid samples, and failing that all.
         ground = next(part for part in (seen & ~rough[grid], seen, ~seen) if part.any())
         contrast = float(samples[0][seen | ground].std()) + 0.1
         return cls(photo, rough, np.median(samples[:, ground], axis=1), contrast)
@@ -53,9 +54,8 @@ class PixelFeatures:
             slice(part.start - wide.start, part.stop - wide.start)
             for part, wide in zip(tile, (rows, columns), strict=True)
         )
-        return np.stack([plane[inner] for plane in self._planes((rows, columns))]).reshape(
-            N_FEATURES, -1
-        )
+        planes = [plane[inner] for plane in self._planes((rows, columns))]
+        return np.stack(planes).reshape(N_FEATURES, -1)
 
     def _planes(self, window: Window) -> Iterator[np.ndarray]:
         channels = _channels(self.photo, window)

@@ -14,7 +14,7 @@ STATIC_FLOOR = 17  # of 255: the highest of the floors that Gupta et al. chose
 
 
 @dataclass(frozen=True)
-class Cut:
+class TwoClusters:
     """The plant is where the signal is at least `threshold`."""
 
     threshold: int
@@ -25,12 +25,16 @@ class Cut:
 def histogram(signal: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
     """The counts of every value of a uint8 or uint16 array's type."""
     values = signal.ravel() if valid is None else signal[valid]
-    counts = np.zeros((4 if signal.itemsize == 1 else 1, 256**signal.itemsize), np.int64)
-    _count(values, counts[0], counts[1 % len(counts)], counts[2 % len(counts)], counts[-1])
-    return counts.sum(axis=0) if len(counts) > 1 else counts[0]
+    if signal.itemsize == 1:
+        tables = np.zeros((4, 256), np.int64)
+        _count(values, *tables)
+        return tables.sum(axis=0)
+    counts = np.zeros(256**signal.itemsize, np.int64)
+    _count(values, counts, counts, counts, counts)
+    return counts
 
 
-def two_means(counts: np.ndarray) -> Cut | None:
+def two_means(counts: np.ndarray) -> TwoClusters | None:
     """The global optimum of k-means with two clusters (Otsu's cut); None with under two values."""
     values = np.flatnonzero(counts > 0)
     if len(values) < 2:
@@ -41,26 +45,26 @@ def two_means(counts: np.ndarray) -> Cut | None:
     # n0 n1 (c1 - c0)^2, arranged so that equal cuts tie exactly and the lowest wins.
     best = int(np.argmax((sums[-1] * below - sums[:-1] * sizes[-1]) ** 2 / (below * above)))
     means = sums[best] / below[best], (sums[-1] - sums[best]) / above[best]
-    return Cut(int(values[best + 1]), float(means[0]), float(means[1]))
+    return TwoClusters(int(values[best + 1]), float(means[0]), float(means[1]))
 
 
-def cfit_kmeans(counts: np.ndarray, floor: float) -> Cut:
+def floored_two_means(counts: np.ndarray, floor: float) -> TwoClusters:
     """Set every value below `floor` to 0, then split in two; the brighter cluster is the plant."""
     lowest = max(math.ceil(floor), 1)
     floored = counts.copy()
     floored[0], floored[1:lowest] = counts[:lowest].sum(), 0
-    if cut := two_means(floored):
-        return cut
+    if clusters := two_means(floored):
+        return clusters
     only = int(floored.argmax())
-    return Cut(only, None, float(only)) if only else Cut(lowest, 0.0, None)
+    return TwoClusters(only, None, float(only)) if only else TwoClusters(lowest, 0.0, None)
 
 
 def automatic_floor(counts: np.ndarray, signal: str, full_scale: int) -> float:
     """For intensity: six robust deviations above the darker cluster, up to the static floor."""
     if signal != "intensity":
         return float(GREEN_FLOOR if signal == "green" else 0)
-    cut = two_means(counts)
-    dark = counts[: cut.threshold] if cut else counts
+    clusters = two_means(counts)
+    dark = counts[: clusters.threshold] if clusters else counts
     values = np.flatnonzero(dark > 0)
     if not len(values):
         return 0.0
@@ -76,13 +80,13 @@ def vegetation_threshold(counts: np.ndarray, floor: float = GREEN_FLOOR) -> int:
     leaves. Then the lower cluster is mostly green and has no peak of its own, and the floor
     alone decides.
     """
-    cut, lowest = cfit_kmeans(counts, floor), math.ceil(floor)
-    threshold = cut.threshold
+    clusters, lowest = floored_two_means(counts, floor), math.ceil(floor)
+    threshold = clusters.threshold
     green_ground = counts[lowest:threshold]
     if 2 * green_ground.sum() <= counts[:threshold].sum():
         return threshold
     # Soil under a green cast peaks far below the leaves; a second kind of leaf does not.
-    soil_limit = max(2 * lowest, int((cut.plant_mean or 0) / 3))
+    soil_limit = max(2 * lowest, int((clusters.plant_mean or 0) / 3))
     cast = counts[lowest : min(soil_limit + 1, threshold)]
     return threshold if cast.max() > 2 * counts[threshold - 1 : threshold + 1].max() else lowest
 

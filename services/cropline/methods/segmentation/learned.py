@@ -28,9 +28,8 @@ class Segmenter:
         for tile in features.tiles():
             pixels = features.at(tile)
             blocks = [pixels[:, i : i + BLOCK] for i in range(0, pixels.shape[1], BLOCK)]
-            mask[tile] = (np.concatenate([self._logits(b) for b in blocks]) > 0).reshape(
-                mask[tile].shape
-            )
+            logits = np.concatenate([self._logits(block) for block in blocks])
+            mask[tile] = logits.reshape(mask[tile].shape) > 0
         return photo.only_valid(mask)
 
     def _logits(self, values: np.ndarray) -> np.ndarray:

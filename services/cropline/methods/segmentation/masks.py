@@ -1,4 +1,4 @@
-"""Boolean masks: cleaning them, and scoring one against another."""
+"""Boolean masks: measuring them, and clearing their specks. A piece is a connected component."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,10 @@ from numba import njit
 
 from cropline.methods.runs import runs
 
-PASS_IOU = 0.5
 CHANCE_AGREEMENT = 0.12  # as Cohen's kappa; masks of young wheat have about 0.5
 BESIDE = 0.02  # of the plant's longer side
 RIM = 400  # two outlines of one leaf differ by up to one pixel in this many of the longer side
-ANY = 1e-9  # as a share of a piece
+ANY_PIXEL = 1e-9  # a share of a piece that is so small that one pixel reaches it
 SQUARE = np.ones((3, 3), np.uint8)
 Window = tuple[slice, slice]
 
@@ -29,7 +28,7 @@ def widened(window: Window, margin: int) -> Window:
 
 
 def resized(mask: np.ndarray, size: Sequence[int]) -> np.ndarray:
-    """To this width and height."""
+    """The mask at this width and height."""
     return cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
 
@@ -51,21 +50,15 @@ def drop_specks(
     largest piece's area.
     """
     # Labelling runs is several times quicker than OpenCV's labels of pixels, with their areas.
-    _clear_pieces(
-        mask,
-        runs(mask),
-        min_area,
-        float(min_share),
-        mask if core is None else core,
-        float(core_share),
-    )
+    core = mask if core is None else core
+    _clear_pieces(mask, runs(mask), min_area, float(min_share), core, float(core_share))
     return mask
 
 
 def drop_strays(mask: np.ndarray, min_share: float) -> None:
-    """Clear, in place, the pieces under `min_share` of the largest, but for those beside the plant.
+    """Clear, in place, the pieces under `min_share` of the largest, unless they lie near it.
 
-    Those are leaves whose thin stalk was missed.
+    A small piece beside the plant is a leaf whose thin stalk was missed.
     """
     large = drop_specks(mask.copy(), 0, min_share=min_share)
     if np.count_nonzero(large) == np.count_nonzero(mask):
@@ -73,11 +66,11 @@ def drop_strays(mask: np.ndarray, min_share: float) -> None:
     window = bounds(mask)
     side = 2 * int(BESIDE * max(large[bounds(large)].shape)) + 1
     near = cv2.dilate(large[window].view(np.uint8), np.ones((side, side), np.uint8))
-    mask[window] = drop_specks(mask[window].copy(), 0, near.view(bool), ANY)
+    mask[window] = drop_specks(mask[window].copy(), 0, near.view(bool), ANY_PIXEL)
 
 
 def beyond_rim(found: np.ndarray, mask: np.ndarray, longer_side: int) -> np.ndarray:
-    """The parts of `found` that are more than a wider outline of `mask`."""
+    """The parts of `found` outside `mask`, except those that only thicken its outline."""
     width = max(longer_side // RIM, 2)
     square = np.ones((2 * width + 1,) * 2, np.uint8)
     part = cv2.dilate(mask.view(np.uint8), square).view(bool)  # reused, as a photo may be large
@@ -99,18 +92,11 @@ def is_speckle(mask: np.ndarray) -> bool:
 
 
 def mean_width(mask: np.ndarray) -> float:
-    """Of the leaves, or in a closed canopy of the gaps between them."""
+    """The mean width in pixels of the leaves, or in a closed canopy of the gaps between them."""
     edges = np.count_nonzero(mask[1:] != mask[:-1]) + np.count_nonzero(mask[:, 1:] != mask[:, :-1])
     area = int(np.count_nonzero(mask))
     # Steps along rows and columns make an outline 4 / pi times as long as it is.
     return float(8 / np.pi * min(area, mask.size - area) / max(int(edges), 1))
-
-
-def overlap(mask: np.ndarray, reference: np.ndarray) -> tuple[float, float]:
-    """Intersection over union, and the Dice coefficient. Both are 1 for two empty masks."""
-    shared = np.count_nonzero(mask & reference)
-    total = np.count_nonzero(mask) + np.count_nonzero(reference)
-    return (float(shared / (total - shared)), float(2 * shared / total)) if total else (1.0, 1.0)
 
 
 @njit(cache=True)

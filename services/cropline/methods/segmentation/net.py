@@ -15,7 +15,7 @@ WEIGHTS = Path(__file__).with_name("weights") / "plant_net.onnx"
 STRIDE = 16  # sides must be multiples of this, and tiles begin on them so that they agree
 MARGIN = 64  # pixels around a tile; what lies further away hardly changes a logit
 TILE_PIXELS = 730_000  # the net's layers take about 130 bytes a pixel
-STEPS = 8  # of a stored logit, in one unit
+STEPS = 8  # logits are stored as whole numbers, with this many to 1
 SURE = 2 * STEPS  # a chance of 88%
 SMALLEST_SIDE = 192  # of a reduced picture
 WIDEST_LEAF, NARROWEST_LEAF = 32, 10  # mean widths in pixels, at which the net is at its best
@@ -77,7 +77,7 @@ def _power_of_two(most: float) -> int:
 
 
 def _tiles(height: int, width: int) -> Iterator[tuple[Window, Window, Window]]:
-    """What the net sees, the part that it settles, and where that lies in what it sees."""
+    """For each tile: its window with the margin, without it, and the second within the first."""
     n_rows = n_columns = 1
     while height / n_rows * width / n_columns > TILE_PIXELS:
         if height / n_rows > width / n_columns:

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from cropline.methods.segmentation import net
-from cropline.methods.segmentation.backdrop import backdrop_hue
+from cropline.methods.segmentation.backdrop import backdrop_cast
 from cropline.methods.segmentation.coarse_sample import CoarseSample
 from cropline.methods.segmentation.masks import (
-    ANY,
+    ANY_PIXEL,
     SQUARE,
     Window,
     beyond_rim,
@@ -26,7 +26,7 @@ from cropline.methods.segmentation.masks import (
 from cropline.methods.segmentation.names import MIN_AREA
 from cropline.methods.segmentation.net_inputs import ground_colour
 from cropline.methods.segmentation.photo import Photo
-from cropline.methods.segmentation.strands import LEVEL, TINT, TINTED_SHARE
+from cropline.methods.segmentation.thin_leaves import LEVEL, TINT, TINTED_SHARE
 
 FAINT = -12  # in steps of a logit; the net is unsure of a stalk one pixel wide
 SURE_SHARE_ALONE = 0.6  # of a piece that touches nothing green
@@ -45,7 +45,7 @@ LEFT_OUT = {
 
 
 def add_other_tissue(photo: Photo, green: np.ndarray, min_area: int) -> dict[str, str]:
-    """To the mask `green`, in place. Returns the flags."""
+    """Add the parts that are not green to the mask `green`, in place, and return any flags."""
     rgb = photo.in_bytes(photo.rgb)
     ground = ground_colour(rgb, photo.valid)
     window = _where_plants_are(photo, rgb, ground, green)
@@ -59,19 +59,22 @@ def add_other_tissue(photo: Photo, green: np.ndarray, min_area: int) -> dict[str
         cv2.resize(rgb[window], size, interpolation=cv2.INTER_AREA),
         None if valid is None else resized(valid, size),
     )
-    hue, longer_side = backdrop_hue(CoarseSample.of(photo)), max(photo.shape) // step
+    cast, longer_side = backdrop_cast(CoarseSample.of(photo)), max(photo.shape) // step
     small = resized(own, size)
-    other = _other_tissue(part, small, ground, hue, min_area // step**2, longer_side)
+    other = _other_tissue(part, small, ground, cast, min_area // step**2, longer_side)
     if step > 1:  # so that no gap opens where it meets the green
         other |= small & cv2.dilate(other.view(np.uint8), SQUARE).view(bool)
     own |= resized(other, own.shape[::-1])
     if valid is not None:
         own &= valid
-    return LEFT_OUT if _leaves_out_colour(part.pixels, hue, small | other) else {}
+    return LEFT_OUT if _leaves_out_colour(part.pixels, cast, small | other) else {}
 
 
 def trim_thin_leaves(photo: Photo, plant: np.ndarray) -> None:
-    """In place. Blur tints a pixel or so beside a leaf, which would add half to a thin one."""
+    """Trim the blur from thin leaves, in place.
+
+    Blur tints a pixel or so beside a leaf, which would add half to the area of a thin one.
+    """
     window = widened(bounds(plant), 4)
     if not (own := plant[window]).any() or mean_width(own) >= THIN:
         return
@@ -85,20 +88,20 @@ def _other_tissue(
     part: Photo,
     green: np.ndarray,
     ground: np.ndarray,
-    hue: np.ndarray,
+    cast: np.ndarray,
     min_area: int,
     longer_side: int,
 ) -> np.ndarray:
     rgb = part.pixels
     logits = net.logits_at_any_size(rgb, part.valid, ground)
-    known = green | part.only_valid(_cut_leaves(rgb, hue, logits, green))
+    known = green | part.only_valid(_cut_leaves(rgb, cast, logits, green))
     plant = known | part.only_valid(logits > FAINT)
     # A thin stalk may be lost for a pixel or two.
     linked = cv2.dilate(((logits > FAINT - net.STEPS) | known).view(np.uint8), SQUARE).view(bool)
-    linked = drop_specks(linked, 0, known, ANY)
+    linked = drop_specks(linked, 0, known, ANY_PIXEL)
     alone = drop_specks(plant & ~linked, min_area, logits > net.SURE, SURE_SHARE_ALONE)
     found = ((plant & linked) | _before_the_backdrop(rgb, alone)) & _stands_out(rgb, plant)
-    return _with_colour(rgb, hue, beyond_rim(found, green, longer_side), linked)
+    return _with_colour(rgb, cast, beyond_rim(found, green, longer_side), linked)
 
 
 def _where_plants_are(
@@ -115,32 +118,38 @@ def _where_plants_are(
     return widened(window, net.MARGIN + longest // 8) if longest else window
 
 
-def _leaf_coloured(rgb: np.ndarray, hue: np.ndarray) -> np.ndarray:
+def _leaf_coloured(rgb: np.ndarray, cast: np.ndarray) -> np.ndarray:
     """The pixels that are clearly green, yellow, brown, red or purple."""
-    red, green, blue = cv2.split(cv2.transform(rgb, np.diag(1 / hue)))
+    red, green, blue = cv2.split(cv2.transform(rgb, np.diag(1 / cast)))
     return np.asarray(cv2.subtract(cv2.max(red, green), cv2.min(green, blue)) >= 2 * COLOURED)
 
 
-def _leaves_out_colour(rgb: np.ndarray, hue: np.ndarray, plant: np.ndarray) -> bool:
+def _leaves_out_colour(rgb: np.ndarray, cast: np.ndarray, plant: np.ndarray) -> bool:
     """Whether much that has a leaf's colour is joined to the plant, well above its pot."""
     rows = bounds(plant)[0]
     above = slice(0, rows.stop - (rows.stop - rows.start) // 6)
     if not plant[above].any():
         return False
-    joined = drop_specks(_leaf_coloured(rgb[above], hue) | plant[above], 0, plant[above], ANY)
+    joined = drop_specks(
+        _leaf_coloured(rgb[above], cast) | plant[above], 0, plant[above], ANY_PIXEL
+    )
     left_out = beyond_rim(joined, plant[above], max(plant.shape))
     return bool(np.count_nonzero(left_out) > LEFT_OUT_SHARE * np.count_nonzero(plant))
 
 
 def _cut_leaves(
-    rgb: np.ndarray, hue: np.ndarray, logits: np.ndarray, own: np.ndarray
+    rgb: np.ndarray, cast: np.ndarray, logits: np.ndarray, own: np.ndarray
 ) -> np.ndarray:
-    """Of a smooth, straight leaf the net knows only the ends. Its colour gives the rest."""
-    # A pot or a stake is joined to the green plant, and must not ride on its likeness.
-    pieces = _before_the_backdrop(rgb, drop_specks(_leaf_coloured(rgb, hue), MIN_AREA))
+    """Leaves that lie alone before the backdrop.
+
+    The net finds only the ends of a smooth, straight leaf, so its colour gives the rest.
+    """
+    # A pot or a stake that is joined to the green plant must not be kept for the plant's high odds.
+    pieces = _before_the_backdrop(rgb, drop_specks(_leaf_coloured(rgb, cast), MIN_AREA))
     pieces &= cv2.dilate(own.view(np.uint8), np.ones((5, 5), np.uint8)) == 0
     drop_specks(pieces, MIN_AREA, logits > -net.STEPS, LIKELY_SHARE)
-    drop_strays(kept := pieces | own, CUT_SHARE)
+    kept = pieces | own
+    drop_strays(kept, CUT_SHARE)
     return pieces & kept
 
 
@@ -174,11 +183,15 @@ def _stands_out(rgb: np.ndarray, plant: np.ndarray) -> np.ndarray:
 
 
 def _with_colour(
-    rgb: np.ndarray, hue: np.ndarray, pieces: np.ndarray, linked: np.ndarray
+    rgb: np.ndarray, cast: np.ndarray, pieces: np.ndarray, linked: np.ndarray
 ) -> np.ndarray:
-    """Wire has no colour, and a pot's rim at most a trace. A trace will do for a stalk."""
+    """The pieces that have enough colour to be tissue.
+
+    Wire has none, and a pot's rim at most a trace. A trace is enough for a stalk: a piece that is
+    linked to the plant and is not horizontal.
+    """
     chroma = np.zeros(pieces.shape, np.uint8)
-    chroma[pieces] = np.ptp(rgb[pieces] / hue, axis=1).clip(0, 255)
+    chroma[pieces] = np.ptp(rgb[pieces] / cast, axis=1).clip(0, 255)
     tinted = drop_specks(pieces & linked, 0, chroma >= TINT, TINTED_SHARE)
     level = cv2.morphologyEx(tinted.view(np.uint8), cv2.MORPH_OPEN, LEVEL)
     drop_specks(tinted, 0, level == 0, 2 / 3)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cropline.errors import BadInput
 from cropline.methods import colour
-from cropline.methods.segmentation.masks import is_speckle
+from cropline.methods.segmentation.masks import Window, is_speckle
 from cropline.methods.segmentation.names import ImageKind, SignalName
 
 SENSOR_TOP = 2**14 - 1  # cameras put 10, 12 or 14 bits in a 16-bit file
@@ -18,9 +18,21 @@ GREY_SPREAD = 3  # of 255: channels this close are a grey image that was saved i
 
 @dataclass(frozen=True)
 class Photo:
-    pixels: np.ndarray  # uint8 or uint16; (rows, columns) or RGB (rows, columns, 3)
-    valid: np.ndarray | None  # None when every pixel counts
-    full_scale: int  # the value of white
+    """An image to segment. Make one with `Photo.of(pixels, valid=None, full_scale=None)`.
+
+    That takes pixels of any type, and never stretches them. White is 255, 65535, or 1 for floating
+    point, unless `full_scale` gives another value, such as 4095 for 12-bit data.
+
+    Attributes
+    ----------
+    pixels : Grey as rows by columns, or RGB as rows by columns by 3, in uint8 or uint16.
+    valid : True for the pixels that count, or None if all do.
+    full_scale : The pixel value of white.
+    """
+
+    pixels: np.ndarray
+    valid: np.ndarray | None
+    full_scale: int
 
     @classmethod
     def of(
@@ -71,13 +83,12 @@ class Photo:
         coloured = 0
         for rows in (slice(start, start + 64) for start in range(0, self.shape[0], 64)):
             red, green, blue = cv2.split(self.pixels[rows])
-            spread = np.maximum(np.maximum(red, green), blue) - np.minimum(
-                np.minimum(red, green), blue
-            )
-            vivid = spread > GREY_SPREAD * self.full_scale // 255
-            coloured += int(
-                np.count_nonzero(vivid if self.valid is None else vivid & self.valid[rows])
-            )
+            highest = np.maximum(np.maximum(red, green), blue)
+            lowest = np.minimum(np.minimum(red, green), blue)
+            vivid = highest - lowest > GREY_SPREAD * self.full_scale // 255
+            if self.valid is not None:
+                vivid &= self.valid[rows]
+            coloured += int(np.count_nonzero(vivid))
             if 100 * coloured > self.n_valid:
                 return False
         return True
@@ -113,7 +124,9 @@ class Photo:
         return "grey" if self.looks_grey else "colour"
 
     def choose_signal(self, name: SignalName) -> SignalName:
-        return name if name != "auto" else "intensity" if self.looks_grey else "green"
+        if name != "auto":
+            return name
+        return "intensity" if self.looks_grey else "green"
 
     def signal(self, name: SignalName) -> np.ndarray:
         """The integer image that is segmented, in which the plant is high."""
@@ -129,6 +142,13 @@ class Photo:
         if values.dtype == np.uint8 and self.full_scale == 255:
             return values
         return cv2.convertScaleAbs(values, alpha=255 / self.full_scale)
+
+    def cropped(self, window: Window, inside: np.ndarray | None = None) -> Self:
+        """The part in `window`. If `inside` is given, only those of its pixels count."""
+        valid = None if self.valid is None else np.ascontiguousarray(self.valid[window])
+        if inside is not None:
+            valid = inside if valid is None else valid & inside
+        return replace(self, pixels=np.ascontiguousarray(self.pixels[window]), valid=valid)
 
     def only_valid(self, mask: np.ndarray) -> np.ndarray:
         return mask if self.valid is None else mask & self.valid

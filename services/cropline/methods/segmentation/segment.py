@@ -33,7 +33,32 @@ def segment(
     edge_operator: EdgeOperator = "sobel",
     model: "Segmenter | None" = None,
 ) -> Segmentation:
-    """`floor` serves `auto`, `colour` and `cfit-kmeans`; `min_area` serves those and `model`."""
+    """Find the plant in one image.
+
+    Parameters
+    ----------
+    photo : The image, from `Photo.of`.
+    method : "auto" suits fluorescence, field and cabinet images. "colour" is a quicker rule that
+        finds only green. "cfit-kmeans" is the published method, and "model" uses `model`. For
+        comparison: "static", "otsu", "kmeans4", "watershed", "meanshift", "edges" and "exgr".
+    signal : What marks the plant: "intensity" (it is bright), "inverted" (it is dark) or "green".
+        "auto" chooses by whether the image is grey.
+    floor : The value of the signal below which no pixel is plant. By default it is found from the
+        image. With a floor, "auto" and "colour" use CfitK-means.
+    min_area : The smallest piece that "auto", "colour", "cfit-kmeans" and "model" keep, in pixels.
+        By default 50, or 10 where "auto" uses its network.
+    edge_operator : How "edges" finds them: "sobel", "prewitt" or "canny".
+    model : A segmenter from `train`, for the method "model".
+
+    Returns
+    -------
+    The `Segmentation`, with the mask.
+
+    References
+    ----------
+    Gupta, Kaur and Kaur (2022). Inferring agronomical insights for wheat canopy using image-based
+    curve fit K-means segmentation algorithm and statistical analysis. Article 1875013.
+    """
     if not photo.n_valid:
         raise BadInput("Every pixel is transparent or outside the region of interest.")
     if method == "auto":
@@ -50,10 +75,10 @@ def segment(
             return Segmentation(drop_specks(model.find_plant(photo), min_area), method)
         case "exgr":
             return Segmentation(photo.only_valid(baselines.exgr(photo.rgb)), method)
-    return _rival(photo, method, photo.choose_signal(signal), edge_operator)
+    return _baseline(photo, method, photo.choose_signal(signal), edge_operator)
 
 
-def _rival(
+def _baseline(
     photo: Photo, method: MethodName, signal: SignalName, operator: EdgeOperator
 ) -> Segmentation:
     values, threshold = photo.signal(signal), None

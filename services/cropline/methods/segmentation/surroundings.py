@@ -25,7 +25,7 @@ def colours_beside(rgb: np.ndarray, valid: np.ndarray | None, plants: np.ndarray
     return np.asarray(rgb[window][::step, ::step][ring][None])
 
 
-def around(plants: np.ndarray) -> np.ndarray:
+def with_surroundings(plants: np.ndarray) -> np.ndarray:
     """The plants, and the pixels beside them."""
     side = len(RING) * (max(plants[bounds(plants)].shape) // SIDE + 1) | 1
     return cv2.dilate(plants.view(np.uint8), np.ones((side, side), np.uint8)).view(bool)

@@ -14,7 +14,10 @@ SAMPLE = 40_000  # pixels
 def non_green_share(
     photo: Photo, mask: np.ndarray, hues: tuple[int, int] = GREEN_HUES
 ) -> float | None:
-    """Among the plant's pixels that have a colour. None if none has, as in fluorescence."""
+    """The share of the plant's coloured pixels whose hue is outside `hues`.
+
+    None if no pixel has a colour, as in fluorescence.
+    """
     if photo.pixels.ndim == 2:
         return None
     step = int(np.sqrt(np.count_nonzero(mask) / SAMPLE)) + 1

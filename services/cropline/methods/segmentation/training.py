@@ -25,7 +25,7 @@ NEAR = np.ones((31, 31), np.uint8)
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingPixels:
     features: np.ndarray  # pixels by features
     plant: np.ndarray
     kind: ImageKind
@@ -37,22 +37,34 @@ def views_of_each(n_images: int) -> int:
 
 def sample_pixels(
     photo: Photo, reference: np.ndarray, n_images: int, rng: np.random.Generator
-) -> Examples:
-    """This image's share of the training pixels, from itself and from altered copies."""
+) -> TrainingPixels:
+    """Draw one image's share of the training pixels, from it and from copies in other light.
+
+    Parameters
+    ----------
+    photo : The image.
+    reference : Its correct mask, True on the plant.
+    n_images : How many images are sampled in all. Together they give about 160,000 pixels.
+    rng : The source of the random choices.
+
+    Returns
+    -------
+    The features of the drawn pixels and whether each is plant, for `train`.
+    """
     views = views_of_each(n_images)
     each = max(TOTAL_PIXELS // (n_images * views), 16)
     parts = _sample(photo, reference, each, rng)
     for _ in range(views - 1):
         parts += _sample(*_altered(photo, reference, rng), each, rng)
     features, plant = zip(*parts, strict=True)
-    return Examples(np.concatenate(features), np.concatenate(plant), photo.kind)
+    return TrainingPixels(np.concatenate(features), np.concatenate(plant), photo.kind)
 
 
-def has_both_classes(examples: Sequence[Examples]) -> bool:
+def has_both_classes(examples: Sequence[TrainingPixels]) -> bool:
     return any(e.plant.any() for e in examples) and not all(e.plant.all() for e in examples)
 
 
-def require_both_classes(examples: Sequence[Examples]) -> None:
+def require_both_classes(examples: Sequence[TrainingPixels]) -> None:
     if not has_both_classes(examples):
         raise BadInput(
             "The masks show no plant, or nothing else, so there is nothing to tell apart. "
@@ -60,7 +72,18 @@ def require_both_classes(examples: Sequence[Examples]) -> None:
         )
 
 
-def train(examples: Sequence[Examples], seed: int = 0) -> Segmenter:
+def train(examples: Sequence[TrainingPixels], seed: int = 0) -> Segmenter:
+    """Train a small neural network to tell plant from ground, pixel by pixel.
+
+    Parameters
+    ----------
+    examples : What `sample_pixels` gave for each image. They must hold both plant and ground.
+    seed : The seed of the network's start, and of the order in which it sees the pixels.
+
+    Returns
+    -------
+    A segmenter, to give to `segment` as `model` with the method "model".
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
 
@@ -68,7 +91,7 @@ def train(examples: Sequence[Examples], seed: int = 0) -> Segmenter:
     plant = np.concatenate([part.plant for part in examples])
     features = np.concatenate([part.features for part in examples])
     mean, scale = features.mean(axis=0), features.std(axis=0) + 0.01
-    # Shrunk, absolute colours cost more weight, so they are used only where nothing else serves.
+    # Absolute colours change with the light. Scaling them down makes the penalty discourage them.
     scale[:N_ABSOLUTE] *= 4
     network = MLPClassifier(
         HIDDEN,
@@ -100,9 +123,8 @@ def _sample(
         sizes = np.array([np.count_nonzero(region[tile]) for tile in tiles])
         if sizes.any():
             for index in rng.choice(len(tiles), TILES_PER_VIEW, p=sizes / sizes.sum()):
-                places = rng.choice(
-                    np.flatnonzero(region[tiles[index]]), count // (2 * TILES_PER_VIEW)
-                )
+                candidates = np.flatnonzero(region[tiles[index]])
+                places = rng.choice(candidates, count // (2 * TILES_PER_VIEW))
                 draws.setdefault(index, []).append(places)
     chosen = {index: np.concatenate(places) for index, places in draws.items()}
     return [

@@ -29,7 +29,24 @@ def canopy_counts(
     distance: int = 1,
     angles: Sequence[int] = ANGLES,
 ) -> np.ndarray:
-    """Counts for `texture_traits`. `include` blackens the ground and counts its pairs too."""
+    """Cut an image's grey values into levels, and count the pairs of levels on the plant.
+
+    Parameters
+    ----------
+    photo : The image, from `Photo.of`. Colours are turned to grey.
+    mask : True on the plant, as rows by columns.
+    levels : The number of grey levels, from 2 to 256.
+    grey_range : The values that the levels span: "full" for black to white, "mask" for the plant's
+        own range, or the lowest and the highest value.
+    background : "exclude" counts the pairs within the plant. "include" blackens the ground and
+        counts every pair.
+    distance : How far apart the pixels of a pair lie, in pixels.
+    angles : The directions of the pairs, in degrees: any of 0, 45, 90 and 135.
+
+    Returns
+    -------
+    The counts, as angles by levels by levels, for `texture_traits`.
+    """
     if background == "include":
         grey, selected = photo.grey * mask, photo.valid
     else:
@@ -39,10 +56,8 @@ def canopy_counts(
         grey = colour.grey(photo.pixels[window])
         mask = selected = mask[window]
     if grey_range == "mask":
-        low, high = (
-            int(grey.min(where=mask, initial=photo.full_scale)),
-            int(grey.max(where=mask, initial=0)),
-        )
+        low = int(grey.min(where=mask, initial=photo.full_scale))
+        high = int(grey.max(where=mask, initial=0))
     else:
         low, high = (0, photo.full_scale) if grey_range == "full" else map(int, grey_range)
     quantised = quantise(grey, levels, min(low, high), high)

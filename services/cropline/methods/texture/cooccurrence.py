@@ -18,9 +18,20 @@ def cooccurrence(
     distance: int = 1,
     angles: Sequence[int] = ANGLES,
 ) -> np.ndarray:
-    """Ordered pair counts, (angles, levels, levels), of a 2-D array of levels from 0.
+    """Count how often each level lies beside each other level.
 
-    Each pair is counted once, so the sum is the number of pairs.
+    Parameters
+    ----------
+    quantised : Each pixel's level, from 0, as rows by columns.
+    selected : True for the pixels that count, or None for all. Both pixels of a pair must count.
+    levels : The number of levels, from 2 to 256.
+    distance : How far apart the pixels of a pair lie, in pixels.
+    angles : The directions from a pixel to its partner, in degrees: 0 is to the right, 45 above
+        right, 90 above and 135 above left.
+
+    Returns
+    -------
+    The counts, as angles by the pixel's level by its partner's. Each pair is counted once.
     """
     if selected is None:
         selected = np.ones(quantised.shape, bool)
@@ -37,6 +48,12 @@ def cooccurrence(
     reach = min(distance, max(*quantised.shape, 1))  # no pair lies further apart
     _count(np.ascontiguousarray(quantised, np.uint8), runs(selected), reach, counts)
     return counts[[ANGLES.index(angle) for angle in angles], :, 1:]
+
+
+def levels_in_use(counts: np.ndarray) -> int:
+    """How many levels occur in any pair."""
+    merged = counts.sum(axis=0)
+    return int(np.count_nonzero(merged.sum(axis=0) + merged.sum(axis=1)))
 
 
 @njit(cache=True)

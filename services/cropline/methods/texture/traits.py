@@ -16,10 +16,25 @@ def texture_traits(
     aggregate: Literal["mean", "merged"] = "mean",
     convention: Literal["standard", "legacy"] = "standard",
 ) -> np.ndarray:
-    """The traits in the order of TRAITS, from counts of shape (directions, levels, levels).
+    """The 23 texture traits of a co-occurrence matrix.
 
-    `mean` averages each trait over the directions that have pairs; `merged` sums the counts first.
-    `legacy` follows Uppuluri's MATLAB script. With no pair at all, every trait is NaN.
+    Parameters
+    ----------
+    counts : Pairs of levels, as directions by levels by levels, from `canopy_counts`.
+    symmetric : Whether to count each pair in both orders.
+    aggregate : "mean" averages each trait over the directions that have pairs. "merged" adds up
+        their counts first.
+    convention : "standard" follows the Image Biomarker Standardisation Initiative, with entropies
+        in bits. "legacy" follows Uppuluri's MATLAB script.
+
+    Returns
+    -------
+    The traits, in the order of `cropline.methods.texture.names.TRAITS`. With no pair, all are NaN.
+
+    References
+    ----------
+    Gupta, Kaur and Kaur (2022). Inferring agronomical insights for wheat canopy using image-based
+    curve fit K-means segmentation algorithm and statistical analysis. Article 1875013.
     """
     if aggregate == "merged":
         counts = counts.sum(axis=0, keepdims=True)

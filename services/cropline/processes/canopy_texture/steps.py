@@ -1,16 +1,16 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from cropline.methods.texture.canopy import canopy_counts
+from cropline.methods.texture.cooccurrence import levels_in_use
 from cropline.methods.texture.names import TRAIT_TITLES, TRAITS
 from cropline.methods.texture.traits import texture_traits
 from cropline.processes.canopy_texture.declaration import CanopyTextureInputs
 from cropline.processes.common.imaging.batch import Batch, ResultRow
 from cropline.processes.common.imaging.plants import Plant, mask_outputs, measure_plants
-from cropline.processes.common.imaging.regions import table_of
+from cropline.processes.common.imaging.regions import region_table
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
 
@@ -41,8 +41,7 @@ def _measure(inputs: CanopyTextureInputs, plant: Plant) -> ResultRow:
         distance=inputs.distance,
         angles=inputs.angles,
     )
-    merged = counts.sum(axis=0)
-    used = np.count_nonzero(merged.sum(axis=0) + merged.sum(axis=1))
+    used = levels_in_use(counts)
     if not used:
         return ResultRow(flags={"no_pairs": "No two plant pixels are 'distance' apart."})
     traits = texture_traits(
@@ -58,9 +57,9 @@ def _measure(inputs: CanopyTextureInputs, plant: Plant) -> ResultRow:
 
 
 def _finish(inputs: CanopyTextureInputs, batch: Batch, context: Context) -> Result:
-    table = table_of(batch, SCHEMA)
+    table = region_table(batch, SCHEMA)
     measured = table.select(MEASURES).drop_nulls()
-    traits = _described(measured)
+    traits = _trait_summary(measured)
     outputs = {"traits": traits, **mask_outputs(batch)}
     if measured.height >= FEWEST_FOR_HISTOGRAMS and context.wants("distributions", "report"):
         from cropline.reports.canopy.texture import distributions
@@ -70,22 +69,14 @@ def _finish(inputs: CanopyTextureInputs, batch: Batch, context: Context) -> Resu
         "n_measured": measured.height,
         "mean_cover": table["cover"].mean(),
     }
-    return Result(
-        summary,
-        table,
-        Report(
-            _findings(
-                measured, table.height, summary["n_flagged"], "pot" if inputs.pots else "image"
-            ),
-            ["flagged", "gallery", "distributions", "traits", "table"],
-            [_method(inputs)],
-        ),
-        outputs,
-        batch.warnings(),
-    )
+    unit = "pot" if inputs.pots else "image"
+    findings = _findings(measured, table.height, summary["n_flagged"], unit)
+    shown = ["flagged", "gallery", "distributions", "traits", "table"]
+    report = Report(findings, shown, [_method(inputs)])
+    return Result(summary, table, report, outputs, batch.warnings())
 
 
-def _described(measured: pl.DataFrame) -> pl.DataFrame:
+def _trait_summary(measured: pl.DataFrame) -> pl.DataFrame:
     titles = {"cover": "Share of the frame that is plant", **TRAIT_TITLES}
     statistics = {
         "mean": measured.mean(),

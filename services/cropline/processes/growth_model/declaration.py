@@ -1,35 +1,14 @@
-from typing import Self
-
-from pydantic import Field
-
-from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
-from cropline.methods.growth.names import COORDINATES, MAX_LEVELS, ClassifierName, ReductionName
-from cropline.methods.plants.names import DIMENSIONS, RATIOS, SIZES
-from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS
-from cropline.phrases import quoted
-from cropline.processes.columns import (
-    Column,
-    Columns,
-    NumberColumn,
-    NumberColumns,
-)
-from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues
+from cropline.methods.plants.names import DIMENSIONS
 from cropline.processes.common.citations import GROWTH_PAPER
-from cropline.processes.common.headings import named_column
-from cropline.processes.common.units import FOLD_GROUP_HELP, Unit
 from cropline.processes.declaration import (
     FigureOutput,
-    Model,
     ModelOutput,
     Process,
-    Seed,
     TableOutput,
 )
-from cropline.processes.growth_model.terms import TERMS
-from cropline.processes.sources import TableInput
 from cropline.processes.growth_model.inputs import PREDICTORS, GrowthInputs
 from cropline.processes.growth_model.study import GrowthStudy
+from cropline.processes.growth_model.terms import TERMS
 
 
 class GrowthModelInputs(GrowthInputs):

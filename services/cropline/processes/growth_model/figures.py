@@ -24,7 +24,9 @@ def drawings(
         "residual_figure": partial(errors.residuals, outputs["predictions"]),
     }
     if study.has_stages:
-        found["stage_figure"] = partial(stages.recognition, outputs["confusion"], outputs["classifiers"])
+        found["stage_figure"] = partial(
+            stages.recognition, outputs["confusion"], outputs["classifiers"]
+        )
     if model.dimension is not None:
         name, values = model.columns[model.dimension], samples.values[:, model.dimension]
         found["level_figure"] = partial(stages.levels, name, values, model.levels, colours)

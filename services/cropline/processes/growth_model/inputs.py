@@ -17,18 +17,12 @@ from cropline.processes.columns import (
     NumberColumns,
 )
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues
-from cropline.processes.common.citations import GROWTH_PAPER
 from cropline.processes.common.headings import named_column
 from cropline.processes.common.units import FOLD_GROUP_HELP, Unit
 from cropline.processes.declaration import (
-    FigureOutput,
     Model,
-    ModelOutput,
-    Process,
     Seed,
-    TableOutput,
 )
-from cropline.processes.growth_model.terms import TERMS
 from cropline.processes.sources import TableInput
 
 PREDICTORS = ("PH_V", "SA", "G_g", "f1", "PC1", "PW")
@@ -181,8 +175,6 @@ class GrowthInputs(Model):
         inputs = self.model_copy(update=settled)
         inputs._refuse_conflicts()
         return inputs
-
-
 
     def _settled_dimension(self, dimensions: list[str]) -> str | None:
         if self.choose_dimension:

@@ -124,7 +124,11 @@ def _dimension_column(study: GrowthStudy, chosen: DimensionFit) -> dict[str, np.
 
 def _embedding(study: GrowthStudy, coordinates: dict[str, np.ndarray]) -> pl.DataFrame:
     samples, names = study.samples, study.settings.dimensions
-    computed = {"input_row": samples.rows + 1, "stage": _labels(study, samples.stages), **coordinates}
+    computed = {
+        "input_row": samples.rows + 1,
+        "stage": _labels(study, samples.stages),
+        **coordinates,
+    }
     values = pl.DataFrame(samples.values[:, study.settings.positions(names)], names, orient="row")
     return pl.DataFrame(computed).hstack(renamed_apart(values, computed))[np.argsort(samples.rows)]
 

@@ -11,17 +11,24 @@ import polars as pl
 from cropline.methods.growth import diagnostics, stage_comparison
 from cropline.methods.growth.model import GrowthModel
 from cropline.methods.growth.names import COORDINATES
-from cropline.methods.growth.samples import GrowthSamples, GrowthSettings
-from cropline.methods.growth.training import DimensionFit, fit_dimension, train
-from cropline.methods.growth.validation import HeldOutEstimates, predict_held_out, in_row_order, pool_folds
+from cropline.methods.growth.training import (
+    DimensionFit,
+    fit_other_dimensions,
+    train,
+)
+from cropline.methods.growth.validation import (
+    HeldOutEstimates,
+    in_row_order,
+    pool_folds,
+    predict_held_out,
+)
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.growth_model.declaration import GROWTH_MODEL
+from cropline.processes.growth_model.inputs import GrowthInputs
 from cropline.processes.growth_model.results import Diagnostics, assemble
 from cropline.processes.growth_model.study import GrowthStudy
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Picture
-from cropline.processes.growth_model.inputs import GrowthInputs
-from cropline.methods.growth.training import fit_other_dimensions
 
 FIGURES = [name for name, output in GROWTH_MODEL.outputs.items() if output.kind == "figure"]
 

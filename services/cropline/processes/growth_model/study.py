@@ -52,7 +52,9 @@ class GrowthStudy:
         complete = complete_rows(
             table, settings.columns, inputs.target, labels=stages, max_loss=inputs.max_row_loss
         )
-        samples = growth_samples(complete, settings, stages[0].take(complete.rows) if stages else None)
+        samples = growth_samples(
+            complete, settings, stages[0].take(complete.rows) if stages else None
+        )
         units = validation_units(table, complete, inputs.target, columns)
         folds = make_folds(
             len(samples), units.codes if units else None, inputs.n_folds, inputs.seed

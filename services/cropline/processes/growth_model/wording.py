@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.growth.diagnostics import WEAK_ICC
+from cropline.methods.growth.samples import GrowthSettings
 from cropline.methods.growth.stage_comparison import COMPARED_ROWS
 from cropline.methods.growth.training import CLASSIFIER_ROWS
 from cropline.methods.growth.validation import HeldOutEstimates
@@ -15,9 +16,18 @@ from cropline.processes.common.units import kept_together
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.growth_model.study import GrowthStudy
 from cropline.reports.content import Report
-from cropline.methods.growth.samples import GrowthSettings
 
-SHOWN = ("table", "fit_figure", "residual_figure", "stage_figure", "embedding_figure", "dimensions", "level_figure", "levels", "coefficients")
+SHOWN = (
+    "table",
+    "fit_figure",
+    "residual_figure",
+    "stage_figure",
+    "embedding_figure",
+    "dimensions",
+    "level_figure",
+    "levels",
+    "coefficients",
+)
 CLASSIFIERS = {
     "net": "a neural net with 10 hidden units",
     "svm": "a support vector machine with a cubic kernel",

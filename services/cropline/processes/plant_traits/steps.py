@@ -28,8 +28,8 @@ METHOD = (
 
 
 def start(inputs: PlantTraitsInputs, context: Context) -> Step:
-    evidence = context.wants("fractal_counts", "fractal_lines", "report")
-    return measure(inputs, partial(_finish, inputs), evidence=evidence)
+    keep_fractals = context.wants("fractal_counts", "fractal_lines", "report")
+    return measure(inputs, partial(_finish, inputs), keep_fractals=keep_fractals)
 
 
 def _finish(inputs: PlantTraitsInputs, batch: Batch, context: Context) -> Result:
@@ -74,12 +74,12 @@ def _findings(
 
     if not (measured := table["SA"].count()):
         return ["No image gave traits. The column 'reason' says why for each."]
-    unit_of_rows, long = ("pots", "across") if "pot_row" in table.columns else ("images", "tall")
+    unit_of_rows, extent = ("pots", "across") if "pot_row" in table.columns else ("images", "tall")
     views = "" if plants is None else f", which show {plants.height:,} plants"
     care = f"Read the reason for the {flagged:,} flagged first, and check" if flagged else "Check"
     return [
         f"A plant was measured in {measured:,} of {table.height:,} {unit_of_rows}{views}: "
-        f"{span('PH_V')} {unit} {long}, with an area of {span('SA')} {unit}².",
+        f"{span('PH_V')} {unit} {extent}, with an area of {span('SA')} {unit}².",
         f"{care} that the outlines below follow the plants. Then join the weights of some plants "
         f"to '{'table' if plants is None else 'plants'}' and use the result in 'growth-model'.",
     ]

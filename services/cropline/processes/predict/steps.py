@@ -39,7 +39,7 @@ def start(inputs: PredictInputs, context: Context) -> Step:
         loaded(inputs.model)  # a damaged model is refused before any image is read
         measuring, warnings = inputs.measuring()
         return measure(
-            measuring, partial(_from_images, inputs, measuring, warnings), evidence=False
+            measuring, partial(_from_images, inputs, measuring, warnings), keep_fractals=False
         )
     table, warnings = inputs.dataset.load(), []
     if trained := inputs.needs.extractor:

@@ -8,16 +8,12 @@ import polars as pl
 from cropline.formats.png import encode_png
 from cropline.methods.plants.trays import Tray
 from cropline.methods.segmentation.names import MethodName
+from cropline.methods.segmentation.scores import score_methods
 from cropline.processes.common.imaging import finder, pictures, trays
 from cropline.processes.common.imaging.batch import Batch, ResultRow, for_each_image
-from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, items_of
-from cropline.processes.common.imaging.regions import regions_of, table_of
-from cropline.processes.common.imaging.scores import (
-    SCORES,
-    add_scores,
-    score_methods,
-    score_outputs,
-)
+from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, batch_items
+from cropline.processes.common.imaging.regions import region_table, regions_of
+from cropline.processes.common.imaging.scores import SCORES, add_scores, score_outputs
 from cropline.processes.segment.declaration import SegmentInputs
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
@@ -47,14 +43,16 @@ METHOD = (
 
 
 def start(inputs: SegmentInputs, context: Context) -> Step:
-    items = items_of(inputs)
+    items = batch_items(inputs)
     shown = pictures.shown_images(len(items), compared=len(inputs.method) > 1)
-    plants = finder.Finder.of(inputs)
-    tray = trays.usual_tray(inputs, items, lambda scene: plants.find(scene, inputs.method[0]).mask)
+    plant_finder = finder.PlantFinder.of(inputs)
+    tray = trays.tray_of_batch(
+        inputs, items, lambda image: plant_finder.find(image, inputs.method[0]).mask
+    )
     return for_each_image(
         inputs,
         items,
-        partial(_segment, inputs, plants, tray, shown),
+        partial(_segment, inputs, plant_finder, tray, shown),
         partial(_finish, inputs),
         "Segmenting",
         seconds_per_megapixel=finder.seconds_per_megapixel(inputs.method) + 0.005,
@@ -69,66 +67,70 @@ def _blanks(methods: Sequence[MethodName], tray: Tray | None) -> list[dict[str, 
 
 def _segment(
     inputs: SegmentInputs,
-    plants: finder.Finder,
+    plant_finder: finder.PlantFinder,
     tray: Tray | None,
     shown: frozenset[int],
-    scene: LoadedImage,
+    image: LoadedImage,
     context: Context,
 ) -> list[ResultRow]:
     reference, flags, rows = None, {}, list[ResultRow]()
     if inputs.reference_masks:
         try:
-            reference = scene.given_mask(inputs.invert_masks)
+            reference = image.given_mask(inputs.invert_masks)
         except Flagged as problem:  # the image can still be segmented
             flags = problem.flags
-    in_sample = scene.item.index in shown
+    in_sample = image.item.index in shown
     for method in inputs.method:
         try:
-            found = plants.find(scene, method)
+            found = plant_finder.find(image, method)
         except Flagged as problem:
-            own = [ResultRow(values, problem.flags | flags) for values in _blanks([method], tray)]
+            method_rows = [
+                ResultRow(values, problem.flags | flags) for values in _blanks([method], tray)
+            ]
             mask, pots = None, []
         else:
-            regions, mask = regions_of(scene, found, tray), found.mask
-            own, pots = [each.row for each in regions], [each.pot for each in regions if each.pot]
-            for row in own:
+            regions, mask = regions_of(image, found, tray), found.mask
+            method_rows = [region.row for region in regions]
+            pots = [region.pot for region in regions if region.pot]
+            for row in method_rows:
                 row.values |= {"method": method} | {name: getattr(found, name) for name in DETAILS}
                 row.flags |= flags
                 if reference is not None:
                     add_scores(row, mask, reference)
-            _keep_files(inputs, method, scene, mask, own[0], context)
+            _keep_files(inputs, method, image, mask, method_rows[0], context)
         if method == inputs.method[0]:
-            pictures.add_pictures(inputs, scene, mask, pots, own, in_sample, context)
+            pictures.add_pictures(inputs, image, mask, pots, method_rows, in_sample, context)
         elif rows[0].preview and mask is not None:
-            own[0].preview = pictures.preview(scene, mask, context, pots)
-        rows += own
+            method_rows[0].preview = pictures.preview(image, mask, context, pots)
+        rows += method_rows
     if len(inputs.method) > 1 and rows[0].preview:
-        rows[0].extra = pictures.preview(scene, reference, context), reference is not None
+        jpeg = pictures.preview(image, reference, context)
+        rows[0].extra = pictures.ReferencePreview(jpeg, has_mask=reference is not None)
     return rows
 
 
 def _keep_files(
     inputs: SegmentInputs,
     method: MethodName,
-    scene: LoadedImage,
+    image: LoadedImage,
     mask: np.ndarray,
     row: ResultRow,
     context: Context,
 ) -> None:
     if method != inputs.method[0]:
         if context.wants("other_masks"):
-            row.files["other_masks"] = pictures.keep_mask(scene, mask, context, f"{method}/")
+            row.files["other_masks"] = pictures.keep_mask(image, mask, context, f"{method}/")
         return
     if context.wants("masks"):
-        row.files["masks"] = pictures.keep_mask(scene, mask, context)
+        row.files["masks"] = pictures.keep_mask(image, mask, context)
     if inputs.save_masked and context.wants("masked_images"):
-        pixels = scene.photo.pixels
-        masked = scene.whole(pixels * (mask if pixels.ndim == 2 else mask[..., None]))
-        row.files["masked_images"] = context.keep(f"{scene.item.stem}.png", encode_png(masked))
+        pixels = image.photo.pixels
+        masked = image.whole(pixels * (mask if pixels.ndim == 2 else mask[..., None]))
+        row.files["masked_images"] = context.keep(f"{image.item.stem}.png", encode_png(masked))
 
 
 def _finish(inputs: SegmentInputs, batch: Batch, context: Context) -> Result:
-    table = table_of(batch, SCHEMA)
+    table = region_table(batch, SCHEMA)
     # A score is the whole image's, and every pot of it repeats that.
     scored = table.filter(pot_row=1, pot_column=1) if inputs.pots else table
     scores = score_methods(scored)
@@ -168,11 +170,14 @@ def _findings(first: pl.DataFrame, scores: pl.DataFrame, flagged: int) -> list[s
         ]
     if scores.height:
         best, *others = scores.to_dicts()
-        rival = "".join(f", against {o['mean_iou']:.2f} for '{o['method']}'" for o in others[:1])
-        findings.append(
-            f"The method '{best['method']}' matches the reference masks{' best' if others else ''}"
-            f" with a mean overlap (IoU) of {best['mean_iou']:.2f}{rival}."
+        matches = "matches the reference masks best" if others else "matches the reference masks"
+        finding = (
+            f"The method '{best['method']}' {matches} with a mean overlap (IoU) of "
+            f"{best['mean_iou']:.2f}"
         )
+        if others:
+            finding += f", against {others[0]['mean_iou']:.2f} for '{others[0]['method']}'"
+        findings.append(f"{finding}.")
     care = f"Read the reason for the {flagged:,} flagged, and check" if flagged else "Check"
     return [
         *findings,

@@ -57,9 +57,8 @@ class SegmenterModelInputs(ReadingInputs):
         if find_column(self.image_table.schema, "image") in self.fold_group:
             raise BadInput("Each image is held out whole already. Leave 'fold_group' out.")
         table, rows = open_image_table(self.images.files, self.image_table, answers_of(self))
-        if lacking := [
-            self.images.files[i].name for i in indices if rows[i] == table.frame.height - 1
-        ]:
+        no_row = table.frame.height - 1  # the empty row that stands for images that have none
+        if lacking := [self.images.files[i].name for i in indices if rows[i] == no_row]:
             raise BadInput(
                 f"'image_table' has no row for {quoted(lacking)}, and so no 'fold_group'."
             )

@@ -11,21 +11,17 @@ from cropline.formats.segmenter_models import store_segmenter
 from cropline.methods.segmentation import training
 from cropline.methods.segmentation.learned import Segmenter
 from cropline.methods.segmentation.names import MethodName
+from cropline.methods.segmentation.scores import score_methods
 from cropline.methods.segmentation.segment import segment
 from cropline.processes.common.imaging import finder, pictures
 from cropline.processes.common.imaging.batch import Batch, ResultRow, for_each_image
 from cropline.processes.common.imaging.image_loading import (
     Flagged,
     LoadedImage,
+    batch_items,
     flagged_as,
-    items_of,
 )
-from cropline.processes.common.imaging.scores import (
-    SCORES,
-    add_scores,
-    score_methods,
-    score_outputs,
-)
+from cropline.processes.common.imaging.scores import SCORES, add_scores, score_outputs
 from cropline.processes.segmenter_model.declaration import SegmenterModelInputs
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Report
@@ -39,11 +35,13 @@ METHOD = (
     "Whole images are held out in turn for the scores; the saved model learns from all of them."
 )
 
-HeldOut = dict[int, tuple[int, Segmenter]]  # by image: its fold, and the model that never saw it
+HeldOutModels = dict[
+    int, tuple[int, Segmenter]
+]  # by image: its fold, and the model that never saw it
 
 
 def start(inputs: SegmenterModelInputs, context: Context) -> Step:
-    items = items_of(inputs)
+    items = batch_items(inputs)
     pairs = sum(item.mask is not None for item in items)
     return for_each_image(
         inputs,
@@ -58,11 +56,11 @@ def start(inputs: SegmenterModelInputs, context: Context) -> Step:
 
 
 def _sample(
-    inputs: SegmenterModelInputs, pairs: int, scene: LoadedImage, context: Context
+    inputs: SegmenterModelInputs, pairs: int, image: LoadedImage, context: Context
 ) -> list[ResultRow]:
-    reference = scene.given_mask(inputs.invert_masks)
-    rng = np.random.default_rng([inputs.seed, scene.item.index])
-    return [ResultRow(extra=training.sample_pixels(scene.photo, reference, pairs, rng))]
+    reference = image.given_mask(inputs.invert_masks)
+    rng = np.random.default_rng([inputs.seed, image.item.index])
+    return [ResultRow(extra=training.sample_pixels(image.photo, reference, pairs, rng))]
 
 
 def _train(inputs: SegmenterModelInputs, batch: Batch, context: Context) -> Step:
@@ -70,16 +68,20 @@ def _train(inputs: SegmenterModelInputs, batch: Batch, context: Context) -> Step
     if not examples:
         raise BadInput(f"No image and mask can be learnt from. {' '.join(batch.warnings())}")
     training.require_both_classes(list(examples.values()))
-    dealt = inputs.folds_of(list(examples)).tolist() if len(examples) > 1 else []
-    folds = dict(zip(examples, dealt, strict=False))
-    sets = [[examples[i] for i in folds if folds[i] != fold] for fold in sorted(set(dealt))]
-    tasks = [partial(_fit, part, inputs.seed) for part in [*sets, list(examples.values())]]
+    folds: dict[int, int] = {}  # by image; a single image cannot be held out
+    if len(examples) > 1:
+        folds = dict(zip(examples, inputs.folds_of(list(examples)).tolist(), strict=True))
+    tasks = []
+    for fold in sorted(set(folds.values())):
+        others = [examples[index] for index in examples if folds[index] != fold]
+        tasks.append(partial(_fit, others, inputs.seed))
+    tasks.append(partial(_fit, list(examples.values()), inputs.seed))  # the model that is stored
     unused = replace(batch, rows=[row for row in batch.rows if not row.extra])
     then = partial(_validate, inputs, unused, list(examples), folds)
     return Round(tasks, then, "Training", until=0.8)
 
 
-def _fit(examples: list[training.Examples], seed: int, context: Context) -> Segmenter | None:
+def _fit(examples: list[training.TrainingPixels], seed: int, context: Context) -> Segmenter | None:
     # A fold may hold the only image that has a plant.
     return training.train(examples, seed) if training.has_both_classes(examples) else None
 
@@ -93,7 +95,7 @@ def _validate(
     context: Context,
 ) -> Step:
     held_out = {i: (fold + 1, model) for i, fold in folds.items() if (model := models[fold])}
-    items, final = items_of(inputs), models[-1]
+    items, final = batch_items(inputs), models[-1]
     assert final
     shown = {used[i] for i in pictures.shown_images(len(used), compared=True)}
     return for_each_image(
@@ -109,12 +111,12 @@ def _validate(
 
 def _score(
     inputs: SegmenterModelInputs,
-    held_out: HeldOut,
+    held_out: HeldOutModels,
     shown: set[int],
-    scene: LoadedImage,
+    image: LoadedImage,
     context: Context,
 ) -> list[ResultRow]:
-    reference, index, rows = scene.given_mask(inputs.invert_masks), scene.item.index, []
+    reference, index, rows = image.given_mask(inputs.invert_masks), image.item.index, []
     try:
         if index not in held_out:
             raise Flagged(
@@ -122,16 +124,17 @@ def _score(
             )
         fold, model = held_out[index]
         with flagged_as("not_validated"):
-            results = [segment(scene.photo, method, model=model) for method in METHODS]
+            results = [segment(image.photo, method, model=model) for method in METHODS]
     except Flagged as problem:
         return [ResultRow({"method": method}, problem.flags) for method in METHODS]
     for method, found in zip(METHODS, results, strict=True):
-        row = ResultRow(finder.mask_row(scene, found).values | {"method": method, "fold": fold})
+        row = ResultRow(finder.mask_row(image, found).values | {"method": method, "fold": fold})
         add_scores(row, found.mask, reference)
-        row.preview = pictures.preview(scene, found.mask, context) if index in shown else None
+        row.preview = pictures.preview(image, found.mask, context) if index in shown else None
         rows.append(row)
     if index in shown:
-        rows[0].extra = pictures.preview(scene, reference, context), True
+        jpeg = pictures.preview(image, reference, context)
+        rows[0].extra = pictures.ReferencePreview(jpeg, has_mask=True)
     return rows
 
 

@@ -11,7 +11,7 @@ from cropline.methods.preparation.skill import Skill
 from cropline.methods.segmentation.curve import CurveFit, fit_curve, held_out_curve
 from cropline.methods.segmentation.names import CURVE_KIND
 from cropline.processes.common.imaging.batch import Batch, for_each_image
-from cropline.processes.common.imaging.image_loading import items_of
+from cropline.processes.common.imaging.image_loading import batch_items
 from cropline.processes.common.verdicts import not_recommended
 from cropline.processes.steps import Context, Result, Step
 from cropline.processes.threshold_curve.declaration import ThresholdCurveInputs
@@ -25,13 +25,14 @@ WEAK_FIT = 0.3  # adjusted R2
 def start(inputs: ThresholdCurveInputs, context: Context) -> Step:
     if not inputs.dataset:
         work, then = partial(measure, inputs), partial(_fit_images, inputs)
-        return for_each_image(inputs, items_of(inputs), work, then, "Finding thresholds")
+        return for_each_image(inputs, batch_items(inputs), work, then, "Finding thresholds")
     points, notes = inputs.points()
-    units = {} if inputs.signal == "auto" else {"signal": inputs.signal}
-    return _fit(inputs, points, units, notes, context)
+    measured_on = {} if inputs.signal == "auto" else {"signal": inputs.signal}
+    return _fit(inputs, points, measured_on, notes, context)
 
 
 def _fit_images(inputs: ThresholdCurveInputs, batch: Batch, context: Context) -> Result:
+    # The first image of each signal and scale.
     examples = {row.extra: batch.name(row) for row in reversed(batch.rows) if row.extra}
     if len(examples) > 1:
         kinds = "; ".join(
@@ -43,14 +44,15 @@ def _fit_images(inputs: ThresholdCurveInputs, batch: Batch, context: Context) ->
         raise BadInput(f"No image gave a threshold. {batch.warnings()[0]}")
     for row, position in zip(batch.rows, inputs.positions(inputs.position), strict=True):
         row.values["position"] = position
-    units = dict(zip(("signal", "full_scale"), next(iter(examples)), strict=True))
-    return _fit(inputs, batch.table(SCHEMA), units, [*batch.warnings()], context)
+    [(signal, full_scale)] = examples
+    measured_on = {"signal": signal, "full_scale": full_scale}
+    return _fit(inputs, batch.table(SCHEMA), measured_on, [*batch.warnings()], context)
 
 
 def _fit(
     inputs: ThresholdCurveInputs,
     points: pl.DataFrame,
-    units: dict[str, Any],
+    measured_on: dict[str, Any],
     warnings: list[Note],
     context: Context,
 ) -> Result:
@@ -62,7 +64,7 @@ def _fit(
         )
     fit = fit_curve(x, y, inputs.degree)
     skill = held_out_curve(x, y, inputs.degree)
-    curve = fit.curve.model_copy(update={"position": inputs.position, **units})
+    curve = fit.curve.model_copy(update={"position": inputs.position, **measured_on})
     fitted = pl.Series(curve.at(points["position"].to_numpy())).fill_nan(None)
     points = points.with_columns(fitted=fitted, residual=points["threshold"] - fitted)
     table = pl.DataFrame(

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from cropline.files import MemoryFile
 from cropline.formats.images import read_image
-from cropline.methods.segmentation.masks import PASS_IOU
+from cropline.methods.segmentation.scores import PASS_IOU
 from cropline.reports.figures import INK, PALETTE, SMALL, WIDTH, panel, picture, shorten
 
 Tile = tuple[str, str, bytes | None]  # a title, a caption and a JPEG
@@ -28,12 +28,11 @@ def gallery(tiles: Sequence[Tile], columns: int) -> Figure:
         for index, (*_, jpeg) in enumerate(tiles)
         if jpeg
     }
-    tall = np.zeros(math.ceil(len(tiles) / columns))
+    row_heights = np.zeros(math.ceil(len(tiles) / columns))
     for index, image in images.items():
-        tall[index // columns] = max(
-            tall[index // columns], side * min(image.shape[0] / image.shape[1], 1.2)
-        )
-    tops = np.r_[0, np.cumsum(tall + TEXT + GAP)]
+        row, aspect = index // columns, image.shape[0] / image.shape[1]
+        row_heights[row] = max(row_heights[row], side * min(aspect, 1.2))
+    tops = np.r_[0, np.cumsum(row_heights + TEXT + GAP)]
     width, height = columns * (side + GAP), tops[-1]
     figure = Figure((width, height))
     axes = panel(figure, 0, 0, width, height)
@@ -45,7 +44,7 @@ def gallery(tiles: Sequence[Tile], columns: int) -> Figure:
         axes.text(left, top - 0.04, text, fontsize=SMALL, va="bottom")
         if index in images:
             image = images[index]
-            inches = min(side / image.shape[1], tall[index // columns] / image.shape[0])
+            inches = min(side / image.shape[1], row_heights[index // columns] / image.shape[0])
             extent = left, left + image.shape[1] * inches, top + image.shape[0] * inches, top
             axes.imshow(image, extent=extent, aspect="auto", interpolation="none")
     axes.set(xlim=(0, width), ylim=(height, 0))

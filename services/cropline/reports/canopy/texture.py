@@ -1,5 +1,6 @@
 """Figures of texture traits."""
 
+import math
 import textwrap
 
 import numpy as np
@@ -16,7 +17,7 @@ COLUMNS = 4
 @picture
 def distributions(traits: pl.DataFrame) -> Figure:
     """A small histogram of each column, all on one Axes for speed."""
-    rows = -(-traits.width // COLUMNS)
+    rows = math.ceil(traits.width / COLUMNS)
     figure = Figure((WIDTH, 1.4 * rows))
     axes = figure.add_axes((0.01, 0, 0.99, 1))
     axes.set(xlim=(0, COLUMNS), ylim=(rows, 0))

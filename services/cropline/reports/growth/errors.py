@@ -14,7 +14,9 @@ MOST_QUANTILES = 1000
 
 
 @picture
-def fit(predictions: pl.DataFrame, scores: pl.DataFrame, label: str, stages: StageColours) -> Figure:
+def fit(
+    predictions: pl.DataFrame, scores: pl.DataFrame, label: str, stages: StageColours
+) -> Figure:
     models = ("regression", "mixed_true_stage", HEADLINE)
     rrmse, label = dict(scores.select("model", "rrmse").rows()), shorten(label, 30)
     observed = predictions["observed"].to_numpy()

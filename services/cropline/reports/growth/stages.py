@@ -1,5 +1,6 @@
 """Figures of growth stages: how they are recognised, where they lie, and their levels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -25,7 +26,6 @@ from cropline.reports.figures import (
     picture,
     shorten,
 )
-import math
 
 MOST_POINTS = 5000
 MOST_LABELLED = 15  # stages whose cells still have room for a number

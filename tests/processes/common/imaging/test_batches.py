@@ -14,7 +14,6 @@ from cropline.methods.texture.names import TRAITS
 from cropline.processes.common.imaging import batch
 from cropline.processes.common.imaging.pairing import match_rows, output_stems, pair_masks
 from cropline_cli.examples.canopy import fluorescence
-from tests.support.reports import opens_briefly
 
 PLANT, TRUTH = fluorescence(np.random.default_rng(0), shape=(130, 174))
 
@@ -72,13 +71,25 @@ def test_colour_with_few_of_its_sixteen_bits_is_not_called_bare(white):
     assert covers[0] == pytest.approx(TRUTH.mean(), rel=0.1)
 
 
-def test_reports_open_with_two_or_three_sentences(save_images):
-    images, masks = (
-        save_images(n, {"a.png": p, "b.png": p}) for n, p in (("i", PLANT), ("m", TRUTH))
+def test_findings_give_the_result_and_then_what_to_do(save_images):
+    images = save_images("images", {"a.png": PLANT, "b.png": PLANT})
+    masks = save_images("masks", {"a.png": TRUTH, "b.png": TRUTH})
+
+    made = cropline.run("segment", images=images, reference_masks=masks, outputs=["table"])
+    cover, iou = made["table"].select("cover", "iou").row(0)
+    found, scored, advice = made["summary"]["findings"]
+    assert found.startswith(f"A plant was found in 2 of 2 images, with a mean cover of {cover:.1%}")
+    assert scored == (
+        f"The method 'auto' matches the reference masks with a mean overlap (IoU) of {iou:.2f}."
     )
-    few = {"images": images, "outputs": ["table"]}
-    assert opens_briefly(cropline.run("segment", reference_masks=masks, **few))
-    assert opens_briefly(cropline.run("canopy-texture", **few))
+    assert advice.startswith("Check that the outlines follow the plants")
+
+    made = cropline.run("canopy-texture", images=images, outputs=["table"])
+    measured, advice = made["summary"]["findings"]
+    assert measured.startswith(
+        f"Texture was measured in 2 of 2 images. The plant covers {cover:.1%}"
+    )
+    assert "use the table in 'trait-structure'" in advice
 
 
 def test_output_masks_always_pair_with_their_own_images():
@@ -257,11 +268,11 @@ def test_texture_options_reach_the_matrix(save_images):
         ({"method": "model"}, "segmenter-model"),
         ({"floor": "fixed"}, "'threshold'"),
         ({"floor": "paper", "threshold": 3}, "floor 'paper'"),
-        ({"floor": "paper", "signal": "green"}, "intensity"),
+        ({"floor": "paper", "signal": "green"}, "for the signal 'intensity', not 'green'"),
         ({"method": "otsu", "threshold": 3}, "have a floor"),
-        ({"roi": [0, 0, 0, 5]}, "width"),
-        ({"angles": [30]}, "45"),
-        ({"range": [9, 3]}, "higher"),
+        ({"roi": [0, 0, 0, 5]}, "its size cannot be 0"),
+        ({"angles": [30]}, "Choose among 0, 45, 90 and 135"),
+        ({"range": [9, 3]}, "a grey value and a higher one"),
         ({"image_table": pl.DataFrame({"file": ["a.png"]})}, "'image' is missing"),
     ],
 )

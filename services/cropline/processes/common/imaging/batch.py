@@ -17,10 +17,10 @@ from cropline.prefetching import ahead
 from cropline.processes.columns import renamed_apart
 from cropline.processes.common.imaging.image_loading import (
     IS_MASK,
+    BatchItem,
     Flagged,
-    Item,
     LoadedImage,
-    read_scene,
+    load_image,
 )
 from cropline.processes.common.imaging.image_table import image_rows, take_rows
 from cropline.processes.common.imaging.inputs import ReadingInputs
@@ -69,11 +69,11 @@ class Batch:
             pl.Series("flags", [";".join(row.flags) or None for row in rows], pl.String),
             pl.Series("reason", [" ".join(row.flags.values()) or None for row in rows], pl.String),
         ]
-        theirs = renamed_apart(
-            take_rows(self._described()[0], [row.index for row in rows]),
-            [column.name for column in ours],
-        )
-        return pl.DataFrame([ours[0], *theirs, *ours[1:]])
+        user_table, _ = self._image_table_rows()
+        user_rows = take_rows(user_table, [row.index for row in rows])
+        theirs = renamed_apart(user_rows, [column.name for column in ours])
+        image, *measured = ours
+        return pl.DataFrame([image, *theirs, *measured])
 
     def files(self, output: str) -> list[File] | None:
         return [row.files[output] for row in self.rows if output in row.files] or None
@@ -92,9 +92,11 @@ class Batch:
         for row in self.rows:
             for code, reason in row.flags.items():
                 found[self.name(row), code, reason].append(row.values.get("pot") or "")
+        if not found:
+            return None
         rows = [(*key, ", ".join(dict.fromkeys(pots))) for key, pots in found.items()]
         table = pl.DataFrame(rows, ["image", "flag", "reason", "pots"], orient="row")
-        return None if not rows else table if any(table["pots"]) else table.drop("pots")
+        return table if any(table["pots"]) else table.drop("pots")
 
     def summary(self) -> dict[str, Any]:
         flagged = self.flagged()
@@ -106,22 +108,22 @@ class Batch:
 
     def warnings(self) -> list[str]:
         """One for each kind of flag, and those of `image_table`."""
-        lines = [
-            f"Flagged '{code}': {quoted(list(reasons))}. "
-            + ("For the first: " if len(set(reasons.values())) > 1 else "")
-            + next(iter(reasons.values()))
-            for code, reasons in self.flagged().items()
-        ]
-        return lines + self._described()[1]
+        lines = []
+        for code, by_image in self.flagged().items():
+            reasons = list(by_image.values())
+            which = "For the first: " if len(set(reasons)) > 1 else ""
+            lines.append(f"Flagged '{code}': {quoted(list(by_image))}. {which}{reasons[0]}")
+        _, about_table = self._image_table_rows()
+        return lines + about_table
 
-    def _described(self) -> tuple[pl.DataFrame, list[str]]:
+    def _image_table_rows(self) -> tuple[pl.DataFrame, list[str]]:
         images, table = self.inputs.images, self.inputs.image_table
         return image_rows(images.files, table) if images and table else (pl.DataFrame(), [])
 
 
 def for_each_image(
     inputs: ReadingInputs,
-    items: Sequence[Item],
+    items: Sequence[BatchItem],
     work: Callable[[LoadedImage, Context], list[ResultRow]],
     then: Callable[[Batch, Context], Step],
     message: str,
@@ -138,31 +140,27 @@ def for_each_image(
 
 def _run_shard(
     inputs: ReadingInputs,
-    items: Sequence[Item],
+    items: Sequence[BatchItem],
     work: Callable[[LoadedImage, Context], list[ResultRow]],
     blanks: Sequence[dict[str, Any]],
     context: Context,
 ) -> list[ResultRow]:
     rows, n_shown = [], 0
-    for done, item in enumerate(ahead(Item.at_hand, items), 1):
+    for done, item in enumerate(ahead(BatchItem.at_hand, items), 1):
         try:
-            made = _rows_of(read_scene(item, inputs), work, context)
+            image = load_image(item, inputs)
+            made = [replace(row, flags=row.flags | image.flags) for row in work(image, context)]
         except Flagged as problem:
             made = [ResultRow(dict(values), problem.flags) for values in blanks]
         if any(row.preview and row.flags for row in made):
             n_shown += 1
-            made = made if n_shown <= SHOWN_FLAGGED else [replace(r, preview=None) for r in made]
+            if n_shown > SHOWN_FLAGGED:
+                made = [replace(row, preview=None) for row in made]
         for row in made:
             row.index = item.index
         rows += made
         context.progress(done / len(items))
     return rows
-
-
-def _rows_of(
-    scene: LoadedImage, work: Callable[[LoadedImage, Context], list[ResultRow]], context: Context
-) -> list[ResultRow]:
-    return [replace(row, flags=row.flags | scene.flags) for row in work(scene, context)]
 
 
 def _gather(
@@ -173,14 +171,15 @@ def _gather(
 ) -> Step:
     rows = [row for part in parts for row in part]
     if all(IS_MASK in row.flags for row in rows):
+        masks_input, _ = inputs.given_masks
         raise BadInput(
             "'images' holds masks, all black and white. Give the photographs as 'images', and "
-            f"these as '{inputs.given_masks[0]}'."
+            f"these as '{masks_input}'."
         )
     return then(Batch(inputs, rows), context)
 
 
-def _shards(items: Sequence[Item], seconds_per_megapixel: float) -> list[list[Item]]:
+def _shards(items: Sequence[BatchItem], seconds_per_megapixel: float) -> list[list[BatchItem]]:
     """Runs of images that take equal times, judged from one header and the files' sizes."""
     typical = sorted((item.file for item in items), key=lambda file: file.size)[len(items) // 2]
     try:

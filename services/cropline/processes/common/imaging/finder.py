@@ -1,4 +1,4 @@
-"""Segment the images of a batch as its inputs ask, and keep the pictures of each mask."""
+"""Segment the images of a batch as its inputs ask."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from cropline.methods.segmentation.curve import PAPER_CURVE, Curve
+from cropline.methods.segmentation.curve import Curve, paper_floor
 from cropline.methods.segmentation.masks import drop_strays
 from cropline.methods.segmentation.names import WITH_FLOOR, MethodName
 from cropline.methods.segmentation.result import Segmentation
@@ -24,7 +24,7 @@ SECONDS_PER_MEGAPIXEL = {"model": 0.25, "watershed": 0.15, "auto": 0.05, "edges"
 
 
 @dataclass(frozen=True)
-class Finder:
+class PlantFinder:
     inputs: SegmentingInputs
     segmenter: "Segmenter | None"
     curve: Curve | None
@@ -40,20 +40,20 @@ class Finder:
         positions = inputs.positions(inputs.position) if inputs.floor in ("curve", "paper") else []
         return cls(inputs, segmenter, inputs.curve, positions)
 
-    def find(self, scene: LoadedImage, method: MethodName) -> Segmentation:
+    def find(self, image: LoadedImage, method: MethodName) -> Segmentation:
         inputs = self.inputs
-        scene.refuse_mask()
+        image.refuse_mask()
         by_colour = method in ("auto", "colour") and inputs.signal in ("auto", "green")
-        if by_colour and inputs.full_scale is None and scene.photo.lacks_top_bits:
+        if by_colour and inputs.full_scale is None and image.photo.lacks_top_bits:
             raise Flagged(
                 "unknown_scale",
-                f"The 16-bit colours reach only {scene.photo.pixels.max():,}, too dark to tell a "
+                f"The 16-bit colours reach only {image.photo.pixels.max():,}, too dark to tell a "
                 "plant by. Give the value of white as 'full_scale': 4095 for 12-bit data.",
             )
-        floor, flags = self._floor(scene) if method in WITH_FLOOR else (None, {})
+        floor, flags = self._floor(image) if method in WITH_FLOOR else (None, {})
         with flagged_as("wrong_kind"):
             found = segment(
-                scene.photo,
+                image.photo,
                 method,
                 signal=inputs.signal,
                 floor=floor,
@@ -61,16 +61,16 @@ class Finder:
                 edge_operator=inputs.edge_operator,
                 model=self.segmenter,
             )
-        if inputs.leave_out_card and method in ("auto", "colour", "model") and scene.card:
-            scene.card.clear(found.mask, scene.window)
+        if inputs.leave_out_card and method in ("auto", "colour", "model") and image.card:
+            image.card.clear(found.mask, image.window)
         if inputs.min_share and not inputs.pots:  # a seedling is no speck beside a large neighbour
             drop_strays(found.mask, inputs.min_share)
         return replace(found, flags=found.flags | flags)
 
-    def _floor(self, scene: LoadedImage) -> tuple[float | None, dict[str, str]]:
+    def _floor(self, image: LoadedImage) -> tuple[float | None, dict[str, str]]:
         if not self.positions:
             return self.inputs.threshold, {}
-        photo, curve, position = scene.photo, self.curve, self.positions[scene.item.index]
+        photo, curve, position = image.photo, self.curve, self.positions[image.item.index]
         if position is None:
             raise Flagged("no_position", f"'image_table' gives no '{self.inputs.position}' for it.")
         if curve is None:
@@ -80,29 +80,24 @@ class Finder:
                     "The published curve is for fluorescence, and the image is in colour. "
                     "Use the floor 'auto', or the signal 'intensity'.",
                 )
-            return float(PAPER_CURVE(position)) * photo.full_scale / 255, {}
-        floor = (
-            float(curve.at(np.array(position)))
-            * photo.full_scale
-            / (curve.full_scale or photo.full_scale)
-        )
+            return paper_floor(position, photo.full_scale), {}
         flags = {}
         if not curve.first <= position <= curve.last:
             flags["position_clamped"] = (
                 f"The position is outside the curve's range of {curve.first:g} to {curve.last:g}, "
                 "so the floor at the nearer end was used."
             )
-        return min(max(floor, 0.0), float(photo.full_scale)), flags
+        return curve.floor(position, photo.full_scale), flags
 
 
 def seconds_per_megapixel(methods: Sequence[str]) -> float:
     return sum(SECONDS_PER_MEGAPIXEL.get(method, 0.005) for method in methods)
 
 
-def mask_row(scene: LoadedImage, found: Segmentation) -> ResultRow:
+def mask_row(image: LoadedImage, found: Segmentation) -> ResultRow:
     """The start of an image's row: its cover, and how the mask was made."""
     pixels = int(np.count_nonzero(found.mask))
-    values = {"cover": pixels / scene.photo.n_valid, "plant_pixels": pixels, "rule": found.rule}
+    values = {"cover": pixels / image.photo.n_valid, "plant_pixels": pixels, "rule": found.rule}
     if pixels:
         return ResultRow(values, dict(found.flags))
     cause = (

@@ -13,12 +13,12 @@ from cropline.formats.images import read_image, read_mask
 from cropline.methods.segmentation.cards import Card, find_card
 from cropline.methods.segmentation.masks import Window
 from cropline.methods.segmentation.photo import Photo
+from cropline.methods.segmentation.roi import polygon_window, rectangle_window
 from cropline.prefetching import at_hand
 from cropline.processes.common.imaging.inputs import ReadingInputs
 from cropline.processes.common.imaging.pairing import output_stems, pair_masks
 
 IS_MASK = "is_a_mask"
-WORST_MISFIT = 15  # of 255, in the chips of a card after correction
 MORE_PAGES = {
     "more_pages": "The file is a stack, of which only the first image was used. Save each as a "
     "file of its own to use the others."
@@ -41,27 +41,29 @@ def flagged_as(code: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Item:
+class BatchItem:
+    """An image of a batch before it is read, with the mask that pairs with it."""
+
     index: int  # in the batch
     file: File
     mask: File | None
     stem: str  # of its output files
 
-    def at_hand(self) -> "Item":
+    def at_hand(self) -> "BatchItem":
         return replace(self, file=at_hand(self.file), mask=self.mask and at_hand(self.mask))
 
 
-def items_of(inputs: ReadingInputs) -> list[Item]:
+def batch_items(inputs: ReadingInputs) -> list[BatchItem]:
     assert inputs.images
     files, (name, masks) = inputs.images.files, inputs.given_masks
     paired = pair_masks(files, masks.files, name) if masks else [None] * len(files)
     stems = output_stems([file.name for file in files])
-    return [Item(i, *parts) for i, parts in enumerate(zip(files, paired, stems, strict=True))]
+    return [BatchItem(i, *parts) for i, parts in enumerate(zip(files, paired, stems, strict=True))]
 
 
 @dataclass(frozen=True)
 class LoadedImage:
-    item: Item
+    item: BatchItem
     photo: Photo  # the region of interest alone
     window: Window  # where that lies in the image
     shape: tuple[int, ...]  # of the whole image
@@ -75,7 +77,7 @@ class LoadedImage:
 
     @property
     def mm_per_pixel(self) -> float | None:
-        """By the card, if that was asked for."""
+        """The scale that the colour card gives, if its spacing was given."""
         if self.card_spacing_mm and self.card:
             return self.card_spacing_mm / self.card.spacing
         return None
@@ -109,53 +111,34 @@ class LoadedImage:
         return result
 
 
-def read_scene(item: Item, inputs: ReadingInputs) -> LoadedImage:
+def load_image(item: BatchItem, inputs: ReadingInputs) -> LoadedImage:
     with flagged_as("unreadable"):
-        image = read_image(item.file)
-    shape = image.pixels.shape[:2]
-    window, inside = _region(inputs, shape)
-    valid = None if image.valid is None else np.ascontiguousarray(image.valid[window])
-    if inside is not None:
-        valid = inside if valid is None else valid & inside
+        decoded = read_image(item.file)
+    shape = decoded.pixels.shape[:2]
+    if inputs.roi_polygon:
+        window, inside = polygon_window(inputs.roi_polygon, shape)
+    else:
+        window, inside = rectangle_window(*(inputs.roi or (0, 0, shape[1], shape[0]))), None
     with flagged_as("unknown_scale"):
-        uncut = Photo.of(image.pixels, image.valid, inputs.full_scale)
-    photo = replace(uncut, pixels=np.ascontiguousarray(uncut.pixels[window]), valid=valid)
+        uncut = Photo.of(decoded.pixels, decoded.valid, inputs.full_scale)
+    photo = uncut.cropped(window, inside)
     if not photo.n_valid:
         raise Flagged(
             "no_valid_pixels",
             f"All {shape[1]} × {shape[0]} pixels are transparent or outside the region given.",
         )
-    flags = MORE_PAGES if image.more_pages else {}
-    scene = LoadedImage(item, photo, window, shape, flags, uncut, inputs.card_spacing_mm)
+    flags = MORE_PAGES if decoded.more_pages else {}
+    image = LoadedImage(item, photo, window, shape, flags, uncut, inputs.card_spacing_mm)
     if not (inputs.card_spacing_mm or inputs.correct_colours):
-        return scene
-    if scene.card is None:
+        return image
+    if image.card is None:
         raise Flagged("no_card", "No colour card of 24 chips was found, whole and in focus.")
     if not inputs.correct_colours:
-        return scene
-    if scene.card.misfit > WORST_MISFIT:
+        return image
+    if image.card.is_spoilt:
         raise Flagged(
             "spoilt_card",
             "The card shows glare or shadow, or is overexposed, so it cannot correct the colours. "
             "Leave out 'correct_colours', or photograph it again.",
         )
-    return replace(scene, photo=scene.card.corrected(photo))
-
-
-def _region(inputs: ReadingInputs, shape: tuple[int, ...]) -> tuple[Window, np.ndarray | None]:
-    if not inputs.roi_polygon:
-        left, top, width, height = inputs.roi or (0, 0, shape[1], shape[0])
-        return (slice(top, top + height), slice(left, left + width)), None
-    from rasterio.features import geometry_mask
-    from rasterio.transform import Affine
-
-    corners = np.clip(inputs.roi_polygon, 0, shape[::-1])
-    left, top = np.floor(corners.min(axis=0)).astype(int)
-    right, bottom = np.ceil(corners.max(axis=0)).astype(int)
-    window = slice(top, bottom), slice(left, right)
-    if left == right or top == bottom:
-        return window, None
-    # GDAL takes the pixels whose centres are inside, where OpenCV would add the outline's own.
-    polygon = {"type": "Polygon", "coordinates": [[*inputs.roi_polygon, inputs.roi_polygon[0]]]}
-    size = bottom - top, right - left
-    return window, geometry_mask([polygon], size, Affine.translation(left, top), invert=True)
+    return replace(image, photo=image.card.corrected(photo))

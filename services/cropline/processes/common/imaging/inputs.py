@@ -8,9 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from cropline.errors import BadInput
 from cropline.formats.tables.schema import name_key
-from cropline.methods.segmentation.names import (
-    SignalName,
-)
+from cropline.methods.segmentation.names import SignalName
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import SuspectValues, answers_of
 from cropline.processes.common.headings import named_column
@@ -114,8 +112,10 @@ class ReadingInputs(Model):
 
     @model_validator(mode="after")
     def _region_has_area(self) -> Self:
-        if self.roi and 0 in self.roi[2:]:
-            raise ValueError("'roi' is left, top, width, height; its size cannot be 0.")
+        if self.roi:
+            _, _, width, height = self.roi
+            if not (width and height):
+                raise ValueError("'roi' is left, top, width, height; its size cannot be 0.")
         if self.roi and self.roi_polygon:
             raise ValueError("Give 'roi' or 'roi_polygon', not both.")
         return self
@@ -156,10 +156,8 @@ class ReadingInputs(Model):
             table, rows = open_image_table(self.images.files, self.image_table, answers_of(self))
             return pl.Series(table.numbers([column])[rows, 0], nan_to_null=True).to_list()
         keys = [_numbers_in_order(file.name) for file in self.images.files]
-        places = {
-            index: place
-            for place, index in enumerate(sorted(range(len(keys)), key=keys.__getitem__), 1)
-        }
+        order = sorted(range(len(keys)), key=lambda index: keys[index])
+        places = {index: place for place, index in enumerate(order, 1)}
         return [places[index] for index in range(len(keys))]
 
 

@@ -80,17 +80,17 @@ def _pair(
                 break
             partners = _groups([spell_other(name) for name in others], depth)
             for key, group in _groups([spell(name) for name in names], depth).items():
-                rivals = partners.get(key, [])
-                if taken.issuperset(rivals) or all(found[i] is not None for i in group):
+                matches = partners.get(key, [])
+                if taken.issuperset(matches) or all(found[i] is not None for i in group):
                     continue
-                if len(group) > 1 or len(rivals) > 1:
+                if len(group) > 1 or len(matches) > 1:
                     raise BadInput(
                         f"It is ambiguous how {quoted([names[i] for i in group])} should pair "
-                        f"with {quoted([others[i] for i in rivals])} {where}. Give each image one "
+                        f"with {quoted([others[i] for i in matches])} {where}. Give each image one "
                         "partner, with the same folders and a name of its own."
                     )
-                found[group[0]] = rivals[0]
-                taken.add(rivals[0])
+                found[group[0]] = matches[0]
+                taken.add(matches[0])
     if not taken:
         raise BadInput(
             f"No name {where} matches an image. The images are {quoted(names[:3])}; "

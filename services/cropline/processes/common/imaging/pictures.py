@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,20 +24,27 @@ PREVIEW_SIDE = 360
 OVERLAY_SIDE = 1600
 
 
-def keep_mask(scene: LoadedImage, mask: np.ndarray, context: Context, folder: str = "") -> File:
-    return context.keep(f"{folder}{scene.item.stem}.png", encode_png(scene.whole(mask)))
+class ReferencePreview(NamedTuple):
+    """The tile that comes before the methods' own, where several are compared."""
+
+    jpeg: bytes | None
+    has_mask: bool  # without a reference mask, it shows the bare image
+
+
+def keep_mask(image: LoadedImage, mask: np.ndarray, context: Context, folder: str = "") -> File:
+    return context.keep(f"{folder}{image.item.stem}.png", encode_png(image.whole(mask)))
 
 
 def preview(
-    scene: LoadedImage, mask: np.ndarray | None, context: Context, pots: Sequence[Pot] = ()
+    image: LoadedImage, mask: np.ndarray | None, context: Context, pots: Sequence[Pot] = ()
 ) -> bytes | None:
     wanted = context.wants("gallery", "report")
-    return encode_jpeg(overlay(scene.photo, mask, PREVIEW_SIDE, pots)) if wanted else None
+    return encode_jpeg(overlay(image.photo, mask, PREVIEW_SIDE, pots)) if wanted else None
 
 
 def add_pictures(
     inputs: SegmentingInputs,
-    scene: LoadedImage,
+    image: LoadedImage,
     mask: np.ndarray | None,
     pots: Sequence[Pot],
     rows: Sequence[ResultRow],
@@ -44,14 +52,14 @@ def add_pictures(
     context: Context,
 ) -> None:
     """Give the first of an image's rows its overlay and its preview. A flagged image gets both."""
-    flagged = bool(scene.flags) or any(row.flags for row in rows)
+    flagged = bool(image.flags) or any(row.flags for row in rows)
     by_default = flagged or len(inputs.images.files) <= OVERLAYS_BY_DEFAULT
     wanted = by_default if inputs.save_overlays is None else inputs.save_overlays
     if wanted and context.wants("overlays"):
-        picture = encode_jpeg(overlay(scene.photo, mask, OVERLAY_SIDE, pots))
-        rows[0].files["overlays"] = context.keep(f"{scene.item.stem}.jpg", picture)
+        picture = encode_jpeg(overlay(image.photo, mask, OVERLAY_SIDE, pots))
+        rows[0].files["overlays"] = context.keep(f"{image.item.stem}.jpg", picture)
     if flagged or in_sample:
-        rows[0].preview = preview(scene, mask, context, pots)
+        rows[0].preview = preview(image, mask, context, pots)
 
 
 def shown_images(count: int, *, compared: bool = False) -> frozenset[int]:
@@ -61,8 +69,10 @@ def shown_images(count: int, *, compared: bool = False) -> frozenset[int]:
 
 
 def gallery(batch: Batch, methods: int = 1) -> Picture | None:
-    """With several methods, the `extra` of an image's first row is its own preview, and whether
-    that shows a reference mask."""
+    """The flagged images' previews, and then the sampled ones.
+
+    With several methods, the `extra` of an image's first row must be its `ReferencePreview`.
+    """
     if not any(row.preview for row in batch.rows):
         return None
     from cropline.reports.canopy import masks
@@ -77,9 +87,9 @@ def gallery(batch: Batch, methods: int = 1) -> Picture | None:
     columns = methods + 1 if methods < 6 else methods // 2 + 1
     tiles = []
     for rows in shown:
-        if rows[0].extra:
-            own, has_reference = rows[0].extra
-            tiles.append((batch.name(rows[0]), "reference mask" if has_reference else "", own))
+        if reference := rows[0].extra:
+            caption = "reference mask" if reference.has_mask else ""
+            tiles.append((batch.name(rows[0]), caption, reference.jpeg))
             for method, group in groupby(rows, lambda row: row.values["method"]):
                 its_rows = list(group)
                 tiles.append((method, _caption(its_rows), its_rows[0].preview))
@@ -94,4 +104,6 @@ def _caption(rows: Sequence[ResultRow]) -> str:
     if len(rows) > 1:
         planted = sum(bool(row.values.get("plant_pixels")) for row in rows)
         known = [f"{planted} of {len(rows)} pots"]
-    return ", ".join(flags if len(flags) > 1 else [*known[: 1 if flags else 2], *flags])
+    # There is room for about two items, and flags matter most.
+    room = max(2 - len(flags), 0)
+    return ", ".join([*known[:room], *flags])

@@ -12,17 +12,16 @@ from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
 from cropline.processes.common.imaging import finder, pictures, trays
 from cropline.processes.common.imaging.batch import Batch, ResultRow, for_each_image
-from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, items_of
-from cropline.processes.common.imaging.regions import regions_of
+from cropline.processes.common.imaging.image_loading import Flagged, LoadedImage, batch_items
+from cropline.processes.common.imaging.regions import Region, regions_of
 from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
 from cropline.processes.steps import Context, Round, Step
 
 
 @dataclass(frozen=True)
 class Plant:
-    """The photo and the mask, which is not empty, are cut to the region of interest or the pot."""
+    """A plant to measure. Its photo and its mask, never empty, are cut to the region or the pot."""
 
-    name: str
     photo: Photo
     mask: np.ndarray
     mm_per_pixel: float | None  # by the colour card
@@ -43,10 +42,10 @@ def measure_plants(
 
     Unless it `needs_photos`, ready masks may stand in for their own images.
     """
-    items = items_of(inputs)
+    items = batch_items(inputs)
     shown = pictures.shown_images(len(items))
-    find = partial(_find, inputs, finder.Finder.of(inputs), needs_photos)
-    tray = trays.usual_tray(inputs, items, lambda scene: find(scene).mask)
+    find = partial(_find, inputs, finder.PlantFinder.of(inputs), needs_photos)
+    tray = trays.tray_of_batch(inputs, items, lambda image: find(image).mask)
     work = partial(_measure, inputs, find, tray, shown, measure)
     cost = seconds_per_megapixel + finder.seconds_per_megapixel([inputs.method])
     return for_each_image(
@@ -68,13 +67,16 @@ def mask_outputs(batch: Batch) -> dict[str, Any]:
 
 
 def _find(
-    inputs: PlantImageInputs, plants: finder.Finder, needs_photos: bool, scene: LoadedImage
+    inputs: PlantImageInputs,
+    plant_finder: finder.PlantFinder,
+    needs_photos: bool,
+    image: LoadedImage,
 ) -> Segmentation:
     if not inputs.masks:
-        return plants.find(scene, inputs.method)
+        return plant_finder.find(image, inputs.method)
     if needs_photos:
-        scene.refuse_mask()
-    return Segmentation(scene.given_mask(inputs.invert_masks), finder.GIVEN)
+        image.refuse_mask()
+    return Segmentation(image.given_mask(inputs.invert_masks), finder.GIVEN)
 
 
 def _measure(
@@ -83,32 +85,34 @@ def _measure(
     tray: Tray | None,
     shown: frozenset[int],
     measure: Callable[[Plant], ResultRow],
-    scene: LoadedImage,
+    image: LoadedImage,
     context: Context,
 ) -> list[ResultRow]:
     try:
-        found = find(scene)
+        found = find(image)
     except Flagged as problem:
         rows = [ResultRow(values, problem.flags) for values in trays.blank_rows(tray)]
-        pictures.add_pictures(inputs, scene, None, (), rows, False, context)
+        pictures.add_pictures(inputs, image, None, (), rows, False, context)
         return rows
-    regions, rows = regions_of(scene, found, tray), []
-    for region in regions:
-        row, in_pot = region.row, region.pot is not None
-        if row.values["plant_pixels"]:
-            try:
-                own = measure(
-                    Plant(
-                        scene.item.file.name, region.photo, region.mask, scene.mm_per_pixel, in_pot
-                    )
-                )
-                row = ResultRow(row.values | own.values, row.flags | own.flags, extra=own.extra)
-            except Flagged as problem:
-                kept = {name: row.values.get(name) for name in ("rule", *trays.POT_COLUMNS)}
-                row = ResultRow(kept, row.flags | problem.flags)
-        rows.append(row)
+    regions = regions_of(image, found, tray)
+    rows = [_measured_row(measure, image, region) for region in regions]
     if inputs.save_masks and context.wants("masks"):
-        rows[0].files["masks"] = pictures.keep_mask(scene, found.mask, context)
+        rows[0].files["masks"] = pictures.keep_mask(image, found.mask, context)
     pots = [region.pot for region in regions if region.pot]
-    pictures.add_pictures(inputs, scene, found.mask, pots, rows, scene.item.index in shown, context)
+    pictures.add_pictures(inputs, image, found.mask, pots, rows, image.item.index in shown, context)
     return rows
+
+
+def _measured_row(
+    measure: Callable[[Plant], ResultRow], image: LoadedImage, region: Region
+) -> ResultRow:
+    row = region.row
+    if not row.values["plant_pixels"]:
+        return row
+    plant = Plant(region.photo, region.mask, image.mm_per_pixel, in_pot=region.pot is not None)
+    try:
+        measured = measure(plant)
+    except Flagged as problem:
+        kept = {name: row.values.get(name) for name in ("rule", *trays.POT_COLUMNS)}
+        return ResultRow(kept, row.flags | problem.flags)
+    return ResultRow(row.values | measured.values, row.flags | measured.flags, extra=measured.extra)

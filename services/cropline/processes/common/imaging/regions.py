@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.plants.counting import shows_several_plants
-from cropline.methods.plants.pots import Pot, has_plants_outside
+from cropline.methods.plants.pots import Pot, find_pots, has_plants_outside
 from cropline.methods.plants.trays import Tray
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.result import Segmentation
@@ -33,35 +33,36 @@ class Region:
     pot: Pot | None = None
 
 
-def regions_of(scene: LoadedImage, found: Segmentation, tray: Tray | None) -> list[Region]:
+def regions_of(image: LoadedImage, found: Segmentation, tray: Tray | None) -> list[Region]:
     if tray is None:
-        regions = [Region(scene.photo, found.mask, finder.mask_row(scene, found))]
+        regions = [Region(image.photo, found.mask, finder.mask_row(image, found))]
     else:
-        pots = trays.pots_of(scene, found.mask, tray)
+        pots = find_pots(image.photo, found.mask, tray)
         if has_plants_outside(found.mask, pots):
             found = replace(found, flags=found.flags | OUTSIDE)
-        regions = [_in_pot(scene, found, pot, len(pots) > 1) for pot in pots]
+        regions = [_in_pot(image, found, pot, len(pots) > 1) for pot in pots]
     for region in regions:
         region.row.values["non_green_share"] = non_green_share(region.photo, region.mask)
-        region.row.values["mm_per_pixel"] = scene.mm_per_pixel
+        region.row.values["mm_per_pixel"] = image.mm_per_pixel
     return regions
 
 
-def _in_pot(scene: LoadedImage, found: Segmentation, pot: Pot, has_neighbours: bool) -> Region:
-    whole, pixels = scene.photo, int(np.count_nonzero(pot.mask))
-    valid = None if whole.valid is None else np.ascontiguousarray(whole.valid[pot.window])
-    photo = replace(whole, pixels=np.ascontiguousarray(whole.pixels[pot.window]), valid=valid)
-    values = {"cover": pixels / pot.area, "plant_pixels": pixels, "rule": found.rule}
-    flags = found.flags | (TOUCHING if pot.touches else {}) | ({} if pixels else EMPTY)
-    if pixels and has_neighbours and shows_several_plants(pot.mask):
+def _in_pot(image: LoadedImage, found: Segmentation, pot: Pot, has_neighbours: bool) -> Region:
+    pixels = int(np.count_nonzero(pot.mask))
+    values = trays.pot_values(pot.row, pot.column)
+    values |= {"cover": pixels / pot.area, "plant_pixels": pixels, "rule": found.rule}
+    flags = dict(found.flags)
+    if pot.touches:
+        flags |= TOUCHING
+    if not pixels:
+        flags |= EMPTY
+    elif has_neighbours and shows_several_plants(pot.mask):
         flags |= SHARED
-    return Region(
-        photo, pot.mask, ResultRow(trays.pot_values(pot.row, pot.column) | values, flags), pot
-    )
+    return Region(image.photo.cropped(pot.window), pot.mask, ResultRow(values, flags), pot)
 
 
-def table_of(batch: Batch, schema: Schema) -> pl.DataFrame:
-    """With the columns that only some batches have: of pots, of colour, and of a card's scale."""
+def region_table(batch: Batch, schema: Schema) -> pl.DataFrame:
+    """The batch's table, with the columns of pots, colour and scale wherever any row has them."""
 
     def used(columns: Schema) -> Schema:
         return {

@@ -149,10 +149,11 @@ class SegmentingInputs(ReadingInputs):
         if floor != "auto" and not set(WITH_FLOOR) & set(methods):
             raise BadInput("Only the methods 'auto', 'colour' and 'cfit-kmeans' have a floor.")
         signal, curve = self.signal, self.curve
-        if own := "intensity" if floor == "paper" else curve and curve.signal:
-            if signal not in ("auto", own):
-                raise BadInput(f"The curve is for the signal '{own}', not '{signal}'.")
-            signal = own if curve else signal
+        curve_signal = curve.signal if curve else None
+        needed = "intensity" if floor == "paper" else curve_signal
+        if needed and signal not in ("auto", needed):
+            raise BadInput(f"The curve is for the signal '{needed}', not '{signal}'.")
+        signal = curve_signal or signal
         position = None
         if floor in ("curve", "paper"):
             position = self.position_column(self.position or (curve.position if curve else None))
@@ -161,9 +162,14 @@ class SegmentingInputs(ReadingInputs):
         return self.model_copy(update={"floor": floor, "signal": signal, "position": position})
 
     def _floor_mode(self) -> str:
-        given = ["fixed"] * (self.threshold is not None) + ["curve"] * (self.curve is not None)
+        given = []
+        if self.threshold is not None:
+            given.append("fixed")
+        if self.curve is not None:
+            given.append("curve")
         mode = given[0] if given and self.floor == "auto" else self.floor
-        if given != ([mode] if mode in ("fixed", "curve") else []):
+        needed = [mode] if mode in ("fixed", "curve") else []
+        if given != needed:
             raise BadInput(
                 "The floor 'fixed' takes 'threshold', and 'curve' takes a 'model' from "
                 f"'threshold-curve'. Give just what the floor '{mode}' takes."

@@ -30,13 +30,15 @@ def extractor_of(inputs: PlantTraitsInputs) -> Extractor:
 
 
 def extractors_in(table: pl.DataFrame, rows: np.ndarray | slice = slice(None)) -> list[Extractor]:
-    """Those that a table names, the commonest first. A user's own column of that name has none."""
+    """The ways of measuring that a table's column `extractor` records, the commonest first.
+
+    A user's own column of that name gives none.
+    """
     cells = next((column for column in table if name_key(column.name) == COLUMN), None)
     if cells is None or cells.dtype != pl.String:
         return []
-    counts = (
-        cells.alias(COLUMN)[rows].drop_nulls().value_counts().sort("count", COLUMN, descending=True)
-    )
+    texts = cells.alias(COLUMN)[rows].drop_nulls()
+    counts = texts.value_counts().sort("count", COLUMN, descending=True)
     try:
         return [Extractor.model_validate_json(text) for text in counts[COLUMN]]
     except ValidationError:

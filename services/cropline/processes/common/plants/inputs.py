@@ -7,10 +7,11 @@ from pydantic import Field, field_validator
 
 from cropline.errors import BadInput
 from cropline.methods.plants.names import Dimension
+from cropline.methods.plants.views import PlantIds
 from cropline.processes.columns import ColumnOf
-from cropline.processes.common.answers import LabelCase
+from cropline.processes.common.answers import LabelCase, answers_of
 from cropline.processes.common.imaging.segmenting_inputs import PlantImageInputs
-from cropline.processes.common.plants.views import find_plants
+from cropline.processes.common.plants.plant_ids import ids_from_names, ids_from_table
 
 Scales = Annotated[list[Annotated[int, Field(ge=1, le=10**5)]], Field(min_length=3, max_length=50)]
 
@@ -71,5 +72,14 @@ class PlantTraitsInputs(PlantImageInputs):
             raise BadInput("Give 'mm_per_pixel' or 'card_spacing_mm', not both.")
         if self.plant_id and not self.image_table:
             raise BadInput("'plant_id' names columns of 'image_table'. Give that table too.")
-        find_plants(self)
+        self.plant_ids()  # refuses an image that has no plant's name
         return super().checked()
+
+    def plant_ids(self) -> PlantIds | None:
+        """Which plant each image shows; None when the plants are not named."""
+        images = self.images.files
+        if self.plant_from_name:
+            return ids_from_names(images, self.plant_from_name, answers_of(self))
+        if self.plant_id and self.image_table:
+            return ids_from_table(images, self.image_table, self.plant_id, answers_of(self))
+        return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from cropline.methods.segmentation.coarse_sample import BRIGHT
 from cropline.methods.segmentation.masks import (
-    ANY,
+    ANY_PIXEL,
     SQUARE,
     bounds,
     drop_specks,
@@ -21,17 +21,17 @@ THIN = np.ones((7, 7), np.uint8)  # a sensor's mosaic and JPEG smear colour over
 FAINTEST = 0.1  # a line is darker than the backdrop by this share at least
 TINT = 5  # the excess green that a leaf keeps, with the backdrop taken as white
 TINTED_SHARE = 0.5  # of a line; wire and plastic have less
-LEVEL = np.ones((1, 21), np.uint8)
+LEVEL = np.ones((1, 21), np.uint8)  # finds horizontal lines
 NOTABLE = 0.1  # of the plant's area
 MARGIN = 16  # pixels around the plant in which to look first
 
 
-def add_strands(
-    mask: np.ndarray, rgb: np.ndarray, valid: np.ndarray | None, hue: np.ndarray
+def add_thin_leaves(
+    mask: np.ndarray, rgb: np.ndarray, valid: np.ndarray | None, cast: np.ndarray
 ) -> bool:
-    """Add them in place, and tell whether notable lines with no tint at all were left out.
+    """Add the thin lines that have a trace of green to `mask`, in place.
 
-    `hue` is the backdrop's colour over its green.
+    `cast` is from `backdrop_cast`. Returns whether many lines were left out for having no green.
     """
     plant, margin = bounds(mask), MARGIN
     while True:
@@ -42,8 +42,10 @@ def add_strands(
         margin *= 8
     if not (total := np.count_nonzero(lines)):
         return False
-    tinted, places = np.zeros(lines.shape, bool), np.divmod(np.flatnonzero(lines), lines.shape[1])
-    tinted[places] = rgb[window][places] / hue @ [-1, 2, -1] >= TINT
+    places = np.divmod(np.flatnonzero(lines), lines.shape[1])
+    excess_green = rgb[window][places] / cast @ [-1, 2, -1]
+    tinted = np.zeros(lines.shape, bool)
+    tinted[places] = excess_green >= TINT
     mask[window] |= drop_specks(lines, 0, tinted, TINTED_SHARE)
     return bool(total - np.count_nonzero(lines) > NOTABLE * np.count_nonzero(mask[window]))
 
@@ -60,7 +62,7 @@ def _attached_lines(mask: np.ndarray, rgb: np.ndarray, valid: np.ndarray | None)
     if valid is not None:
         lines &= valid
     touching = cv2.dilate(plant, SQUARE)
-    drop_specks(lines, 0, touching.view(bool), ANY)
+    drop_specks(lines, 0, touching.view(bool), ANY_PIXEL)
     drop_specks(lines, 0, cv2.dilate(touching, SQUARE) == 0, 0.25)  # not the plant's own blur
     if lines.any():
         drop_specks(lines, 0, depth > behind // 4, 0.25)  # not a shadow

@@ -1,14 +1,18 @@
 """Train the stage classifiers, and keep only their numbers."""
 
+import warnings
 from itertools import combinations
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.neighbors import kneighbors_graph
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import ThreadpoolController
 
 from cropline.errors import BadInput
 from cropline.methods.growth.classifier import (
@@ -16,8 +20,9 @@ from cropline.methods.growth.classifier import (
     LLE_RIDGE,
     DecisionTree,
     FeatureTransform,
+    Knn,
     Lle,
-    Neighbours,
+    Net,
     Pca,
     Scaler,
     StageClassifier,
@@ -25,9 +30,10 @@ from cropline.methods.growth.classifier import (
     Voter,
 )
 from cropline.methods.growth.names import COORDINATES, ClassifierName, ReductionName
-from cropline.methods.growth.net import train_net
 from cropline.methods.trees import from_sklearn_forest
 
+HIDDEN_UNITS = 10
+NET_ITERATIONS = 300
 TREE_SPLITS = 20
 
 
@@ -62,12 +68,13 @@ def fit_lle(rows: np.ndarray, seed: int) -> Lle:
         coordinates = model.fit_transform(distinct)
     except ValueError:  # the sparse solver cannot factor a matrix that is exactly singular
         coordinates = model.set_params(eigen_solver="dense").fit_transform(distinct)
+    # The sign of each coordinate is arbitrary, so its largest value is made positive.
     largest = coordinates[np.abs(coordinates).argmax(axis=0), range(COORDINATES)]
     return Lle(distinct, coordinates * np.sign(largest))
 
 
-def islands(lle: Lle) -> int:
-    """The pieces of the neighbour graph. With several, the coordinates only tell pieces apart."""
+def count_graph_components(lle: Lle) -> int:
+    """The separate pieces of the neighbour graph. With several, LLE only tells those apart."""
     return int(connected_components(kneighbors_graph(lle.rows, LLE_NEIGHBOURS), directed=False)[0])
 
 
@@ -89,22 +96,39 @@ def _train(
 ) -> Voter:
     match name:
         case "net":
-            return train_net(x, labels, classes, seed)
+            return _net(x, labels, classes, seed)
         case "svm":
             return _svm(x, labels, classes)
         case "knn":
-            return Neighbours(x, labels, classes)
+            return Knn(x, labels, classes)
         case "tree":
             tree = DecisionTreeClassifier(max_leaf_nodes=TREE_SPLITS + 1, random_state=seed)
             return DecisionTree(from_sklearn_forest(tree.fit(x, labels)))
 
 
+# NumPy and SciPy each have BLAS threads, which take turns here and spin while they wait.
+@ThreadpoolController().wrap(limits=1)
+def _net(x: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Net:
+    net = MLPClassifier(
+        (HIDDEN_UNITS,), "tanh", solver="lbfgs", alpha=1, max_iter=NET_ITERATIONS, random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        net.fit(x, labels)
+    hidden_weights, output_weights = net.coefs_
+    hidden_bias, output_bias = net.intercepts_
+    if classes == 2:
+        # scikit-learn then has one output: the second class's logit, where the first's is 0.
+        output_weights = np.column_stack([np.zeros(HIDDEN_UNITS), output_weights])
+        output_bias = np.append(0, output_bias)
+    return Net(hidden_weights, hidden_bias, output_weights, output_bias)
+
+
 def _svm(x: np.ndarray, labels: np.ndarray, classes: int) -> Svm:
     svm = SVC(C=1, kernel="poly", degree=3, gamma=1 / x.shape[1], coef0=1).fit(x, labels)
-    owner, dual = labels[svm.support_], svm.dual_coef_
+    vector_class, dual = labels[svm.support_], svm.dual_coef_
     weights = np.column_stack(
         [
-            dual[second - 1] * (owner == first) + dual[first] * (owner == second)
+            dual[second - 1] * (vector_class == first) + dual[first] * (vector_class == second)
             for first, second in combinations(range(classes), 2)
         ]
     )

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from cropline.runtime import prepare_numerics
+from cropline.runtime import claim_interpreter, prepare_numerics
 
 
 def main() -> None:
+    claim_interpreter()
     prepare_numerics()
     from benchmarks import processes
 

@@ -28,10 +28,16 @@ DATA = Path(os.environ.get("CROPLINE_REFERENCE_DATA", ROOT.parent / "shared" / "
 FORAGE = DATA / "forage" / "forage_grasses_PhenotypingData.csv"
 
 FIRST_MAP = "import numpy as np\nrows = np.random.default_rng(0).uniform(-1, 1, (3000, 37))\n"
-OUR_MAP = "from cropline.methods.biplot.embedding import embed\nembed(rows)"
+OUR_MAP = """
+from cropline.methods.biplot.embedding import embed
+from cropline.runtime import claim_interpreter
+claim_interpreter()
+embed(rows)
+"""
 PLAIN_MAP = "import umap\numap.UMAP(n_neighbors=27, min_dist=0.75, random_state=42).fit(rows)"
 LARGE_MAP = """
-import cropline, numpy as np, polars as pl
+import cropline, cropline.runtime, numpy as np, polars as pl
+cropline.runtime.claim_interpreter()
 random = np.random.default_rng(0)
 factors = random.normal(size=(100_000, 6)) + 2 * np.eye(6)[random.integers(6, size=100_000)]
 table = pl.DataFrame(factors @ random.normal(size=(6, 40)) + random.normal(0, 0.5, (100_000, 40)))
@@ -55,7 +61,7 @@ def compare(quick: bool):
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
         for caches in ("cold", "warm"):
             yield Comparison(
-                f"local-biplot: a new process's first map, 3,000 x 37, {caches} caches",
+                f"local-biplot: a new worker's first map, 3,000 x 37, {caches} caches",
                 "umap-learn",
                 _apart(FIRST_MAP + OUR_MAP, NUMBA_CACHE_DIR=ours)[0],
                 _apart(FIRST_MAP + PLAIN_MAP, NUMBA_CACHE_DIR=theirs)[0],

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from cropline.runtime import prepare_numerics
+from cropline.runtime import claim_interpreter, prepare_numerics
 
-# The same threads and compiled-code cache as a worker has.
+# The same threads, compiled-code cache and quick imports as a worker has.
+claim_interpreter()
 prepare_numerics()
 
 from tests.support.deployments import ROOT, Deployment  # noqa: E402

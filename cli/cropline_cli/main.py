@@ -5,7 +5,7 @@ import sys
 import typer
 
 from cropline.errors import BadInput, CroplineError, NotFound, Outage
-from cropline.runtime import collect_less_often
+from cropline.runtime import claim_interpreter, collect_less_often
 from cropline_cli.commands import demo, jobs, keys, run, servers, tenants
 
 EXIT_CODES = {BadInput: 2, NotFound: 2, Outage: 3}
@@ -31,6 +31,7 @@ app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:
+    claim_interpreter()
     collect_less_often()
     try:
         app(prog_name="cropline")

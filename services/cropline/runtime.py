@@ -14,6 +14,19 @@ THREAD_COUNTS = (
     "OPENCV_FOR_THREADS_NUM",
 )
 
+_is_own_interpreter = False
+
+
+def claim_interpreter() -> None:
+    """Declare that only Cropline runs here, as in a worker or a command, but not in a notebook."""
+    global _is_own_interpreter
+    _is_own_interpreter = True
+
+
+def is_own_interpreter() -> bool:
+    """Whether a library's global state may be changed without surprising anyone else's code."""
+    return _is_own_interpreter
+
 
 def prepare_numerics() -> None:
     """One thread for each library, and a lasting place for compiled code."""

@@ -13,7 +13,7 @@ from celery import shared_task, signals
 from cropline import temporary_files
 from cropline.jobs.backend import Backend
 from cropline.logs import set_up_logs
-from cropline.runtime import collect_less_often
+from cropline.runtime import claim_interpreter, collect_less_often
 from cropline.settings import Settings
 from cropline_worker import activity
 from cropline_worker.broker import TASK, celery_app, open_backend
@@ -61,6 +61,7 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 @signals.worker_process_init.connect
 def _get_ready(**_: Any) -> None:
+    claim_interpreter()
     collect_less_often()
     temporary_files.own_folder()
     backend()

@@ -3,17 +3,17 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.linalg import orthogonal_procrustes
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import minmax_scale
 
 from cropline.methods.biplot.clusters import number_by_size
-from cropline.methods.biplot.correlations import cosines, pearson, target_links
-from cropline.methods.biplot.embedding import turned_square
-from cropline.methods.biplot.local_pca import BiplotSettings, align, biplot
+from cropline.methods.biplot.correlations import cosines, pearson, target_correlations
+from cropline.methods.biplot.embedding import rotate_to_square
+from cropline.methods.biplot.local_pca import align, biplot
 from cropline.methods.biplot.scaling import minmax
+from cropline.methods.biplot.settings import BiplotSettings
 
 SEEDS = st.integers(0, 10**6)
 
@@ -48,8 +48,12 @@ def test_without_cluster_scaling_a_narrow_feature_stays_minor():
 @given(SEEDS)
 def test_alignments_are_the_optima(seed):
     scores, offsets = np.random.default_rng(seed).normal(size=(2, 30, 2))
-    turn = orthogonal_procrustes(scores, offsets)[0]
-    np.testing.assert_allclose(align(scores, offsets, "orthogonal"), turn, atol=1e-9)
+    turn = align(scores, offsets, "orthogonal")
+    np.testing.assert_allclose(turn @ turn.T, np.eye(2), atol=1e-9)
+    # At a maximum of the trace, this product is symmetric and has no negative eigenvalue.
+    product = (scores @ turn).T @ offsets
+    np.testing.assert_allclose(product, product.T, atol=1e-9)
+    assert np.linalg.eigvalsh(product).min() >= 0
     size = minimize(lambda g: ((g * scores @ turn - offsets) ** 2).sum(), 1.0).x
     np.testing.assert_allclose(align(scores, offsets, "similarity"), size * turn, atol=1e-5)
     residual = scores @ align(scores, offsets, "affine") - offsets
@@ -73,9 +77,9 @@ def test_in_a_plane_the_cosines_at_power_one_are_pearsons():
     np.testing.assert_allclose(pearson(values), expected)
     np.testing.assert_allclose(cosines(biplot(values, points, settings).arrows), expected)
     sets = {(0, 0): np.arange(50), (0, 1): np.arange(2)}
-    links = target_links(values[:, :5], values[:, 5], points, sets, settings)
-    np.testing.assert_allclose([links[0, 0].pearson, links[0, 0].biplot], [expected[5, :5]] * 2)
-    assert np.isnan([links[0, 1].pearson, links[0, 1].biplot]).all()
+    found = target_correlations(values[:, :5], values[:, 5], points, sets, settings)
+    np.testing.assert_allclose([found[0, 0].pearson, found[0, 0].biplot], [expected[5, :5]] * 2)
+    assert np.isnan([found[0, 1].pearson, found[0, 1].biplot]).all()
 
 
 def test_what_is_undefined_has_no_value():
@@ -91,7 +95,7 @@ def test_what_is_undefined_has_no_value():
 @given(SEEDS)
 def test_scaling_a_turned_map_keeps_its_shape(seed):
     points = np.random.default_rng(seed).normal(size=(20, 2)) * [5, 1]
-    stretch = pdist(minmax(turned_square(points))) / pdist(points)
+    stretch = pdist(minmax(rotate_to_square(points))) / pdist(points)
     np.testing.assert_allclose(stretch, stretch[0])
 
 

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from cropline import runtime
 from cropline.methods.biplot import embedding, neighbours
-from cropline.methods.biplot.compiling import compiling_on_first_use
+from cropline.methods.biplot.lazy_kernels import compiling_on_first_use
 from cropline.methods.biplot.scaling import minmax
 from cropline_cli.examples.trial import trial_table
 
@@ -60,10 +61,17 @@ def test_many_separate_groups_stay_apart():
     assert (group[nearest(points, 6)] == group[:, None]).all()
 
 
-def test_a_waiting_kernel_gets_its_declared_signature_on_first_use():
+def test_a_lazy_kernel_gets_its_declared_signature_on_first_use():
     with compiling_on_first_use():
         whole, inner = (numba.njit("i4(f8)")(lambda x: x / 2) for _ in range(2))
     assert not whole.signatures
     assert whole(7) == numba.njit(lambda x: inner(x))(7) == 3
     assert whole.signatures == inner.signatures == [(numba.float64,)]
     assert numba.njit("i4(f8)")(lambda x: x).signatures
+
+
+def test_numba_is_left_alone_in_someone_elses_interpreter(monkeypatch):
+    monkeypatch.setattr(runtime, "_is_own_interpreter", False)
+    njit = numba.njit
+    with compiling_on_first_use():
+        assert numba.njit is njit

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import spearmanr
+from statsmodels.stats.multitest import multipletests
 
 from cropline.errors import BadInput
 from cropline.methods.mixed.derivatives import Derivatives
@@ -13,7 +14,7 @@ from cropline.methods.trials.design import Design
 from cropline.methods.trials.environments import means_over_environments
 from cropline.methods.trials.layout import FitOptions, Layout
 from cropline.methods.trials.names import FEATURES
-from cropline.methods.trials.predictors import score_predictors
+from cropline.methods.trials.predictors import holm, score_predictors
 from tests.support.generated.trials import analyse, generate, one, warned
 
 TRIAL, EFFECTS = generate()
@@ -218,6 +219,22 @@ def test_a_predictors_score_is_that_of_lines_fitted_without_each_genotype():
     misses = target - [np.polyval(line, at) for line, at in zip(lines, x, strict=True)]
     assert found["r2_left_out"][1] == pytest.approx(1 - np.mean(misses**2) / target.var())
     assert found["rank"] == pytest.approx([2, 1, np.nan], nan_ok=True)
+
+
+def test_a_predictor_is_scored_on_the_genotypes_that_it_shares_with_the_target():
+    rng = np.random.default_rng(4)
+    target = rng.normal(size=20)
+    means = rng.normal(target[:, None], 1, (20, 3))
+    target[0] = means[1:4, 1] = means[5:, 2] = np.nan
+    found = score_predictors(means, target)
+    expected = [np.corrcoef(means[n:, k], target[n:])[0, 1] for k, n in enumerate([1, 4])]
+    assert found["genotypes"].tolist() == [19, 16, 4]
+    assert found["r"] == pytest.approx([*expected, np.nan], nan_ok=True)
+
+
+def test_holms_correction_is_that_of_statsmodels():
+    p_values = np.random.default_rng(0).random(30).round(2) ** 3
+    np.testing.assert_array_equal(holm(p_values), multipletests(p_values, method="holm")[1])
 
 
 def test_curves_never_run_beyond_a_plots_own_dates():

@@ -11,9 +11,9 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import NearestNeighbors
 
 import cropline
-from cropline.methods.biplot.analysis import analyse
-from cropline.methods.biplot.local_pca import BiplotSettings
+from cropline.methods.biplot.analysis import local_biplot
 from cropline.methods.biplot.scaling import minmax
+from cropline.methods.biplot.settings import BiplotSettings
 from cropline.reports.biplot import maps
 
 INPUTS = {"features": "dT..NDLuv", "target": "Score"}
@@ -119,7 +119,7 @@ def test_the_reference_partition(path, complete):
 def test_all_37_arrows_are_labelled_without_overlap(result, complete):
     names, table = complete.columns[5:42], result["table"]
     points, cluster = table["x", "y"].to_numpy(), table["cluster"].to_numpy()
-    fitted = analyse(
+    fitted = local_biplot(
         names, minmax(complete[names].to_numpy()), points, cluster, BiplotSettings()
     ).biplots
     figure = maps.biplots.__wrapped__(names, points, cluster, fitted, list("A1234"), 40)

@@ -17,7 +17,7 @@ from cropline.processes import steps
 from cropline.processes.local_biplot import regressions
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT
 from cropline_cli.examples import trial
-from tests.support.reports import is_legible, opens_briefly
+from tests.support.reports import is_legible
 
 TABLES = [name for name, output in LOCAL_BIPLOT.outputs.items() if output.kind == "table"]
 
@@ -76,7 +76,10 @@ def test_the_example_gives_every_output_and_tells_its_story(tmp_path):
         *pl.read_csv(trial.write_example(tmp_path)).columns,
     }
     assert headings - plain <= set(LOCAL_BIPLOT.terms)
-    assert opens_briefly(result)
+    clusters, features, prediction = result["summary"]["findings"]
+    assert clusters.startswith("The 864 samples were split into 4 clusters")
+    assert features.startswith("The features that follow yield_t_ha most closely are CWSI")
+    assert "yield_t_ha for an unseen plot on an unseen date with a typical error" in prediction
     assert len(set(reports)) > 100
     assert np.diff(reports).min() > -1e-9
 
@@ -143,7 +146,9 @@ def test_awkward_tables_give_a_whole_report(frame, inputs, warning):
     assert result["table"].height == frame.height
     assert warned(result, warning)
     assert is_legible(result)
-    assert opens_briefly(result)
+    findings = result["summary"]["findings"]
+    assert len(findings) in (2, 3) and all(len(each.split()) <= 40 for each in findings)
+    assert any(f"The {frame.height} samples were split into" in each for each in findings)
     assert "nan" not in result["report"].split('class="findings"')[1].split("</div>")[0]
 
 

@@ -78,7 +78,7 @@ def test_a_field_book_is_never_joined_to_the_wrong_site_or_year():
     assert analyse(sites, field_book=TRIAL.drop("y"), **answer)["summary"]["n_fields"] == 2
     with pytest.raises(BadInput, match="No row matches"):
         analyse(sites.with_columns(year=2025), field_book=TRIAL.with_columns(Season=2024))
-    assert warned(analyse(flights(), field_book=TRIAL.with_columns(year=2024)), "'2024'")
+    assert warned(analyse(flights(), field_book=TRIAL.with_columns(year=2024)), "'year' is '2024'")
 
 
 def test_a_field_book_with_other_genotypes_or_another_id():
@@ -220,8 +220,8 @@ def test_every_figure_is_drawn_and_the_wide_tables_chain_on():
     assert sum(hasattr(output, "png") for output in found.values()) == 9
     assert "<b>" not in found["report"] and len(found["summary"]["findings"]) == 5
     assert (found["blues"].height, found["corrected"].height) == (160, 480)
-    for process in ("local-biplot", "trait-structure"):
+    for process, rows in {"local-biplot": 160, "trait-structure": 4}.items():
         chained = cropline.run(
             process, dataset=found["blues"], features="cover_2025*", outputs=["table"]
         )
-        assert chained["table"].height
+        assert chained["table"].height == rows

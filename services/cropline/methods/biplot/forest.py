@@ -31,9 +31,10 @@ class RegressionTree(NamedTuple):
 def grid_predictions(
     trees: Iterator[RegressionTree], rows: np.ndarray, sizes: Sequence[int], depths: Sequence[int]
 ) -> np.ndarray:
-    """Sizes x depths x rows, both rising.
+    """The predictions of every forest in the grid, as sizes x depths x rows.
 
-    A smaller forest is the first trees of a larger, and a shallower tree the top of a deeper.
+    `sizes` and `depths` must rise. A smaller forest is the first trees of a larger one, and a
+    shallower tree the top of a deeper one, so one set of trees serves them all.
     """
     total, cuts, means = np.zeros((len(depths), len(rows))), np.array(depths), []
     for count, tree in enumerate(trees, 1):

@@ -1,24 +1,15 @@
 """The PCA of one set of rows, and its feature arrows turned to lie on the map."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
 from cropline.methods.biplot.scaling import minmax
+from cropline.methods.biplot.settings import Alignment, BiplotSettings
 from cropline.methods.columns import is_constant
 
-Alignment = Literal["similarity", "affine", "orthogonal"]
-
 NEGLIGIBLE = 1e-9  # relative to the largest singular value or arrow
-
-
-@dataclass(frozen=True)
-class BiplotSettings:
-    cluster_scaling: Literal["minmax", "none"] = "minmax"
-    alignment: Alignment = "similarity"
-    loading_power: float = 0.5
-    relevance: Literal["softmax", "abs_sum"] = "softmax"
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,25 @@ class Biplot:
 def biplot(
     scaled: np.ndarray, points: np.ndarray | None, settings: BiplotSettings
 ) -> Biplot | None:
-    """Aligned with the rows' `points` on the map, if given. None unless the rows span a plane."""
+    """The first two principal components of some rows, with an arrow for each feature.
+
+    Parameters
+    ----------
+    scaled : Rows by features, scaled from -1 to 1 over the whole table.
+    points : Each row's x and y on the map, to which the arrows are fitted. None gives a classical
+        biplot, whose arrows are the loadings.
+    settings : How the PCA is made and fitted.
+
+    Returns
+    -------
+    A `Biplot` with the rows' `scores`, each feature's `arrows` and `relevance`, the share of the
+    variance that each component has `explained`, and the `fit` to the map (1 is perfect, and under
+    0.3 is poor). None unless there are three rows that vary in two directions.
+
+    References
+    ----------
+    Triana-Martinez et al. (2024), Remote Sensing 16(15), 2854, doi:10.3390/rs16152854.
+    """
     if len(scaled) < 3:
         return None
     values = minmax(scaled) if settings.cluster_scaling == "minmax" else scaled
@@ -47,8 +56,11 @@ def biplot(
     if singular[1] <= NEGLIGIBLE * singular[0]:
         return None
     components, top = axes[:2].T, singular[:2]
-    components = components * np.sign(components[abs(components).argmax(axis=0), [0, 1]])
-    scores, loadings = values @ components, components * top**settings.loading_power
+    # A component's sign is arbitrary, so its largest weight is made positive.
+    largest_weights = components[abs(components).argmax(axis=0), [0, 1]]
+    components = components * np.sign(largest_weights)
+    scores = values @ components
+    loadings = components * top**settings.loading_power
     explained = top**2 / (singular**2).sum()
     if settings.relevance == "softmax":
         weight = abs(components) @ (top**2 / (len(values) - 1))
@@ -70,6 +82,6 @@ def align(scores: np.ndarray, offsets: np.ndarray, alignment: Alignment) -> np.n
     """The 2 x 2 matrix of its kind that takes `scores` closest to `offsets`. It may mirror."""
     if alignment == "affine":
         return np.linalg.lstsq(scores, offsets)[0]
-    left, singular, right = np.linalg.svd(scores.T @ offsets)
-    size = singular.sum() / (scores**2).sum() if alignment == "similarity" else 1
-    return np.asarray(size * left @ right)
+    rotation, singular_sum = orthogonal_procrustes(scores, offsets)
+    size = singular_sum / (scores**2).sum() if alignment == "similarity" else 1
+    return np.asarray(size * rotation)

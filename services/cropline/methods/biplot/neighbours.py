@@ -27,13 +27,16 @@ def nearest_rows(
     for done, (cell, candidates) in enumerate(_with_candidates(rows, half_squares, cells)):
         progress(done / len(cells))
         # Half the squared distance, less the row's own half square, which changes no order.
-        apart = -rows[cell] @ rows.take(candidates, axis=0).T
-        apart += half_squares[candidates]
-        apart[np.arange(len(cell)), np.searchsorted(candidates, cell)] = -np.inf
-        best = np.argpartition(apart, count - 1)[:, :count]
-        best = np.take_along_axis(best, np.take_along_axis(apart, best, 1).argsort(), 1)
-        halves = np.take_along_axis(apart, best, 1) + half_squares[cell, None]
-        indices[cell], distances[cell] = candidates[best], np.sqrt(2 * np.maximum(halves, 0))
+        sort_keys = -rows[cell] @ rows.take(candidates, axis=0).T
+        sort_keys += half_squares[candidates]
+        sort_keys[np.arange(len(cell)), np.searchsorted(candidates, cell)] = -np.inf
+        best = np.argpartition(sort_keys, count - 1)[:, :count]
+        best = np.take_along_axis(best, np.take_along_axis(sort_keys, best, 1).argsort(), 1)
+        half_distances = np.take_along_axis(sort_keys, best, 1) + half_squares[cell, None]
+        indices[cell], distances[cell] = (
+            candidates[best],
+            np.sqrt(2 * np.maximum(half_distances, 0)),
+        )
     return indices, distances
 
 
@@ -46,9 +49,9 @@ def _with_candidates(
         batch = cells[first : first + CELLS_AT_ONCE]
         centres = np.array([rows[cell].mean(axis=0) for cell in batch])
         for cell, products in zip(batch, centres @ rows.T, strict=True):
-            remoteness = half_squares - products
-            remoteness[cell] = -np.inf
-            yield cell, np.sort(np.argpartition(remoteness, last)[: last + 1])
+            from_centre = half_squares - products
+            from_centre[cell] = -np.inf
+            yield cell, np.sort(np.argpartition(from_centre, last)[: last + 1])
 
 
 def _cells(rows: np.ndarray, members: np.ndarray) -> Iterator[np.ndarray]:

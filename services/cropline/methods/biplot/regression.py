@@ -23,6 +23,8 @@ COLLINEAR = 1e-6  # singular values below this share of the largest are dropped
 
 
 class Setting(NamedTuple):
+    """One point of the grid: a kind of model, with its hyperparameters."""
+
     model: Algorithm
     intercept: bool | None = None
     trees: int | None = None
@@ -48,6 +50,8 @@ GRID = (
 
 @dataclass(frozen=True)
 class FoldScore:
+    """How every setting did on the held-out rows of one fold."""
+
     errors: np.ndarray  # the held-out rows' sum of squared errors, for each setting of the grid
     spread: float  # their sum of squares about their own mean; NaN if they do not vary
     rows: np.ndarray  # their positions
@@ -90,8 +94,8 @@ class GridValidation:
             None if units is None else units[rows],
         )
 
-    def brief(self) -> "GridValidation":
-        """Without the rows' predictions, which are too bulky to carry through later rounds."""
+    def without_predictions(self) -> "GridValidation":
+        """A copy that is small enough to carry through a job's later rounds."""
         return GridValidation(
             [replace(fold, predicted=fold.predicted[:, :0]) for fold in self.folds]
         )
@@ -113,11 +117,12 @@ def score_fold(
     parts, means, share = [], [], 1 / len(splits)
     for done, (training, held_out) in enumerate(splits):
         train, test = (rows[training], target[training]), rows[held_out]
-        lines = [least_squares(*train, intercept)[0] for intercept in (True, False)]
-        watching = within(progress, done * share, (done + 1) * share)
-        trees = forest.grow_forest(*train, SIZES[-1], DEPTHS[-1], (*seed, done), watching)
-        straight = [test @ weights[:-1] + weights[-1] for weights in lines]
-        parts.append(np.vstack([*straight, *forest.grid_predictions(trees, test, SIZES, DEPTHS)]))
+        linear_fits = [least_squares(*train, intercept)[0] for intercept in (True, False)]
+        split_progress = within(progress, done * share, (done + 1) * share)
+        trees = forest.grow_forest(*train, SIZES[-1], DEPTHS[-1], (*seed, done), split_progress)
+        linear = [test @ weights[:-1] + weights[-1] for weights in linear_fits]
+        forests = forest.grid_predictions(trees, test, SIZES, DEPTHS)
+        parts.append(np.vstack([*linear, *forests]))
         means.append(np.full(len(held_out), target[training].mean()))
     tested = np.concatenate([split.held_out for split in splits])
     predicted, truth = np.hstack(parts), target[tested]
@@ -141,6 +146,7 @@ def refit(
     keep_forest: bool = False,
     progress: Progress = silent,
 ) -> Refit:
+    """Fit the chosen setting to all the rows, for its importances and to store it."""
     if setting.trees is None or setting.max_depth is None:
         weights, rank = least_squares(rows, target, bool(setting.intercept))
         return Refit(abs(weights[:-1]), rank == rows.shape[1], weights)
@@ -150,7 +156,8 @@ def refit(
 
 def least_squares(rows: np.ndarray, target: np.ndarray, intercept: bool) -> tuple[np.ndarray, int]:
     """The coefficients followed by the intercept, and the rank of the features."""
-    centre, level = rows.mean(axis=0) * intercept, target.mean() * intercept
+    centre = rows.mean(axis=0) if intercept else np.zeros(rows.shape[1])
+    level = target.mean() if intercept else 0.0
     weights, _, rank, _ = np.linalg.lstsq(rows - centre, target - level, rcond=COLLINEAR)
     return np.r_[weights, level - centre @ weights], int(rank)
 

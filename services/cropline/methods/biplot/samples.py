@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cropline.errors import BadInput
-from cropline.methods.biplot.gaps import MAX_LOSS, MIN_ROWS, features_to_keep
+from cropline.methods.biplot.empty_cells import MAX_LOSS, MIN_ROWS, features_to_keep
 from cropline.methods.biplot.scaling import minmax
 from cropline.methods.preparation.adjustments import messages
 from cropline.methods.preparation.complete_rows import CompleteRows, complete_rows
@@ -31,8 +31,8 @@ def rows_to_map(
     features: Sequence[str],
     target: str | None,
     max_loss: float = MAX_LOSS,
-    dispensable: Collection[str] = (),
-    witnesses: Sequence[str] = (),
+    optional_features: Collection[str] = (),
+    proof_columns: Sequence[str] = (),
 ) -> CompleteRows:
     """The complete rows. The last three arguments are those of `features_to_keep`."""
     noted = len(table.notes)
@@ -40,7 +40,7 @@ def rows_to_map(
     lost = len(found.without_feature)
     if lost > max_loss * (lost + len(found.rows)):
         features, warnings = features_to_keep(
-            table, features, target, max_loss, dispensable, witnesses
+            table, features, target, max_loss, optional_features, proof_columns
         )
         table.notes[noted:] = warnings  # the rows are chosen afresh, and so are their notes
         found = complete_rows(table, features, target, optional=set(features), max_loss=1)
@@ -59,10 +59,10 @@ def rows_to_map(
 def scale_samples(found: CompleteRows) -> tuple[BiplotSamples, list[str]]:
     """The samples, and a warning if scaling has flattened a feature."""
     values, scaled, warnings = found.values, minmax(found.values), []
-    if squeezed := _squeezed(scaled):
+    if dwarfed := _dwarfed_features(scaled):
         cells = [
             f"'{found.features[column]}' ({values[row, column]:g} in row {found.rows[row] + 1})"
-            for row, column in squeezed
+            for row, column in dwarfed
         ]
         warnings.append(
             f"A few extreme values dwarf the rest of {listed(cells, 8)}, leaving them little say "
@@ -86,12 +86,12 @@ def distinct_rows(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # In single precision, as UMAP sees them. Sorting whole rows as bytes is the quick way.
     rows = np.ascontiguousarray(scaled, np.float32)
     as_bytes = rows.view(f"V{rows.strides[0]}").ravel()
-    _, first, twin = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return rows[first], twin
+    _, first, distinct_of_row = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows[first], distinct_of_row
 
 
-def _squeezed(scaled: np.ndarray) -> list[tuple[int, int]]:
-    """The farthest row and the number of each feature with 90% of its rows in 2% of its range."""
+def _dwarfed_features(scaled: np.ndarray) -> list[tuple[int, int]]:
+    """For each feature with 90% of its rows in 2% of its range: its farthest row, and itself."""
     low, high = np.quantile(scaled, [0.05, 0.95], axis=0, method="nearest")
     narrow = np.flatnonzero((high > low) & (high - low < 0.04))
     return [(int(abs(scaled[:, p] - low[p]).argmax()), int(p)) for p in narrow]

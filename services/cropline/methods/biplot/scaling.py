@@ -11,7 +11,16 @@ def rescale(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray
 
 
 def minmax(values: np.ndarray) -> np.ndarray:
-    """Each column from -1 to 1. A constant column becomes 0."""
+    """Scale each column from -1 to 1.
+
+    Parameters
+    ----------
+    values : Rows by columns, in any units, with no NaN.
+
+    Returns
+    -------
+    The scaled values. A constant column becomes 0.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = rescale(values, values.min(axis=0), values.max(axis=0))
     return np.where(is_constant(values), 0.0, scaled)

@@ -41,7 +41,8 @@ class Fold(NamedTuple):
 
     def seed(self, seed: int) -> tuple[int, ...]:
         """Its own random stream, whichever worker scores it."""
-        return (seed, self.subset, 1 + (self.scheme == "grouped"), self.number)
+        scheme_number = 2 if self.scheme == "grouped" else 1
+        return (seed, self.subset, scheme_number, self.number)
 
 
 def plan_folds(
@@ -59,34 +60,48 @@ def plan_folds(
         planned += [
             Fold(subset, "shuffled", k, rows, [each], None) for k, each in enumerate(shuffled)
         ]
-        varying = [codes[rows] for codes in groups if np.ptp(codes[rows]) > 0]
-        dealt = [(codes, grouped_folds(codes, N_FOLDS, seed)) for codes in varying]
-        # A cluster is often one date and a few strays, which are too few to train on.
-        dealt = [
-            (codes, folds)
-            for codes, folds in dealt
-            if subset == 0 or len(rows) - np.bincount(folds).max() >= MIN_ROWS
-        ]
-        if dealt:
-            grouped = _grouped_splits(dealt)
+        groupings = _groupings([codes[rows] for codes in groups], subset > 0, seed)
+        if groupings:
             planned += [
-                Fold(subset, "grouped", k, rows, each, dealt[0][0])
-                for k, each in enumerate(grouped)
+                Fold(subset, "grouped", k, rows, each, groupings[0].codes)
+                for k, each in enumerate(_grouped_splits(groupings))
             ]
     return planned
 
 
-def _grouped_splits(dealt: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[list[Split]]:
-    """`dealt` holds each row's unit and its fold, and then perhaps its time and that fold."""
-    (units, unit_folds), (_, time_folds) = dealt[0], dealt[-1]
+class _Grouping(NamedTuple):
+    """Each row's unit or time, and the fold that holds it out."""
+
+    codes: np.ndarray
+    folds: np.ndarray
+
+
+def _groupings(groups: Sequence[np.ndarray], is_cluster: bool, seed: int) -> list[_Grouping]:
+    """Those of the `groups` that can be held out."""
+    groupings = []
+    for codes in groups:
+        if np.ptp(codes) == 0:
+            continue
+        folds = grouped_folds(codes, N_FOLDS, seed)
+        # A cluster is often one date and a few strays, which are too few to train on.
+        fewest_training_rows = len(codes) - np.bincount(folds).max()
+        if not is_cluster or fewest_training_rows >= MIN_ROWS:
+            groupings.append(_Grouping(codes, folds))
+    return groupings
+
+
+def _grouped_splits(groupings: Sequence[_Grouping]) -> list[list[Split]]:
+    """The splits of each fold. With two groupings, the first is by unit and the second by time."""
+    units, times = groupings[0], groupings[-1]
     # Where each unit is seen at one time, the folds of times hold the units out already.
-    if is_function_of(time_folds, units):
-        return [[split] for split in splits(time_folds)]
-    return list(crossed_splits(unit_folds, time_folds)) or [[each] for each in splits(unit_folds)]
+    if is_function_of(times.folds, units.codes):
+        return [[split] for split in splits(times.folds)]
+    crossed = list(crossed_splits(units.folds, times.folds))
+    return crossed or [[split] for split in splits(units.folds)]
 
 
 @dataclass(frozen=True)
-class Scores:
+class SubsetScores:
     """The validations of one subset."""
 
     n: int
@@ -103,28 +118,47 @@ class Scores:
         return self.deciding.best(model)
 
 
-def gather(
+def collect_scores(
     planned: Sequence[Fold], scored: Sequence[FoldScore], target: np.ndarray
-) -> dict[int, Scores]:
+) -> dict[int, SubsetScores]:
+    """Each subset's scores, from those of the planned folds."""
     by_set: dict[tuple[int, Scheme], list[FoldScore]] = {}
     for fold, score in zip(planned, scored, strict=True):
         by_set.setdefault((fold.subset, fold.scheme), []).append(score)
-    done = {key: GridValidation(scores) for key, scores in by_set.items()}
+    validations = {key: GridValidation(scores) for key, scores in by_set.items()}
     scores = {}
-    for subset, fold in {fold.subset: fold for fold in planned}.items():  # grouped ones come last
-        deciding = done[subset, fold.scheme]
+    last_folds = {fold.subset: fold for fold in planned}  # a grouped one, where there is any
+    for subset, fold in last_folds.items():
+        deciding = validations[subset, fold.scheme]
         skills = {
             model: deciding.skill(deciding.best(model), target[fold.rows], fold.units)
             for model in ALGORITHMS
         }
-        shuffled, grouped = done[subset, "shuffled"], done.get((subset, "grouped"))
-        scores[subset] = Scores(
-            len(fold.rows), shuffled.brief(), grouped and grouped.brief(), skills
+        shuffled, grouped = validations[subset, "shuffled"], validations.get((subset, "grouped"))
+        scores[subset] = SubsetScores(
+            len(fold.rows),
+            shuffled.without_predictions(),
+            grouped and grouped.without_predictions(),
+            skills,
         )
     return scores
 
 
-def pooled_r2(scores: Mapping[int, Scores], target: np.ndarray, model: Algorithm) -> float:
+def compare_pooled(
+    scores: Mapping[int, SubsetScores], subsets: Sequence[np.ndarray], target: np.ndarray
+) -> dict[str, dict[str, float]]:
+    """The R² of one model for all rows, beside that of a separate model for each cluster."""
+    clusters = {subset: each for subset, each in scores.items() if subset}
+    compared = {}
+    for name, models in (("one_model", {0: scores[0]}), ("cluster_models", clusters)):
+        if models:
+            values = np.concatenate([target[subsets[subset]] for subset in models])
+            r2: dict[str, float] = {m: _pooled_r2(models, values, m) for m in ALGORITHMS}
+            compared[name] = {"n": len(values), **r2}
+    return compared
+
+
+def _pooled_r2(scores: Mapping[int, SubsetScores], target: np.ndarray, model: Algorithm) -> float:
     """The held-out R² of these subsets' models together, each on its deciding folds.
 
     `target` is that of their rows. One denominator makes clusters comparable with all rows.

@@ -36,7 +36,7 @@ class Derivatives:
         return self.traces - self.squares / self.solution.variance
 
     def hessian(self) -> np.ndarray:
-        """The exact one: average information fails to converge on a trial with few replicates."""
+        """The exact Hessian. Average information does not converge with few replicates."""
         variance, df = self.solution.variance, self.solution.model.residual_df
         shared = self.squares[:, None] * (self.squares / (df * variance**2))
         return 2 / variance * self._quadratic_forms() - self._sums_of_squares() - shared
@@ -52,7 +52,7 @@ class Derivatives:
         return np.diag(own) - pulls @ solution.covariance @ pulls.T
 
     def _sums_of_squares(self) -> np.ndarray:
-        """Of the elements of each Q_jk."""
+        """The sum of the squared elements of each Q_jk."""
         solution, model, inverse = self.solution, self.solution.model, self.solution.covariance
         scaled = self.members * self.precisions[:, None] ** 2
         squared = inverse * inverse

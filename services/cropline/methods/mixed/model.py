@@ -16,16 +16,27 @@ from cropline.methods.mixed.sums import GroupSums, Numbers
 
 @dataclass(frozen=True)
 class MixedModel:
-    """Ratios are in the order of `terms`, followed by that of the groups if they are random."""
+    """The model y = X b + Z1 u1 + ... + (effect of the row's group) + noise.
 
-    sums: GroupSums  # of [X, Z1, ..., y]
-    terms: tuple[int, ...] = ()  # how many columns each Z has
-    fixed_groups: bool = False  # then X has no intercept, and every group has rows
-    reml: bool = True  # maximum likelihood is only for a model with no Z
+    Its ratios are in the order of `terms`, followed by that of the groups if they are random.
+
+    Attributes
+    ----------
+    sums : The sums of the columns of X, then those of each Z, and last y.
+    terms : How many columns each Z has.
+    fixed_groups : Whether the groups are fixed effects. If so, X has no intercept, and every group
+        must have rows.
+    reml : False gives maximum likelihood, which is only for a model with no Z.
+    """
+
+    sums: GroupSums
+    terms: tuple[int, ...] = ()
+    fixed_groups: bool = False
+    reml: bool = True
 
     @cached_property
     def n_fixed(self) -> int:
-        """The columns of X."""
+        """The number of columns of X."""
         return len(self.sums.within) - 1 - sum(self.terms)
 
     @cached_property
@@ -35,14 +46,15 @@ class MixedModel:
 
     @cached_property
     def term_of_column(self) -> np.ndarray:
-        """For each column of the Zs."""
+        """The number of the term that each column of the Zs belongs to."""
         return np.repeat(np.arange(len(self.terms)), self.terms)
 
     @cached_property
     def membership(self) -> np.ndarray:
         """(ratios, columns of X and the Zs): 1 where the column belongs to the term."""
         owners = np.r_[np.full(self.n_fixed, -1), self.term_of_column]
-        return (owners == np.arange(len(self.terms) + (not self.fixed_groups))[:, None]) * 1.0
+        n_ratios = len(self.terms) if self.fixed_groups else len(self.terms) + 1
+        return (owners == np.arange(n_ratios)[:, None]).astype(float)
 
     def equations(self, ratios: np.ndarray) -> np.ndarray:
         """The mixed-model equations, bordered by the response. `ratios` may be many sets."""
@@ -78,7 +90,16 @@ class MixedModel:
 
 
 class Solution:
-    """A model at one set of ratios. Its deviance is infinite if the equations cannot be solved."""
+    """A model, solved at one set of ratios.
+
+    It has the `deviance` (infinite if the equations cannot be solved), the residual `variance`, the
+    `coefficients` of X and the Zs, and their `covariance` in units of the residual variance.
+
+    Parameters
+    ----------
+    model : The model to solve.
+    ratios : Each random term's variance over the residual variance.
+    """
 
     def __init__(self, model: MixedModel, ratios: np.ndarray) -> None:
         self.model, self.ratios = model, ratios
@@ -94,12 +115,12 @@ class Solution:
 
     @cached_property
     def coefficients(self) -> np.ndarray:
-        """Of the columns of X and the Zs."""
+        """One coefficient for each column of X and the Zs."""
         return -self._inverse_factor[-1, :-1] * self._factor[-1, -1]
 
     @cached_property
     def covariance(self) -> np.ndarray:
-        """Of the coefficients' errors, over the residual variance."""
+        """The covariance of the coefficients' errors, over the residual variance."""
         root = self._inverse_factor[:-1, :-1]
         return root.T @ root
 
@@ -110,6 +131,6 @@ class Solution:
         return means[:, -1] - means[:, :-1] @ self.coefficients
 
     def error_variances(self, rows: np.ndarray) -> np.ndarray:
-        """Of `rows @ coefficients`, over the residual variance."""
+        """The error variance of each of `rows @ coefficients`, over the residual variance."""
         whitened = rows @ self._inverse_factor[:-1, :-1].T
         return np.asarray(np.einsum("ij,ij->i", whitened, whitened))

@@ -14,7 +14,7 @@ SCAN, FIRST_STEP, SCANS = np.arange(-10, 11), 2.0, 5
 
 FLOOR = 1e-8  # of a ratio, in its own unit; there it stands for 0
 LONGEST_STEP, MOST_STEPS, MOST_HALVINGS = 3, 100, 30
-SETTLED = 1e-8  # the fall in deviance that a step promises
+TOLERANCE = 1e-8  # the fall in deviance that a step promises
 SAME_PEAK = 0.25  # in every ratio's logarithm
 
 
@@ -25,10 +25,10 @@ class Optimum(NamedTuple):
 
 
 def scan_ratio(deviance: Callable[[np.ndarray], np.ndarray], problems: int = 1) -> np.ndarray:
-    """For each of some problems, the best of all ratios from 0 up.
+    """The ratio of least deviance, from 0 up, for each of several problems at once.
 
-    Ever finer scans are followed by a parabola. A whole scan costs little more than one value.
-    `deviance` takes ratios as (problems, tries).
+    Ever finer scans are followed by a parabola through the best three points. A whole scan costs
+    little more than one value. `deviance` takes ratios as (problems, tries).
     """
     best, step, each = np.zeros(problems), FIRST_STEP, np.arange(problems)
     for _ in range(SCANS):
@@ -36,56 +36,74 @@ def scan_ratio(deviance: Callable[[np.ndarray], np.ndarray], problems: int = 1) 
         lowest = 1 + deviances[:, 1:-1].argmin(axis=1)
         best, last_step, step = best + step * SCAN[lowest], step, step / 8
     below, least, above = (deviances[each, lowest + side] for side in (-1, 0, 1))
-    bend = np.where(least < np.minimum(below, above), below - 2 * least + above, np.inf)
-    best += last_step * (below - above) / (2 * bend)
+    curvature = np.where(least < np.minimum(below, above), below - 2 * least + above, np.inf)
+    best += last_step * (below - above) / (2 * curvature)
     return np.where(deviance(np.zeros((problems, 1)))[:, 0] <= least + 1e-9, 0, np.exp(best))
 
 
 def scan_groups(model: MixedModel) -> float:
-    """The groups' ratio, in a model that has no other."""
+    """Find the groups' ratio, in a model that has no other random term.
+
+    Parameters
+    ----------
+    model : A model with random groups and no Z.
+
+    Returns
+    -------
+    The groups' variance over the residual variance. It may be 0.
+    """
     return float(scan_ratio(lambda ratios: model.deviance(ratios[..., None]))[0])
 
 
-def warmed_up(model: MixedModel, ratios: np.ndarray, units: np.ndarray) -> np.ndarray:
+def improve_start(model: MixedModel, ratios: np.ndarray, ratio_units: np.ndarray) -> np.ndarray:
     """A start for `newton`, after two fixed-point steps, which are safe far from the optimum."""
     for _ in range(2):
         solution = Solution(model, ratios)
         if np.isinf(solution.deviance):
             break
-        slopes = Derivatives(solution)
-        expected = solution.variance * np.maximum(slopes.traces, FLOOR / units)
-        ratios = np.maximum(ratios * slopes.squares / expected, np.minimum(ratios, units))
+        derivatives = Derivatives(solution)
+        expected = solution.variance * np.maximum(derivatives.traces, FLOOR / ratio_units)
+        ratios = np.maximum(
+            ratios * derivatives.squares / expected, np.minimum(ratios, ratio_units)
+        )
     return ratios
 
 
 def newton(
-    model: MixedModel, ratios: np.ndarray, units: np.ndarray, known: Optimum | None = None
+    model: MixedModel, ratios: np.ndarray, ratio_units: np.ndarray, known: Optimum | None = None
 ) -> Optimum:
-    """The optimum that these ratios lead to.
+    """Find the ratios of least deviance by Newton's method.
 
     Parameters
     ----------
-    units : For each term, a ratio at which it starts to matter. Steps are in log(ratio + unit), so
-        a ratio can reach 0, and leave it again.
+    model : A model with one ratio or more.
+    ratios : Where the search starts.
+    ratio_units : For each term, a ratio at which it starts to matter. Steps are in
+        log(ratio + unit), so a ratio can reach 0, and leave it again.
     known : An optimum that was found from another start. The search ends if it nears that.
+
+    Returns
+    -------
+    An `Optimum`, with the `solution`, whether each ratio `is_zero`, and whether the search
+    `converged`. It is the optimum that this start leads to, and there may be others.
     """
-    floors = FLOOR * units
+    floors = FLOOR * ratio_units
     solution = Solution(model, np.maximum(ratios, floors))
     for _ in range(MOST_STEPS):
         if np.isinf(solution.deviance):
             break
-        ratios, scales = solution.ratios, solution.ratios + units
+        ratios, scales = solution.ratios, solution.ratios + ratio_units
         if known and solution.deviance >= known.solution.deviance:
-            apart = np.log(scales / (known.solution.ratios + units))
+            apart = np.log(scales / (known.solution.ratios + ratio_units))
             if np.abs(apart).max() < SAME_PEAK:
                 return known
-        slopes = Derivatives(solution)
-        free = (ratios > floors) | (slopes.gradient <= 0)
-        gradient = scales * slopes.gradient * free
-        hessian = slopes.hessian() * np.outer(scales * free, scales * free) + np.diag(gradient)
+        derivatives = Derivatives(solution)
+        free = (ratios > floors) | (derivatives.gradient <= 0)
+        gradient = scales * derivatives.gradient * free
+        hessian = derivatives.hessian() * np.outer(scales * free, scales * free) + np.diag(gradient)
         values, vectors, _ = lapack.dsyev(hessian)
         step = -(vectors @ (gradient @ vectors / np.maximum(np.abs(values), 1e-6))) * free
-        if abs(gradient @ step) < SETTLED:
+        if abs(gradient @ step) < TOLERANCE:
             return Optimum(solution, ratios <= floors, True)
         step *= min(1, LONGEST_STEP / np.abs(step).max())
         for _ in range(MOST_HALVINGS):

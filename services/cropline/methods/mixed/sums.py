@@ -12,13 +12,23 @@ Numbers = float | np.ndarray  # an array gives one result for each of its values
 
 @dataclass(frozen=True)
 class GroupSums:
-    """Of some columns. In a model, the last of them is the response."""
+    """The sums of some columns, within and between groups of rows.
 
-    sizes: np.ndarray  # rows in each group, which may be 0
-    means: np.ndarray  # (groups, columns)
-    within: np.ndarray  # the cross-product of the columns less their groups' means
-    # Each different size, and the cross-product of the means of the groups that have it. With
-    # these, the cost of a likelihood does not depend on the number of groups.
+    Make them with `GroupSums.of(columns, groups)`, which centres `columns` in place. In a model,
+    the last column is the response.
+
+    Attributes
+    ----------
+    sizes : The number of rows in each group, which may be 0.
+    means : Groups by columns.
+    within : The cross-product of the columns, after each group's means are subtracted.
+    by_size : Each different size of group, with the cross-product of the means of the groups that
+        have it. With these, the cost of a likelihood does not depend on the number of groups.
+    """
+
+    sizes: np.ndarray
+    means: np.ndarray
+    within: np.ndarray
     by_size: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
@@ -35,7 +45,7 @@ class GroupSums:
         return int(self.sizes.sum())
 
     def weights(self, ratio: Numbers) -> np.ndarray:
-        """Of each group's mean, where the groups' variance is `ratio` times the residual one."""
+        """The weight of each group's mean, at this ratio of group to residual variance."""
         return self.sizes / (1 + np.multiply.outer(ratio, self.sizes))
 
     def between(self, ratio: Numbers, power: int = 1) -> np.ndarray:

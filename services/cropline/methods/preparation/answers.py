@@ -14,7 +14,15 @@ SuspectAnswer = Literal["missing", "real"]
 
 @dataclass(frozen=True)
 class Answers:
-    """Each is one word for every column, or a word for each column by its name."""
+    """How to read cells that have two readings.
+
+    Each answer is one word for every column, or a mapping from a column's name to its word.
+
+    Attributes
+    ----------
+    label_case : `ignore` makes one label of those that differ only in case, and `keep` does not.
+    suspect_values : Whether a value such as a lone 999 is a code for a `missing` one, or `real`.
+    """
 
     label_case: CaseAnswer | Mapping[str, CaseAnswer] | None = None
     suspect_values: SuspectAnswer | Mapping[str, SuspectAnswer] | None = None
@@ -36,11 +44,11 @@ class Answers:
         """
         columns = list(dict.fromkeys(cell.column for cell in cells))
         earlier = dict(getattr(self, name) or {})
-        reaches = {"": columns}
+        scopes = {"": columns}
         cure = " or ".join(f"{name}={word} if {meaning}" for word, meaning in meanings.items())
         message = f"'{table}': {doubt} Give {cure}."
         if len(columns) > 1:
-            reaches = {
+            scopes = {
                 f" in '{columns[0]}'": columns[:1],
                 f" in all {len(columns)} columns": columns,
             }
@@ -54,7 +62,7 @@ class Answers:
                 meaning[0].upper() + meaning[1:] + where,
                 {name: earlier | dict.fromkeys(settled, word)},
             )
-            for where, settled in reaches.items()
+            for where, settled in scopes.items()
             for word, meaning in meanings.items()
         ]
         return AmbiguousInput(message, Question(name, choices, list(cells[:NAMED_CELLS]), table))

@@ -43,9 +43,17 @@ def complete_rows(
 
     Parameters
     ----------
+    table : The table. What is left out is added to its `notes`.
+    features : The columns of numbers that each row needs.
+    target : The column to predict, if there is one.
     optional : The features to leave out if they never vary. Their gaps then cost no rows.
     labels : Columns of labels that each row needs too.
     max_loss : Refuse if gaps cost more than this share of the rows that have a target.
+
+    Returns
+    -------
+    `CompleteRows`, with the `rows` (positions in the table, from 0), the `features` that were kept,
+    their `values` as rows by features, and the `target`.
     """
     if not table.frame.height:
         raise BadInput(f"'{table.name}' has no rows.")
@@ -54,8 +62,8 @@ def complete_rows(
     numbers[np.isinf(numbers)] = np.nan
     has_target = ~np.isnan(numbers[:, -1]) if target else np.ones(len(numbers), bool)
     values = numbers[:, : len(features)]
-    may_go = np.array([name in optional for name in features], bool)
-    used = ~(may_go & is_constant(values))
+    is_optional = np.array([name in optional for name in features], bool)
+    used = ~(is_optional & is_constant(values))
 
     names = [name for name, is_used in zip(features, used, strict=True) if is_used]
     gaps = np.column_stack([np.isnan(values)[:, used], *(column.blank for column in labels)])
@@ -72,7 +80,7 @@ def complete_rows(
     rows = np.flatnonzero(has_target & ~gaps.any(axis=1))
 
     if len(rows):
-        used &= ~(may_go & is_constant(values[rows]))
+        used &= ~(is_optional & is_constant(values[rows]))
     kept = [name for name, is_used in zip(features, used, strict=True) if is_used]
     constant = [name for name, is_used in zip(features, used, strict=True) if not is_used]
     if constant:

@@ -49,11 +49,8 @@ def experimental_units(
     if plots and plots.blank.any() and (filled := [x for x in nested if x.column == plot]):
         table.notes.append(f"Each empty '{plot}' was taken to be the one above it.")
         return filled[0]
-    if (
-        plot
-        and plots
-        and (not plant or (_is_replicated(plots, treatments) and not plots.blank.any()))
-    ):
+    has_sound_plots = plots and _is_replicated(plots, treatments) and not plots.blank.any()
+    if plot and (has_sound_plots or not plant):
         column = plot
     elif plant:
         column = plant
@@ -65,7 +62,9 @@ def experimental_units(
         return units
     if units.lies_within(treatments):
         pots = [x for x in nested if len(x.names) < len(units.names) and units.lies_within(x)]
-        return units if column == plot else _containers(table, samples, treatments, pots) or units
+        return (
+            units if column == plot else _container_units(table, samples, treatments, pots) or units
+        )
     # The ids start again in each treatment, so they may do so in something smaller too.
     own = Labels.combined([treatments.blanks_as(""), units])
     for other in ids:
@@ -73,12 +72,12 @@ def experimental_units(
             continue
         if any(other is each for each in nested):
             return other
-        if not _follows(own, other, treatments, samples.values):
-            raise _ask(table, rows, own, units, other)
+        if not _is_same_unit_throughout(own, other, treatments, samples.values):
+            raise _ask_if_ids_restart(table, rows, own, units, other)
     return units
 
 
-def _containers(
+def _container_units(
     table: PreparedTable, samples: CompleteRows, treatments: Labels, nested: Sequence[Labels]
 ) -> Labels | None:
     """The finest of the `nested` ids whose rows are alike, as the plants of one pot are."""
@@ -100,7 +99,7 @@ def _unheaded_units(
     nested: Sequence[Labels],
 ) -> Labels | None:
     """The replicates of a table in which no column is headed like a plot or a plant."""
-    if found := _containers(table, samples, treatments, nested):
+    if found := _container_units(table, samples, treatments, nested):
         return found
     doubtful = list(filter(repeats_enough, nested))
     # Pots may be numbered from 1 in each treatment. A second id would be a trial's replicate.
@@ -135,9 +134,9 @@ def told_apart(
     rows: np.ndarray | slice = slice(None),
     within: Labels | None = None,
 ) -> tuple[Labels, list[str]]:
-    """The units, split by each of `places` that one id occurs in several of; and those columns.
+    """Split the units whose ids start again in each of `places`, as plant 1 does in each plot.
 
-    Plant 1 of each plot is another plant. Ids are compared only `within` those groups.
+    Returns the units, and the places that split them. Ids are compared only `within` those groups.
     """
     used = []
     for name in places:
@@ -165,7 +164,9 @@ def _crosses(one: Labels, other: Labels) -> bool:
     return count_pairs(one.codes, other.codes) > 1.5 * max(len(one.names), len(other.names))
 
 
-def _follows(units: Labels, other: Labels, treatments: Labels, values: np.ndarray) -> bool:
+def _is_same_unit_throughout(
+    units: Labels, other: Labels, treatments: Labels, values: np.ndarray
+) -> bool:
     """Whether an id's rows are alike in every `other`, as one plant's are from day to day."""
     occasions = Labels.combined([treatments.blanks_as(""), other])
     return _are_alike(units, [occasions], values)
@@ -177,7 +178,7 @@ def _are_alike(units: Labels, effects: Sequence[Labels], values: np.ndarray) -> 
     return any(alike_share(without_effects(trait, effects), units) for trait in ranks)
 
 
-def _ask(
+def _ask_if_ids_restart(
     table: PreparedTable, rows: np.ndarray, own: Labels, units: Labels, other: Labels
 ) -> AmbiguousInput:
     parts, wider = units.column.split(" + "), other.column

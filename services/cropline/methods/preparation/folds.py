@@ -19,7 +19,19 @@ class Split(NamedTuple):
 
 
 def make_folds(n_rows: int, units: np.ndarray | None, n_folds: int, seed: int) -> np.ndarray:
-    """Each row's fold, from 0. Rows with the same number in `units` share one."""
+    """Deal rows into folds for cross-validation.
+
+    Parameters
+    ----------
+    n_rows : The number of rows.
+    units : A number for each row's unit, whose rows then share a fold. None shuffles the rows.
+    n_folds : The number of folds. With fewer units than that, each unit is a fold.
+    seed : For the shuffling.
+
+    Returns
+    -------
+    Each row's fold, from 0.
+    """
     if units is None:
         return shuffled_folds(n_rows, n_folds, seed)
     return grouped_folds(units, n_folds, seed)
@@ -35,15 +47,16 @@ def shuffled_folds(n_rows: int, n_folds: int, seed: int) -> np.ndarray:
 
 
 def grouped_folds(units: np.ndarray, n_folds: int, seed: int) -> np.ndarray:
-    """The same in any order of the rows. With fewer units than folds, each unit is a fold."""
+    """Folds of whole units and nearly equal size, whatever the order of the rows."""
     _, unit_of_row, sizes = np.unique(units, return_inverse=True, return_counts=True)
     loads = [(0, fold) for fold in range(_possible(n_folds, len(sizes), "groups of rows"))]
     fold_of_unit = np.empty(len(sizes), np.int64)
     # A random order, not largest first: another seed must give other folds.
     order = np.random.RandomState(seed).permutation(len(sizes))
     for unit, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
-        load, fold_of_unit[unit] = lightest = loads[0]
-        heapq.heapreplace(loads, (load + size, lightest[1]))
+        load, smallest_fold = loads[0]
+        fold_of_unit[unit] = smallest_fold
+        heapq.heapreplace(loads, (load + size, smallest_fold))
     return fold_of_unit[unit_of_row]
 
 

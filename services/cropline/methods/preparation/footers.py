@@ -39,43 +39,47 @@ def _changes(cells: pl.Series) -> pl.Series:
     return filled.ne_missing(filled.shift())
 
 
-def _most(cells: np.ndarray, telling: np.ndarray) -> np.ndarray:
-    return np.asarray(2 * cells.sum(axis=1) > telling.sum(axis=1))
+def _in_most_columns(cells: np.ndarray, informative: np.ndarray) -> np.ndarray:
+    return np.asarray(2 * cells.sum(axis=1) > informative.sum(axis=1))
 
 
 class Footers:
+    """Finds summary rows by their numbers. Its masks have a value for each row of the table."""
+
     def __init__(
         self, columns: Sequence[pl.Series], numbers: Mapping[int, np.ndarray], stats: Statistics
     ) -> None:
         self.numbers, self.stats, self.height = numbers, stats, len(columns[0])
         self.columns = columns
         self.texts = [cells for cells in columns if cells.dtype == pl.String]
-        self.levels = _block_starts(columns)
+        self.block_starts = _block_starts(columns)
 
     def means(self, proven: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
         """Rows that hold the means or sums of those above, in their block or in the whole table."""
         found = np.zeros(self.height, bool)
-        for starts in reversed(self.levels):
+        for starts in reversed(self.block_starts):
             found |= self._block_means(starts, proven | found)
         rows = np.arange(max(self.height - FOOTER_ROWS, FEWEST_ROWS), self.height)
-        numbers = self._without(proven | doubtful | found)
+        numbers = self._numbers_without(proven | doubtful | found)
         if len(rows) and len(numbers) > 1:
             found[rows] |= totals.chance_of_summing_up(numbers, rows) < CHANCE
         return found
 
     def extremes(self, flagged: np.ndarray) -> np.ndarray:
-        """Rows called Min, Max or Median, if every one of that name is so in every column."""
+        """Rows called Min, Max or Median, if all rows of that name hold it in every column."""
         stats, found = self.stats, np.zeros(self.height, bool)
         order = (stats.extreme | stats.median) & ~flagged
         if not len(rows := np.flatnonzero(order)):
             return found
-        for starts in (np.zeros(1, int), *self.levels):
-            seen = totals.compare(self._without(), rows, ~flagged & ~order, self._blocks(starts))
+        for starts in (np.zeros(1, int), *self.block_starts):
+            seen = totals.compare(
+                self._numbers_without(), rows, ~flagged & ~order, self._blocks(starts)
+            )
             agrees = np.where(stats.median[rows, None], seen.is_median, seen.is_extreme).sum(axis=1)
-            found[rows] |= (agrees == seen.telling.sum(axis=1)) & (agrees > 1)
+            found[rows] |= (agrees == seen.informative.sum(axis=1)) & (agrees > 1)
         return found & ~np.isin(stats.label, stats.label[order & ~found])
 
-    def rest(
+    def other_statistics(
         self, proven: np.ndarray, doubtful: np.ndarray, centres: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows that follow a statistic, with a label of their own and numbers unlike those above.
@@ -85,13 +89,18 @@ class Footers:
         """
         flagged = proven | doubtful
         sure, unsure = np.zeros((2, self.height), bool)
-        if self.levels and flagged.any():
-            starts = self.levels[-1]
+        if self.block_starts and flagged.any():
+            starts = self.block_starts[-1]
             blocks = self._blocks(starts)
-            rows = np.flatnonzero(self._after(flagged, starts) & ~proven)
+            rows = np.flatnonzero(self._in_footer(flagged, starts) & ~proven)
             seen, labels = self._compare(rows, flagged, blocks)
-            unsure[rows] = _most(seen.telling & ~seen.could_be_mean, seen.telling) & (labels > 0)
-            is_tiny = _most(seen.is_tiny, seen.telling) & self._after(proven, starts)[rows]
+            unsure[rows] = _in_most_columns(
+                seen.informative & ~seen.could_be_mean, seen.informative
+            ) & (labels > 0)
+            is_tiny = (
+                _in_most_columns(seen.is_tiny, seen.informative)
+                & self._in_footer(proven, starts)[rows]
+            )
             recurs = (np.bincount(labels)[labels] > 1) & ~np.isin(labels, labels[~is_tiny])
             sure[rows] = unsure[rows] & recurs
         return sure, unsure | self._end_of_table(flagged | unsure, centres)
@@ -99,7 +108,7 @@ class Footers:
     def _end_of_table(self, flagged: np.ndarray, centres: np.ndarray) -> np.ndarray:
         found = np.zeros(self.height, bool)
         last_centre = np.flatnonzero(centres & flagged).max(initial=2)
-        last_blocks = (starts[-1] for starts in self.levels)
+        last_blocks = (starts[-1] for starts in self.block_starts)
         first = max(self.height - FOOTER_ROWS, last_centre, *last_blocks)
         begun = flagged[first:].copy()
         for cells in self.texts:
@@ -110,9 +119,11 @@ class Footers:
         rows = start + np.flatnonzero(~flagged[start:])
         seen, labels = self._compare(rows, flagged, np.zeros(self.height, int))
         if flagged[start]:
-            found[rows] = _most(seen.telling & ~seen.could_be_mean, seen.telling) & (labels > 0)
+            found[rows] = _in_most_columns(
+                seen.informative & ~seen.could_be_mean, seen.informative
+            ) & (labels > 0)
         else:  # a region called SE may do worst too, but not by far
-            found[rows] = (_most(seen.is_far, seen.telling) & (labels > 0)).all()
+            found[rows] = (_in_most_columns(seen.is_far, seen.informative) & (labels > 0)).all()
         return found
 
     def _block_means(self, starts: np.ndarray, proven: np.ndarray) -> np.ndarray:
@@ -120,7 +131,7 @@ class Footers:
         found, ends = np.zeros(self.height, bool), np.r_[starts[1:], self.height]
         is_open = np.add.reduceat(proven & self.stats.centre, starts) == 0
         is_open &= ends - starts > FEWEST_ROWS
-        starts, ends, numbers = starts[is_open], ends[is_open], self._without(proven)
+        starts, ends, numbers = starts[is_open], ends[is_open], self._numbers_without(proven)
         chances, misses = np.full((len(starts), FOOTER_ROWS), np.nan), 0
         for block, (start, end) in enumerate(zip(starts, ends, strict=True)):
             rows = np.arange(max(end - FOOTER_ROWS, start + FEWEST_ROWS), end)
@@ -143,17 +154,20 @@ class Footers:
         return np.asarray(found & ((labels == 0) | is_usual))
 
     def _stand_out(self, rows: np.ndarray, proven: np.ndarray) -> bool:
-        """Whether rows are marked as no others are, and differ: month 3 sums up 0, 1 and 2."""
+        """Whether the rows have a label or a blank that no others have, and unequal numbers.
+
+        Numbers alone are not enough: month 3 is the sum of months 0, 1 and 2 in every block.
+        """
         is_data = ~proven
         is_data[rows] = False
         is_marked = self._new_labels(rows, is_data) > 0
         for cells in self.columns:
             if not cells.filter(is_data).has_nulls():
                 is_marked |= cells.gather(rows).is_null().to_numpy()
-        claims = np.nan_to_num([values[rows] for values in self._without()])
+        claims = np.nan_to_num([values[rows] for values in self._numbers_without()])
         return bool(is_marked.all()) and 2 * np.unique(claims, axis=1).shape[1] > len(rows)
 
-    def _without(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
+    def _numbers_without(self, rows: np.ndarray | None = None) -> list[np.ndarray]:
         """The columns of numbers, empty in those rows. The first column may number the rows."""
         numbers = [values for position, values in self.numbers.items() if position]
         if rows is None or not rows.any():
@@ -163,7 +177,7 @@ class Footers:
     def _blocks(self, starts: np.ndarray) -> np.ndarray:
         return np.repeat(np.arange(len(starts)), np.diff(starts, append=self.height))
 
-    def _after(self, marked: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def _in_footer(self, marked: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """Whether each row is in its block's footer, from the first marked row of that."""
         blocks, rows = self._blocks(starts), np.arange(self.height)
         first = np.maximum(starts + 2, np.r_[starts[1:], self.height] - FOOTER_ROWS)[blocks]

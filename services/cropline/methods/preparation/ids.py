@@ -1,5 +1,7 @@
 """Ids as text that can be compared, however each table stored them."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 # Anything but the commonest characters, which are no spaces and are already normalised.
@@ -28,3 +30,14 @@ def id_keys(ids: pl.Series) -> pl.Series:
     keys = keys.str.replace_all("[\u00a0\u202f]", " ")  # no-break spaces, from pasted text
     keys = keys.str.replace(r"^(-?[0-9]+)\.0+$", "$1").replace("", None)
     return ids.to_frame().select(keys).to_series()
+
+
+def copies_of_ids(columns: Sequence[pl.Series], ids: Sequence[pl.Series]) -> list[str]:
+    """The names of the columns that equal one of the `ids` wherever both are filled in."""
+    keys = [id_keys(cells) for cells in ids]
+    copies = []
+    for cells in columns:
+        own = id_keys(cells)
+        if own.n_unique() > 2 and any((own == key).drop_nulls().mean() == 1 for key in keys):
+            copies.append(cells.name)
+    return copies

@@ -18,7 +18,7 @@ FEWEST_ALIKE = 10  # fewer groups that differ in the target may as well be treat
 MANY_GROUPS = 30
 COMBINED_COLUMNS = 6
 TESTED_FEATURES = 10
-TELLING_SHARE = 0.9  # of a feature's variance: above it, the feature gives its group away
+IDENTIFYING_SHARE = 0.9  # of a feature's variance must lie between groups to identify them
 
 
 def alike_groups(
@@ -37,7 +37,10 @@ def alike_groups(
         (n,): labels
         for n, labels in enumerate(ids)
         if likeness.share_within(labels)
-        and ((ranked[n].is_id and len(labels.names) >= FEWEST_ALIKE) or _tell(features, labels))
+        and (
+            (ranked[n].is_id and len(labels.names) >= FEWEST_ALIKE)
+            or _features_identify(features, labels)
+        )
     }
     combined = dict(_combinations(ids[:COMBINED_COLUMNS]))
     shares = {
@@ -73,7 +76,7 @@ def _combinations(ids: Sequence[Labels]) -> Iterator[tuple[tuple[int, ...], Labe
                     yield columns, labels
 
 
-def _tell(features: np.ndarray, labels: Labels) -> bool:
+def _features_identify(features: np.ndarray, labels: Labels) -> bool:
     """Whether the features give each group away, as they do a pot that was read daily."""
     if len(labels.names) < FEWEST_UNITS or not features.shape[1]:
         return False
@@ -81,7 +84,7 @@ def _tell(features: np.ndarray, labels: Labels) -> bool:
         (values - group_means(values, labels.codes)).var() / values.var()
         for values in features.T[:TESTED_FEATURES]
     ]
-    return bool(np.median(left) < 1 - TELLING_SHARE)
+    return bool(np.median(left) < 1 - IDENTIFYING_SHARE)
 
 
 class TargetLikeness:
@@ -111,7 +114,7 @@ def alike_share(values: np.ndarray, labels: Labels) -> float:
 
 
 def as_ranks(values: np.ndarray) -> np.ndarray:
-    """So that no outlier decides."""
+    """The values' ranks, so that no outlier decides a comparison."""
     return pl.Series(values).rank().to_numpy().astype(float)
 
 

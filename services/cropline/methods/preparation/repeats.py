@@ -11,7 +11,7 @@ import polars as pl
 from cropline.methods.preparation.ids import unnamed
 from cropline.methods.preparation.labels import Labels, count_pairs, count_within, usual_spellings
 
-REPEATS = 0.05  # the share of rows that must repeat another for it to matter
+REPEAT_SHARE = 0.05  # the share of rows that must repeat another for it to matter
 FEWEST_UNITS = 5
 PAIRED_COLUMNS = 8
 FEW_CLASSES = 10
@@ -30,7 +30,10 @@ class UnitCandidate:
 
     @classmethod
     def of(cls, cells: pl.Series, rows: np.ndarray) -> Self | None:
-        """None unless the column repeats in those rows; decimals and sparse ids, evenly."""
+        """None unless the column's values repeat in those rows.
+
+        A column of decimals, or one that is mostly empty, must repeat them about equally often.
+        """
         # An id may be written on the first of its rows alone.
         is_sparse = 2 * cells.null_count() >= len(cells)
         filled = cells.forward_fill() if is_sparse and cells[0] is not None else cells
@@ -67,7 +70,7 @@ def _are_even(sizes: np.ndarray) -> bool:
 
 
 def repeats_enough(labels: Labels) -> bool:
-    return len(labels.names) <= (1 - REPEATS) * int(labels.sizes.sum())
+    return len(labels.names) <= (1 - REPEAT_SHARE) * int(labels.sizes.sum())
 
 
 def is_score(values: np.ndarray, counts: np.ndarray) -> bool:
@@ -86,12 +89,12 @@ def is_score(values: np.ndarray, counts: np.ndarray) -> bool:
     return (
         bool(counts.sum() ** 2 < FEW_CLASSES * (counts**2).sum())
         and not _are_even(counts)
-        and not _piled(counts).any()
+        and not _is_floor(counts).any()
     )
 
 
-def _piled(counts: np.ndarray) -> np.ndarray:
-    """A floor such as no disease, among measured values that are far rarer."""
+def _is_floor(counts: np.ndarray) -> np.ndarray:
+    """Whether each value is a floor, such as no disease, among values that are far rarer."""
     return np.asarray(
         (counts > 0.1 * counts.sum())
         & (counts > 5 * np.median(counts))
@@ -118,11 +121,11 @@ def shared_values(target: np.ndarray, name: str, groups: Labels | None = None) -
         is_sparse = 2 * len(values) * np.diff(values).min() < np.ptp(values)
         if may_be_codes(values) or not is_sparse or recurring.mean() < 0.9:
             return None
-    # Such rows have nothing else in common.
-    piled = _piled(counts)[codes]
-    codes = np.where(piled, len(values) + np.arange(len(target)), codes)
+    # Rows at a floor have nothing else in common, so each is a unit of its own.
+    at_floor = _is_floor(counts)[codes]
+    codes = np.where(at_floor, len(values) + np.arange(len(target)), codes)
     _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
-    if len(first) > (1 - REPEATS) * len(target):
+    if len(first) > (1 - REPEAT_SHARE) * len(target):
         return None
     return Labels(VALUE_OF + name, [f"{value:g}" for value in target[first].tolist()], codes)
 
@@ -135,7 +138,7 @@ def constant_groups(
     With `groups`, only those whose repeats lie across them.
     """
     _, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
-    if len(counts) > (1 - REPEATS) * len(target):
+    if len(counts) > (1 - REPEAT_SHARE) * len(target):
         return
     log_coincidence = np.log(((counts / len(target)) ** 2).sum())
 
@@ -144,7 +147,7 @@ def constant_groups(
         if n_units < FEWEST_UNITS or count_pairs(labels.codes[filled], codes[filled]) > n_units:
             return False
         if groups is None:
-            pieces, least = int(filled.sum()), REPEATS
+            pieces, least = int(filled.sum()), REPEAT_SHARE
         else:
             pieces, least = count_pairs(labels.codes[filled], groups.codes[filled]), 0.25
         repeats = pieces - n_units
@@ -166,11 +169,11 @@ def equal_rows(features: np.ndarray) -> Labels | None:
     if not features.shape[1]:
         return None
     # Hashed, since sorting whole rows is slow. One column without repeats settles it sooner.
-    if pl.Series(features[:, 0]).n_unique() > (1 - REPEATS) * len(features):
+    if pl.Series(features[:, 0]).n_unique() > (1 - REPEAT_SHARE) * len(features):
         return None
     hashes = pl.from_numpy(features, orient="row").hash_rows().to_numpy()
     _, first, codes = np.unique(hashes, return_index=True, return_inverse=True)
-    if len(first) > (1 - REPEATS) * len(features):
+    if len(first) > (1 - REPEAT_SHARE) * len(features):
         return None
     # A hash differs from one release of polars to the next.
     return Labels(EQUAL_FEATURES, [str(row + 1) for row in first], codes).by_first_rows()

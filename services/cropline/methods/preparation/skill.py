@@ -33,11 +33,18 @@ def plain_means(target: np.ndarray, folds: np.ndarray) -> np.ndarray:
 def held_out_skill(
     observed: np.ndarray, predicted: np.ndarray, means: np.ndarray, units: np.ndarray | None = None
 ) -> Skill:
-    """Compare predictions of held-out rows with `means`, the mean of each one's training rows.
+    """Compare a model's predictions of held-out rows with those of the plain mean.
 
     Parameters
     ----------
+    observed, predicted : Each held-out row's value and its prediction, in the target's unit.
+    means : For each row, the mean of the rows that its model was trained on.
     units : Each row's unit, by number. The rows of one unit count as one piece of evidence.
+
+    Returns
+    -------
+    A `Skill`, with the model's `rmse`, the `plain_mean_rmse`, whether it clearly `beats_mean`, and
+    the `margin` on either side of a prediction that makes a 95% interval.
     """
     ours, plain = (predicted - observed) ** 2, (means - observed) ** 2
     # This rank covers a new row at least as often as claimed, where there are rows enough.
@@ -51,7 +58,10 @@ def held_out_skill(
 
 
 def _gain_is_clear(ours: np.ndarray, plain: np.ndarray, units: np.ndarray | None) -> bool:
-    """The best of several models beats the mean of pure noise by a hair quite often."""
+    """Whether the model's squared errors are smaller than the plain mean's by more than chance.
+
+    The best of several models beats the mean of pure noise by a hair quite often.
+    """
     if units is not None:
         units = np.unique(units, return_inverse=True)[1]
         ours, plain = np.bincount(units, ours), np.bincount(units, plain)

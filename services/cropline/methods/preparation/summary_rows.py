@@ -39,7 +39,9 @@ def find_summary_rows(
     means = footers.means(proven, doubtful)
     proven |= means
     proven |= footers.extremes(proven | doubtful)
-    following, unsure = footers.rest(proven, doubtful, centres=table.stats.centre | means)
+    following, unsure = footers.other_statistics(
+        proven, doubtful, centres=table.stats.centre | means
+    )
     proven, doubtful = proven | following, doubtful | unsure
     return SummaryRows(np.flatnonzero(proven), np.flatnonzero(doubtful & ~proven))
 
@@ -108,12 +110,12 @@ class _Table:
         """Whether the marked rows hold only the least and greatest values, as Min and Max do."""
         rows, scope = np.flatnonzero(marked), np.zeros(self.height, int)
         found = totals.compare(list(self.numbers.values()), rows, is_data, scope)
-        return bool((found.is_extreme == found.telling).all())
+        return bool((found.is_extreme == found.informative).all())
 
     def _keys(self, is_data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows numbered by their cells left of each column of labels; and for each labelled
-        row, whether no row of data shares those cells.
+        """Each row's key, and whether a labelled row has a key that no row of data shares.
 
+        A key is a number for the cells to the left of a column of labels.
         "A, Mean" sums up site A, but "V07, average" is a variety with that rating.
         """
         stats, has_own_name = self.stats, np.zeros(self.height, bool)
@@ -140,16 +142,18 @@ class _Table:
         block = (is_data & ~np.r_[True, is_data[:-1]]).cumsum()
         for scope in (block, np.zeros(self.height, np.int64), *keys):
             found = totals.compare(list(self.numbers.values()), claims, is_data, scope)
-            telling = (found.telling & counts).sum(axis=1)
+            informative = (found.informative & counts).sum(axis=1)
             is_sum, is_mean, as_sum, as_mean = (
                 (cells & counts).sum(axis=1)
                 for cells in (found.is_sum, found.is_mean, found.could_be_sum, found.could_be_mean)
             )
             # A row of totals gives the means of what cannot be added up, such as heights.
             agreeing = np.where(stats.total[claims], is_sum + is_mean, is_mean)
-            exact[claims] |= (3 * agreeing >= 2 * telling) & (agreeing > has_own_name[claims])
-            roughly = (2 * as_mean > telling) | (stats.total[claims] & (2 * as_sum > telling))
-            possible[claims] |= (telling > 0) & (roughly | (is_sum > 0))
+            exact[claims] |= (3 * agreeing >= 2 * informative) & (agreeing > has_own_name[claims])
+            roughly = (2 * as_mean > informative) | (
+                stats.total[claims] & (2 * as_sum > informative)
+            )
+            possible[claims] |= (informative > 0) & (roughly | (is_sum > 0))
         return exact, possible
 
     def _by_labels(self, runs: np.ndarray) -> np.ndarray:

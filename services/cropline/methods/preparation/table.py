@@ -11,7 +11,7 @@ from cropline.methods.preparation.answers import Answers
 from cropline.methods.preparation.dates import as_dates, dates_from_parts, seconds_of_day
 from cropline.methods.preparation.ids import id_keys, unnamed
 from cropline.methods.preparation.labels import Labels, match_labels, usual_spellings
-from cropline.methods.preparation.no_data import judge_codes
+from cropline.methods.preparation.no_data import Verdict, judge_codes
 from cropline.phrases import listed, listed_rows, quoted, shown
 
 SUSPECT_MEANINGS = {"missing": "it stands for no data", "real": "it was measured"}
@@ -26,11 +26,23 @@ def as_floats(cells: pl.Series) -> np.ndarray:
     return cells.cast(pl.Float64, strict=False).to_numpy()
 
 
+def _is_missing(code: float, verdict: Verdict, answer: str | None) -> bool:
+    if answer == "real":  # whoever vouches for a 999 has not thereby vouched for a -9999
+        return verdict == "missing" and code < 0
+    return verdict != "real"
+
+
 class PreparedTable:
-    """Gives each column in the form that its role needs.
+    """A table that gives its columns as `numbers`, `labels` or `dates`.
 
     Where cells have one sensible reading it is taken, and `notes` lists what changed. Where they
-    have two, `AmbiguousInput` is raised unless `answers` chooses. `name` is the table's input.
+    have two, `AmbiguousInput` is raised unless `answers` chooses.
+
+    Parameters
+    ----------
+    name : What messages call the table, such as "dataset".
+    frame : The table, as it was read.
+    answers : How to read the cells that are in doubt.
     """
 
     def __init__(self, name: str, frame: pl.DataFrame, answers: Answers | None = None) -> None:
@@ -56,10 +68,7 @@ class PreparedTable:
             for code, verdict in judge_codes(cells, (seen or {}).get(column, ())).items():
                 if verdict == "doubtful" and answer is None:
                     unsure.append(code)
-                # Whoever vouches for a 999 has not thereby vouched for a -9999.
-                elif verdict != "real" and (
-                    answer != "real" or (verdict == "missing" and code < 0)
-                ):
+                elif _is_missing(code, verdict, answer):
                     missing.append(code)
             if unsure:
                 doubtful[column] = np.flatnonzero(np.isin(cells, unsure))
@@ -87,7 +96,7 @@ class PreparedTable:
         return self.respelt(typed, usual)
 
     def respelt(self, typed: Labels, names: pl.Series) -> Labels:
-        """With another spelling for some of the names."""
+        """The labels under new `names`, with a note of every cell that changes."""
         old = typed.name_series
         if not (changed := (old != names).to_numpy()).any():
             return typed

@@ -1,7 +1,7 @@
 """What the numbers say: whether a row holds the sums or the means of other rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,10 @@ MOST_DECIMALS = 8
 SAMPLED_VALUES = 200
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """For each claiming row, in each column of numbers."""
+class Comparison(NamedTuple):
+    """How possible summary rows compare with the data. Each field is rows x number columns."""
 
-    telling: np.ndarray  # the cell is filled in, and the rows that it would sum up differ
+    informative: np.ndarray  # the cell is filled in, and the rows that it would sum up differ
     is_sum: np.ndarray
     is_mean: np.ndarray
     could_be_sum: np.ndarray  # though a row was changed since
@@ -35,8 +34,8 @@ def last_digit(values: np.ndarray) -> np.ndarray:
 def compare(
     numbers: Sequence[np.ndarray], claims: np.ndarray, is_data: np.ndarray, scope: np.ndarray
 ) -> Comparison:
-    """Each of the rows `claims` against the rows of data that have the same `scope`."""
-    found = np.zeros((len(fields(Comparison)), len(claims), len(numbers)), bool)
+    """Compare each possible summary row, in `claims`, with the data rows of the same `scope`."""
+    found = np.zeros((len(Comparison._fields), len(claims), len(numbers)), bool)
     cell = pl.col("cell")
     for position, values in enumerate(numbers):
         known = is_data & np.isfinite(values)
@@ -51,28 +50,28 @@ def compare(
         )
         n, total, low, high, median = own.drop("scope").cast(pl.Float64).to_numpy().T
         claim = values[claims]
-        shown, rounding = _slacks(claim, values[known])
+        shown, rounding = _rounding_errors(claim, values[known])
         # Any row of a table of one year holds the mean year.
-        telling = np.isfinite(claim) & (n > 1) & ((low < high) | (claim != low))
-        found[:, :, position] = telling & np.array(
-            [
-                telling,
-                np.abs(claim - total) <= shown + rounding * np.sqrt(n),
-                np.abs(claim - total / n) <= shown + rounding / np.sqrt(n),
-                (claim > high) | (low < 0),
-                (low - shown <= claim) & (claim <= high + shown),
-                (claim == low) | (claim == high),
-                np.abs(claim - median) <= shown + rounding,
-                (claim < 2 * low - high) | (claim > 2 * high - low),
-                np.abs(claim) < low / 2,
-            ]
+        informative = np.isfinite(claim) & (n > 1) & ((low < high) | (claim != low))
+        tests = Comparison(
+            informative=informative,
+            is_sum=np.abs(claim - total) <= shown + rounding * np.sqrt(n),
+            is_mean=np.abs(claim - total / n) <= shown + rounding / np.sqrt(n),
+            could_be_sum=(claim > high) | (low < 0),
+            could_be_mean=(low - shown <= claim) & (claim <= high + shown),
+            is_extreme=(claim == low) | (claim == high),
+            is_median=np.abs(claim - median) <= shown + rounding,
+            is_far=(claim < 2 * low - high) | (claim > 2 * high - low),
+            is_tiny=np.abs(claim) < low / 2,
         )
+        found[:, :, position] = informative & np.array(tests)
     return Comparison(*found)
 
 
 def chance_of_summing_up(numbers: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """For each of `rows` that holds every column's mean or sum of the rows above it, the chance
-    that an ordinary row comes as near. NaN for the others.
+    """The chance that an ordinary row comes as near to summing up the rows above as `rows` do.
+
+    NaN for a row that does not hold the mean or the sum in every column.
     """
     chance, agrees = np.ones(len(rows)), np.ones(len(rows), bool)
     for values in numbers:
@@ -86,7 +85,7 @@ def chance_of_summing_up(numbers: Sequence[np.ndarray], rows: np.ndarray) -> np.
         n = (known[above].sum() + known[rows[0] :].cumsum() - known[rows[0] :])[rows - rows[0]]
         sample = values[known][:SAMPLED_VALUES]
         low, high = np.sort(sample)[[len(sample) // 4, 3 * len(sample) // 4]]
-        shown, rounding = _slacks(claim, sample)
+        shown, rounding = _rounding_errors(claim, sample)
         root = np.sqrt(np.maximum(n, 1))
         is_mean = np.abs(claim - total / root**2) <= shown + rounding / root
         is_sum = np.abs(claim - total) <= shown + rounding * root
@@ -101,7 +100,7 @@ def chance_of_summing_up(numbers: Sequence[np.ndarray], rows: np.ndarray) -> np.
     return np.where(agrees, chance, np.nan)
 
 
-def _slacks(claim: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
+def _rounding_errors(claim: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
     """How far rounding may have moved each claim, and each of the values that it sums up."""
     step = float(last_digit(values[:SAMPLED_VALUES]).min())
     # Beside decimals, a claim of 6 was written as 6.0 at the least.

@@ -19,12 +19,20 @@ FEWEST_USUAL = 3  # groups, for a column to be held out on the strength of its h
 
 @dataclass(frozen=True)
 class UnitColumns:
-    """What the sender and the headings say about a table's units."""
+    """The columns that may say which unit, such as a plot, each row is of.
 
-    named: Sequence[str] = ()  # together, they name one
-    usual: Sequence[str] = ()  # headed like a plot or a variety, the widest first
-    plants: Sequence[str] = ()  # headed like a plant, whose numbers may start again in each plot
-    candidates: Sequence[str] = ()  # any that may hold ids
+    Attributes
+    ----------
+    named : Columns that together are known to name the unit.
+    usual : Columns headed like a plot or a variety, the widest unit first.
+    plants : Columns headed like a plant, whose numbers may start again in each plot.
+    candidates : Any columns that may hold ids. Their values decide.
+    """
+
+    named: Sequence[str] = ()
+    usual: Sequence[str] = ()
+    plants: Sequence[str] = ()
+    candidates: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -34,9 +42,21 @@ class UnitColumns:
 def validation_units(
     table: PreparedTable, samples: CompleteRows, target: str, columns: UnitColumns
 ) -> Labels | None:
-    """The unit of each of the samples; None if nothing names them and nothing repeats.
+    """Find the rows that must be held out together, so that none is predicted by its own repeat.
 
     Copies of one measurement always stay together, on top of the units that are named or headed.
+
+    Parameters
+    ----------
+    table : The table that the samples came from.
+    samples : Its complete rows, with a target.
+    target : The name of the target's column.
+    columns : Where to look for the units.
+
+    Returns
+    -------
+    `Labels`, whose `codes` number each sample's unit. None if nothing names the units and nothing
+    repeats.
     """
     assert samples.target is not None
     y, rows = samples.target, samples.rows
@@ -48,7 +68,7 @@ def validation_units(
         copies = repeated_measurements(y, target, ids, named)
         if copies is None:
             return named
-        if joined := _joined(named, copies):
+        if joined := _merge_linked(named, copies):
             return joined
         raise BadInput(
             f"'fold_group': rows with the same {copies.column} repeat one measurement of "
@@ -73,7 +93,7 @@ def validation_units(
             units = _with_copies(wider, repeats.shared_values(y, target, wider))
     equal = repeats.equal_rows(samples.values)
     if equal and len(equal.names) >= FEWEST_UNITS:
-        return (_joined(units, equal) or units) if units else equal
+        return (_merge_linked(units, equal) or units) if units else equal
     return units or next(_headed_units(table, [*columns.usual, *columns.plants], rows), None)
 
 
@@ -157,11 +177,11 @@ def _first_repeating(units: Iterable[Labels]) -> Labels | None:
 
 
 def _with_copies(units: Labels, copies: Labels | None) -> Labels:
-    """Both held out together, or if they cross too much, the copies, which leak more."""
-    return units if copies is None else _joined(units, copies) or copies
+    """The units merged with the copies. If too few would be left, the copies, which leak more."""
+    return units if copies is None else _merge_linked(units, copies) or copies
 
 
-def _joined(units: Labels, links: Labels) -> Labels | None:
+def _merge_linked(units: Labels, links: Labels) -> Labels | None:
     """The units, merged wherever `links` has rows of two. None if too few would be left."""
     lowest = units.codes
     while True:

@@ -28,7 +28,18 @@ class Adequacy:
 
 
 def adequacy(values: np.ndarray) -> Adequacy | None:
-    """Needs more rows than columns. None when all the traits repeat the first."""
+    """Set aside the traits that others fix exactly, and test whether the rest suit factors.
+
+    Parameters
+    ----------
+    values : Rows by traits, with more rows than traits, no NaN and no constant trait.
+
+    Returns
+    -------
+    An `Adequacy`, with the positions of the traits that were `kept`, their `correlation` matrix,
+    each one's R² on the others (`explained`), the Kaiser-Meyer-Olkin measure (`kmo`, and `msa` for
+    each trait), and Bartlett's test (`chi2`, `df` and `p_value`). None if all repeat the first.
+    """
     kept, root = _independent(values)
     rows, count = len(values), len(kept)
     if count < 2:
@@ -38,13 +49,16 @@ def adequacy(values: np.ndarray) -> Adequacy | None:
     correlation, inverse = root.T @ root, inverse_root @ inverse_root.T
     partial = inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal()))
     off_diagonal = ~np.eye(count, dtype=bool)
-    shared, private = (
+    r_squares, partial_squares = (
         (matrix**2).sum(axis=0, where=off_diagonal) for matrix in (correlation, partial)
     )
     chi2 = -(rows - 1 - (2 * count + 5) / 6) * 2 * np.log(np.abs(root.diagonal())).sum()
     df = count * (count - 1) // 2
     with np.errstate(invalid="ignore"):  # traits with no correlation at all have no KMO
-        kmo, msa = shared.sum() / (shared + private).sum(), shared / (shared + private)
+        kmo, msa = (
+            r_squares.sum() / (r_squares + partial_squares).sum(),
+            r_squares / (r_squares + partial_squares),
+        )
     p_value = special.chdtrc(df, max(chi2, 0))
     explained = 1 - 1 / inverse.diagonal()
     return Adequacy(kept, correlation, explained, float(kmo), msa, float(chi2), df, float(p_value))

@@ -15,12 +15,24 @@ BAND_EDGES = (0, 0.5, 0.9)
 def correlate(
     values: np.ndarray, method: CorrelationName = "pearson", progress: Progress = silent
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The matrices of correlations and of their two-sided p-values. No column may be constant."""
+    """The correlation of every pair of traits, with its p-value.
+
+    Parameters
+    ----------
+    values : Rows by traits, with no NaN and no constant trait.
+    method : `pearson`, `spearman`, or `kendall` for Kendall's τ-b.
+    progress : Called with the share of the work that is done.
+
+    Returns
+    -------
+    Two matrices of traits by traits: the correlations, and their two-sided p-values.
+    """
     if method == "kendall":
         return _kendall(values, progress)
     if method == "spearman":
         values = pl.from_numpy(values, orient="row").select(pl.all().rank()).to_numpy()
     r = pearson(values)
+    # The p-value of `scipy.stats.pearsonr`, which would need a copy of the rows for every pair.
     return r, special.betainc((len(values) - 2) / 2, 0.5, 1 - r**2)
 
 
@@ -60,8 +72,8 @@ def _kendall(values: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.nda
     tau, p_values = np.eye(count), np.zeros((count, count))
     for i in range(1, count):
         for j in range(i):
-            tau[i, j], p_values[i, j] = tau[j, i], p_values[j, i] = kendalltau(
-                values[:, i], values[:, j]
-            )
+            test = kendalltau(values[:, i], values[:, j])
+            tau[i, j] = tau[j, i] = test.statistic
+            p_values[i, j] = p_values[j, i] = test.pvalue
         progress((i / count) ** 2)
     return tau.round(13), p_values

@@ -10,7 +10,7 @@ from cropline.methods.structure.names import Extraction, Rotation
 from cropline.progress import Progress, silent
 
 MAX_ROUNDS = 1000
-SETTLED = 1e-9
+TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,27 @@ def factor_analysis(
     rotation: Rotation = "varimax",
     progress: Progress = silent,
 ) -> Factors:
-    """`explained` starts the communalities. By default, one factor for each eigenvalue above 1."""
+    """Extract factors from a correlation matrix, and rotate them.
+
+    Parameters
+    ----------
+    correlation : Traits by traits, as `adequacy` gives it.
+    explained : Each trait's R² on the others, from which its communality starts.
+    count : The number of factors. By default, one for each eigenvalue above 1.
+    extraction : `principal_axis` for iterated principal axes, or `pca` for principal components.
+    rotation : `varimax`, or `none`.
+    progress : Called with the share of the work that is done.
+
+    Returns
+    -------
+    `Factors`, with the `eigenvalues`, the `loadings` (traits by factors, the factor with the most
+    variance first), the `communalities`, and whether the iteration `converged`.
+    """
     eigenvalues = np.linalg.eigvalsh(correlation)[::-1]
-    count = min(count or max(int((eigenvalues > 1 + SETTLED).sum()), 1), len(correlation))
+    above_one = int((eigenvalues > 1 + TOLERANCE).sum())
+    count = min(count or above_one or 1, len(correlation))
     if extraction == "pca":
-        loadings, converged = _axes(correlation, count), True
+        loadings, converged = _leading_components(correlation, count), True
     else:
         loadings, converged = _principal_axes(correlation, explained, count, progress)
     if rotation == "varimax" and count > 1:
@@ -51,9 +67,10 @@ def factor_analysis(
 
 
 def varimax(loadings: np.ndarray) -> np.ndarray:
-    """Kaiser's rotation, pair by pair, with his normalisation.
+    """Kaiser's rotation with his normalisation, one pair of factors at a time.
 
-    The libraries climb the gradient, and so stay put when two blocks of traits mirror each other.
+    statsmodels' `rotate_factors` follows the gradient, and so does not move at all when two blocks
+    of traits mirror each other.
     """
     lengths = np.maximum(np.linalg.norm(loadings, axis=1), 1e-12)
     factors = loadings.T / lengths
@@ -62,16 +79,17 @@ def varimax(loadings: np.ndarray) -> np.ndarray:
         for x, y in combinations(factors, 2):
             points = x + 1j * y  # a turn of the two axes is then a product
             squares = points**2
-            pull = squares @ squares - squares.sum() ** 2 / len(points)
-            angle = np.angle(pull) / 4 if abs(pull) > 1e-12 else 0.0
+            criterion = squares @ squares - squares.sum() ** 2 / len(points)
+            angle = np.angle(criterion) / 4 if abs(criterion) > 1e-12 else 0.0
             points *= np.exp(-1j * angle)
-            x[:], y[:], largest = points.real, points.imag, max(largest, abs(angle))
+            x[:], y[:] = points.real, points.imag
+            largest = max(largest, abs(angle))
         if largest < 1e-10:
             break
     return (factors * lengths).T
 
 
-def _axes(matrix: np.ndarray, count: int) -> np.ndarray:
+def _leading_components(matrix: np.ndarray, count: int) -> np.ndarray:
     values, vectors = linalg.eigh(matrix, subset_by_index=(len(matrix) - count, len(matrix) - 1))
     return (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
 
@@ -82,9 +100,9 @@ def _principal_axes(
     reduced = correlation.copy()
     for done in range(MAX_ROUNDS):
         np.fill_diagonal(reduced, communalities)
-        loadings = _axes(reduced, count)
+        loadings = _leading_components(reduced, count)
         communalities = (loadings**2).sum(axis=1)
-        if np.abs(communalities - reduced.diagonal()).max() < SETTLED:
+        if np.abs(communalities - reduced.diagonal()).max() < TOLERANCE:
             return loadings, True
         progress(done / MAX_ROUNDS)
     return loadings, False

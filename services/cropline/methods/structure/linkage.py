@@ -19,7 +19,10 @@ class Dendrogram:
     coefficients: list[float]
 
     def clusters(self, count: int) -> np.ndarray:
-        """Each trait's cluster from 1. Merges are undone in turn, since coefficients can fall."""
+        """Each trait's cluster, numbered from 1.
+
+        The cut is by the number of merges and not by height, since the heights need not rise.
+        """
         first = np.arange(len(self.merges) + 1)
         for a, b in self.merges[: max(len(first) - count, 0)]:
             first[first == b] = a
@@ -55,12 +58,35 @@ class Dendrogram:
 
 
 def trait_distances(r: np.ndarray, rows: int, *, absolute: bool = False) -> np.ndarray:
-    """Squared Euclidean distances between z-scored traits, from Pearson's correlations."""
+    """The squared Euclidean distances between z-scored traits.
+
+    Parameters
+    ----------
+    r : Pearson's correlations, as traits by traits.
+    rows : The number of rows behind them.
+    absolute : Count traits that are opposite as alike.
+
+    Returns
+    -------
+    Traits by traits: 2 (rows - 1)(1 - r).
+    """
     return 2 * (rows - 1) * (1 - (np.abs(r) if absolute else r))
 
 
 def agglomerate(distances: np.ndarray, linkage: Linkage) -> Dendrogram:
-    """Merge the nearest pair until one cluster is left. Ties go to the lowest pair."""
+    """Merge the nearest pair of clusters until one is left. Ties go to the lowest pair.
+
+    Parameters
+    ----------
+    distances : Traits by traits, from `trait_distances`.
+    linkage : `nearest`, `furthest`, `between`, `within`, `centroid`, `median` or `ward`. The
+        names are those of SPSS.
+
+    Returns
+    -------
+    A `Dendrogram`. Its `clusters(count)` gives each trait's cluster, and `schedule(names)` a table
+    of the merges.
+    """
     d, count = distances.astype(float), len(distances)
     np.fill_diagonal(d, np.inf)
     criterion = d.copy()
@@ -85,10 +111,9 @@ def agglomerate(distances: np.ndarray, linkage: Linkage) -> Dendrogram:
         criterion[a], criterion[:, a], criterion[b], criterion[:, b] = row, row, np.inf, np.inf
         nearest = np.minimum(nearest, row)
         nearest[stale] = criterion[stale].min(axis=1)
-    # For Ward's method, SPSS reports the within-cluster sum of squares so far.
-    return Dendrogram(
-        merges, (np.cumsum(coefficients) / 2).tolist() if linkage == "ward" else coefficients
-    )
+    if linkage == "ward":  # SPSS reports the within-cluster sum of squares so far
+        coefficients = (np.cumsum(coefficients) / 2).tolist()
+    return Dendrogram(merges, coefficients)
 
 
 def _merged(

@@ -1,5 +1,6 @@
 """A curve through each plot's values over the season, and the features that are read from it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,31 +30,45 @@ class Curves(NamedTuple):
 def method_for(dates: int) -> str | None:
     if dates < FEWEST_DATES:
         return None
-    return "linear" if dates < CUBIC_DATES else "pchip" if dates < SPLINE_DATES else "spline"
+    if dates < CUBIC_DATES:
+        return "linear"
+    return "pchip" if dates < SPLINE_DATES else "spline"
 
 
 def curve_features(days: np.ndarray, values: np.ndarray, level: float | None = None) -> Curves:
-    """Fit each plot by itself. A curve never runs beyond the plot's own first and last date.
+    """Fit a curve through each plot's values, and read its peak, area, rate and timing.
+
+    The curve is straight lines through 3 or 4 dates, a shape-preserving cubic through 5 to 9, and a
+    P-spline through more. It never runs beyond the plot's own first and last date.
 
     Parameters
     ----------
-    days : Rising.
-    values : (plots, days), with NaN where a plot has none.
-    level : The value whose crossing is dated; by default half way up to the plot's peak.
+    days : The days of the measurements, rising, such as days after sowing.
+    values : Plots by days, with NaN where a plot has none.
+    level : The value whose first crossing is dated. By default, half way up to the plot's peak.
+
+    Returns
+    -------
+    `Curves`, with a row for each plot. The columns of `features` are `max`, `day_of_max`, `auc`,
+    `max_rate` (per day), `day_of_max_rate`, `day_to_level` and `senescence_onset`. Those of `flags`
+    are `short_series`, `before_first_flight`, `not_reached` and `peak_at_end`.
     """
     known = np.isfinite(values)
     features = np.full((len(values), len(FEATURES)), np.nan)
     flags = np.zeros((len(values), len(FLAGS)), bool)
-    flags[:, 0] = True  # until the plot has an area
+    flags[:, FLAGS.index("short_series")] = True  # until the plot has an area
     common = days[known.sum(axis=0) >= COMMON * known.any(axis=1).sum()]
     patterns, pattern_of = np.unique(known, axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):
         if not (method := method_for(pattern.sum())):
             continue
         grid, alike = grid_over(days[pattern]), np.flatnonzero(pattern_of == number)
-        for plots in np.array_split(alike, -(-len(alike) * len(grid) // BATCH_POINTS)):
+        batches = math.ceil(len(alike) * len(grid) / BATCH_POINTS)
+        for plots in np.array_split(alike, batches):
             curves = curves_through(days[pattern], values[np.ix_(plots, pattern)], grid)
-            features[plots], flags[plots] = _read(grid, curves, common, level, method == "linear")
+            features[plots], flags[plots] = _read_features(
+                grid, curves, common, level, method == "linear"
+            )
     return Curves(known.sum(axis=1), features, flags)
 
 
@@ -78,26 +93,32 @@ def _smoothed(days: np.ndarray, values: np.ndarray, grid: np.ndarray) -> np.ndar
     With one random term, one decomposition makes the equations diagonal for every plot and ratio.
     """
     segments = min(MOST_SEGMENTS, len(days) // 2)
-    seen, drawn = (basis(points, days[0], days[-1], segments) for points in (days, grid))
-    x, x_drawn = (np.column_stack([np.ones(len(b.line)), b.line]) for b in (seen, drawn))
+    at_days, at_grid = (basis(points, days[0], days[-1], segments) for points in (days, grid))
+    x, x_grid = (np.column_stack([np.ones(len(b.line)), b.line]) for b in (at_days, at_grid))
     to_line = np.linalg.pinv(x)
-    directions, strengths, turn = np.linalg.svd(seen.smooth - x @ to_line @ seen.smooth, False)
-    bends = values - values @ to_line.T @ x.T
-    along = bends @ directions
-    rest = ((bends - along @ directions.T) ** 2).sum(axis=1) + 1e-14 * (bends**2).sum(axis=1)
+    directions, singular, rotation = np.linalg.svd(
+        at_days.smooth - x @ to_line @ at_days.smooth, False
+    )
+    residuals = values - values @ to_line.T @ x.T
+    projected = residuals @ directions
+    rest = ((residuals - projected @ directions.T) ** 2).sum(axis=1) + 1e-14 * (residuals**2).sum(
+        axis=1
+    )
 
     def deviance(ratios: np.ndarray) -> np.ndarray:
-        spread = 1 + ratios[..., None] * strengths**2
-        squares = rest[:, None] + (along[:, None] ** 2 / spread).sum(axis=2) + np.finfo(float).tiny
+        spread = 1 + ratios[..., None] * singular**2
+        squares = (
+            rest[:, None] + (projected[:, None] ** 2 / spread).sum(axis=2) + np.finfo(float).tiny
+        )
         return np.asarray((len(days) - 2) * np.log(squares) + np.log(spread).sum(axis=2))
 
     ratios = scan_ratio(deviance, len(values))[:, None]
-    waves = (along * ratios * strengths / (1 + ratios * strengths**2)) @ turn
-    lines = (values - waves @ seen.smooth.T) @ to_line.T
-    return np.asarray(lines @ x_drawn.T + waves @ drawn.smooth.T)
+    coefficients = (projected * ratios * singular / (1 + ratios * singular**2)) @ rotation
+    lines = (values - coefficients @ at_days.smooth.T) @ to_line.T
+    return np.asarray(lines @ x_grid.T + coefficients @ at_grid.smooth.T)
 
 
-def _read(
+def _read_features(
     grid: np.ndarray, curves: np.ndarray, common: np.ndarray, level: float | None, straight: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features and the flags of curves on one grid."""

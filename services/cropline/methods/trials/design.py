@@ -12,6 +12,7 @@ from cropline.limits import check_limit
 from cropline.methods.mixed.collinearity import COLLINEAR, independent_in
 from cropline.methods.mixed.model import MixedModel
 from cropline.methods.mixed.sums import GroupSums
+from cropline.methods.preparation.labels import count_pairs
 from cropline.methods.trials.layout import LEAST_POSITIONS, FitOptions, Layout
 from cropline.methods.trials.splines import surface
 
@@ -27,7 +28,7 @@ class ModelTerm:
 
 
 class Design:
-    """`plots` are the numbers of those that have a value, in `layout`."""
+    """The design matrix of some `plots`, which are given by their positions in `layout`."""
 
     def __init__(self, layout: Layout, plots: np.ndarray, options: FitOptions) -> None:
         self.genotypes, self.groups = np.unique(layout.genotypes[plots], return_inverse=True)
@@ -40,6 +41,7 @@ class Design:
         self.reference = self._reference_row()
         self.sums = GroupSums.of(self.deviations, self.groups)
 
+        # Keep the fixed columns that are independent, and the random terms that add to them.
         owners, total = np.repeat(np.arange(len(terms)), widths), self.sums.cross_product(0)
         n_fixed = sum(widths[: len(fixed)])
         x = np.array(independent_in(total[:n_fixed, :n_fixed]))
@@ -51,8 +53,9 @@ class Design:
         self.names = [terms[k].name for k in kept]
         self.widths = tuple(widths[k] for k in kept)
         self.is_smooth = np.array([terms[k].kind == "smooth" for k in kept], bool)
-        self.units = np.append(1 / left[kept], 1 / len(plots))  # of each ratio; genotype's last
+        self.ratio_units = np.append(1 / left[kept], 1 / len(plots))  # genotypes come last
 
+        # With genotypes fixed, only the field's effects that vary within a genotype remain.
         z, within = np.flatnonzero(np.isin(owners, kept)), self.sums.within
         field = x[np.isin(self.kinds[x], ("rep", "linear"))]
         varying = field[within[field, field] > COLLINEAR * total[field, field]]
@@ -77,7 +80,7 @@ class Design:
         return self.sums.take(self.fixed_columns)
 
     def models(self, values: np.ndarray) -> tuple[MixedModel, MixedModel]:
-        """With genotypes random, and with them fixed. `values` have a variance of 1."""
+        """The models with genotypes random and with them fixed. `values` have a variance of 1."""
         means = np.bincount(self.groups, values) / self.sums.sizes
         deviations = values - means[self.groups]
         # A perfect fit would leave rounding noise, perhaps negative, inside a logarithm.
@@ -101,7 +104,7 @@ def _is_spatial(layout: Layout, plots: np.ndarray, options: FitOptions) -> bool:
 def _terms(
     layout: Layout, plots: np.ndarray, options: FitOptions, is_spatial: bool
 ) -> tuple[list[ModelTerm], list[ModelTerm]]:
-    """The fixed ones, and the random ones."""
+    """The fixed terms, and the random terms."""
     blocks = layout.blocks
     if blocks is not None and layout.reps is not None:
         blocks = blocks * (layout.reps.max() + 1) + layout.reps
@@ -127,3 +130,14 @@ def _terms(
     if layout.checks:
         fixed.append(ModelTerm("check", "check", layout.genotypes[plots, None] == layout.checks))
     return fixed, random
+
+
+def seconds_per_fit(layout: Layout) -> float:
+    """A rough cost, by which to share out the work. It grows as the cube of the columns."""
+    levels = [len(np.unique(axis)) for axis in (layout.rows, layout.columns) if axis is not None]
+    columns: float = sum(levels)
+    if len(levels) == 2:  # the splines
+        columns += min(20 + len(layout.genotypes) / 5, 200)
+    if layout.blocks is not None:
+        columns += count_pairs(layout.blocks, layout.blocks if layout.reps is None else layout.reps)
+    return 0.002 + 4e-9 * columns**3

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from cropline.methods.mixed.search import scan_ratio
+from cropline.methods.preparation.labels import Labels
 from cropline.methods.trials.fitting import fit_traits
 from cropline.methods.trials.layout import Layout
 
 
-class Means(NamedTuple):
+class EnvironmentMeans(NamedTuple):
     """Arrays have a value for each genotype, and NaN for one that no environment has."""
 
     environments: np.ndarray  # how many have it
@@ -28,14 +29,28 @@ def connected_sets(grown: np.ndarray) -> np.ndarray:
     return np.asarray(connected_components(grown.T.astype(float) @ grown, directed=False)[1])
 
 
-def means_over_environments(blues: np.ndarray, errors: np.ndarray) -> Means | None:
-    """Fit BLUE = genotype + environment, with the variance of their interaction found by REML.
+def unlinked_environments(genotypes: Labels, environments: Labels) -> list[str]:
+    """Those that no shared genotypes link to the first. Both have a label for every row."""
+    grown = np.zeros((len(genotypes.names), len(environments.names)), bool)
+    grown[genotypes.codes, environments.codes] = True
+    return [environments.names[code] for code in np.flatnonzero(connected_sets(grown))]
 
-    Every environment counts equally in a mean. None if no shared genotypes link them all.
+
+def means_over_environments(blues: np.ndarray, errors: np.ndarray) -> EnvironmentMeans | None:
+    """Each genotype's mean over environments, from the model BLUE = genotype + environment.
+
+    The variance of their interaction is found by REML. Every environment counts equally in a mean.
 
     Parameters
     ----------
-    blues, errors : (genotypes, environments), with NaN where a genotype has no BLUE.
+    blues, errors : Genotypes by environments: the BLUEs and their standard errors, in the trait's
+        unit, with NaN where a genotype has none.
+
+    Returns
+    -------
+    Each genotype's `mean`, its `se` and its number of `environments`, with the trial's
+    `interaction_variance` and `heritability`. None if shared genotypes do not link all the
+    environments.
     """
     known = np.isfinite(blues)
     if connected_sets(known).any():
@@ -49,13 +64,14 @@ def means_over_environments(blues: np.ndarray, errors: np.ndarray) -> Means | No
     def deviance(interactions: np.ndarray) -> np.ndarray:
         return _TwoWay(values, variances + interactions[0, :, None, None]).deviance()[None]
 
-    spare = known.sum() - sum(known.shape) + 1  # degrees of freedom for the interaction
-    interaction = float(scan_ratio(deviance)[0]) if spare else 0.0
-    fit, (mean, se) = _TwoWay(values, variances + interaction), np.full((2, len(blues)), np.nan)
+    interaction_df = known.sum() - sum(known.shape) + 1
+    interaction = float(scan_ratio(deviance)[0]) if interaction_df else 0.0
+    fit = _TwoWay(values, variances + interaction)
+    mean, se = np.full((2, len(blues)), np.nan)
     mean[grown], se[grown] = centre + unit * fit.means(), unit * fit.errors()
     genotypes, environments = np.nonzero(known)
     (unweighted,) = fit_traits(Layout(genotypes, environments), values[known][:, None])
-    return Means(counts, mean, se, interaction * unit**2, unweighted.heritability)
+    return EnvironmentMeans(counts, mean, se, interaction * unit**2, unweighted.heritability)
 
 
 class _TwoWay:

@@ -23,6 +23,11 @@ class TraitColumn(NamedTuple):
     curve_of: str | None = None  # for a curve's feature, the trait that the curve follows
     feature: str | None = None
 
+    @property
+    def measured_trait(self) -> str:
+        """The table's own column that it comes from."""
+        return self.curve_of or self.trait
+
 
 @dataclass(frozen=True)
 class Field:
@@ -33,8 +38,8 @@ class Field:
     rows: np.ndarray  # for each plot, its first row in the table
     genotypes: np.ndarray  # for each of the layout's, its code in the whole trial
     layout: Layout
-    series: list[TraitColumn]
-    values: np.ndarray  # (plots, series)
+    trait_columns: list[TraitColumn]
+    values: np.ndarray  # (plots, trait columns)
 
     @property
     def name(self) -> str:
@@ -43,9 +48,9 @@ class Field:
     def dated(self) -> dict[str, list[int]]:
         """For each trait, its dated columns."""
         columns: dict[str, list[int]] = {}
-        for number, series in enumerate(self.series):
-            if series.date != UNDATED:
-                columns.setdefault(series.trait, []).append(number)
+        for number, trait_column in enumerate(self.trait_columns):
+            if trait_column.date != UNDATED:
+                columns.setdefault(trait_column.trait, []).append(number)
         return columns
 
 
@@ -64,32 +69,34 @@ class TrialColumns:
 
 
 def split_fields(
-    records: TrialColumns, traits: Sequence[str], values: np.ndarray, average_repeats: bool
+    columns: TrialColumns, traits: Sequence[str], values: np.ndarray, average_repeats: bool
 ) -> list[Field]:
     """`values` are (rows, traits). A trait that repeats on every date is one undated column."""
-    sown = np.flatnonzero(~records.genotypes.blank)
+    sown = np.flatnonzero(~columns.genotypes.blank)
     keys = np.zeros(len(sown), np.int64)
-    for part in filter(None, (records.environments, records.treatments)):
+    for part in filter(None, (columns.environments, columns.treatments)):
         keys = keys * len(part.names) + part.codes[sown]
     order = np.argsort(keys, kind="stable")
     parts = np.split(sown[order], np.flatnonzero(np.diff(keys[order])) + 1)
-    found = [_field(records, rows, values, average_repeats) for rows in parts]
-    undated = _never_change([cube for _, _, cube in found])
-    return [_with_series(field, dates, cube, traits, undated) for field, dates, cube in found]
+    found = [_field(columns, rows, values, average_repeats) for rows in parts]
+    undated = _undated_traits([cube for _, _, cube in found])
+    return [
+        _with_trait_columns(field, dates, cube, traits, undated) for field, dates, cube in found
+    ]
 
 
 def _field(
-    records: TrialColumns, rows: np.ndarray, values: np.ndarray, average_repeats: bool
+    columns: TrialColumns, rows: np.ndarray, values: np.ndarray, average_repeats: bool
 ) -> tuple[Field, np.ndarray, np.ndarray]:
     """The field with no values yet, its dates, and its values as (plots, traits, dates)."""
-    _, first, plots = np.unique(records.plots.codes[rows], return_index=True, return_inverse=True)
+    _, first, plots = np.unique(columns.plots.codes[rows], return_index=True, return_inverse=True)
     check_limit("max_trial_plots", len(first), "Plots in one field")
-    on = records.dates.codes[rows] if records.dates else np.full(len(rows), UNDATED)
+    on = columns.dates.codes[rows] if columns.dates else np.full(len(rows), UNDATED)
     dates, date_of = np.unique(on, return_inverse=True)
     cells = len(first) * len(dates) * values.shape[1]
     check_limit("max_table_cells", cells, "Plots times dates times traits in one field")
-    for labels in (records.genotypes, *records.design.values()):
-        _refuse_changes(records.plots, labels, rows, rows[first][plots])
+    for labels in (columns.genotypes, *columns.design.values()):
+        _refuse_changes(columns.plots, labels, rows, rows[first][plots])
     places = plots * len(dates) + date_of
     cube = np.full((len(first) * len(dates), values.shape[1]), np.nan)
     if len(np.unique(places)) == len(places):
@@ -101,22 +108,22 @@ def _field(
             totals = np.bincount(places[known], column[rows][known], len(cube))
             np.divide(totals, counts, out=trait, where=counts > 0)
     else:
-        raise _ask_about_repeats(records, rows, places)
+        raise _ask_about_repeats(columns, rows, places)
     cube[np.isinf(cube)] = np.nan
     environment, treatment = (
         part.names[part.codes[rows[0]]] if part else None
-        for part in (records.environments, records.treatments)
+        for part in (columns.environments, columns.treatments)
     )
-    genotypes, layout = _layout(records, rows[first])
+    genotypes, layout = _layout(columns, rows[first])
     field = Field(environment, treatment, rows[first], genotypes, layout, [], np.empty(0))
     return field, dates, cube.reshape(len(first), len(dates), -1).swapaxes(1, 2)
 
 
-def _layout(records: TrialColumns, rows: np.ndarray) -> tuple[np.ndarray, Layout]:
-    """From one row for each plot."""
-    genotypes, codes = np.unique(records.genotypes.codes[rows], return_inverse=True)
+def _layout(columns: TrialColumns, rows: np.ndarray) -> tuple[np.ndarray, Layout]:
+    """The field's genotype codes and its layout. `rows` holds one row of each plot."""
+    genotypes, codes = np.unique(columns.genotypes.codes[rows], return_inverse=True)
     design = {}
-    for role, labels in records.design.items():
+    for role, labels in columns.design.items():
         if (blank := labels.blank[rows]).all():  # one site may have no blocks
             continue
         if blank.any():
@@ -124,10 +131,10 @@ def _layout(records: TrialColumns, rows: np.ndarray) -> tuple[np.ndarray, Layout
                 f"Column '{labels.column}' is empty in {listed_rows(np.sort(rows[blank]))}. Fill "
                 "it in, or empty the genotype too, which leaves the plot out."
             )
-        design[role] = records.positions.get(role, labels.codes)[rows]
+        design[role] = columns.positions.get(role, labels.codes)[rows]
     if "row" in design and "column" in design:
-        _refuse_shared_places(records, rows, design["row"] + 1j * design["column"])
-    checks = tuple(np.flatnonzero(np.isin(genotypes, records.checks)).tolist())
+        _refuse_shared_places(columns, rows, design["row"], design["column"])
+    checks = tuple(np.flatnonzero(np.isin(genotypes, columns.checks)).tolist())
     reps, blocks, down, across = map(design.get, ("rep", "block", "row", "column"))
     return genotypes, Layout(codes, reps, blocks, down, across, checks)
 
@@ -153,51 +160,56 @@ def _repeated(values: np.ndarray) -> np.ndarray:
     return twice[which[twice] == which[twice[:1]]] if len(twice) else twice
 
 
-def _refuse_shared_places(records: TrialColumns, rows: np.ndarray, places: np.ndarray) -> None:
+def _refuse_shared_places(
+    columns: TrialColumns, rows: np.ndarray, down: np.ndarray, across: np.ndarray
+) -> None:
+    places = down + 1j * across  # one number for each pair
     if len(shared := _repeated(places)):
-        names = [records.plots.names[code] for code in records.plots.codes[rows[shared]]]
-        place = places[shared[0]]
+        names = [columns.plots.names[code] for code in columns.plots.codes[rows[shared]]]
+        row, column = down[shared[0]], across[shared[0]]
         raise BadInput(
-            f"The plots {quoted(names)} share row {place.real:g} and column {place.imag:g}. Give "
+            f"The plots {quoted(names)} share row {row:g} and column {column:g}. Give "
             "positions in the whole field, or name the fields in 'environment' or 'treatment'. To "
             "do without positions, name only 'rep' or 'block'."
         )
 
 
-def _ask_about_repeats(records: TrialColumns, rows: np.ndarray, places: np.ndarray) -> BadInput:
+def _ask_about_repeats(columns: TrialColumns, rows: np.ndarray, places: np.ndarray) -> BadInput:
     repeats = rows[_repeated(places)]
-    when = f" on {_label(records.dates, repeats[0])}" if records.dates else ""
-    other = "" if records.dates else " If they are different days, name their column in 'date'."
+    when = f" on {_label(columns.dates, repeats[0])}" if columns.dates else ""
+    other = "" if columns.dates else " If they are different days, name their column in 'date'."
     return AmbiguousInput(
-        f"Plot {_label(records.plots, repeats[0])} occurs {len(repeats)} times{when} "
+        f"Plot {_label(columns.plots, repeats[0])} occurs {len(repeats)} times{when} "
         f"({listed_rows(repeats)}). If those are samples of one plot, such as plants or images, "
         f"set repeats=mean.{other}",
         Question("repeats", [Choice("Average each plot's rows", {"repeats": "mean"})]),
     )
 
 
-def _never_change(cubes: Sequence[np.ndarray]) -> np.ndarray:
-    """The traits of which most plots have one value several times, and none has two values."""
-    changes = repeating = filled = np.zeros(cubes[0].shape[1], int)
+def _undated_traits(cubes: Sequence[np.ndarray]) -> np.ndarray:
+    """Whether each trait only repeats from date to date, as a joined yield does.
+
+    Most of its plots then have one value several times, and none has two different values.
+    """
+    changing, repeating, filled = np.zeros((3, cubes[0].shape[1]), int)
     for cube in cubes:
         counts = np.isfinite(cube).sum(axis=2)
-        changes = changes + (np.fmax.reduce(cube, axis=2) > np.fmin.reduce(cube, axis=2)).sum(
-            axis=0
-        )
-        repeating, filled = repeating + (counts > 1).sum(axis=0), filled + (counts > 0).sum(axis=0)
-    return np.asarray((changes == 0) & (2 * repeating >= filled))
+        changing += (np.fmax.reduce(cube, axis=2) > np.fmin.reduce(cube, axis=2)).sum(axis=0)
+        repeating += (counts > 1).sum(axis=0)
+        filled += (counts > 0).sum(axis=0)
+    return np.asarray((changing == 0) & (2 * repeating >= filled))
 
 
-def _with_series(
+def _with_trait_columns(
     field: Field, dates: np.ndarray, cube: np.ndarray, traits: Sequence[str], undated: np.ndarray
 ) -> Field:
-    series, columns, filled = [], [], np.isfinite(cube).any(axis=0)
+    trait_columns, values, filled = [], [], np.isfinite(cube).any(axis=0)
     for number, trait in enumerate(traits):
         if undated[number] or not filled[number].any():
-            series.append(TraitColumn(trait))
-            columns.append(np.fmax.reduce(cube[:, number], axis=1))
+            trait_columns.append(TraitColumn(trait))
+            values.append(np.fmax.reduce(cube[:, number], axis=1))
             continue
         for place in np.flatnonzero(filled[number]):
-            series.append(TraitColumn(trait, int(dates[place])))
-            columns.append(cube[:, number, place])
-    return replace(field, series=series, values=np.array(columns).T)
+            trait_columns.append(TraitColumn(trait, int(dates[place])))
+            values.append(cube[:, number, place])
+    return replace(field, trait_columns=trait_columns, values=np.array(values).T)

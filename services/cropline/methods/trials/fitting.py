@@ -9,9 +9,8 @@ from threadpoolctl import ThreadpoolController
 from cropline.methods.columns import is_constant
 from cropline.methods.mixed.derivatives import Derivatives
 from cropline.methods.mixed.model import MixedModel, Solution
-from cropline.methods.mixed.search import Optimum, newton, scan_groups, warmed_up
+from cropline.methods.mixed.search import Optimum, improve_start, newton, scan_groups
 from cropline.methods.trials.design import TREND, Design
-from cropline.methods.trials.gaps import with_gaps
 from cropline.methods.trials.layout import FitOptions, Layout
 from cropline.methods.trials.outliers import find_outliers
 from cropline.methods.trials.results import Component, TraitFit
@@ -30,18 +29,27 @@ def fit_traits(
     options: FitOptions | None = None,
     progress: Progress = silent,
 ) -> list[TraitFit]:
-    """Fit each trait by REML twice: genotypes random for BLUPs, and fixed for BLUEs.
+    """Fit each trait by REML twice: with genotypes random for BLUPs, and fixed for BLUEs.
 
-    The spatial model is that of R's SpATS: Rodríguez-Álvarez, Boer, van Eeuwijk and Eilers (2018),
-    Spatial Statistics 23, 52. A trait's result does not depend on the others.
+    The spatial model is that of R's SpATS. A trait's result does not depend on the others.
 
     Parameters
     ----------
     layout : The plots of one field.
-    values : (plots, traits). A value that is not finite is left out of that trait.
+    values : Plots by traits. A value that is not finite is left out of that trait.
     options : The model, and whether to drop outliers.
+    progress : Called with the share of the traits that are done.
+
+    Returns
+    -------
+    A `TraitFit` for each column of `values`.
+
+    References
+    ----------
+    Rodríguez-Álvarez, Boer, van Eeuwijk and Eilers (2018), Spatial Statistics 23, 52.
     """
     options, fits = options or FitOptions(), dict[int, TraitFit]()
+    # Traits that lack the same plots share one design.
     patterns: dict[bytes, list[int]] = {}
     for trait, known in enumerate(np.isfinite(values).T):
         patterns.setdefault(known.tobytes(), []).append(trait)
@@ -80,7 +88,7 @@ def _fit(
     if reason := _why_skipped(values, means[genotypes], int(np.count_nonzero(counts))):
         return replace(raw, flags=[reason]), design
     design = design or Design(layout, plots, options)
-    return _Fitting(layout, design, plots, values).finish(raw), design
+    return _TraitFitter(layout, design, plots, values).run(raw), design
 
 
 def _why_skipped(values: np.ndarray, genotype_means: np.ndarray, genotypes: int) -> str | None:
@@ -101,27 +109,27 @@ def random_optimum(design: Design, model: MixedModel) -> Optimum:
     if not design.widths:
         ratios = np.array([scan_groups(model)])
         return Optimum(Solution(model, ratios), ratios == 0, True)
-    units = design.units
-    first = newton(model, warmed_up(model, np.ones(len(units)), units), units)
+    ratio_units = design.ratio_units
+    first = newton(model, improve_start(model, np.ones(len(ratio_units)), ratio_units), ratio_units)
     if not design.is_spatial:
         return first
     # A spatial likelihood can have several peaks, so the search starts again from a smooth field.
-    smooth = np.append(np.where(design.is_smooth, 100 * units[:-1], 0.1), 1)
-    second = newton(model, warmed_up(model, smooth, units), units, first)
+    smooth = np.append(np.where(design.is_smooth, 100 * ratio_units[:-1], 0.1), 1)
+    second = newton(model, improve_start(model, smooth, ratio_units), ratio_units, first)
     return second if second.solution.deviance < first.solution.deviance - 1e-6 else first
 
 
-class _Fitting:
+class _TraitFitter:
     """One trait's two fits. They are made on standardised values, and reported in its own unit."""
 
     def __init__(self, layout: Layout, design: Design, plots: np.ndarray, values: np.ndarray):
         self.layout, self.design, self.plots, self.values = layout, design, plots, values
         self.centre, spread = values.mean(), np.ptp(values)
         self.scale = spread * ((values - self.centre) / spread).std()
-        self.standard = (values - self.centre) / self.scale
+        self.standardised = (values - self.centre) / self.scale
 
-    def finish(self, raw: TraitFit) -> TraitFit:
-        design, (random, fixed) = self.design, self.design.models(self.standard)
+    def run(self, raw: TraitFit) -> TraitFit:
+        design, (random, fixed) = self.design, self.design.models(self.standardised)
         if design.genotype_dimension < 1 or random.residual_df <= design.genotype_dimension:
             reason = "disconnected" if design.genotype_dimension < 1 else "no_residual_variance"
             return replace(raw, flags=[reason])
@@ -151,7 +159,7 @@ class _Fitting:
 
     def _refit(self, fit: TraitFit, model: MixedModel, ratios: np.ndarray) -> Solution:
         if len(ratios):
-            optimum = newton(model, ratios, self.design.units[:-1])
+            optimum = newton(model, ratios, self.design.ratio_units[:-1])
         else:
             optimum = Optimum(Solution(model, ratios), np.zeros(0, bool), True)
         if np.isfinite(optimum.solution.deviance):
@@ -178,19 +186,19 @@ class _Fitting:
         fit.deviance = solution.deviance + 2 * solution.model.residual_df * np.log(self.scale)
 
         ratio = 0.0 if optimum.is_zero[-1] else solution.ratios[-1]
-        kept = ratio * sums.weights(ratio)  # of each genotype's residual
-        effects = kept * solution.group_residuals
-        means, unexplained = sums.means[:, :-1], ratio * (1 - kept)
-        errors = unexplained + kept**2 * solution.error_variances(means)
+        shrinkage = ratio * sums.weights(ratio)  # the share of a genotype's residual that is kept
+        effects = shrinkage * solution.group_residuals
+        means, unexplained = sums.means[:, :-1], ratio * (1 - shrinkage)
+        errors = unexplained + shrinkage**2 * solution.error_variances(means)
         # A check's effect is fixed, so only its mean has an error.
-        own = means * (design.kinds[design.random_columns] == "check")
-        errors[own.any(axis=1)] = np.nan
-        place = design.reference[design.random_columns] + own
-        mean_errors = unexplained + solution.error_variances(place - kept[:, None] * means)
+        check_columns = means * (design.kinds[design.random_columns] == "check")
+        errors[check_columns.any(axis=1)] = np.nan
+        reference = design.reference[design.random_columns] + check_columns
+        mean_errors = unexplained + solution.error_variances(reference - shrinkage[:, None] * means)
         coefficients = np.zeros(len(design.kinds))
         coefficients[design.random_columns] = solution.coefficients
-        of_checks = design.sums.means @ (coefficients * (design.kinds == "check"))
-        blups = design.reference @ coefficients + of_checks + effects
+        check_effects = design.sums.means @ (coefficients * (design.kinds == "check"))
+        blups = design.reference @ coefficients + check_effects + effects
         self._set_genotypes(
             fit,
             blup=self.centre + self.scale * blups,
@@ -226,14 +234,23 @@ class _Fitting:
     def _add_outliers(self, fit: TraitFit, solution: Solution, variance: float) -> None:
         design, sums = self.design, solution.model.sums
         rows = design.deviations.take(design.fixed_columns, axis=1)
-        residuals = self.standard - sums.means[design.groups, -1] - rows @ solution.coefficients
+        residuals = self.standardised - sums.means[design.groups, -1] - rows @ solution.coefficients
         shares = 1 - 1 / sums.sizes[design.groups] - solution.error_variances(rows)
         studentised = residuals / np.sqrt(variance * np.where(shares < 1e-8, np.nan, shares))
         self._set_plots(fit, studentised=studentised)
         fit.outliers = self.plots[find_outliers(studentised, design.groups)]
 
     def _set_genotypes(self, fit: TraitFit, **columns: np.ndarray) -> None:
-        fit.genotypes |= with_gaps(columns, self.design.genotypes, self.layout.n_genotypes)
+        fit.genotypes |= _pad_with_nan(columns, self.design.genotypes, self.layout.n_genotypes)
 
     def _set_plots(self, fit: TraitFit, **columns: np.ndarray) -> None:
-        fit.plots |= with_gaps(columns, self.plots, len(self.layout.genotypes))
+        fit.plots |= _pad_with_nan(columns, self.plots, len(self.layout.genotypes))
+
+
+def _pad_with_nan(
+    columns: dict[str, np.ndarray], places: np.ndarray, size: int
+) -> dict[str, np.ndarray]:
+    """Columns of length `size`, with their values at `places` and NaN elsewhere."""
+    whole = np.full((len(columns), size), np.nan)
+    whole[:, places] = list(columns.values())
+    return dict(zip(columns, whole, strict=True))

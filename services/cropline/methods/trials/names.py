@@ -3,8 +3,13 @@
 import re
 
 FEATURES = (
-    *("max", "day_of_max", "auc", "max_rate"),
-    *("day_of_max_rate", "day_to_level", "senescence_onset"),
+    "max",
+    "day_of_max",
+    "auc",
+    "max_rate",
+    "day_of_max_rate",
+    "day_to_level",
+    "senescence_onset",
 )
 SIZE_FEATURES = ("max", "auc", "max_rate")  # better in the same direction as their trait
 FEWEST_DATES = 3  # for a curve

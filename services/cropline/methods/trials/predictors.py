@@ -1,43 +1,73 @@
 """How well each trait's genotype means predict those of a target, such as yield."""
 
 import numpy as np
-from scipy.special import stdtr
 
-from cropline.methods.columns import is_constant
-from cropline.methods.structure.effects import adjust
-from cropline.methods.trials.gaps import with_gaps
-from cropline.methods.trials.ranking import NORMAL_95, ranks
+from cropline.methods.columns import is_constant, unit_columns
+from cropline.methods.trials.ranking import ranks
 
 FEWEST_GENOTYPES = 5
 
 
 def score_predictors(means: np.ndarray, target: np.ndarray) -> dict[str, np.ndarray]:
-    """Each trait's correlation with the target, and the R² of its line on left-out genotypes.
-
-    The rank is by that R². P-values have Holm's correction for the number of traits.
+    """Each trait's correlation with the target, and how well its line predicts a new genotype.
 
     Parameters
     ----------
-    means : (genotypes, traits), with NaN where a genotype has none.
-    target : For each genotype.
+    means : Genotypes by traits, with NaN where a genotype has none.
+    target : Each genotype's mean of the target, or NaN.
+
+    Returns
+    -------
+    Arrays by name, with a value for each trait: the number of `genotypes`, Pearson's `r` with its
+    95% interval from `lower` to `upper`, the leave-one-out R² (`r2_left_out`), Holm's
+    `p_adjusted`, and the `rank` by that R². A trait that is constant, or that shares under five
+    genotypes with the target, has NaN.
     """
-    both = np.isfinite(means) & np.isfinite(target)[:, None]
-    x, y = np.where(both, means, np.nan), np.where(both, target[:, None], np.nan)
-    counts = both.sum(axis=0)
-    usable = (counts >= FEWEST_GENOTYPES) & ~is_constant(x) & ~is_constant(y)
-    n = counts[usable]
-    x, y = (np.nan_to_num(v[:, usable] - np.nanmean(v[:, usable], axis=0)) for v in (x, y))
-    x, y = x / np.linalg.norm(x, axis=0), y / np.linalg.norm(y, axis=0)
-    r = np.clip((x * y).sum(axis=0), -1 + 1e-15, 1 - 1e-15)
-    left_out = (y - r * x) / np.maximum(1 - 1 / n - x**2, 1e-6)
-    r2, reach = 1 - (left_out**2).sum(axis=0), NORMAL_95 / np.sqrt(n - 3)
-    p_values = 2 * stdtr(n - 2, -np.abs(r) * np.sqrt((n - 2) / (1 - r**2)))
-    found = {
+    from scipy.stats import pearsonr  # slow to import, and not every trial has a target
+
+    known = np.isfinite(means) & np.isfinite(target)[:, None]
+    varies = ~is_constant(np.where(known, means, np.nan))
+    varies &= ~is_constant(np.where(known, target[:, None], np.nan))
+    counts = known.sum(axis=0)
+    usable = np.flatnonzero(varies & (counts >= FEWEST_GENOTYPES))
+
+    # Traits that have the same genotypes are scored together.
+    by_pattern: dict[bytes, list[int]] = {}
+    for trait in usable.tolist():
+        by_pattern.setdefault(known[:, trait].tobytes(), []).append(trait)
+    r, lower, upper, r2, p_values = np.full((5, len(counts)), np.nan)
+    for traits in by_pattern.values():
+        genotypes = known[:, traits[0]]
+        x, y = unit_columns(means[np.ix_(genotypes, traits)]), unit_columns(target[genotypes, None])
+        test = pearsonr(x, y)
+        r[traits], p_values[traits] = test.statistic, test.pvalue
+        lower[traits], upper[traits] = test.confidence_interval()
+        r2[traits] = _leave_one_out_r2(x, y, test.statistic)
+    p_values[usable] = holm(p_values[usable])
+    return {
+        "genotypes": counts,
         "r": r,
-        "lower": np.tanh(np.arctanh(r) - reach),
-        "upper": np.tanh(np.arctanh(r) + reach),
+        "lower": lower,
+        "upper": upper,
         "r2_left_out": r2,
-        "p_adjusted": adjust(p_values, "holm"),
+        "p_adjusted": p_values,
         "rank": ranks(np.maximum(r2, -1)),
     }
-    return {"genotypes": counts, **with_gaps(found, usable, len(counts))}
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's correction for the number of tests.
+
+    statsmodels runs the garbage collector in every call of this correction. It is needed once for
+    each field, and that would take longer than fitting a small field does.
+    """
+    order = np.argsort(p_values)
+    corrected = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1)[np.argsort(order)]
+
+
+def _leave_one_out_r2(x: np.ndarray, y: np.ndarray, r: np.ndarray) -> np.ndarray:
+    """The columns are centred and of length 1, so each line's slope is its `r`."""
+    one_less_leverage = np.maximum(1 - 1 / len(x) - x**2, 1e-6)
+    errors = (y - r * x) / one_less_leverage
+    return np.asarray(1 - (errors**2).sum(axis=0))

@@ -22,7 +22,7 @@ def best_first(values: np.ndarray, lower_is_better: bool) -> np.ndarray:
     return order[: np.count_nonzero(np.isfinite(values))]
 
 
-def count_level_with(best: int, means: np.ndarray, errors: np.ndarray) -> int:
+def count_indistinguishable(best: int, means: np.ndarray, errors: np.ndarray) -> int:
     """How many others differ from `best` by less than the 95% interval of that difference."""
     close = np.abs(means - means[best]) <= NORMAL_95 * np.hypot(errors, errors[best])
     return int(np.count_nonzero(close)) - 1

@@ -15,17 +15,33 @@ class Component(NamedTuple):
 
 @dataclass
 class TraitFit:
-    """Variances and `deviance` are of the fit with genotypes random."""
+    """The analysis of one trait in one field. What could not be estimated is NaN, or absent.
 
-    n: int  # plots with a value
+    Attributes
+    ----------
+    n, mean : The number of plots with a value, and their mean.
+    genotypes : Arrays by genotype code: `n`, `raw_mean`, `blue`, `blue_se`, `blup`, `blup_se`,
+        `blup_mean_se` and `reliability`. Means and errors are in the trait's unit.
+    plots : Arrays by plot: `trend`, `fitted`, `corrected` and the `studentised` residual.
+    outliers : The positions of the plots that look wrong.
+    model : `spatial` or `blocks`, or None if the trait was skipped.
+    heritability : The share of the differences between genotype means that is genetic, from 0 to 1.
+    genotype_variance, residual_variance : From the fit with genotypes random, in the trait's unit
+        squared.
+    deviance : -2 times the REML log-likelihood of that fit.
+    cv : The standard deviation of the plots' error, as a percentage of the mean.
+    sed, lsd : The average standard error of a difference between two BLUEs, and the least
+        significant difference at 5%, in the trait's unit.
+    components : Each term's variance and effective dimension, in both fits.
+    flags : Why the trait was skipped or needs care.
+    """
+
+    n: int
     mean: float
-    # For every genotype of the layout: n, raw_mean, blue, blue_se, blup, blup_se,
-    # blup_mean_se and reliability.
     genotypes: dict[str, np.ndarray]
-    # For every plot of the layout: trend, fitted, corrected and studentised.
     plots: dict[str, np.ndarray] = field(default_factory=dict)
-    outliers: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # numbers of plots
-    model: str | None = None  # spatial or blocks; None if the trait was skipped
+    outliers: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    model: str | None = None
     heritability: float = np.nan
     genotype_variance: float = np.nan
     residual_variance: float = np.nan

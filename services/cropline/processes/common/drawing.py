@@ -11,7 +11,7 @@ Finish = Callable[[dict[str, Picture], Context], Step]
 
 
 def draw_figures(drawings: Mapping[str, Drawing], then: Finish, context: Context) -> Step:
-    """Draw those that are wanted, alone or for the report, and give them to `then` by name."""
+    """Draw the figures that are wanted, alone or for the report, and pass them to `then`."""
     names = [name for name in drawings if context.wants(name, "report")]
     if not names:
         return then({}, context)

@@ -24,7 +24,7 @@ DESIGN = ("trial|test|experiment|year|season|block|rep(licate|no)?|row|range|col
 
 
 def heading_key(name: str) -> str:
-    """A star counts, since b* is no band."""
+    """A heading in the form that the patterns match. A star is kept, since b* is not band b."""
     return re.sub(r"[^\w*]|_", "", CELSIUS.sub("", name_key(name)))
 
 

@@ -57,7 +57,11 @@ _PIXEL_COUNTS = re.compile(
 
 
 def is_trait_heading(name: str, beside: Collection[str] = ()) -> bool:
-    """`beside` are the table's other headings. A sensor's area stands beside its pixel counts."""
+    """Whether a column of this name is a trait, and not an id, a position or a pixel count.
+
+    `beside` are the table's other headings. An area beside a pixel count is the area that was
+    measured, and `x` beside `y` is a position.
+    """
     if name.endswith("_area_m2") and name.replace("area_m2", "n_valid") in beside:
         return False
     if name.lower() in ("x", "y"):  # alone, it is a variable as in a formula

@@ -53,7 +53,10 @@ def unit_columns(
     roles: Collection[str | None],
     wider: Sequence[str] = (),
 ) -> UnitColumns:
-    """`roles` are columns such as the target, and `wider` the headings to try before a plot's."""
+    """Where to look for a table's units, unless they are `named`.
+
+    `roles` are columns such as the target, and `wider` the headings to try before a plot's.
+    """
     candidates = id_candidates(schema, features, roles)
     if named:
         return UnitColumns(named, candidates=candidates)

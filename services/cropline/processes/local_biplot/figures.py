@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from cropline.methods.biplot.correlations import ALL_GROUPS
 from cropline.methods.biplot.regression import ALGORITHMS
 from cropline.methods.biplot.scaling import for_display
 from cropline.processes.common.drawing import Drawing
-from cropline.processes.local_biplot.outcome import ALL_GROUPS, MOST_PANELS, BiplotOutcome
+from cropline.processes.local_biplot.outcome import MOST_PANELS, BiplotOutcome
 from cropline.reports.biplot import bars, heatmaps, maps
 
 MOST_CELLS = 600  # along a correlation heat map, which has no more pixels than that
@@ -49,7 +50,7 @@ def correlation_figure(outcome: BiplotOutcome) -> Drawing:
 
 
 def feature_target_figure(outcome: BiplotOutcome) -> Drawing | None:
-    if not (links := outcome.links):
+    if not (by_group := outcome.group_correlations):
         return None
     titles, group = _titles(outcome), outcome.study.group
     sizes = np.bincount(group.codes) if group else np.empty(0)
@@ -58,12 +59,13 @@ def feature_target_figure(outcome: BiplotOutcome) -> Drawing | None:
     values = np.full((2, len(titles), len(outcome.target_r), len(codes)), np.nan)
     for subset in range(len(titles)):
         for column, code in enumerate(codes):
-            if link := links.get((subset, code)):
-                values[:, subset, :, column] = link.pearson, link.biplot
+            if found := by_group.get((subset, code)):
+                values[:, subset, :, column] = found.pearson, found.biplot
     about = outcome.study.inputs.target or ""
     if group:
-        shown = f" (the {len(largest)} largest of {len(sizes):,})" * (len(largest) < len(sizes))
-        about += f", by {group.column}{shown}"
+        about += f", by {group.column}"
+        if len(largest) < len(sizes):
+            about += f" (the {len(largest)} largest of {len(sizes):,})"
     levels = [outcome.group_name(code) for code in codes]
     features = outcome.study.samples.features
     return partial(heatmaps.feature_target, features, about, titles, levels, values)
@@ -71,11 +73,12 @@ def feature_target_figure(outcome: BiplotOutcome) -> Drawing | None:
 
 def relevance_figure(outcome: BiplotOutcome) -> Drawing | None:
     analysis, titles = outcome.analysis, _titles(outcome)
-    refits = outcome.regressions.refits if outcome.regressions else {}
+    refits = outcome.refits
     kinds = ["Biplot relevance"]
     if refits:
-        steady = all(fit.reliable for fit in refits.values())
-        kinds += ["Linear model" + " (unreliable: collinear features)" * (not steady), "Forest"]
+        reliable = all(fit.reliable for fit in refits.values())
+        linear = "Linear model" if reliable else "Linear model (unreliable: collinear features)"
+        kinds += [linear, "Forest"]
     values = np.full((len(titles), len(kinds), len(analysis.features)), np.nan)
     for subset in range(len(titles)):
         if local := analysis.biplots[subset]:

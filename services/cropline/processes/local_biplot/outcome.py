@@ -6,20 +6,26 @@ from functools import cached_property
 import numpy as np
 
 from cropline.methods.biplot.analysis import LocalBiplot
-from cropline.methods.biplot.correlations import TargetLinks, target_links
-from cropline.methods.biplot.embedding import Map
+from cropline.methods.biplot.correlations import (
+    ALL_GROUPS,
+    TargetCorrelations,
+    rows_by_group,
+    target_correlations,
+)
+from cropline.methods.biplot.embedding import Embedding
+from cropline.methods.biplot.regression import Algorithm, Refit
+from cropline.methods.biplot.validation import SubsetScores
 from cropline.methods.columns import pearson
 from cropline.processes.local_biplot.regressions import Regressions
 from cropline.processes.local_biplot.study import BiplotStudy
 
-ALL_GROUPS = -1
 MOST_PANELS = 8  # clusters that a figure shows one by one
 
 
 @dataclass(frozen=True)
 class BiplotOutcome:
     study: BiplotStudy
-    embedding: Map
+    embedding: Embedding
     analysis: LocalBiplot
     regressions: Regressions | None = None  # None unless there is a target and they are wanted
 
@@ -32,23 +38,24 @@ class BiplotOutcome:
         return pearson(samples.scaled, samples.target[:, None])[:, 0]
 
     @cached_property
-    def links(self) -> dict[tuple[int, int], TargetLinks]:
-        """By subset and group code, for the combinations that have rows."""
+    def group_correlations(self) -> dict[tuple[int, int], TargetCorrelations]:
+        """The features' correlations with the target, by subset and group code."""
         samples, group = self.study.samples, self.study.group
         if samples.target is None:
             return {}
-        sets = {}
-        for subset, rows in enumerate(self.analysis.subsets):
-            sets[subset, ALL_GROUPS] = rows
-            if group:
-                by_level = rows[np.argsort(group.codes[rows], kind="stable")]
-                codes, starts = np.unique(group.codes[by_level], return_index=True)
-                for code, members in zip(codes, np.split(by_level, starts[1:]), strict=True):
-                    sets[subset, int(code)] = members
+        sets = rows_by_group(self.analysis.subsets, group.codes if group else None)
         points, settings = self.analysis.points, self.study.settings
-        return target_links(samples.scaled, samples.target, points, sets, settings)
+        return target_correlations(samples.scaled, samples.target, points, sets, settings)
 
-    def closest(self, count: int) -> list[tuple[str, float]]:
+    @property
+    def scores(self) -> dict[int, SubsetScores]:
+        return self.regressions.scores if self.regressions else {}
+
+    @property
+    def refits(self) -> dict[tuple[int, Algorithm], Refit]:
+        return self.regressions.refits if self.regressions else {}
+
+    def closest_to_target(self, count: int) -> list[tuple[str, float]]:
         """The features that follow the target most closely, with their correlations."""
         r, names = self.target_r, self.study.samples.features
         order = np.argsort(-abs(r), kind="stable")[:count]

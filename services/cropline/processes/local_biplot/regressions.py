@@ -17,7 +17,7 @@ from cropline.methods.biplot.regression import (
     score_fold,
     seconds_per_forest,
 )
-from cropline.methods.biplot.validation import Fold, Scores, gather, plan_folds
+from cropline.methods.biplot.validation import Fold, SubsetScores, collect_scores, plan_folds
 from cropline.processes.local_biplot.study import BiplotStudy
 from cropline.processes.steps import Context, Round, Step
 from cropline.progress import Progress, within
@@ -27,9 +27,9 @@ SHARD_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Regressions:
-    """By subset. Those that cannot be modelled are absent."""
+    """The scores and refitted models, by subset. Subsets that cannot be modelled are absent."""
 
-    scores: dict[int, Scores] = field(default_factory=dict)
+    scores: dict[int, SubsetScores] = field(default_factory=dict)
     refits: dict[tuple[int, Algorithm], Refit] = field(default_factory=dict)
 
 
@@ -68,7 +68,7 @@ def _refit_chosen(
     parts: list[list[FoldScore]],
     context: Context,
 ) -> Step:
-    scores = gather(planned, [score for part in parts for score in part], target)
+    scores = collect_scores(planned, [score for part in parts for score in part], target)
     scaled, work, costs = study.samples.scaled, [], []
     keys = [(subset, model) for subset in scores for model in ALGORITHMS]
     for subset, model in keys:
@@ -76,7 +76,7 @@ def _refit_chosen(
         stored = subset == 0 and setting == scores[0].chosen() and context.wants("model")
         seed = (study.inputs.seed, subset)
         work.append(partial(_refit, scaled, target, rows, setting, seed, stored))
-        costs.append(seconds_per_forest(len(rows), scaled.shape[1]) * (model == "forest"))
+        costs.append(seconds_per_forest(len(rows), scaled.shape[1]) if model == "forest" else 0)
     after = partial(_refitted, scores, keys, then)
     return Round(_shards(work, costs), after, "Fitting the best regressions", until=0.78)
 
@@ -94,7 +94,7 @@ def _refit(
 
 
 def _refitted(
-    scores: dict[int, Scores],
+    scores: dict[int, SubsetScores],
     keys: list[tuple[int, Algorithm]],
     then: Then,
     parts: list[list[Refit]],
@@ -105,6 +105,7 @@ def _refitted(
 
 
 def _shards(work: Sequence[Work], costs: Sequence[float]) -> list[Callable[[Context], list[Any]]]:
+    """Consecutive items of work, put together in tasks of about SHARD_SECONDS each."""
     shards: dict[int, list[Work]] = {}
     for item, begins in zip(work, np.cumsum(costs) - costs, strict=True):
         shards.setdefault(int(begins // SHARD_SECONDS), []).append(item)

@@ -10,11 +10,11 @@ import numpy as np
 from cropline.formats.models import StoredModel
 from cropline.formats.regression_models import RegressionMeta, store_regression
 from cropline.limits import check_limit
-from cropline.methods.biplot.analysis import analyse
+from cropline.methods.biplot.analysis import local_biplot
 from cropline.methods.biplot.clusters import find_clusters
-from cropline.methods.biplot.embedding import Map, embed
+from cropline.methods.biplot.embedding import Embedding, embed
 from cropline.processes.common.drawing import draw_figures
-from cropline.processes.local_biplot import cautions, findings, tables, wording
+from cropline.processes.local_biplot import job_summary, job_warnings, tables, wording
 from cropline.processes.local_biplot.declaration import LOCAL_BIPLOT, LocalBiplotInputs
 from cropline.processes.local_biplot.outcome import BiplotOutcome
 from cropline.processes.local_biplot.regressions import Regressions, cross_validate
@@ -30,7 +30,10 @@ FIGURES = [name for name, output in LOCAL_BIPLOT.outputs.items() if output.kind 
 def start(inputs: LocalBiplotInputs, context: Context) -> Step:
     study = read_study(inputs)
     if context.wants("correlations"):
-        subsets = 1 + (len(study.partition.names) if study.partition else inputs.n_clusters)
+        subsets = 1 + (
+            len(study.given_clusters.names) if study.given_clusters else inputs.n_clusters
+        )
+        # The table has five columns, and a row for each pair of features in each subset.
         cells = 5 * subsets * math.comb(len(study.samples.features), 2)
         check_limit("max_table_cells", cells, "Cells in the output 'correlations'")
     is_long = len(study.samples.rows) > LONG_MAP_ROWS
@@ -38,7 +41,7 @@ def start(inputs: LocalBiplotInputs, context: Context) -> Step:
     return Round([partial(_map, study)], then, "Mapping the samples", until=0.35, long=is_long)
 
 
-def _map(study: BiplotStudy, context: Context) -> tuple[Map, np.ndarray]:
+def _map(study: BiplotStudy, context: Context) -> tuple[Embedding, np.ndarray]:
     inputs = study.inputs
     embedding = embed(
         study.mapped()[1],
@@ -48,14 +51,16 @@ def _map(study: BiplotStudy, context: Context) -> tuple[Map, np.ndarray]:
         seed=inputs.seed,
         progress=context.progress,
     )
-    if study.partition:
-        return embedding, study.partition.codes + 1
+    if study.given_clusters:
+        return embedding, study.given_clusters.codes + 1
     return embedding, find_clusters(embedding, inputs.n_clusters, inputs.seed)
 
 
-def _mapped(study: BiplotStudy, parts: list[tuple[Map, np.ndarray]], context: Context) -> Step:
+def _mapped(
+    study: BiplotStudy, parts: list[tuple[Embedding, np.ndarray]], context: Context
+) -> Step:
     [(embedding, cluster)] = parts
-    analysis = analyse(*study.mapped(), embedding.points, cluster, study.settings)
+    analysis = local_biplot(*study.mapped(), embedding.points, cluster, study.settings)
     outcome = BiplotOutcome(study, embedding, analysis)
     target = study.samples.target
     if target is None or not context.wants("report", *NEED_REGRESSIONS):
@@ -81,13 +86,13 @@ def _finish(outcome: BiplotOutcome, pictures: dict[str, Picture], context: Conte
             outputs[name] = make(outcome)
     if context.wants("model"):
         outputs["model"] = _stored_model(outcome)
-    summary = findings.summary(outcome)
+    summary = job_summary.summary(outcome)
     return Result(
         summary=summary,
         table=tables.samples(outcome),
         report=wording.report(outcome, summary),
         outputs=outputs,
-        warnings=cautions.warnings(outcome),
+        warnings=job_warnings.warnings(outcome),
         resolved={
             "features": outcome.study.samples.features,
             "n_neighbors": outcome.embedding.n_neighbors,
@@ -98,12 +103,12 @@ def _finish(outcome: BiplotOutcome, pictures: dict[str, Picture], context: Conte
 
 
 def _stored_model(outcome: BiplotOutcome) -> StoredModel | None:
-    study, regressions = outcome.study, outcome.regressions
-    if regressions is None or not regressions.scores:
+    if not outcome.scores:
         return None
-    best = findings.best_model(study, regressions.scores[0])
+    study = outcome.study
+    best = job_summary.best_model(study, outcome.scores[0])
     model, settings, margin = best.pop("model"), best.pop("settings"), best.pop("margin")
-    fitted = regressions.refits[0, model].fitted
+    fitted = outcome.refits[0, model].fitted
     assert fitted is not None and study.inputs.target is not None
     meta = RegressionMeta(
         target=study.inputs.target,

@@ -5,36 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput
-from cropline.methods.biplot.clusters import number_by_size
-from cropline.methods.biplot.local_pca import BiplotSettings
+from cropline.methods.biplot.clusters import labels_as_clusters
 from cropline.methods.biplot.samples import BiplotSamples, rows_to_map, scale_samples
 from cropline.methods.biplot.scaling import minmax
+from cropline.methods.biplot.settings import BiplotSettings
 from cropline.methods.preparation.adjustments import Note
-from cropline.methods.preparation.ids import id_keys
+from cropline.methods.preparation.ids import copies_of_ids
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.validation_units import BLANK_NAME, validation_units
 from cropline.phrases import quoted
 from cropline.processes.common.answers import open_table
 from cropline.processes.common.units import unit_columns
-from cropline.processes.local_biplot.choosing import row_ids, whole_plot_columns
-from cropline.processes.local_biplot.declaration import MAX_CLUSTERS, LocalBiplotInputs
+from cropline.processes.local_biplot.column_choice import row_ids, whole_plot_columns
+from cropline.processes.local_biplot.inputs import BiplotInputs
 
 
 @dataclass(frozen=True)
 class BiplotStudy:
-    inputs: LocalBiplotInputs
+    inputs: BiplotInputs
     samples: BiplotSamples
-    carried: pl.DataFrame  # the samples' own columns, for the output
+    copied: pl.DataFrame  # the samples' own columns, for the output
     group: Labels | None
     time: Labels | None
     units: Labels | None  # what grouped folds keep together
-    partition: Labels | None  # the user's clusters, in the order of their numbers
+    given_clusters: Labels | None  # the user's clusters, in the order of their numbers
     notes: list[Note]
 
     @property
     def held_out(self) -> list[Labels]:
-        """What the headline error is for new ones of: the units, the times, both or neither."""
+        """What grouped folds hold out: the units, the times, both or neither."""
         time = self.time if self.time and len(self.time.names) > 1 else None
         if time and self.units and np.array_equal(time.codes, self.units.codes):
             return [time]
@@ -57,30 +56,32 @@ class BiplotStudy:
     def title(self, subset: int) -> str:
         if subset == 0:
             return "All rows"
-        label = self.partition.names[subset - 1] if self.partition else str(subset)
-        return f"Cluster {subset}" + ("" if label == str(subset) else f" ({label})")
+        label = self.given_clusters.names[subset - 1] if self.given_clusters else str(subset)
+        return f"Cluster {subset}" if label == str(subset) else f"Cluster {subset} ({label})"
 
 
-def read_study(inputs: LocalBiplotInputs) -> BiplotStudy:
+def read_study(inputs: BiplotInputs) -> BiplotStudy:
     schema, (features, no_traits) = inputs.dataset.schema, inputs.chosen_features()
-    carried = [*(inputs.keep or ()), *inputs.roles]
+    copied = [*(inputs.keep or ()), *inputs.roles]
     if inputs.keep is None:
-        carried += row_ids(schema)
-    carried = list(dict.fromkeys(carried))
-    if copies := _copies_of_ids(inputs, features):
-        features = [name for name in features if name not in copies]
+        copied += row_ids(schema)
+    copied = list(dict.fromkeys(copied))
+    if repeated_ids := _copies_of_ids(inputs, features):
+        features = [name for name in features if name not in repeated_ids]
     target, roles = inputs.target, [inputs.target, inputs.time]
     columns = unit_columns(schema, inputs.fold_group, features, roles)
-    witnesses = whole_plot_columns(schema, features)
-    needed = [*features, *carried, *witnesses, *(columns.names if target else ())]
+    proof_columns = whole_plot_columns(schema, features)
+    needed = [*features, *copied, *proof_columns, *(columns.names if target else ())]
     table = open_table(inputs, "dataset", needed)
-    if passed_over := [*copies, *no_traits]:
+    if passed_over := [*repeated_ids, *no_traits]:
         table.notes.append(
             f"Left out as ids, counts or coordinates: {quoted(passed_over)}. To use one as a "
             "feature, name it in 'features'."
         )
-    dispensable = [name for name in features if not inputs.is_named(name)]
-    found = rows_to_map(table, features, target, inputs.max_row_loss, dispensable, witnesses)
+    optional_features = [name for name in features if not inputs.is_named(name)]
+    found = rows_to_map(
+        table, features, target, inputs.max_row_loss, optional_features, proof_columns
+    )
     samples, warnings = scale_samples(found)
     group, time = (
         table.labels(name).take(found.rows).blanks_as(BLANK_NAME) if name else None
@@ -89,19 +90,26 @@ def read_study(inputs: LocalBiplotInputs) -> BiplotStudy:
     units = validation_units(table, found, target, columns) if target else None
     if units and not inputs.fold_group and len(units.names) == len(found.rows):
         units = None  # shuffled folds do the same
-    partition = None
+    given_clusters = None
     if inputs.labels:
         labels = table.labels(inputs.labels).take(found.rows)
         table.require_filled(inputs.labels, labels.blank, found.rows)
-        partition = _as_clusters(labels)
-    own = pl.DataFrame([table.frame[name] for name in carried])
-    own = own[found.rows] if carried else own
+        given_clusters = labels_as_clusters(labels)
+    own = pl.DataFrame([table.frame[name] for name in copied])
+    own = own[found.rows] if copied else own
     return BiplotStudy(
-        inputs, samples, own, group, time, units, partition, [*table.notes, *warnings]
+        inputs=inputs,
+        samples=samples,
+        copied=own,
+        group=group,
+        time=time,
+        units=units,
+        given_clusters=given_clusters,
+        notes=[*table.notes, *warnings],
     )
 
 
-def _copies_of_ids(inputs: LocalBiplotInputs, features: list[str]) -> list[str]:
+def _copies_of_ids(inputs: BiplotInputs, features: list[str]) -> list[str]:
     """Features that repeat an id under another heading, as the key of a joined table does."""
     schema = inputs.dataset.schema
     whole = {column.name for column in schema.columns if column.type != "number"}
@@ -109,24 +117,4 @@ def _copies_of_ids(inputs: LocalBiplotInputs, features: list[str]) -> list[str]:
     if not suspects or not (ids := row_ids(schema)):
         return []
     frame = inputs.dataset.load(list(dict.fromkeys([*suspects, *ids])))
-    keys = [id_keys(frame.get_column(name)) for name in ids]
-    copies = []
-    for name in suspects:
-        own = id_keys(frame.get_column(name))
-        if own.n_unique() > 2 and any((own == key).drop_nulls().mean() == 1 for key in keys):
-            copies.append(name)
-    return copies
-
-
-def _as_clusters(labels: Labels) -> Labels:
-    count = len(labels.names)
-    if count > MAX_CLUSTERS:
-        raise BadInput(
-            f"'labels': column '{labels.column}' has {count:,} different values, and there can "
-            f"be at most {MAX_CLUSTERS} clusters. Choose a coarser column."
-        )
-    if labels.names == [str(number + 1) for number in range(count)]:
-        return labels  # clusters that are already numbered from 1 keep their numbers
-    codes = number_by_size(labels.codes) - 1
-    first_rows = np.unique(codes, return_index=True)[1]
-    return Labels(labels.column, [labels.names[code] for code in labels.codes[first_rows]], codes)
+    return copies_of_ids([frame[name] for name in suspects], [frame[name] for name in ids])

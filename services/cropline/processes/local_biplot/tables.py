@@ -12,6 +12,8 @@ from cropline.methods.biplot.validation import N_FOLDS
 from cropline.processes.columns import renamed_apart
 from cropline.processes.local_biplot.outcome import BiplotOutcome
 
+FIT_COLUMNS = ("fit", "explained_1", "explained_2", "m11", "m12", "m21", "m22")
+
 
 def subset_name(subset: int) -> str:
     return str(subset or "all")
@@ -30,29 +32,30 @@ def samples(outcome: BiplotOutcome) -> pl.DataFrame:
             "pc2": scores[:, 1],
         }
     )
-    table = ours.hstack(renamed_apart(outcome.study.carried, ours.columns))
+    table = ours.hstack(renamed_apart(outcome.study.copied, ours.columns))
     return table[np.argsort(outcome.study.samples.rows)]
 
 
 def clusters(outcome: BiplotOutcome) -> pl.DataFrame:
     analysis, study = outcome.analysis, outcome.study
-    listed = []
+    table_rows = []
     for number, rows in enumerate(analysis.subsets[1:], 1):
         local = analysis.biplots[number]
         row: dict[str, Any] = {"cluster": number}
-        if study.partition:
-            row["label"] = study.partition.names[number - 1]
+        if study.given_clusters:
+            row["label"] = study.given_clusters.names[number - 1]
         row["n"] = len(rows)
         if study.samples.target is not None:
             row["target_mean"] = study.samples.target[rows].mean()
         row["most_relevant"] = "; ".join(analysis.most_relevant(number, 3))
-        numbers = np.full(7, np.nan)
+        row["x"], row["y"] = analysis.points[rows].mean(axis=0)
+        row |= dict.fromkeys(FIT_COLUMNS, np.nan)
         if local and local.matrix is not None:
-            numbers = np.r_[local.fit, local.explained, local.matrix.ravel()]
-        names = ("x", "y", "fit", "explained_1", "explained_2", "m11", "m12", "m21", "m22")
-        row.update(zip(names, [*analysis.points[rows].mean(axis=0), *numbers], strict=True))
-        listed.append(row)
-    return pl.DataFrame(listed)
+            row["fit"] = local.fit
+            row["explained_1"], row["explained_2"] = local.explained
+            row["m11"], row["m12"], row["m21"], row["m22"] = local.matrix.ravel()
+        table_rows.append(row)
+    return pl.DataFrame(table_rows)
 
 
 def arrows(outcome: BiplotOutcome) -> pl.DataFrame | None:
@@ -107,25 +110,25 @@ def correlations(outcome: BiplotOutcome) -> pl.DataFrame | None:
 
 
 def feature_target(outcome: BiplotOutcome) -> pl.DataFrame | None:
-    if not (links := outcome.links):
+    if not (by_group := outcome.group_correlations):
         return None
     sets = pl.DataFrame(
         {
-            "subset": [subset_name(subset) for subset, _ in links],
-            "group": [outcome.group_name(code) for _, code in links],
-            "n": [link.n for link in links.values()],
+            "subset": [subset_name(subset) for subset, _ in by_group],
+            "group": [outcome.group_name(code) for _, code in by_group],
+            "n": [found.n for found in by_group.values()],
         }
     )
     features = pl.DataFrame({"feature": outcome.study.samples.features})
     return sets.join(features, how="cross", maintain_order="left_right").with_columns(
-        pearson=np.concatenate([link.pearson for link in links.values()]),
-        biplot=np.concatenate([link.biplot for link in links.values()]),
+        pearson=np.concatenate([found.pearson for found in by_group.values()]),
+        biplot=np.concatenate([found.biplot for found in by_group.values()]),
     )
 
 
 def regression(outcome: BiplotOutcome) -> pl.DataFrame | None:
-    listed = []
-    for subset, scores in outcome.regressions.scores.items() if outcome.regressions else ():
+    table_rows = []
+    for subset, scores in outcome.scores.items():
         for model in ALGORITHMS:
             row = {"subset": subset_name(subset), "model": model, "n": scores.n}
             row |= _best(scores.shuffled, scores.shuffled.best(model))
@@ -133,29 +136,28 @@ def regression(outcome: BiplotOutcome) -> pl.DataFrame | None:
                 best = _best(scores.grouped, scores.grouped.best(model))
                 row |= {f"grouped_{name}": value for name, value in best.items()}
             skill = scores.skills[model]
-            listed.append(row | {"rmse": skill.rmse, **skill.summary()})
-    return pl.DataFrame(listed, infer_schema_length=None) if listed else None
+            table_rows.append(row | {"rmse": skill.rmse, **skill.summary()})
+    return pl.DataFrame(table_rows, infer_schema_length=None) if table_rows else None
 
 
 def regression_grid(outcome: BiplotOutcome) -> pl.DataFrame | None:
-    listed = []
-    for subset, scores in outcome.regressions.scores.items() if outcome.regressions else ():
+    table_rows = []
+    for subset, scores in outcome.scores.items():
         for scheme, validation in (("shuffled", scores.shuffled), ("grouped", scores.grouped)):
             if validation is None:
                 continue
             by_fold = np.full((len(GRID), N_FOLDS), np.nan)
             by_fold[:, : len(validation.folds)] = validation.r2
-            listed += [
+            table_rows += [
                 {"subset": subset_name(subset), "folds": scheme, **setting._asdict()}
                 | {"r2_mean": validation.mean(setting), "r2_std": validation.std(setting)}
                 | {f"r2_fold_{number}": r2 for number, r2 in enumerate(values, 1)}
                 for setting, values in zip(GRID, by_fold, strict=True)
             ]
-    return pl.DataFrame(listed) if listed else None
+    return pl.DataFrame(table_rows) if table_rows else None
 
 
 def importances(outcome: BiplotOutcome) -> pl.DataFrame | None:
-    refits = outcome.regressions.refits if outcome.regressions else {}
     return _stacked(
         [
             _block(
@@ -164,7 +166,7 @@ def importances(outcome: BiplotOutcome) -> pl.DataFrame | None:
                 importance=fit.importance,
                 scaled=for_display(fit.importance),
             )
-            for (subset, model), fit in refits.items()
+            for (subset, model), fit in outcome.refits.items()
         ]
     )
 

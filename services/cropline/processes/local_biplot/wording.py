@@ -25,11 +25,14 @@ SHOWN = (
 )
 
 
-def report(outcome: BiplotOutcome, found: dict[str, Any]) -> Report:
+def report(outcome: BiplotOutcome, summary: dict[str, Any]) -> Report:
     sentences = [_on_clusters(outcome), _on_features(outcome)]
-    if best := found.get("best_model"):
-        sentences.insert(len(sentences) if best["beats_mean"] else 0, _on_prediction(found))
-    return Report([s for s in sentences if s], SHOWN, _method(outcome, found))
+    if best := summary.get("best_model"):
+        if best["beats_mean"]:
+            sentences.append(_on_prediction(summary))
+        else:
+            sentences.insert(0, _on_prediction(summary))
+    return Report([s for s in sentences if s], SHOWN, _method(outcome, summary))
 
 
 def _on_clusters(outcome: BiplotOutcome) -> str:
@@ -65,7 +68,7 @@ def _typical(study: BiplotStudy, rows: np.ndarray) -> str:
 
 
 def _on_features(outcome: BiplotOutcome) -> str:
-    if closest := outcome.closest(3):
+    if closest := outcome.closest_to_target(3):
         listed = with_and([f"{name} (r = {r:.2f})" for name, r in closest])
         return f"The features that follow {outcome.study.inputs.target} most closely are {listed}."
     leading = outcome.analysis.most_relevant(0, 3)
@@ -74,8 +77,8 @@ def _on_features(outcome: BiplotOutcome) -> str:
     return f"The samples differ most in {with_and(leading)}."
 
 
-def _on_prediction(found: dict[str, Any]) -> str:
-    best, target = found["best_model"], found["target"]
+def _on_prediction(summary: dict[str, Any]) -> str:
+    best, target = summary["best_model"], summary["target"]
     is_named = best["held_out"] and not kept_together(best["held_out"])
     unseen = f"an unseen {best['held_out']}" if is_named else "held-out rows"
     if best["also_held_out"]:
@@ -92,16 +95,16 @@ def _on_prediction(found: dict[str, Any]) -> str:
     )
 
 
-def _on_other_scores(outcome: BiplotOutcome, found: dict[str, Any]) -> list[str]:
-    best, sentences = found["best_model"], []
-    shuffled = np.fmax(*found["shuffled_r2"].values())
+def _on_other_scores(outcome: BiplotOutcome, summary: dict[str, Any]) -> list[str]:
+    best, sentences = summary["best_model"], []
+    shuffled = np.fmax(*summary["shuffled_r2"].values())
     if best["held_out"] and shuffled > best["r2_mean"] + 0.02:
         sentences.append(f"Shuffling the rows would flatter the model, at R² {shuffled:.2f}.")
-    one, several = (found["pooled_r2"].get(name) for name in ("one_model", "cluster_models"))
-    # Clusters that the target shaped would give it away, and one of a single date is not tested
-    # on an unseen date, as all rows are.
+    one, several = (summary["pooled_r2"].get(name) for name in ("one_model", "cluster_models"))
+    # The comparison is unfair if the target shaped the clusters. It is unfair with `time` too,
+    # since a cluster of a single date cannot be tested on an unseen date.
     inputs = outcome.study.inputs
-    fair = found["n_clusters"] > 1 and not inputs.include_target and not inputs.time
+    fair = summary["n_clusters"] > 1 and not inputs.include_target and not inputs.time
     if fair and several and several["n"] == one["n"]:
         whole, split = (max(scores[m] for m in ALGORITHMS) for scores in (one, several))
         verdict = "does better" if split > whole + 0.02 else "gains little or nothing"
@@ -112,28 +115,30 @@ def _on_other_scores(outcome: BiplotOutcome, found: dict[str, Any]) -> list[str]
     return sentences
 
 
-def _method(outcome: BiplotOutcome, found: dict[str, Any]) -> list[str]:
+def _method(outcome: BiplotOutcome, summary: dict[str, Any]) -> list[str]:
     study = outcome.study
-    source = f"column '{study.partition.column}'" if study.partition else "k-means on the map"
+    source = (
+        f"column '{study.given_clusters.column}'" if study.given_clusters else "k-means on the map"
+    )
     paragraphs = [
-        f"{found['n_features']} features were scaled from -1 to 1 and mapped by UMAP with "
+        f"{summary['n_features']} features were scaled from -1 to 1 and mapped by UMAP with "
         f"{outcome.embedding.n_neighbors} neighbours. Clusters come from {source}; they need "
         "not be separate populations, and another seed may draw their borders elsewhere. Each "
         "cluster's first two principal components give its arrows, which were turned to fit the "
         "map."
     ]
-    if found["n_clusters"] > MOST_PANELS:
+    if summary["n_clusters"] > MOST_PANELS:
         paragraphs.append(
             f"Only the first {MOST_PANELS} clusters have panels; the tables have all."
         )
-    if "best_model" in found:
+    if "best_model" in summary:
         paragraphs.append(
             "Regressions were cross-validated in up to 5 folds: least squares with and without "
             "an intercept, and random forests of 5 to 200 trees and depths of 5 to 200, each "
             f"tree on at most {MAX_TREE_ROWS:,} rows. The best setting is chosen and scored on "
             "the same folds, which is slightly optimistic."
         )
-        paragraphs += _on_other_scores(outcome, found)
+        paragraphs += _on_other_scores(outcome, summary)
     return paragraphs
 
 

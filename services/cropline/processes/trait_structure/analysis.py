@@ -14,9 +14,9 @@ from cropline.methods.structure.effects import rank_indicators
 from cropline.methods.structure.factors import MAX_ROUNDS, Factors, factor_analysis
 from cropline.methods.structure.linkage import Dendrogram, agglomerate, trait_distances
 from cropline.methods.structure.names import LINKAGES, Linkage
+from cropline.methods.structure.replicates import ReplicateMeans, TreatedRows, replicate_means
 from cropline.phrases import quoted
 from cropline.processes.trait_structure.declaration import TraitStructureInputs
-from cropline.processes.trait_structure.treatments import TreatedRows, Treatments, read_trial
 from cropline.progress import Progress, within
 
 
@@ -28,7 +28,7 @@ class StructureAnalysis:
     constant: list[str]
     r: np.ndarray
     p_values: np.ndarray
-    trees: dict[Linkage, Dendrogram]  # the chosen linkage first
+    dendrograms: dict[Linkage, Dendrogram]  # the chosen linkage first
     clusters: dict[Linkage, np.ndarray]
     adequacy: Adequacy | None
     factors: Factors | None
@@ -49,50 +49,52 @@ class StructureAnalysis:
 
 
 def analyse(inputs: TraitStructureInputs, progress: Progress) -> StructureAnalysis:
-    design = inputs.prepare()
-    names, values, warnings = design.samples.features, design.samples.values, design.notes
-    trial, indicators = _rank(inputs, design, warnings)
+    rows = inputs.prepare()
+    names, values, warnings = rows.samples.features, rows.samples.values, rows.notes
+    replicates, indicators = _rank(inputs, rows, warnings)
     r, p_values = correlate(values, inputs.correlation, within(progress, 0, 0.3))
-    linear = r if inputs.correlation == "pearson" else pearson(values)
-    distances = trait_distances(linear, len(values), absolute=inputs.absolute)
-    trees = {
+    pearson_r = r if inputs.correlation == "pearson" else pearson(values)
+    distances = trait_distances(pearson_r, len(values), absolute=inputs.absolute)
+    dendrograms = {
         name: agglomerate(distances, name) for name in dict.fromkeys([inputs.linkage, *LINKAGES])
     }
     fit, factors = _factor(inputs, names, values, warnings, within(progress, 0.4, 0.6))
     return StructureAnalysis(
-        names,
-        len(values),
-        len(design.samples.without_feature),
-        design.samples.constant,
-        r,
-        p_values,
-        trees,
-        {name: tree.clusters(inputs.n_clusters) for name, tree in trees.items()},
-        fit,
-        factors,
-        trial.control if trial else None,
-        trial.unit if trial else None,
-        indicators,
-        warnings,
+        names=names,
+        rows=len(values),
+        dropped_rows=len(rows.samples.without_feature),
+        constant=rows.samples.constant,
+        r=r,
+        p_values=p_values,
+        dendrograms=dendrograms,
+        clusters={name: tree.clusters(inputs.n_clusters) for name, tree in dendrograms.items()},
+        adequacy=fit,
+        factors=factors,
+        control=replicates.control if replicates else None,
+        unit=replicates.unit if replicates else None,
+        indicators=indicators,
+        warnings=warnings,
     )
 
 
 def _rank(
-    inputs: TraitStructureInputs, design: TreatedRows, warnings: list[Note]
-) -> tuple[Treatments | None, pl.DataFrame | None]:
-    if design.treatments is None:
+    inputs: TraitStructureInputs, rows: TreatedRows, warnings: list[Note]
+) -> tuple[ReplicateMeans | None, pl.DataFrame | None]:
+    if rows.treatments is None:
         return None, None
     try:
-        trial = read_trial(design.samples.values, design.treatments, design.units, inputs.control)
+        replicates = replicate_means(
+            rows.samples.values, rows.treatments, rows.units, inputs.control
+        )
     except BadInput as error:
-        if inputs.insists_on_ranking:
+        if inputs.asks_for_ranking:
             raise
-        warnings.append(f"The traits were not ranked by '{design.treatments.column}'. {error}")
+        warnings.append(f"The traits were not ranked by '{rows.treatments.column}'. {error}")
         return None, None
-    warnings += trial.warnings
-    treated = {name: plants for name, plants in trial.plants.items() if name != trial.control}
-    return trial, rank_indicators(
-        design.samples.features, trial.plants[trial.control], treated, inputs.correction
+    warnings += replicates.warnings
+    control = replicates.by_treatment[replicates.control]
+    return replicates, rank_indicators(
+        rows.samples.features, control, replicates.treated, inputs.correction
     )
 
 

@@ -14,6 +14,7 @@ from cropline.methods.structure.names import (
     Linkage,
     Rotation,
 )
+from cropline.methods.structure.replicates import TreatedRows, choose_control
 from cropline.methods.texture.names import TRAITS
 from cropline.processes.columns import Column, find_columns
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
@@ -23,7 +24,6 @@ from cropline.processes.common.headings import PLACES, PLANTS, PLOTS, TREATMENTS
 from cropline.processes.common.units import Unit, unit_columns
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
 from cropline.processes.trait_structure.terms import TERMS
-from cropline.processes.trait_structure.treatments import TreatedRows, control_level
 
 MIN_ROWS = 3
 
@@ -138,8 +138,8 @@ class TraitStructureInputs(FeatureInputs):
             raise BadInput("'plant' names the replicates, so leave out replicates=rows.")
         if treatment in (self.plant or ()) and len(self.plant or ()) == 1:
             raise BadInput("'treatment' and 'plant' name one column. Choose two.")
-        if treatment and self.insists_on_ranking:
-            control_level(open_table(self, "dataset", [treatment]).labels(treatment), self.control)
+        if treatment and self.asks_for_ranking:
+            choose_control(open_table(self, "dataset", [treatment]).labels(treatment), self.control)
         return self
 
     def prepare(self) -> TreatedRows:
@@ -160,7 +160,7 @@ class TraitStructureInputs(FeatureInputs):
         return TreatedRows(found, treatments, units, table.notes)
 
     @property
-    def insists_on_ranking(self) -> bool:
+    def asks_for_ranking(self) -> bool:
         return self.treatment is not None or self.control is not None
 
 
@@ -218,6 +218,6 @@ TRAIT_STRUCTURE = Process(
     steps="cropline.processes.trait_structure.steps",
     terms=TERMS,
     citation=CANOPY_PAPER,
-    libraries=("scipy",),
+    libraries=("scipy", "statsmodels"),
     example={"dataset": "DATASET_ID", "features": ["autoc..idmnc"], "treatment": "treatment"},
 )

@@ -9,18 +9,19 @@ from cropline.processes.trait_structure.results import SIGNIFICANT
 from cropline.reports.structure import factors, indicators, traits
 
 
-def drawings(inputs: TraitStructureInputs, found: StructureAnalysis) -> dict[str, Drawing]:
-    names, linkage = found.names, inputs.linkage
-    tree, order = found.trees[linkage], found.trees[linkage].order()
+def drawings(inputs: TraitStructureInputs, analysis: StructureAnalysis) -> dict[str, Drawing]:
+    names, linkage = analysis.names, inputs.linkage
+    tree, order = analysis.dendrograms[linkage], analysis.dendrograms[linkage].order()
     possible: dict[str, Drawing] = {
-        "heatmap": partial(traits.heatmap, names, found.r, order, inputs.correlation),
-        "dendrogram": partial(traits.dendrogram, names, tree, found.clusters[linkage], linkage),
-        "groups": partial(traits.groups, names, found.clusters, order),
+        "heatmap": partial(traits.heatmap, names, analysis.r, order, inputs.correlation),
+        "dendrogram": partial(traits.dendrogram, names, tree, analysis.clusters[linkage], linkage),
+        "groups": partial(traits.groups, names, analysis.clusters, order),
     }
-    if found.factors:
-        possible["scree"] = partial(factors.scree, found.factors)
-        possible["loadings"] = partial(factors.loadings, found.kept, found.factors)
-    if found.indicators is not None and found.control:
-        ranking = found.indicators, found.control, SIGNIFICANT
-        possible["indicator_plot"] = partial(indicators.indicator_plot, *ranking)
+    if analysis.factors:
+        possible["scree"] = partial(factors.scree, analysis.factors)
+        possible["loadings"] = partial(factors.loadings, analysis.kept, analysis.factors)
+    if analysis.indicators is not None and analysis.control:
+        possible["indicator_plot"] = partial(
+            indicators.indicator_plot, analysis.indicators, analysis.control, SIGNIFICANT
+        )
     return possible

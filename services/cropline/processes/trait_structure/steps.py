@@ -22,9 +22,9 @@ def _analyse(inputs: TraitStructureInputs, context: Context) -> StructureAnalysi
 def _draw_all(
     inputs: TraitStructureInputs, parts: list[StructureAnalysis], context: Context
 ) -> Step:
-    (found,) = parts
+    (analysis,) = parts
     if not context.wants("report", *FIGURES):
-        return result(inputs, found, {}, context)
+        return result(inputs, analysis, {}, context)
     from cropline.processes.trait_structure.figures import drawings  # matplotlib
 
-    return draw_figures(drawings(inputs, found), partial(result, inputs, found), context)
+    return draw_figures(drawings(inputs, analysis), partial(result, inputs, analysis), context)

@@ -58,27 +58,27 @@ class JoinedTables:
         return values
 
     def labels(self, column: str) -> Labels:
-        """The dataset's, if it has the column."""
+        """From the dataset if it has the column, and otherwise from the field book."""
         if self.is_own(column):
             return self.dataset.labels(column)
         return self.book_labels(column)
 
     def cells(self, column: str) -> pl.Series:
-        """As they were read."""
+        """The column as it was read, with no rule applied."""
         if self.book is None or self.is_own(column):
             return unnamed(self.dataset.frame[column])
         rows = pl.Series(self.partners).replace(-1, None)
         return unnamed(self.book.frame[self._in_book[column]]).gather(rows)
 
     def labels_as_typed(self, column: str) -> Labels:
-        """With no question about their spelling."""
+        """The labels, with no question asked about their spelling."""
         return Labels.of(self.cells(column))
 
     def is_own(self, column: str) -> bool:
         return column in self._own or column not in self._in_book
 
     def design_labels(self, column: str) -> Labels:
-        """The field book's, if it has the column. A drawn grid may count from another corner."""
+        """From the field book if it has the column, since a grid may count from another corner."""
         if column not in self._in_book or (theirs := self.book_labels(column)).blank.all():
             return self.labels(column)
         if column in self._own and len(self._disagreeing(column)):
@@ -89,14 +89,11 @@ class JoinedTables:
         return theirs
 
     def genotypes(self, column: str) -> Labels:
-        if (
-            column in self._own
-            and column in self._in_book
-            and len(rows := self._disagreeing(column))
-        ):
-            ours, theirs = (
-                f(column).texts()[int(rows[0])] for f in (self.labels, self.book_labels)
-            )
+        """The labels of a genotype column, on which the two tables must agree."""
+        is_in_both = column in self._own and column in self._in_book
+        if is_in_both and len(rows := self._disagreeing(column)):
+            ours = self.labels(column).texts()[int(rows[0])]
+            theirs = self.book_labels(column).texts()[int(rows[0])]
             raise BadInput(
                 f"The tables differ in '{column}' in {counted(len(rows), 'row')}: row "
                 f"{rows[0] + 1} of the table has {shown(ours)}, and the field book "
@@ -117,7 +114,7 @@ class JoinedTables:
         return (ours != theirs).arg_true().to_numpy()
 
     def _most_detailed(self, columns: list[str]) -> list[str]:
-        """Beside a `plot_id`, `plot` may be no more than a place in the range."""
+        """The one with the most values. Beside `plot_id`, `plot` may only count along a range."""
         return sorted(columns, key=lambda name: -self.dataset.frame[name].n_unique())[:1]
 
     def _join(
@@ -182,11 +179,9 @@ class JoinedTables:
             f"It has {quoted(self.book.frame.columns)}."
         )
         choices = [Choice(f"It is '{name}'", {"field_book_plot": name}) for name in likely]
-        raise (
-            AmbiguousInput(message, Question("field_book_plot", choices))
-            if likely
-            else BadInput(message)
-        )
+        if likely:
+            raise AmbiguousInput(message, Question("field_book_plot", choices))
+        raise BadInput(message)
 
 
 def check_book(

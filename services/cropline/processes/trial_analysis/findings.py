@@ -5,8 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cropline.methods.trials.analyses import Across, Predictors, Tolerance, TraitAnalysis
-from cropline.methods.trials.ranking import best_first, count_level_with
+from cropline.methods.trials.analyses import (
+    AcrossEnvironments,
+    PredictorScores,
+    StressComparison,
+    TraitAnalysis,
+)
+from cropline.methods.trials.ranking import best_first, count_indistinguishable
 from cropline.methods.trials.tolerance import MILD
 from cropline.phrases import counted, listed, quoted, with_and
 from cropline.processes.trial_analysis.outcome import TrialOutcome
@@ -42,37 +47,38 @@ def findings(outcome: TrialOutcome) -> list[str]:
     return opening
 
 
-def main_across(outcome: TrialOutcome) -> Across | None:
-    return max(outcome.across, key=lambda a: max(map(outcome.interest, a.analyses)), default=None)
+def main_across(outcome: TrialOutcome) -> AcrossEnvironments | None:
+    return max(outcome.across, key=lambda a: max(map(outcome.priority, a.analyses)), default=None)
 
 
-def main_tolerance(outcome: TrialOutcome) -> Tolerance | None:
-    def interest(found: Tolerance) -> tuple[float, ...]:
-        return (np.isfinite(found.columns["STI"][0]), *outcome.interest(found.stress))
+def main_tolerance(outcome: TrialOutcome) -> StressComparison | None:
+    def priority(found: StressComparison) -> tuple[float, ...]:
+        return (np.isfinite(found.columns["STI"][0]), *outcome.priority(found.stress))
 
-    return max(outcome.tolerance, key=interest, default=None)
+    return max(outcome.tolerance, key=priority, default=None)
 
 
-def main_predictors(outcome: TrialOutcome) -> Predictors | None:
+def main_predictors(outcome: TrialOutcome) -> PredictorScores | None:
     scored = [found for found in outcome.predictors if np.isfinite(found.columns["r"]).any()]
-    return max(scored, key=lambda found: outcome.interest(found.target), default=None)
+    return max(scored, key=lambda found: outcome.priority(found.target), default=None)
 
 
 def _leaders(
     outcome: TrialOutcome, codes: np.ndarray, means: np.ndarray, errors: np.ndarray, lower: bool
 ) -> str:
     order = best_first(means, lower)[:NAMED]
+    # Enough decimals for two figures of the leader's error.
     digits = int(np.clip(1 - np.floor(np.log10(max(errors[order[0]], 1e-12))), 0, 12))
     names = [
-        f"{outcome.trial.records.genotypes.names[codes[n]]} ({means[n]:,.{digits}f} ± "
+        f"{outcome.trial.columns.genotypes.names[codes[n]]} ({means[n]:,.{digits}f} ± "
         f"{errors[n]:,.{digits}f})"
         for n in order
     ]
-    level = count_level_with(int(order[0]), means, errors)
+    n_close = count_indistinguishable(int(order[0]), means, errors)
     sure = "The first is clearly ahead of all others."
-    if level:
+    if n_close:
         others = np.count_nonzero(np.isfinite(means)) - 1
-        sure = f"Of the other {others:,}, {level:,} cannot be told from the first."
+        sure = f"Of the other {others:,}, {n_close:,} cannot be told from the first."
     end = "lowest" if lower else "highest"
     return f"the {end} are {with_and(names)}, each with its standard error. {sure}"
 
@@ -89,11 +95,11 @@ def _best(outcome: TrialOutcome, analysis: TraitAnalysis) -> str:
     return f"In {what}, {leaders}{rough}"
 
 
-def _best_across(outcome: TrialOutcome, found: Across) -> str:
+def _best_across(outcome: TrialOutcome, found: AcrossEnvironments) -> str:
     first, means = found.analyses[0], found.means
     codes, under = np.arange(len(means.mean)), first.field.treatment
     return (
-        f"In '{first.series.trait}' over {len(found.analyses)} environments"
+        f"In '{first.trait_column.trait}' over {len(found.analyses)} environments"
         f"{f' ({under})' if under else ''}, "
         f"{_leaders(outcome, codes, means.mean, means.se, first.lower_is_better)}"
     )
@@ -105,7 +111,7 @@ def _heritable(outcome: TrialOutcome) -> str:
     if not main.is_sound:
         text += ", which misleads, since many plots share one value or have none"
     if (across := main_across(outcome)) and np.isfinite(across.means.heritability):
-        trait, heritability = across.analyses[0].series.trait, across.means.heritability
+        trait, heritability = across.analyses[0].trait_column.trait, across.means.heritability
         text += f"; that of '{trait}' over the environments is {heritability:.2f}"
     if not [analysis for analysis in sound if analysis is not main]:
         return f"{text}."
@@ -119,27 +125,28 @@ def _heritable(outcome: TrialOutcome) -> str:
 
 
 def _wrong_plots(outcome: TrialOutcome) -> str:
-    main, plots = outcome.featured[0], outcome.trial.records.plots
+    main, plots = outcome.featured[0], outcome.trial.columns.plots
 
     def flagged(analysis: TraitAnalysis) -> list[str]:
         where = analysis.field.name
         codes = plots.codes[analysis.field.rows[analysis.fit.outliers]]
-        return [plots.names[code] + (where and f" ({where})") for code in codes]
+        return [f"{plots.names[code]} ({where})" if where else plots.names[code] for code in codes]
 
     if "studentised" not in main.fit.plots:
         return f"In {outcome.describe(main)}, the plots could not be checked for outliers."
-    same = [a for a in outcome.analyses if a.series == main.series]
+    same = [a for a in outcome.analyses if a.trait_column == main.trait_column]
     own = [name for analysis in same for name in flagged(analysis)]
-    when = outcome.when(main.series)
-    text = f"In '{main.series.trait}'{when and f' on {when}'}, no plot looks wrong."
+    when = outcome.when(main.trait_column)
+    text = f"In '{main.trait_column.trait}'"
+    if when:
+        text += f" on {when}"
     if own:
-        fate = (
-            "were left out" if any("outliers_dropped" in a.fit.flags for a in same) else "were kept"
-        )
-        text = text.replace(
-            "no plot looks wrong", f"these plots look wrong and {fate}: {listed(own, 6)}"
-        )
-    others = [a for a in outcome.analyses if a.is_sound and a.series != main.series]
+        dropped = any("outliers_dropped" in analysis.fit.flags for analysis in same)
+        fate = "were left out" if dropped else "were kept"
+        text += f", these plots look wrong and {fate}: {listed(own, 6)}."
+    else:
+        text += ", no plot looks wrong."
+    others = [a for a in outcome.analyses if a.is_sound and a.trait_column != main.trait_column]
     counts = Counter(name for analysis in others for name in flagged(analysis))
     if counts:
         often = [
@@ -154,7 +161,7 @@ def _wrong_plots(outcome: TrialOutcome) -> str:
     return text
 
 
-def _predictor(outcome: TrialOutcome, found: Predictors) -> Iterator[str]:
+def _predictor(outcome: TrialOutcome, found: PredictorScores) -> Iterator[str]:
     best, target = int(np.nanargmin(found.columns["rank"])), outcome.describe(found.target)
     r, r2, p_value = (found.columns[name][best] for name in ("r", "r2_left_out", "p_adjusted"))
     trait = outcome.describe(found.analyses[best])
@@ -172,8 +179,8 @@ def _predictor(outcome: TrialOutcome, found: Predictors) -> Iterator[str]:
         )
 
 
-def _tolerant(outcome: TrialOutcome, found: Tolerance) -> str:
-    columns, names = found.columns, outcome.trial.records.genotypes.names
+def _tolerant(outcome: TrialOutcome, found: StressComparison) -> str:
+    columns, names = found.columns, outcome.trial.columns.genotypes.names
     what, intensity = outcome.describe(found.stress), columns["SI"][0]
     if np.isnan(intensity):
         change = -columns["TOL"].mean()
@@ -196,13 +203,16 @@ def _tolerant(outcome: TrialOutcome, found: Tolerance) -> str:
 def warnings(outcome: TrialOutcome) -> Iterator[str]:
     for flag, words in FLAG_WARNINGS.items():
         # Every trait has seven features, and it is usual for some of them to say nothing.
-        flagged = [a for a in outcome.analyses if flag in a.fit.flags and not a.series.feature]
+        flagged = [
+            a for a in outcome.analyses if flag in a.fit.flags and not a.trait_column.feature
+        ]
         if flagged:
             yield f"{words}: {listed(map(outcome.describe, flagged), NAMED, total=len(flagged))}."
-    if gappy := [analysis for analysis in outcome.analyses if analysis.is_cut]:
+    if censored := [analysis for analysis in outcome.analyses if analysis.is_censored]:
         yield (
-            f"Over a fifth of the plots lack {listed(map(outcome.describe, gappy), NAMED)}. Those "
-            "are the earliest or the latest plots, so such a feature understates the differences."
+            f"Over a fifth of the plots lack {listed(map(outcome.describe, censored), NAMED)}. "
+            "Those are the earliest or the latest plots, so such a feature understates the "
+            "differences."
         )
     if (found := main_tolerance(outcome)) and (intensity := found.columns["SI"][0]) < MILD:
         what = outcome.describe(found.stress)
@@ -217,10 +227,12 @@ def warnings(outcome: TrialOutcome) -> Iterator[str]:
                 f"The stress lowered {what} by only {intensity:.0%}, so the stress "
                 "susceptibility index (SSI) is mostly noise."
             )
-    if lacking := sorted({t.stress.series.trait for t in outcome.tolerance if _has_no_ratios(t)}):
+    if lacking := sorted(
+        {t.stress.trait_column.trait for t in outcome.tolerance if _has_no_ratios(t)}
+    ):
         yield f"Some means of {quoted(lacking)} are not above 0, so they have no ratio indices."
 
 
-def _has_no_ratios(found: Tolerance) -> bool:
-    is_odd = not (found.stress.lower_is_better or found.stress.series.feature)
-    return is_odd and bool(np.isnan(found.columns["SI"][0]))
+def _has_no_ratios(found: StressComparison) -> bool:
+    should_have = not (found.stress.lower_is_better or found.stress.trait_column.feature)
+    return should_have and bool(np.isnan(found.columns["SI"][0]))

@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from cropline.errors import AmbiguousInput, Choice, Question
-from cropline.methods.preparation.labels import Labels, commonest_names, is_function_of
+from cropline.methods.preparation.labels import Labels, is_function_of
 from cropline.methods.trials import hidden_design
 from cropline.methods.trials.fields import Field, TrialColumns
-from cropline.phrases import quoted
 from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.trial_headings import ENTRIES, PLANT_IDS, PLOT_IDS
 from cropline.processes.trial_analysis.field_book import JoinedTables
@@ -20,29 +16,10 @@ from cropline.processes.trial_analysis.roles import Roles
 MOST_CHOICES = 6
 
 
-def with_one_spelling(inputs: TrialInputs, tables: JoinedTables, genotypes: Labels) -> Labels:
-    """A mark between two numbers counts, since 1-12 and 11-2 are different lines."""
-    names = genotypes.name_series
-    keys = names.str.replace_all(r"[\s_-]+", "-").str.replace_all(r"(\p{L})-", "$1")
-    if keys.n_unique() == len(keys) or inputs.genotype_spelling == "keep":
-        return genotypes
-    if inputs.genotype_spelling is None:
-        spellings = pl.DataFrame({"name": names, "key": keys})
-        alike = spellings.filter(keys.is_duplicated()).sort("key")["name"].to_list()
-        answers = {"merge": "They are the same", "keep": "They are different"}
-        choices = [Choice(words, {"genotype_spelling": key}) for key, words in answers.items()]
-        raise AmbiguousInput(
-            f"Some genotypes differ only in a space or a hyphen: {quoted(alike)}. Set "
-            "genotype_spelling=merge if they are the same, or keep if they are different.",
-            Question("genotype_spelling", choices),
-        )
-    return tables.dataset.respelt(genotypes, commonest_names(genotypes, keys))
-
-
 def ask_about_entries(
     inputs: TrialInputs, roles: Roles, tables: JoinedTables, environments: Labels | None
 ) -> None:
-    """Entry 7 of one trial may or may not be entry 7 of the next."""
+    """Raise a question if entry numbers name the genotypes, since they may start again."""
     column = roles.genotype[0]
     if inputs.genotype or not environments or column not in headed_columns(roles.schema, *ENTRIES):
         return
@@ -70,47 +47,30 @@ def ask_about_design(
     inputs: TrialInputs,
     roles: Roles,
     tables: JoinedTables,
-    records: TrialColumns,
+    columns: TrialColumns,
     fields: list[Field],
 ) -> None:
-    rows = np.concatenate([field.rows for field in fields])
-    field_of = np.repeat(np.arange(len(fields)), [len(field.rows) for field in fields])
-    genotypes = _together(field_of, records.genotypes.codes[rows])
-    reps = field_of
-    if "rep" in records.design:
-        reps = _together(field_of, records.design["rep"].codes[rows])
+    """Raise a question if an unused column looks like a treatment, a site, a plot or a block."""
+    if "rep" in columns.design:
         _ask_about_reps(inputs, roles, fields)
-    cells = _together(genotypes, reps)
-    lacks_blocks = not inputs.names_design and "block" not in records.design
-    is_repeated = hidden_design.mostly_repeated(cells)
-    has_plots = len(records.positions) == 2 or _has_plot_ids(inputs, roles)
-    may_be_samples = is_repeated and not has_plots and inputs.repeats != "none"
+    design = hidden_design.KnownDesign(columns, fields)
+    lacks_blocks = not inputs.names_design and "block" not in columns.design
+    has_plots = len(columns.positions) == 2 or _has_plot_ids(inputs, roles)
+    may_be_samples = design.has_repeats and not has_plots and inputs.repeats != "none"
     for name, labels in _unused(roles, tables):
-        levels = labels.codes[rows]
-        if is_function_of(levels, genotypes):
+        if design.already_has(labels):
             continue
-        if any(_is_same(levels, part.codes[rows]) for part in records.design.values()):
-            continue
-        if is_repeated and hidden_design.crosses(cells, levels):
-            raise _about_factor(inputs, roles, records, name, may_be_samples)
-        is_plot = is_function_of(genotypes, _together(field_of, levels))
-        if may_be_samples and is_plot and hidden_design.makes_equal_groups(field_of, levels, 2):
+        if design.looks_like_factor(labels):
+            raise _about_factor(inputs, roles, columns, name, may_be_samples)
+        if may_be_samples and design.looks_like_plots(labels):
             choices = [Choice(f"'{name}' is the plot", {"plot": [name], "repeats": "mean"})]
             raise _about_samples(f"Several rows share each '{name}'", choices)
-        if lacks_blocks and not is_plot and hidden_design.makes_equal_groups(reps, levels, 3):
+        if lacks_blocks and design.looks_like_blocks(labels):
             raise _about_blocks(inputs, roles, name)
-    if may_be_samples and "rep" in records.design:
+    if may_be_samples and "rep" in columns.design:
         plot = [*roles.genotype, *(roles.design[r] for r in ("rep", "block") if r in roles.design)]
         choices = [Choice("They are samples of one plot", {"plot": plot, "repeats": "mean"})]
         raise _about_samples("Each genotype has several rows in a rep", choices)
-
-
-def _together(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.asarray(np.unique(first * (second.max() + 2) + second + 1, return_inverse=True)[1])
-
-
-def _is_same(first: np.ndarray, second: np.ndarray) -> bool:
-    return is_function_of(first, second) and is_function_of(second, first)
 
 
 def _has_plot_ids(inputs: TrialInputs, roles: Roles) -> bool:
@@ -133,13 +93,13 @@ def _ignoring(inputs: TrialInputs, name: str) -> Choice:
 
 
 def _about_factor(
-    inputs: TrialInputs, roles: Roles, records: TrialColumns, name: str, may_be_samples: bool
+    inputs: TrialInputs, roles: Roles, columns: TrialColumns, name: str, may_be_samples: bool
 ) -> AmbiguousInput:
-    sites = records.environments.column.split(" + ") if records.environments else []
+    sites = columns.environments.column.split(" + ") if columns.environments else []
     answers: dict[str, dict[str, Any]] = {"a site or a year": {"environment": [*sites, name]}}
-    if not records.treatments:
+    if not columns.treatments:
         answers["a treatment"] = {"treatment": name}
-    if "rep" not in records.design:
+    if "rep" not in columns.design:
         answers["the rep"] = {**roles.design, "rep": name}
     elif may_be_samples:
         plot = [*roles.genotype, roles.design["rep"]]

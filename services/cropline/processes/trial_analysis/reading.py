@@ -1,8 +1,6 @@
 """From the tables to the trial's fields."""
 
-import datetime
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,9 +11,22 @@ from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.controls import find_control
 from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys
-from cropline.methods.preparation.labels import Labels, count_within, is_function_of, match_labels
+from cropline.methods.preparation.labels import Labels, is_function_of
 from cropline.methods.preparation.table import as_floats
+from cropline.methods.trials.calendar import (
+    SowingDates,
+    TrialCalendar,
+    earliest_sowing_dates,
+    given_sowing_dates,
+)
 from cropline.methods.trials.fields import Field, TrialColumns, split_fields
+from cropline.methods.trials.genotypes import (
+    genotype_codes,
+    marked_checks,
+    with_one_spelling,
+    without_genotypes,
+)
+from cropline.methods.trials.hidden_design import separates_trials
 from cropline.methods.trials.layout import LEAST_POSITIONS
 from cropline.phrases import listed_rows, quoted
 from cropline.processes.common.trial_headings import is_trait_heading
@@ -24,34 +35,23 @@ from cropline.processes.trial_analysis.inputs import TrialInputs
 from cropline.processes.trial_analysis.questions import (
     ask_about_design,
     ask_about_entries,
-    with_one_spelling,
 )
 from cropline.processes.trial_analysis.reading_notes import reading_notes
 from cropline.processes.trial_analysis.roles import Roles, find_roles
-
-CHECK_MARKS = ["1", "true", "yes", "y", "x", "check", "control", "c"]
 
 
 @dataclass(frozen=True)
 class Trial:
     fields: list[Field]
-    records: TrialColumns
+    columns: TrialColumns
     roles: Roles
-    dates: pl.Series  # by their codes: dates, numbers of days, or names
+    calendar: TrialCalendar
     control: str | None
-    origins: dict[str | None, datetime.date]  # each environment's sowing date, if known
     notes: list[Note]
 
-    def days(self, field: Field) -> np.ndarray | None:
-        """Each date as a day of that field's curves. None if the dates are only names."""
-        if self.dates.dtype != pl.Date:
-            return as_floats(self.dates) if self.dates.dtype.is_numeric() else None
-        origin = self.origins.get(field.environment) or self.first_date(field.environment)
-        return (self.dates - origin).dt.total_days().to_numpy() * 1.0
-
-    def first_date(self, environment: str | None) -> Any:
-        alike = (field for field in self.fields if field.environment == environment)
-        return self.dates[min((s.date for f in alike for s in f.series if s.date >= 0), default=0)]
+    @property
+    def dates(self) -> pl.Series:
+        return self.calendar.dates
 
 
 def read_trial(inputs: TrialInputs) -> Trial:
@@ -69,12 +69,12 @@ def read_trial(inputs: TrialInputs) -> Trial:
     roles = _with_final_traits(inputs, roles, tables, is_dated=bool(dates))
     check_book(inputs, roles, tables, environments, treatments)
     checks = _checks(inputs, roles, tables, genotypes)
-    records = TrialColumns(
+    columns = TrialColumns(
         plots, genotypes, dates, environments, treatments, design, positions, checks
     )
     values = tables.numbers(roles.traits)
-    fields = split_fields(records, roles.traits, values, inputs.repeats == "mean")
-    ask_about_design(inputs, roles, tables, records, fields)
+    fields = split_fields(columns, roles.traits, values, inputs.repeats == "mean")
+    ask_about_design(inputs, roles, tables, columns, fields)
     fewest = min(field.layout.fewest_positions() for field in fields)
     if inputs.model == "spatial" and fewest < LEAST_POSITIONS:
         raise BadInput(
@@ -84,17 +84,18 @@ def read_trial(inputs: TrialInputs) -> Trial:
     control = None
     if treatments and len((sown := treatments.take(~genotypes.blank)).names) > 1:
         control = find_control(sown, inputs.control)
-    notes = [*tables.notes, *reading_notes(inputs, roles, tables, records)]
-    trial = Trial(fields, records, roles, date_values, control, {}, notes)
-    return replace(trial, origins=_sowing_dates(inputs, trial, tables))
+    notes = [*tables.notes, *reading_notes(inputs, roles, tables, columns)]
+    calendar = TrialCalendar.of(date_values, fields)
+    if date_values.dtype == pl.Date and len(date_values):
+        calendar = calendar.sown_on(_sowing_dates(inputs, roles, tables, fields))
+    return Trial(fields, columns, roles, calendar, control, notes)
 
 
 def _genotypes(inputs: TrialInputs, roles: Roles, tables: JoinedTables) -> Labels:
     genotypes = Labels.combined([tables.genotypes(column) for column in roles.genotype])
-    genotypes = with_one_spelling(inputs, tables, genotypes)
+    genotypes = with_one_spelling(tables.dataset, genotypes, inputs.genotype_spelling)
     if inputs.exclude_genotypes:
-        unwanted = _codes_of("exclude_genotypes", inputs.exclude_genotypes, genotypes)
-        genotypes = genotypes.renamed(genotypes.name_series.scatter(unwanted, None), sort=False)
+        genotypes = without_genotypes(genotypes, inputs.exclude_genotypes)
     if genotypes.blank.all():
         raise BadInput(f"No plot has a genotype in {quoted(roles.genotype)}.")
     return genotypes
@@ -115,46 +116,25 @@ def _with_final_traits(
 
 
 def _sowing_dates(
-    inputs: TrialInputs, trial: Trial, tables: JoinedTables
-) -> dict[str | None, datetime.date]:
-    given, column = inputs.sowing_date, trial.roles.sowing_column
-    if trial.dates.dtype != pl.Date or not len(trial.dates):
-        return {}
-    found: dict[str | None, datetime.date] = {}
-    if isinstance(given, dict):
-        names = pl.Series([field.environment or "" for field in trial.fields])
-        for name, key in zip(names, match_labels(names, list(given)), strict=True):
-            if key is None:
-                raise BadInput(f"'sowing_date' has no date for the environment '{name}'.")
-            found[name] = given[key]
-    elif given:
-        found = dict.fromkeys((field.environment for field in trial.fields), given)
-    elif column:
-        sown = as_dates(tables.cells(column))
-        for field in trial.fields:
-            if not len(days := sown.gather(field.rows).drop_nulls().sort()):
-                return {}
-            found[field.environment] = min(days[0], found.get(field.environment, days[0]))
-    for name, day in found.items():
-        if abs((trial.first_date(name) - day).days) > 365:
-            raise BadInput(
-                f"The sowing date {day} is over a year from the dates of '{name or 'the trial'}'. "
-                "Give each environment its own 'sowing_date', or add a column of sowing dates."
-            )
-    return found
+    inputs: TrialInputs, roles: Roles, tables: JoinedTables, fields: list[Field]
+) -> SowingDates:
+    if inputs.sowing_date is not None:
+        return given_sowing_dates(inputs.sowing_date, fields)
+    if roles.sowing_column:
+        return earliest_sowing_dates(as_dates(tables.cells(roles.sowing_column)), fields)
+    return {}
 
 
 def _split_by(
     tables: JoinedTables, columns: list[str], genotypes: Labels, were_named: bool
 ) -> Labels | None:
-    """A column that was only found by its heading counts if it makes several trials."""
+    """The environments or the treatments. A column that was not named must separate trials."""
     parts, sown = list[Labels](), ~genotypes.blank
     for labels in map(tables.labels, columns):
-        known = sown & ~labels.blank
-        sizes = count_within(labels.codes[known], genotypes.codes[known])
-        makes_trials = np.count_nonzero(sizes) > 1 and np.median(sizes[sizes > 0]) > 1
-        if not were_named and (not makes_trials or any(p.lies_within(labels) for p in parts)):
-            continue
+        if not were_named:
+            adds_nothing = any(part.lies_within(labels) for part in parts)
+            if adds_nothing or not separates_trials(labels, genotypes):
+                continue
         if len(empty := np.flatnonzero(sown & labels.blank)):
             raise BadInput(
                 f"Column '{labels.column}' is empty in {listed_rows(empty)}. Fill it in, or name "
@@ -207,22 +187,8 @@ def _dates(
 def _checks(
     inputs: TrialInputs, roles: Roles, tables: JoinedTables, genotypes: Labels
 ) -> list[int]:
-    if not (column := roles.check_column) or (inputs.checks or [""])[0] in genotypes.names:
-        return _codes_of("checks", inputs.checks or [], genotypes)
-    marks = tables.labels(column).texts().str.to_lowercase().is_in(CHECK_MARKS)
-    marked = genotypes.codes[marks.fill_null(False).to_numpy() & ~genotypes.blank]
-    if not len(marked):
-        raise BadInput(f"'checks': '{column}' marks no plot with 1, yes or check.")
-    return list(np.unique(marked).tolist())
-
-
-def _codes_of(role: str, given: list[str], genotypes: Labels) -> list[int]:
-    codes = {name: code for code, name in enumerate(genotypes.names)}
-    typed = [name for text in given for name in ([text] if text in codes else text.split(","))]
-    names = match_labels(id_keys(pl.Series(typed, dtype=pl.String)), genotypes.names)
-    if unknown := [text for text, name in zip(typed, names, strict=True) if name is None]:
-        raise BadInput(
-            f"'{role}' names {quoted(unknown)}, which no plot has. The genotypes are "
-            f"{quoted(genotypes.names)}."
-        )
-    return [codes[name] for name in names]
+    names = inputs.checks or []
+    # A name that is both a column and a genotype means the genotype.
+    if roles.check_column and names[0] not in genotypes.names:
+        return marked_checks(tables.labels(roles.check_column), roles.check_column, genotypes)
+    return genotype_codes("checks", names, genotypes)

@@ -17,9 +17,9 @@ FILLERS = re.compile(r"(fill(er)?|border|guard|buffer|blank|empty|discard)[\W_\d
 
 
 def reading_notes(
-    inputs: TrialInputs, roles: Roles, tables: JoinedTables, records: TrialColumns
+    inputs: TrialInputs, roles: Roles, tables: JoinedTables, columns: TrialColumns
 ) -> Iterator[str]:
-    genotypes = records.genotypes
+    genotypes = columns.genotypes
     if len(unsown := np.flatnonzero(genotypes.blank)):
         why = " or being in 'exclude_genotypes'" if inputs.exclude_genotypes else ""
         yield (
@@ -33,7 +33,7 @@ def reading_notes(
             f"The model leaves out {quoted(roles.unused_design)}, since you named other parts of "
             "the design. Name them too, or name none."
         )
-    if not records.design:
+    if not columns.design:
         yield (
             "No rep, block, row or column was found, so nothing was corrected for the field. If "
             "the trial has them, name their columns."

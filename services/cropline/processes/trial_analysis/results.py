@@ -15,8 +15,20 @@ from cropline.reports.content import Picture, Report
 
 MOST_PLOT_ROWS, MOST_PLOT_ROWS_ALONE = 1_000_000, 8_000_000  # beside a report, and without one
 SHOWN = [
-    *("heritability", "ranking", "table", "environments", "across", "stress", "tolerance"),
-    *("prediction", "predictors", "growth", "field_maps", "outliers", "correction", "residuals"),
+    "heritability",
+    "ranking",
+    "table",
+    "environments",
+    "across",
+    "stress",
+    "tolerance",
+    "prediction",
+    "predictors",
+    "growth",
+    "field_maps",
+    "outliers",
+    "correction",
+    "residuals",
     "traits",
 ]
 
@@ -24,7 +36,7 @@ SHOWN = [
 def result(
     inputs: TrialInputs, outcome: TrialOutcome, figures: dict[str, Picture], context: Context
 ) -> Result:
-    tables, trial, records = Tables(outcome), outcome.trial, outcome.trial.records
+    tables, trial, trial_columns = Tables(outcome), outcome.trial, outcome.trial.columns
     notes = [*trial.notes, *warnings(outcome)]
     # The report shows the first rows of a table, so the trait that matters most comes first.
     ordered = list(dict.fromkeys([*outcome.featured[:1], *tables.measured])) or outcome.analyses
@@ -57,7 +69,7 @@ def result(
     fitted = [analysis for analysis in outcome.analyses if analysis.fit.model]
     summary: dict[str, Any] = {
         "n_plots": sum(len(field.rows) for field in trial.fields),
-        "n_genotypes": len(records.genotypes.names),
+        "n_genotypes": len(trial_columns.genotypes.names),
         "n_fields": len(trial.fields),
         "n_dates": len(trial.dates),
         "n_traits": len(trial.roles.traits),
@@ -65,8 +77,16 @@ def result(
         "n_skipped": len(outcome.analyses) - len(fitted),
         "control": trial.control,
     }
-    used = {"plot": records.plots, "genotype": records.genotypes, "date": records.dates}
-    used |= {"environment": records.environments, "treatment": records.treatments, **records.design}
+    used = {
+        "plot": trial_columns.plots,
+        "genotype": trial_columns.genotypes,
+        "date": trial_columns.dates,
+    }
+    used |= {
+        "environment": trial_columns.environments,
+        "treatment": trial_columns.treatments,
+        **trial_columns.design,
+    }
     columns = {role: labels.column for role, labels in used.items() if labels and labels.column}
     summary["columns"] = columns
     resolved = {**columns, "traits": trial.roles.traits, "control": trial.control}
@@ -80,7 +100,7 @@ def _method(outcome: TrialOutcome, columns: dict[str, str]) -> list[str]:
     for model in ("spatial", "blocks"):
         if fitted := [analysis.fit for analysis in outcome.analyses if analysis.fit.model == model]:
             terms = {part.term for fit in fitted for part in fit.components}
-            parts = ["genotypes", *(["fixed reps"] if "rep" in columns else [])]
+            parts = ["genotypes", "fixed reps"] if "rep" in columns else ["genotypes"]
             parts += [f"random {term}s" for term in ("row", "column", "block") if term in terms]
             if model == "spatial":
                 parts.append("a smooth surface over the field (PS-ANOVA, as in SpATS)")
@@ -90,7 +110,7 @@ def _method(outcome: TrialOutcome, columns: dict[str, str]) -> list[str]:
                 "BLUPs and the heritability, and with them fixed for the BLUEs and the outliers."
             )
     if any(outcome.curves):
-        start = "the sowing date" if outcome.trial.origins else "the first date"
+        start = "the sowing date" if outcome.trial.calendar.sowing_dates else "the first date"
         origin = f" Day 0 is {start}." if outcome.trial.dates.dtype == pl.Date else ""
         paragraphs.append(
             "Each plot has its own curve: straight lines through 3 or 4 dates, a shape-preserving "

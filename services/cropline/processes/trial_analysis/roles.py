@@ -18,7 +18,7 @@ DESIGN = {"rep": usual.REPS, "block": usual.BLOCKS, "row": usual.ROWS, "column":
 
 @dataclass(frozen=True)
 class Roles:
-    """Where an input was not given, the cells decide among the columns that its heading allows."""
+    """The columns for each part. Where there are several candidates, the cells decide later."""
 
     schema: TableSchema  # the dataset's columns, and then those that only the field book has
     plots: list[str]
@@ -74,11 +74,12 @@ def find_roles(inputs: TrialInputs) -> Roles:
     dates = [inputs.date] if inputs.date else headed(*DATES, *usual.DAYS, *usual.FLIGHTS, among=own)
     found = _usual_design(schema, taken)
     if inputs.field_book:
-        # Its own pair of positions is whole, whichever way a drawn grid has its rows.
+        # If the book has both positions, both are used: a drawn grid may have its axes swapped.
         theirs = _usual_design(
             TableSchema(rows=0, columns=[c for c in schema.columns if c.name in in_book]), taken
         )
-        found |= theirs if theirs.keys() >= {"row", "column"} else {}
+        if theirs.keys() >= {"row", "column"}:
+            found |= theirs
     design = {role: given[role][0] for role in DESIGN if given[role]}
     unused = [name for role, name in found.items() if design and role not in design]
     design = design or found

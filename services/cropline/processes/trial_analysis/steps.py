@@ -8,13 +8,13 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.methods.trials.curves import Curves, curve_features
-from cropline.methods.trials.environments import connected_sets
+from cropline.methods.trials.design import seconds_per_fit
+from cropline.methods.trials.environments import unlinked_environments
 from cropline.methods.trials.fields import Field
 from cropline.methods.trials.fitting import fit_traits
 from cropline.methods.trials.layout import FitOptions, Layout
-from cropline.methods.trials.names import FEWEST_DATES
 from cropline.methods.trials.results import TraitFit
-from cropline.methods.trials.season import usual_level, with_features
+from cropline.methods.trials.season import TimeSeries, time_series, with_features
 from cropline.phrases import quoted
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.steps import Context, Round, Step, run_here
@@ -29,41 +29,39 @@ MANY_VALUES = 500_000
 CURVES_PER_TASK = 20_000
 LEAST_SECONDS, MOST_SECONDS = 0.15, 2  # of a task of fits
 
-Course = tuple[np.ndarray, np.ndarray, float | None]  # one trait's days, values and level
-
 
 def start(inputs: TrialAnalysisInputs, context: Context) -> Step:
     trial = inputs.prepare()
     trial = replace(trial, notes=[*trial.notes, *_check_connections(inputs, trial)])
-    names, courses = [], []
+    names, all_series = [], []  # a name is the field's number and the trait
     for number, field in enumerate(trial.fields):
-        for trait, course in _courses(inputs, trial, field).items():
+        for trait, series in _time_series(inputs, trial, field).items():
             names.append((number, trait))
-            courses.append(course)
-    if courses and trial.records.environments and trial.dates.dtype == pl.Date:
+            all_series.append(series)
+    if all_series and trial.columns.environments and trial.dates.dtype == pl.Date:
+        day_zero = "" if trial.calendar.sowing_dates else ", and count days from its first"
         trial.notes.append(
-            "Each environment's curves cover its own dates"
-            f"{'' if trial.origins else ', and count days from its first'}. So compare a curve's "
+            f"Each environment's curves cover its own dates{day_zero}. So compare a curve's "
             "features between genotypes, and not between environments."
         )
-    if not courses:
+    if not all_series:
         return _fit_all(inputs, trial, names, [], context)
     size = max(CURVES_PER_TASK // max(len(field.rows) for field in trial.fields), 1)
-    tasks = [partial(_fit_curves, courses[n : n + size]) for n in range(0, len(courses), size)]
+    tasks = [
+        partial(_fit_curves, all_series[n : n + size]) for n in range(0, len(all_series), size)
+    ]
     return Round(tasks, partial(_fit_all, inputs, trial, names), "Fitting the curves", 0.1)
 
 
 def _check_connections(inputs: TrialAnalysisInputs, trial: Trial) -> list[str]:
-    if not (environments := trial.records.environments):
+    if not (environments := trial.columns.environments):
         return []
-    sown = ~trial.records.genotypes.blank
-    environments, genotypes = environments.take(sown), trial.records.genotypes.take(sown)
-    grown = np.zeros((len(genotypes.names), len(environments.names)), bool)
-    grown[genotypes.codes, environments.codes] = True
-    if not len(apart := np.flatnonzero(connected_sets(grown))):
+    sown = ~trial.columns.genotypes.blank
+    environments, genotypes = environments.take(sown), trial.columns.genotypes.take(sown)
+    if not (unlinked := unlinked_environments(genotypes, environments)):
         return []
     cause = (
-        f"No shared genotype links {quoted([environments.names[n] for n in apart])} to "
+        f"No shared genotype links {quoted(unlinked)} to "
         f"'{environments.names[0]}', so there are no means over the environments."
     )
     if inputs.environment:
@@ -71,20 +69,14 @@ def _check_connections(inputs: TrialAnalysisInputs, trial: Trial) -> list[str]:
     return [cause]
 
 
-def _courses(inputs: TrialAnalysisInputs, trial: Trial, field: Field) -> dict[str, Course]:
-    dated = {trait: own for trait, own in field.dated().items() if len(own) >= FEWEST_DATES}
-    if not (dated and inputs.curves) or (days := trial.days(field)) is None:
+def _time_series(inputs: TrialAnalysisInputs, trial: Trial, field: Field) -> dict[str, TimeSeries]:
+    if not (inputs.curves and field.dated()) or (days := trial.calendar.days(field)) is None:
         return {}
-    courses = {}
-    for trait, columns in dated.items():
-        values = field.values[:, columns]
-        level = trial.roles.levels.get(trait, usual_level(trait, values))
-        courses[trait] = days[[field.series[column].date for column in columns]], values, level
-    return courses
+    return time_series(field, days, trial.roles.levels)
 
 
-def _fit_curves(courses: list[Course], context: Context) -> list[Curves]:
-    return [curve_features(*course) for course, _ in each(courses, context.progress)]
+def _fit_curves(all_series: list[TimeSeries], context: Context) -> list[Curves]:
+    return [curve_features(*series) for series, _ in each(all_series, context.progress)]
 
 
 def _fit_all(
@@ -98,25 +90,21 @@ def _fit_all(
     for (number, trait), found in zip(names, (c for part in parts for c in part), strict=True):
         curves[number][trait] = found
     trial = replace(trial, fields=list(map(with_features, trial.fields, curves)))
-    costs = [_seconds_per_fit(field.layout) for field in trial.fields]
-    total = sum(cost * len(field.series) for cost, field in zip(costs, trial.fields, strict=True))
-    seconds, tasks = np.clip(total / 8, LEAST_SECONDS, MOST_SECONDS), []
-    for cost, field in zip(costs, trial.fields, strict=True):
-        size = max(int(seconds / cost), 1)
-        for first in range(0, len(field.series), size):
-            values = field.values[:, first : first + size]
-            tasks.append(partial(_fit, field.layout, values, inputs.options))
+    tasks = _fit_tasks(trial.fields, inputs.options)
     return Round(tasks, partial(_finish, inputs, trial, curves), "Fitting the traits", 0.85)
 
 
-def _seconds_per_fit(layout: Layout) -> float:
-    """Roughly: the cost grows with the cube of the columns in the equations."""
-    axes = [len(np.unique(axis)) for axis in (layout.rows, layout.columns) if axis is not None]
-    columns = sum(axes) + (min(20 + len(layout.genotypes) / 5, 200) if len(axes) == 2 else 0)
-    if layout.blocks is not None:
-        reps = layout.blocks * 0 if layout.reps is None else layout.reps
-        columns += len(np.unique(reps + 1j * layout.blocks))
-    return 0.002 + 4e-9 * columns**3
+def _fit_tasks(fields: list[Field], options: FitOptions) -> list[partial[list[TraitFit]]]:
+    """Each task fits some columns of one field. Aims at eight tasks, of a bounded length."""
+    total = sum(seconds_per_fit(field.layout) * len(field.trait_columns) for field in fields)
+    seconds_per_task = np.clip(total / 8, LEAST_SECONDS, MOST_SECONDS)
+    tasks = []
+    for field in fields:
+        size = max(int(seconds_per_task / seconds_per_fit(field.layout)), 1)
+        for first in range(0, len(field.trait_columns), size):
+            values = field.values[:, first : first + size]
+            tasks.append(partial(_fit, field.layout, values, options))
+    return tasks
 
 
 def _fit(

@@ -8,13 +8,13 @@ import polars as pl
 
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.reshaping import distinct_names, wide_name
-from cropline.methods.trials.analyses import TraitAnalysis
+from cropline.methods.trials.analyses import TraitAnalysis, nearly_complete
 from cropline.methods.trials.curves import FLAGS, method_for
 from cropline.methods.trials.fields import UNDATED, Field, TraitColumn
 from cropline.methods.trials.names import FEATURES
 from cropline.methods.trials.ranking import ranks
 from cropline.methods.trials.results import Component
-from cropline.processes.trial_analysis.outcome import MOST_NULLS, TrialOutcome
+from cropline.processes.trial_analysis.outcome import TrialOutcome
 
 Part = Mapping[str, np.ndarray]
 BATCH_ROWS = 30_000  # a table's parts are copied as it is built, so few are held at once
@@ -23,22 +23,12 @@ WHOLE_NUMBERS = ("rank", "raw_rank")
 
 class Tables:
     def __init__(self, outcome: TrialOutcome) -> None:
-        self.outcome, self.trial, self.records = outcome, outcome.trial, outcome.trial.records
+        self.outcome, self.trial, self.trial_columns = outcome, outcome.trial, outcome.trial.columns
         self.measured = [analysis for analysis in outcome.analyses if analysis.fit.n]
 
     @cached_property
-    def useful(self) -> list[TraitAnalysis]:
-        """For wide tables. A date or feature that many plots lack would cost all their rows."""
-        cut = {analysis.series for analysis in self.outcome.analyses if analysis.is_cut}
-        most: dict[tuple[int, str], int] = {}
-        for analysis in self.measured:
-            key = id(analysis.field), analysis.series.trait
-            most[key] = max(most.get(key, 0), analysis.fit.n)
-        for analysis in self.measured:
-            if analysis.fit.n < (1 - MOST_NULLS) * most[id(analysis.field), analysis.series.trait]:
-                cut.add(analysis.series)
-        varying = {a.series for a in self.measured if "constant" not in a.fit.flags} - cut
-        return [analysis for analysis in self.measured if analysis.series in varying]
+    def wide_analyses(self) -> list[TraitAnalysis]:
+        return nearly_complete(self.outcome.analyses)
 
     def traits(self) -> pl.DataFrame:
         fits = [analysis.fit for analysis in self.outcome.analyses]
@@ -73,7 +63,7 @@ class Tables:
                 columns[rank] = ranks(columns[name], analysis.lower_is_better)
             return _in_order(columns, "rank", "raw_rank")
 
-        size = max(BATCH_ROWS // len(self.records.genotypes.names), 1)
+        size = max(BATCH_ROWS // len(self.trial_columns.genotypes.names), 1)
         batches = (analyses[first : first + size] for first in range(0, len(analyses), size))
         frames = [self._long(self._keys(batch), map(part, batch)) for batch in batches]
         return pl.concat(frames, rechunk=False)
@@ -100,13 +90,10 @@ class Tables:
         ordered = dict.fromkeys([*self.outcome.featured, *self.outcome.analyses])
         if not (flagged := [analysis for analysis in ordered if len(analysis.fit.outliers)]):
             return None
-        parts = (
-            {
-                n: cells[a.fit.outliers]
-                for n, cells in (self._places(a.field) | _plot_values(a)).items()
-            }
-            for a in flagged
-        )
+        parts = []
+        for analysis in flagged:
+            columns = self._places(analysis.field) | _plot_values(analysis)
+            parts.append({name: cells[analysis.fit.outliers] for name, cells in columns.items()})
         return self._long(self._keys(flagged), parts).drop("trend", "corrected", "outlier")
 
     def curves(self) -> pl.DataFrame | None:
@@ -114,6 +101,7 @@ class Tables:
         for field, by_trait in zip(self.trial.fields, self.outcome.curves, strict=True):
             for trait, found in by_trait.items():
                 columns = {name: self._places(field)[name] for name in ("plot", "genotype")}
+                # The method and the flags are numbers here, and get their names below.
                 columns |= {"n_dates": found.n_dates, "method": found.n_dates}
                 columns |= dict(zip(FEATURES, found.features.T, strict=True))
                 parts.append(columns | {"flags": found.flags @ 2 ** np.arange(len(FLAGS))})
@@ -167,46 +155,58 @@ class Tables:
     def blues(self) -> pl.DataFrame:
         """Raw means stand in where a trait has no BLUEs."""
         ids = [{"genotype": field.genotypes} for field in self.trial.fields]
-        return self._wide(ids, [analysis.fit.best_means for analysis in self.useful])
+        return self._wide(ids, [analysis.fit.best_means for analysis in self.wide_analyses])
 
     def corrected(self) -> pl.DataFrame:
         """Raw values stand in where a trait has no model."""
-        values = [a.fit.plots.get("corrected", a.values) for a in self.useful]
+        values = [a.fit.plots.get("corrected", a.values) for a in self.wide_analyses]
         return self._wide([self._places(field) for field in self.trial.fields], values)
 
     def _wide(self, ids: Sequence[Part], values: Sequence[np.ndarray]) -> pl.DataFrame:
-        """`ids` are for each field, and `values` for each useful analysis."""
+        """`ids` are for each field, and `values` for each of `wide_analyses`."""
         left = self._long(pl.DataFrame(self._field_keys(self.trial.fields)), ids)
         starts = np.cumsum([0, *(len(part["genotype"]) for part in ids)])
         start_of = dict(zip(map(id, self.trial.fields), starts.tolist(), strict=False))
         columns: dict[TraitColumn, np.ndarray] = {}
-        for analysis, own in zip(self.useful, values, strict=True):
-            if analysis.series not in columns:
-                columns[analysis.series] = np.full(left.height, np.nan)
-            columns[analysis.series][start_of[id(analysis.field)] :][: len(own)] = own
-        names = distinct_names([self._wide_name(series) for series in columns], left.columns)
+        for analysis, own in zip(self.wide_analyses, values, strict=True):
+            if analysis.trait_column not in columns:
+                columns[analysis.trait_column] = np.full(left.height, np.nan)
+            start = start_of[id(analysis.field)]
+            columns[analysis.trait_column][start : start + len(own)] = own
+        names = distinct_names(
+            [self._wide_name(trait_column) for trait_column in columns], left.columns
+        )
         return left.hstack(list(map(pl.Series, names, columns.values())))
 
-    def _wide_name(self, series: TraitColumn) -> str:
-        if series.date == UNDATED:
-            return series.trait
-        return wide_name(series.trait, "day", self.trial.dates[series.date])
+    def _wide_name(self, trait_column: TraitColumn) -> str:
+        if trait_column.date == UNDATED:
+            return trait_column.trait
+        return wide_name(trait_column.trait, "day", self.trial.dates[trait_column.date])
 
     def _places(self, field: Field) -> dict[str, np.ndarray]:
-        records = self.records
-        places = {"plot": records.plots.codes, "genotype": records.genotypes.codes}
-        return {name: cells[field.rows] for name, cells in (places | records.positions).items()}
+        trial_columns = self.trial_columns
+        places = {"plot": trial_columns.plots.codes, "genotype": trial_columns.genotypes.codes}
+        return {
+            name: cells[field.rows] for name, cells in (places | trial_columns.positions).items()
+        }
 
     def _field_keys(self, fields: Sequence[Field]) -> list[pl.Series]:
-        used = {"environment": self.records.environments, "treatment": self.records.treatments}
+        used = {
+            "environment": self.trial_columns.environments,
+            "treatment": self.trial_columns.treatments,
+        }
         return [pl.Series(n, [getattr(f, n) for f in fields], pl.String) for n in used if used[n]]
 
     def _keys(self, analyses: Sequence[TraitAnalysis]) -> pl.DataFrame:
         columns = self._field_keys([analysis.field for analysis in analyses])
-        if self.records.dates:
-            codes = [None if a.series.date == UNDATED else a.series.date for a in analyses]
+        if self.trial_columns.dates:
+            codes = [
+                None if a.trait_column.date == UNDATED else a.trait_column.date for a in analyses
+            ]
             columns.append(self.trial.dates.gather(pl.Series(codes, dtype=pl.UInt32)))
-        traits = pl.Series("trait", [analysis.series.trait for analysis in analyses], pl.String)
+        traits = pl.Series(
+            "trait", [analysis.trait_column.trait for analysis in analyses], pl.String
+        )
         return pl.DataFrame([*columns, traits])
 
     def _long(self, keys: pl.DataFrame, parts: Iterable[Part]) -> pl.DataFrame:
@@ -214,7 +214,10 @@ class Tables:
         parts = list(parts)
         lengths = [len(part["genotype"]) for part in parts]
         columns = [c.gather(np.repeat(np.arange(len(parts)), lengths)) for c in keys.get_columns()]
-        named: dict[str, Labels] = {"plot": self.records.plots, "genotype": self.records.genotypes}
+        named: dict[str, Labels] = {
+            "plot": self.trial_columns.plots,
+            "genotype": self.trial_columns.genotypes,
+        }
         for name in parts[0]:
             cells = np.concatenate([part[name] for part in parts])
             if name in named:

@@ -54,9 +54,11 @@ def relevance(
             axes.add_collection(PolyCollection(shapes, facecolors=PALETTE[kind]), autolim=False)
         for x in (0, 0.5, 1) if width > 1 else (0, 1):
             write(figure, left + x * width, TOP + height + 0.16, f"{x:g}", size=SMALL, ha="center")
-    cut = f"The leading {len(order)} of {len(features):,} features" * (len(order) < len(features))
+    note = ""
+    if len(order) < len(features):
+        note = f"The leading {len(order)} of {len(features):,} features"
     keys = [Patch(color=colour) for colour in PALETTE[: len(kinds)]]
-    figure.legend(keys, kinds, loc="upper center", ncols=len(kinds), title=cut)
+    figure.legend(keys, kinds, loc="upper center", ncols=len(kinds), title=note)
     return figure
 
 

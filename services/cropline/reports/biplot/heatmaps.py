@@ -28,7 +28,7 @@ from cropline.reports.figures import (
 MOST_NAMES = 50  # along one side; with more features, evenly spaced ones are named
 NAME_LENGTH = 26
 GAP = 0.15  # inches
-KEY = 0.6
+COLOUR_BAR = 0.6
 
 
 @picture
@@ -38,27 +38,27 @@ def correlations(
     matrices: Sequence[np.ndarray],
 ) -> Figure:
     """Pearson's correlations above those of the arrows, in as many bands as keep names legible."""
-    order = _alike_together(matrices[0][0])
+    order = _clustered_order(matrices[0][0])
     ordered = [features[p] for p in order]
-    margin = _room_for(_thinned(ordered, len(ordered)))
+    margin = _room_for(_spaced_names(ordered, len(ordered)))
     fitting = int((WIDTH - margin) / (len(ordered) * SMALL_LINE + GAP))
     across = min(len(titles), int(np.clip(fitting, 2, 5)))
     side = min((WIDTH - margin) / across - GAP, max(3.2, len(ordered) * SMALL_LINE), 7)
-    names = _thinned(ordered, int(side / SMALL_LINE + 0.5))
+    names = _spaced_names(ordered, int(side / SMALL_LINE + 0.5))
     band = 2 * (side + 0.3) + margin
-    figure = Figure((WIDTH, KEY + ceil(len(titles) / across) * band))
+    figure = Figure((WIDTH, COLOUR_BAR + ceil(len(titles) / across) * band))
     for index, (title, pair) in enumerate(zip(titles, matrices, strict=True)):
         row, column = divmod(index, across)
         left = margin + column * (side + GAP)
         for level, (kind, matrix) in enumerate(zip(("Pearson", "arrows"), pair, strict=True)):
-            top = KEY + row * band + level * (side + 0.3) + 0.3
+            top = COLOUR_BAR + row * band + level * (side + 0.3) + 0.3
             heading = f"{shorten(title, max(9, int(side * 10.5) - 9))}: {kind}"
             write(figure, left, top - 0.07, heading, weight="bold")
             image = _cells(figure, left, top, side, side, abs(matrix[np.ix_(order, order)]), 0)
             if column == 0:
                 _row_names(figure, left, top, side, names)
         _column_names(figure, left, top + side, side, names)
-    _key(figure, image, margin, "Absolute correlation")
+    _colour_bar(figure, image, margin, "Absolute correlation")
     return figure
 
 
@@ -71,19 +71,23 @@ def feature_target(
     values: np.ndarray,
 ) -> Figure:
     """`values` is (Pearson, biplot) x subsets x features x levels."""
-    names = _thinned(features)
+    names = _spaced_names(features)
     margin, height = _room_for(names), max(len(names) * 0.15, 1.2)
     single = len(levels) == 1
-    beside = len(titles) * len(levels) <= 24 and len(titles) <= 5
-    block = (WIDTH - margin - 0.1) / (2 if beside else 1)
-    step = (block - 0.25 * beside) / len(titles)
-    columns = _thinned(levels, max(1, int((step - 0.06) / SMALL_LINE)))
+    side_by_side = len(titles) * len(levels) <= 24 and len(titles) <= 5
+    block = (WIDTH - margin - 0.1) / (2 if side_by_side else 1)
+    step = (block - 0.25 if side_by_side else block) / len(titles)
+    columns = _spaced_names(levels, max(1, int((step - 0.06) / SMALL_LINE)))
     band = 0.55 + height + (0.1 if single else _room_for(columns))
-    figure = Figure((WIDTH, KEY + band * (1 if beside else 2)))
+    figure = Figure((WIDTH, COLOUR_BAR + band * (1 if side_by_side else 2)))
     for index, kind in enumerate(("Pearson's correlation", "Agreement of arrows (cosine)")):
-        start, top = margin + index * block * beside, KEY + 0.55 + index * band * (not beside)
+        start, top = margin, COLOUR_BAR + 0.55
+        if side_by_side:
+            start += index * block
+        else:
+            top += index * band
         write(figure, start, top - 0.3, kind, weight="bold", size=LARGE)
-        if index == 0 or not beside:
+        if index == 0 or not side_by_side:
             _row_names(figure, start, top, height, names)
         for subset, title in enumerate(titles):
             left, width = start + subset * step, step - 0.06
@@ -91,11 +95,11 @@ def feature_target(
             image = _cells(figure, left, top, width, height, values[index, subset], -1)
             if not single:
                 _column_names(figure, left, top + height, width, columns)
-    _key(figure, image, margin, f"Correlation with {shorten(about, 60)}")
+    _colour_bar(figure, image, margin, f"Correlation with {shorten(about, 60)}")
     return figure
 
 
-def _alike_together(correlation: np.ndarray) -> np.ndarray:
+def _clustered_order(correlation: np.ndarray) -> np.ndarray:
     """An order that shows blocks. Very many features, such as a spectrum, keep their own."""
     if len(correlation) > MOST_NAMES:
         return np.arange(len(correlation))
@@ -103,7 +107,7 @@ def _alike_together(correlation: np.ndarray) -> np.ndarray:
     return np.asarray(leaves_list(linkage(distance, "average")))
 
 
-def _thinned(names: Sequence[str], most: int = MOST_NAMES) -> list[tuple[float, str]]:
+def _spaced_names(names: Sequence[str], most: int = MOST_NAMES) -> list[tuple[float, str]]:
     """Names with their places along a side, from 0 to 1."""
     shown = range(0, len(names), ceil(len(names) / most))
     return [((k + 0.5) / len(names), shorten(names[k], NAME_LENGTH)) for k in shown]
@@ -158,7 +162,7 @@ def _column_names(
         write(figure, left + place * width, top + 0.04, name, size=SMALL, **style)
 
 
-def _key(figure: Figure, image: AxesImage, left: float, label: str) -> None:
+def _colour_bar(figure: Figure, image: AxesImage, left: float, label: str) -> None:
     axes = panel(figure, left, 0.17, 2.5, 0.13)
     axes.set_axis_on()
     figure.colorbar(image, axes, orientation="horizontal", ticks=np.linspace(*image.get_clim(), 5))

@@ -46,10 +46,10 @@ class Times(NamedTuple):
     codes: np.ndarray
 
 
-class _Sheet:
+class _Panels:
     """Panels with room for a ring of labels: in two columns, or in one if names are long."""
 
-    def __init__(self, features: Sequence[str], panels: int, max_arrows: int) -> None:
+    def __init__(self, features: Sequence[str], n_panels: int, max_arrows: int) -> None:
         self.names = [shorten(name, NAME_LENGTH) for name in features]
         self.max_arrows = max_arrows
         least = max(1.45, min(max_arrows, len(features)) * LINE / 3.8)  # that holds the labels
@@ -59,7 +59,7 @@ class _Sheet:
             self.columns, self.radius = 1, max(least, 2.0)
         self.width = WIDTH / self.columns
         self.height = HEADING + 2 * self.radius + 0.35
-        self.figure = Figure((WIDTH, ceil(panels / self.columns) * self.height))
+        self.figure = Figure((WIDTH, ceil(n_panels / self.columns) * self.height))
 
     def ring(self, title: str, note: str, reach: float) -> Ring:
         """The next panel, with its labels at `reach` from (0, 0)."""
@@ -98,56 +98,61 @@ def biplots(
     max_arrows: int,
 ) -> Figure:
     """Both maps, then a close-up of each cluster with a title. Both lists start with all rows."""
-    sheet = _Sheet(features, len(titles) + 1, max_arrows)
+    panels = _Panels(features, len(titles) + 1, max_arrows)
     palette = colours(len(fitted) - 1)
-    paint = to_rgba_array(palette)[cluster - 1]
+    point_colours = to_rgba_array(palette)[cluster - 1]
     clusters = []
     for number, (colour, local) in enumerate(zip(palette, fitted[1:], strict=True), 1):
-        own = points[rows := cluster == number]
+        rows = cluster == number
+        own = points[rows]
         longest = 2 * np.sqrt(own.var(axis=0).sum())
         clusters.append(_Cluster(rows, own.mean(axis=0), longest, colour, local))
 
-    _classical(sheet, fitted[0], paint)
-    _overview(sheet, points, paint, clusters, len(titles) - 1)
+    _classical(panels, fitted[0], point_colours)
+    _overview(panels, points, point_colours, clusters, len(titles) - 1)
     for title, each in zip(titles[1:], clusters, strict=False):
         note = "no arrows"
         if each.local:
             note = f"{_explains(each.local).lower()}; fit to the map {each.local.fit:.2f}"
         reach = max(1.12 * each.longest, 0.05)
-        ring = sheet.ring(title, f"{each.rows.sum():,} samples; {note}", reach)
-        _scatter(ring.axes, points[each.rows] - each.centre, paint[each.rows], 0.4)
+        ring = panels.ring(title, f"{each.rows.sum():,} samples; {note}", reach)
+        _scatter(ring.axes, points[each.rows] - each.centre, point_colours[each.rows], 0.4)
         if each.local:
-            sheet.add_arrows(ring, each.local, each.longest)
-    return sheet.figure
+            panels.add_arrows(ring, each.local, each.longest)
+    return panels.figure
 
 
-def _classical(sheet: _Sheet, classical: Biplot | None, paint: np.ndarray) -> None:
+def _classical(panels: _Panels, classical: Biplot | None, point_colours: np.ndarray) -> None:
     if classical is None:
-        sheet.ring("Classical biplot", "The features vary in one direction only", 1)
+        panels.ring("Classical biplot", "The features vary in one direction only", 1)
         return
     scores, note = minmax(classical.scores), _explains(classical)
-    if sheet.max_arrows < len(sheet.names):
-        note += f"; the {sheet.max_arrows} most relevant features"
-    ring = sheet.ring("Classical biplot", note, _reach(scores))
-    _scatter(ring.axes, scores, paint, 0.45)
-    sheet.add_arrows(ring, classical, 0.85 * ring.radius)
+    if panels.max_arrows < len(panels.names):
+        note += f"; the {panels.max_arrows} most relevant features"
+    ring = panels.ring("Classical biplot", note, _radius_around(scores))
+    _scatter(ring.axes, scores, point_colours, 0.45)
+    panels.add_arrows(ring, classical, 0.85 * ring.radius)
 
 
 def _overview(
-    sheet: _Sheet, points: np.ndarray, paint: np.ndarray, clusters: list[_Cluster], with_arrows: int
+    panels: _Panels,
+    points: np.ndarray,
+    point_colours: np.ndarray,
+    clusters: list[_Cluster],
+    with_arrows: int,
 ) -> None:
     fans, names, styles = [], [], []
     for number, each in enumerate(clusters[:with_arrows], 1):
         if each.local:
-            drawn = each.local.most_relevant(min(LEADING, sheet.max_arrows))
+            drawn = each.local.most_relevant(min(LEADING, panels.max_arrows))
             ends = each.centre + _resized(each.local.arrows, each.longest)[drawn]
             fans.append((each.centre, ends))
-            names += [f"{sheet.names[p]} ({number})" for p in drawn]
+            names += [f"{panels.names[p]} ({number})" for p in drawn]
             styles += [{"color": to_hex(0.7 * to_rgba_array(each.colour)[0, :3])}] * len(drawn)
     tips = np.vstack([np.empty((0, 2)), *(ends for _, ends in fans)])
-    note = "Each cluster's most relevant features" + _thinned(points)
-    ring = sheet.ring("Local biplot", note, _reach(np.vstack([points, tips])))
-    _scatter(ring.axes, points, paint, 0.45)
+    note = "Each cluster's most relevant features" + _sampling_note(points)
+    ring = panels.ring("Local biplot", note, _radius_around(np.vstack([points, tips])))
+    _scatter(ring.axes, points, point_colours, 0.45)
     for centre, ends in fans:
         ring.arrows(centre, ends)
     ring.labels(tips, names, styles)
@@ -167,7 +172,7 @@ def target_maps(
     periods = _periods(times) if times else []
     for place, (title, xy) in enumerate((maps | {"Local biplot": points}).items()):
         left = 0.15 + place * (side + 0.3)
-        _heading(figure, left, 0, title, f"{len(xy):,} samples{_thinned(xy)}")
+        _heading(figure, left, 0, title, f"{len(xy):,} samples{_sampling_note(xy)}")
         axes = panel(figure, left, HEADING, side, side)
         axes.set(xlim=(-1.12, 1.12), ylim=(-1.12, 1.12))
         grey = np.full((len(xy), 3), 0.7)
@@ -197,11 +202,11 @@ def _explains(local: Biplot) -> str:
     return "Axes hold {:.0%} + {:.0%} of the variance".format(*local.explained)
 
 
-def _thinned(points: np.ndarray) -> str:
+def _sampling_note(points: np.ndarray) -> str:
     return f"; {MOST_POINTS:,} random samples are drawn" if len(points) > MOST_POINTS else ""
 
 
-def _reach(points: np.ndarray) -> float:
+def _radius_around(points: np.ndarray) -> float:
     return 1.02 * float(np.linalg.norm(points, axis=1).max())
 
 
@@ -209,12 +214,14 @@ def _resized(arrows: np.ndarray, longest: float) -> np.ndarray:
     return np.asarray(arrows * longest / (np.linalg.norm(arrows, axis=1).max() or 1))
 
 
-def _scatter(axes: Axes, points: np.ndarray, paint: np.ndarray, alpha: float) -> PathCollection:
+def _scatter(
+    axes: Axes, points: np.ndarray, point_colours: np.ndarray, alpha: float
+) -> PathCollection:
     # In random order, so that the table's last rows do not always lie on top.
     drawn = np.random.default_rng(0).permutation(len(points))[:MOST_POINTS]
     size = float(np.clip(16_000 / len(drawn), 3, 24))
     x, y = points[drawn].T
-    return axes.scatter(x, y, size, paint[drawn], alpha=alpha, lw=0, rasterized=True)
+    return axes.scatter(x, y, size, point_colours[drawn], alpha=alpha, lw=0, rasterized=True)
 
 
 def _periods(times: Times) -> list[tuple[str, np.ndarray]]:

@@ -5,6 +5,7 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from cropline.methods.structure.effects import largest_effects_first
 from cropline.reports.figures import colours, picture, shorten
 from cropline.reports.structure.rows import rows_figure
 
@@ -15,9 +16,7 @@ MOST_TREATMENTS = 4
 @picture
 def indicator_plot(indicators: pl.DataFrame, control: str, significant: float) -> Figure:
     """The strongest traits and treatments; the table has them all."""
-    strongest = indicators.sort(
-        pl.col("effect_size").abs().round(10), descending=True, maintain_order=True
-    )
+    strongest = largest_effects_first(indicators)
     traits = strongest["trait"].unique(maintain_order=True).head(MOST_TRAITS).to_list()
     treatments = strongest["treatment"].unique(maintain_order=True).head(MOST_TREATMENTS).to_list()
     figure, axes = rows_figure(traits, top=0.4, bottom=0.55)

@@ -1,6 +1,7 @@
 """The layout of figures that give each trait a labelled row."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +18,7 @@ MOST_NUMBERS = 150  # written into the cells of a matrix
 
 def labelled(names: Sequence[str]) -> tuple[range, list[str], float]:
     """The places that get a label, those labels, and the inches that they need."""
-    places = range(0, len(names), -(-len(names) // MOST_LABELS))
+    places = range(0, len(names), ceil(len(names) / MOST_LABELS))
     labels = [shorten(names[place], 36) for place in places]
     return places, labels, max(text_width(label, SMALL) for label in labels) + 0.25
 

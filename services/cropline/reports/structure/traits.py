@@ -20,7 +20,7 @@ MOST_CELLS = 600  # along a side; a figure has no pixels for more
 
 @picture
 def heatmap(names: list[str], r: np.ndarray, order: list[int], method: str) -> Figure:
-    order = order[:: -(-len(order) // MOST_CELLS)]
+    order = order[:: ceil(len(order) / MOST_CELLS)]
     ordered = [names[index] for index in order]
     places, labels, room = labelled(ordered)
     width = (0.5 if len(names) <= 12 else 0.28) * len(names)

@@ -16,7 +16,7 @@ NAMED = 5
 MOST_CURVES = 300
 
 
-class Ranked(NamedTuple):
+class Ranking(NamedTuple):
     """Genotypes, the best first."""
 
     title: str
@@ -26,13 +26,13 @@ class Ranked(NamedTuple):
     is_check: np.ndarray
 
 
-class Cloud(NamedTuple):
+class Scatter(NamedTuple):
     title: str
     x: np.ndarray
     y: np.ndarray
 
 
-class Course(NamedTuple):
+class GrowthCurves(NamedTuple):
     """One trait's curves, the best genotype first."""
 
     title: str
@@ -44,7 +44,7 @@ class Course(NamedTuple):
 
 
 @picture
-def ranking(traits: Sequence[Ranked]) -> Figure:
+def ranking(traits: Sequence[Ranking]) -> Figure:
     """The best of many genotypes, and any checks below them."""
     shown = [
         np.union1d(np.arange(len(t.names))[:MOST_RANKED], np.flatnonzero(t.is_check)[:MOST_CHECKS])
@@ -54,10 +54,10 @@ def ranking(traits: Sequence[Ranked]) -> Figure:
     figure, every = panels([trait.title for trait in traits], height, left=1.45)
     for axes, trait, places in zip(every, traits, shown, strict=True):
         rows, means = np.arange(len(places)), trait.means[places]
-        reach = NORMAL_95 * trait.errors[places]
+        margins = NORMAL_95 * trait.errors[places]
         inks = np.where(trait.is_check[places], PALETTE[1], PALETTE[0])
         axes.axvline(trait.means.mean(), color=GREY, linewidth=0.8, linestyle="--")
-        axes.hlines(rows, means - reach, means + reach, list(inks), linewidth=1.2)
+        axes.hlines(rows, means - margins, means + margins, list(inks), linewidth=1.2)
         axes.scatter(means, rows, 12, list(inks), zorder=3)
         axes.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
         axes.set_xlabel(f"Dashed: the mean of all {len(trait.names):,}", size=SMALL)
@@ -68,10 +68,12 @@ def ranking(traits: Sequence[Ranked]) -> Figure:
 
 
 @picture
-def scatters(clouds: Sequence[Cloud], x_label: str, y_label: str, *, diagonal: bool) -> Figure:
+def scatters(
+    point_sets: Sequence[Scatter], x_label: str, y_label: str, *, diagonal: bool
+) -> Figure:
     """With the 1:1 line, or else the line of least squares."""
-    figure, every = panels([cloud.title for cloud in clouds])
-    for axes, (_, x, y) in zip(every, clouds, strict=True):
+    figure, every = panels([points.title for points in point_sets])
+    for axes, (_, x, y) in zip(every, point_sets, strict=True):
         x, y = np.array([x, y])[:, np.isfinite(x + y)]
         axes.scatter(x, y, 12, alpha=0.7, linewidths=0, rasterized=len(x) > MANY_POINTS)
         ends = np.array([x.min(), x.max()])
@@ -82,34 +84,35 @@ def scatters(clouds: Sequence[Cloud], x_label: str, y_label: str, *, diagonal: b
 
 
 @picture
-def stress(clouds: Sequence[Cloud], leaders: Sequence[dict[int, str]], control: str) -> Figure:
-    """`leaders` names some points of each cloud."""
-    figure, every = panels([cloud.title for cloud in clouds], height=3.6, across=2)
-    for axes, (_, x, y), named in zip(every, clouds, leaders, strict=True):
+def stress(
+    point_sets: Sequence[Scatter], leaders: Sequence[dict[int, str]], control: str
+) -> Figure:
+    """`leaders` names some points of each set."""
+    figure, every = panels([points.title for points in point_sets], height=3.6, across=2)
+    for axes, (_, x, y), named in zip(every, point_sets, leaders, strict=True):
         axes.scatter(x, y, 14, alpha=0.6, linewidths=0, rasterized=len(x) > MANY_POINTS)
         axes.scatter(x[list(named)], y[list(named)], 22, PALETTE[1])
         axes.axvline(x.mean(), color=GREY, linewidth=0.6)
         axes.axhline(y.mean(), color=GREY, linewidth=0.6)
-        axes.plot(*[[x.min(), x.max()]] * 2, color=GREY, linewidth=0.8, linestyle="--")
+        ends = [x.min(), x.max()]
+        axes.plot(ends, ends, color=GREY, linewidth=0.8, linestyle="--")
         axes.set(xlabel=f"Under '{shorten(control, 30)}'", ylabel="Under the stress")
         name_points(axes, [(x[n], y[n]) for n in named], list(named.values()))
     return figure
 
 
 @picture
-def growth(courses: Sequence[Course]) -> Figure:
-    figure, every = panels([course.title for course in courses], height=2.6, across=2)
-    for axes, course in zip(every, courses, strict=True):
-        some = course.curves[:: len(course.curves) // MOST_CURVES + 1]
-        lines = [np.column_stack([course.grid, curve]) for curve in some]
+def growth(traits: Sequence[GrowthCurves]) -> Figure:
+    figure, every = panels([trait.title for trait in traits], height=2.6, across=2)
+    for axes, trait in zip(every, traits, strict=True):
+        some = trait.curves[:: len(trait.curves) // MOST_CURVES + 1]
+        lines = [np.column_stack([trait.grid, curve]) for curve in some]
         axes.add_collection(
             LineCollection(lines, colors="#C8C8C8", linewidths=0.6, rasterized=True)
         )
-        for n, name in enumerate(course.names[:NAMED]):
-            axes.plot(
-                course.grid, course.curves[n], color=PALETTE[n], label=f" {shorten(name, 16)}"
-            )
-            axes.plot(course.days, course.means[n], "o", color=PALETTE[n], markersize=3)
+        for n, name in enumerate(trait.names[:NAMED]):
+            axes.plot(trait.grid, trait.curves[n], color=PALETTE[n], label=f" {shorten(name, 16)}")
+            axes.plot(trait.days, trait.means[n], "o", color=PALETTE[n], markersize=3)
         axes.legend(fontsize=SMALL, handlelength=1, labelspacing=0.2)
         axes.set_xlabel("Day")
     return figure

@@ -24,15 +24,17 @@ MOST_NUMBERS = 350  # written into the cells
 
 @picture
 def heritability(
-    traits: Sequence[str], headings: Sequence[str], values: np.ndarray, saturated: np.ndarray
+    traits: Sequence[str], headings: Sequence[str], values: np.ndarray, misleading: np.ndarray
 ) -> Figure:
     figure, axes = _grid(traits, headings)
-    axes.imshow(saturated, colormaps["gray_r"], vmin=0, vmax=5, aspect="auto", interpolation="none")
-    image = _cells(axes, np.where(saturated, np.nan, values), SEQUENTIAL, 0, 1)
+    axes.imshow(
+        misleading, colormaps["gray_r"], vmin=0, vmax=5, aspect="auto", interpolation="none"
+    )
+    image = _cells(axes, np.where(misleading, np.nan, values), SEQUENTIAL, 0, 1)
     if values.size <= MOST_NUMBERS and len(headings) <= 20:
         for row, column in np.argwhere(np.isfinite(values)):
             value = values[row, column]
-            ink = "black" if value > 0.55 or saturated[row, column] else "white"
+            ink = "black" if value > 0.55 or misleading[row, column] else "white"
             axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=SMALL, color=ink)
     colour_bar(axes, image, "Heritability")
     return figure

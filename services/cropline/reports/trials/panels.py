@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from math import ceil
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,7 +21,7 @@ def panels(
     """Sizes are in inches. Placing the panels here is far quicker than a layout engine."""
     across = min(across, len(titles))
     wide, tall = min(WIDTH / across, 5.5), height + 1.1
-    figure = Figure((wide * across, tall * -(-len(titles) // across)))
+    figure = Figure((wide * across, tall * ceil(len(titles) / across)))
     whole_width, whole_height = figure.get_size_inches()
     found = []
     for number, title in enumerate(titles):

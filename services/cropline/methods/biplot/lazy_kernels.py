@@ -13,13 +13,19 @@ import numba
 from numba.core import sigutils, typeinfer
 from numba.core.compiler_lock import global_compiler_lock
 
+from cropline.runtime import is_own_interpreter
+
 
 @contextmanager
 def compiling_on_first_use() -> Iterator[None]:
-    """Kernels that `numba.njit` declares meanwhile wait for their first call.
+    """Within this block, kernels declared with `numba.njit` are compiled on their first call.
 
-    They then get exactly their declared signatures, so other users of the library notice nothing.
+    They then get exactly their declared signatures. This replaces `numba.njit` for the whole
+    interpreter, so it does nothing in one that is not Cropline's own, such as a notebook's.
     """
+    if not is_own_interpreter():
+        yield
+        return
     njit = numba.njit
 
     def declare(*arguments: Any, **options: Any) -> Any:
@@ -27,7 +33,7 @@ def compiling_on_first_use() -> Iterator[None]:
         signatures = [first] if sigutils.is_signature(first) else first
         if not isinstance(signatures, list):
             return njit(*arguments, **options)
-        return partial(_waiting, njit(**options), signatures)
+        return partial(_lazy_kernel, njit(**options), signatures)
 
     numba.njit = declare
     try:
@@ -36,7 +42,7 @@ def compiling_on_first_use() -> Iterator[None]:
         numba.njit = njit
 
 
-def _waiting(decorate: Callable[..., Any], signatures: list[Any], function: Any) -> Any:
+def _lazy_kernel(decorate: Callable[..., Any], signatures: list[Any], function: Any) -> Any:
     kernel = decorate(function)
 
     def compile_declared(wanted: Any) -> Any:

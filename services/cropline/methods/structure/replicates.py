@@ -1,4 +1,4 @@
-"""Read a trial's treatments and plants, and find its control."""
+"""Average a trial's rows into one for each replicate, by treatment, and find its control."""
 
 from dataclasses import dataclass
 
@@ -26,14 +26,18 @@ class TreatedRows:
 
 
 @dataclass(frozen=True)
-class Treatments:
+class ReplicateMeans:
     control: str
     unit: str | None  # the columns whose rows were averaged
-    plants: dict[str, np.ndarray]  # by treatment, the control included: replicates by traits
+    by_treatment: dict[str, np.ndarray]  # replicates by traits; the control is included
     warnings: list[str]
 
+    @property
+    def treated(self) -> dict[str, np.ndarray]:
+        return {name: means for name, means in self.by_treatment.items() if name != self.control}
 
-def control_level(treatments: Labels, given: str | None) -> tuple[str, list[str]]:
+
+def choose_control(treatments: Labels, given: str | None) -> tuple[str, list[str]]:
     """The control among the treatments, and a warning if it had to be assumed."""
     levels = treatments.names
     if not 2 <= len(levels) <= MAX_TREATMENTS:
@@ -49,21 +53,21 @@ def control_level(treatments: Labels, given: str | None) -> tuple[str, list[str]
     ]
 
 
-def read_trial(
+def replicate_means(
     values: np.ndarray, treatments: Labels, units: Labels | None, control: str | None
-) -> Treatments:
+) -> ReplicateMeans:
     """Each replicate's mean of every trait. Without `units`, each row is one."""
-    control, warnings = control_level(treatments, control)
+    control, warnings = choose_control(treatments, control)
     replicates = units.codes if units else np.arange(len(values))
-    placed = ~treatments.blank & (replicates >= 0)
-    if unplaced := np.count_nonzero(~placed):
+    is_usable = ~treatments.blank & (replicates >= 0)
+    if unusable := np.count_nonzero(~is_usable):
         warnings.append(
-            f"{unplaced:,} rows lack a treatment or a plant, and are not in the ranking."
+            f"{unusable:,} rows lack a treatment or a plant, and are not in the ranking."
         )
     rows = pl.from_numpy(values, orient="row").with_columns(
         treatment=treatments.codes, unit=replicates
     )
-    means = rows.filter(placed).group_by("treatment", "unit", maintain_order=True).mean()
+    means = rows.filter(is_usable).group_by("treatment", "unit", maintain_order=True).mean()
     if means["unit"].is_duplicated().any():
         warnings.append(
             "Some plant names occur under several treatments, and were taken as different plants."
@@ -80,4 +84,4 @@ def read_trial(
         if control in few or len(groups) < 2:
             raise BadInput(problem)
         warnings.append(problem)
-    return Treatments(control, units.column if units else None, groups, warnings)
+    return ReplicateMeans(control, units.column if units else None, groups, warnings)

@@ -20,24 +20,24 @@ def features_to_keep(
     features: Sequence[str],
     target: str | None,
     max_loss: float,
-    dispensable: Collection[str] = (),
-    witnesses: Sequence[str] = (),
+    optional_features: Collection[str] = (),
+    proof_columns: Sequence[str] = (),
 ) -> tuple[list[str], list[str]]:
     """The features whose gaps cost at most `max_loss` of the measured rows, and the warnings.
 
     Parameters
     ----------
-    dispensable : The features that may be left out, if their own gaps cost too much.
-    witnesses : Other columns in which a value shows that a row was measured.
+    optional_features : The features that may be left out, if their own gaps cost too much.
+    proof_columns : Other columns in which a value shows that a row was measured.
     """
     values = table.numbers(features)
     filled = np.isfinite(values)
     has_target = np.ones(len(values), bool)
     if target:
         has_target = np.isfinite(table.numbers([target])[:, 0])
-    varies = ~is_constant(np.where(filled, values, np.nan))  # the others' gaps cost no rows
+    varies = ~is_constant(np.where(filled, values, np.nan))  # a constant one's gaps cost no rows
     measured = filled[:, varies].any(axis=1)
-    for name in witnesses:
+    for name in proof_columns:
         measured |= table.frame.get_column(name).is_not_null().to_numpy()
 
     warnings = []
@@ -52,7 +52,7 @@ def features_to_keep(
         return list(features), warnings
 
     share = max(max_loss, MAX_LOSS)  # a stricter limit must not make every small gap cost a column
-    sparse = np.isin(features, list(dispensable)) & (gaps.sum(axis=0) > share * len(gaps))
+    sparse = np.isin(features, list(optional_features)) & (gaps.sum(axis=0) > share * len(gaps))
     if (varies & ~sparse).sum() < 2:
         sparse[:] = False
     names = np.array(features, object)
@@ -69,7 +69,10 @@ def features_to_keep(
 
 
 def _refusal(gaps: np.ndarray, names: list[str], max_loss: float, any_gap: np.ndarray) -> BadInput:
-    """With only such cures as would work. `any_gap` also counts the features that were left out."""
+    """The error for too many gaps, which advises only changes that would let the job run.
+
+    `any_gap` marks the rows with a gap in any feature, including those that were left out.
+    """
     rows, lost, counts = len(gaps), int(gaps.any(axis=1).sum()), gaps.sum(axis=0)
     emptiest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     where = listed([f"'{names[column]}' ({counts[column]:,})" for column in emptiest], 8)

@@ -17,18 +17,19 @@ def warnings(outcome: BiplotOutcome) -> list[Note]:
             f"'{study.inputs.target}' helped to shape the map, so the clusters differ in it by "
             "construction, and their scores are not those of a prediction."
         )
-    if bare := [subset for subset, local in enumerate(analysis.biplots) if local is None]:
+    if without_arrows := [subset for subset, local in enumerate(analysis.biplots) if local is None]:
         notes.append(
-            f"No arrows for {_subsets(bare)}: they need 3 rows that vary in two directions."
+            f"No arrows for {_in_words(without_arrows)}: they need 3 rows that vary in two "
+            "directions."
         )
     fits = {s: local.fit for s, local in enumerate(analysis.biplots) if local}
     poor = [subset for subset, fit in fits.items() if fit is not None and fit < POOR_FIT]
     if poor and study.inputs.alignment != "orthogonal":  # whose fit also reflects the scale
         notes.append(
-            f"The arrows describe the map poorly in {_subsets(poor)} (fit under {POOR_FIT}). "
+            f"The arrows describe the map poorly in {_in_words(poor)} (fit under {POOR_FIT}). "
             "Trust the angles between them there, but not where they point."
         )
-    if copies := [name for name, r in outcome.closest(10) if abs(r) > NEARLY_ONE]:
+    if copies := [name for name, r in outcome.closest_to_target(10) if abs(r) > NEARLY_ONE]:
         notes.append(
             f"{quoted(copies)} may be the target in other units. If so, put it in 'exclude'."
         )
@@ -41,7 +42,7 @@ def _regression_warnings(outcome: BiplotOutcome) -> list[str]:
     scores, notes = outcome.regressions.scores, []
     if skipped := [s for s in range(len(outcome.analysis.subsets)) if s not in scores]:
         notes.append(
-            f"No regression for {_subsets(skipped)}: it needs {MIN_ROWS} rows and a target that "
+            f"No regression for {_in_words(skipped)}: it needs {MIN_ROWS} rows and a target that "
             "varies."
         )
     if 0 in scores and len(held_out := outcome.study.held_out) == 2:
@@ -51,16 +52,18 @@ def _regression_warnings(outcome: BiplotOutcome) -> list[str]:
             "table, leave 'time' out."
         )
     if few := [subset for subset, each in scores.items() if each.n < FEW_ROWS]:
-        notes.append(f"Scores for {_subsets(few)} rest on under {FEW_ROWS} rows, and are unsteady.")
-    if loose := [s for (s, _), fit in outcome.regressions.refits.items() if not fit.reliable]:
         notes.append(
-            f"In {_subsets(loose)}, some features are combinations of others, so the linear "
+            f"Scores for {_in_words(few)} rest on under {FEW_ROWS} rows, and are unsteady."
+        )
+    if collinear := [s for (s, _), fit in outcome.regressions.refits.items() if not fit.reliable]:
+        notes.append(
+            f"In {_in_words(collinear)}, some features are combinations of others, so the linear "
             "importances are unreliable. The scores are not affected."
         )
     return notes
 
 
-def _subsets(subsets: list[int]) -> str:
+def _in_words(subsets: list[int]) -> str:
     numbers = [str(subset) for subset in subsets if subset]
     parts = ["all rows"] if 0 in subsets else []
     if numbers:

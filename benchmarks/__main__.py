@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from cropline.runtime import prepare_numerics
+from cropline.runtime import claim_interpreter, prepare_numerics
 
 PROCESS_PAGE = Path(__file__).parents[1] / "docs" / "performance" / "processes.md"
 
 
 def main() -> None:
+    claim_interpreter()
     prepare_numerics()
     from benchmarks import processes
 

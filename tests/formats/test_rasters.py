@@ -18,7 +18,7 @@ from cropline.files import MemoryFile
 from cropline.formats.raster_files import RasterFile
 from cropline.methods.plots import regions, statistics, streaming_quantiles
 from cropline.methods.plots.images import Rasters
-from cropline.processes.plot_traits import steps
+from cropline.methods.plots import measurement
 from tests.support.generated.rasters import (
     LEAF,
     LEFT,
@@ -85,7 +85,7 @@ def test_many_tasks_and_plots_in_pieces_give_the_same_table(
     inputs = {"texture": True, "percentiles": "2.5, 90", "statistics": "median,std,min,max"}
     inputs["vegetation"] = vegetation
     whole = traits(image, plots, **inputs)["table"]
-    monkeypatch.setattr(steps, "SMALL_PIXELS", 0 if in_rounds else 10**9)
+    monkeypatch.setattr(measurement, "SMALL_PIXELS", 0 if in_rounds else 10**9)
     monkeypatch.setattr(regions, "GROUP_PIXELS", 1)
     monkeypatch.setattr(regions, "LARGE_PIXELS", 9000)
     monkeypatch.setattr(regions, "PIECE_PIXELS", 5000)
@@ -168,7 +168,7 @@ def test_a_file_beside_the_upload_is_not_read(tmp_path):
 def test_a_truncated_flight_gets_flagged_rows_and_the_others_are_kept(
     tmp_path, monkeypatch, layout, small
 ):
-    monkeypatch.setattr(steps, "SMALL_PIXELS", 10**9 * small)
+    monkeypatch.setattr(measurement, "SMALL_PIXELS", 10**9 * small)
     content = write_raster(tmp_path / "a.tif", noise(3, 3, 200, 260), **layout).read_bytes()
     (tmp_path / "b.tif").write_bytes(content[: len(content) * 9 // 10])
     found = traits(tmp_path, PLOTS)

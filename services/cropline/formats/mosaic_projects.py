@@ -6,6 +6,7 @@ These are OpenDroneMap's and WebODM's (`odm_orthophoto/odm_orthophoto.tif`, `odm
 """
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 PROJECT_FOLDER = re.compile(
@@ -29,7 +30,9 @@ KINDS: dict[str, Kind] = {"reflectance": "reflectance", "dsm": "surface", "dtm":
 
 
 class Product(NamedTuple):
-    folder: str  # that the project lies in
+    """A result of the mosaic software, as its file's name describes it."""
+
+    folder: str  # the folder that holds the project
     project: str  # as the file's name has it; may be empty
     kind: Kind
     group: str = ""  # Pix4D's name for a band, or for the photographs of one camera
@@ -37,10 +40,22 @@ class Product(NamedTuple):
 
 
 def project_folder(name: str) -> str | None:
-    """The project that a path lies in, by the folders that such software makes; None if in none."""
+    """The project folder that a path lies in, known by the subfolders that such software makes."""
     folders = name.split("/")[:-1]
-    own = next((n for n, folder in enumerate(folders) if PROJECT_FOLDER.fullmatch(folder)), None)
-    return None if own is None else "/".join(folders[:own])
+    for depth, folder in enumerate(folders):
+        if PROJECT_FOLDER.fullmatch(folder):
+            return "/".join(folders[:depth])
+    return None
+
+
+def written_by_software(names: Sequence[str]) -> list[bool]:
+    """For each path, whether it is part of a project: a result, a working file or a photograph."""
+    projects = [project_folder(name) for name in names]
+    photographs = tuple({f"{p}/images/".lstrip("/") for p in projects if p is not None})
+    return [
+        project is not None or name.startswith(photographs)
+        for name, project in zip(names, projects, strict=True)
+    ]
 
 
 def product(name: str) -> Product | None:
@@ -58,9 +73,7 @@ def product(name: str) -> Product | None:
         return Product(where, found["project"] or "", KINDS.get(found["kind"].lower(), "mosaic"))
     # Outside a project, a name such as `my_mosaic_june` is a user's own.
     if (found := BY_GROUP.fullmatch(stem)) and (found["form"] or project is not None):
-        kind, transparent = (
-            KINDS.get(found["kind"].lower(), "mosaic"),
-            found["form"] == "transparent",
-        )
+        kind = KINDS.get(found["kind"].lower(), "mosaic")
+        transparent = found["form"] == "transparent"
         return Product(where, found["project"], kind, found["group"], transparent)
     return None

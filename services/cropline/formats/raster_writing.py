@@ -12,6 +12,8 @@ from cropline.methods.plots.rasters import Grid, Window
 
 
 class RasterWriter(ExitStack):
+    """A new GeoTIFF with a band for each name in `bands`. It is complete once it is closed."""
+
     def __init__(
         self, path: Path, grid: Grid, dtype: np.dtype, bands: list[str], nodata: float | None = None
     ) -> None:
@@ -41,7 +43,8 @@ class RasterWriter(ExitStack):
         self._tiff.scales, self._tiff.offsets = scales, offsets
 
     def write(self, window: Window, values: np.ndarray, shown: np.ndarray | None = None) -> None:
-        where = windows.Window(window.left, window.top, *window.shape[::-1])
+        height, width = window.shape
+        where = windows.Window(window.left, window.top, width, height)
         self._tiff.write(
             values.astype(self._tiff.dtypes[0]).reshape(-1, *window.shape), window=where
         )

@@ -16,7 +16,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 from rasterio import windows
-from rasterio._err import CPLE_BaseError
+from rasterio._err import CPLE_BaseError  # private, so pyproject.toml caps rasterio's version
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError, RasterioError
 
@@ -35,7 +35,7 @@ THERMAL_CAMERA = re.compile(
 
 
 def open_raster(file: File, stack: ExitStack) -> Raster:
-    """The file stays open until `stack` is closed."""
+    """Open an image for reading by windows. The file stays open until `stack` is closed."""
     if image_format(file.head(8)) != "tiff":
         return _decoded_whole(file)
     stack.enter_context(rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_PAM_ENABLED="NO"))
@@ -79,26 +79,27 @@ class _Tiff(Raster):
                     "allowed. Save it again as a self-contained GeoTIFF."
                 )
             self._tiff = tiff
-            # A stored mask, or a colour that is nodata. Alpha and one nodata number are our work.
+            # GDAL's mask is read only for a stored mask or a nodata colour. The engine itself
+            # handles an alpha band and a single nodata number.
             flags = tiff.mask_flag_enums[0]
             self._masked = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
             self._palette = _palette(tiff)
             super().__init__(_header(tiff, file.name, self._palette is not None))
 
     def thinned(self, window: Window, step: int) -> Stored:
-        quick = self.header.overviews
-        return self._decode(window, step) if quick else super().thinned(window, step)
+        if self.header.overviews:
+            return self._decode(window, step)
+        return super().thinned(window, step)
 
     def _decode(self, window: Window, step: int = 1) -> Stored:
-        where = windows.Window(window.left, window.top, *window.shape[::-1])
+        height, width = window.shape
+        where = windows.Window(window.left, window.top, width, height)
         shape = window.thinned_shape(step)
         with self._reading():
             stored = self._tiff.read(window=where, out_shape=shape)
-            shown = (
-                self._tiff.read_masks(1, window=where, out_shape=shape) > 0
-                if self._masked
-                else None
-            )
+            shown = None
+            if self._masked:
+                shown = self._tiff.read_masks(1, window=where, out_shape=shape) > 0
         if self._palette is not None:
             stored, opaque = self._palette[:3, stored[0]], self._palette[3, stored[0]] > 0
             shown = opaque if shown is None else shown & opaque
@@ -124,7 +125,7 @@ class _Tiff(Raster):
 
 
 class _Stream(io.RawIOBase):
-    """Keeps the errors of reading, which GDAL would swallow."""
+    """The file as GDAL reads it. Errors go into `failures`, since GDAL would swallow them."""
 
     def __init__(self, file: File, failures: list[BaseException]) -> None:
         self._file, self._failures = file, failures
@@ -143,7 +144,8 @@ class _Stream(io.RawIOBase):
         return content
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = (0, self._position, self._file.size)[whence] + offset
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._file.size}
+        self._position = origins[whence] + offset
         return self._position
 
     def tell(self) -> int:

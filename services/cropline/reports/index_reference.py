@@ -89,7 +89,12 @@ def _indices(indices: Sequence[Index]) -> str:
     rows = []
     for index in indices:
         needs = Graph().needs_of(index.name)
-        works_on = "colours" if needs.srgb else "any scale" if needs.scale_free else "known scale"
+        if needs.srgb:
+            works_on = "colours"
+        elif needs.scale_free:
+            works_on = "any scale"
+        else:
+            works_on = "known scale"
         about = " ".join(filter(None, [index.title.replace("*", r"\*") + ".", index.note]))
         aliases = ", ".join(f"`{alias}`" for alias in index.aliases)
         rows.append((index.name, f"`{index.formula}`", works_on, aliases, about))

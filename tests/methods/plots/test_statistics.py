@@ -168,7 +168,7 @@ def test_brackets_that_miss_or_overflow_change_nothing(kind, fault, monkeypatch)
         monkeypatch.setattr(one_pass, "MARGIN", 0.0)
     elif fault == "full":
         monkeypatch.setattr(statistics, "HELD_VALUES", 1)
-        monkeypatch.setattr(one_pass, "usual_room", lambda pixels: 3)
+        monkeypatch.setattr(one_pass, "usual_capacity", lambda pixels: 3)
     rng = np.random.default_rng(0)
     values, plants = KINDS[kind](rng, 40_000), rng.random(40_000) < 0.4
     summariser = Summariser(("-value", "value"), (True, True), SHARES, (Band("value"),))
@@ -230,7 +230,7 @@ def test_counted_colours_give_the_statistics_of_their_pixels(seed, size, shades)
     counter = colour_histogram.ColourCounter(bands)
     counter.add(Pixels.of(stored.astype(np.uint8), np.ones(size, bool), np.arange(size) < plants))
     found = colour_histogram.describe(
-        counter.census(), Summariser(("G/R",), (True,), SHARES, bands), 2, {}
+        counter.histogram(), Summariser(("G/R",), (True,), SHARES, bands), 2, {}
     )
     for (red, green), numbers in zip((stored, stored[:, :plants]), found[0], strict=True):
         ratios = green[red > 0] / red[red > 0]

@@ -23,6 +23,7 @@ def plots_from(
     *,
     crs_assumed: bool = False,
 ) -> Plots:
+    """The plots of the file `name`, once their number and coordinate system are checked."""
     check_limit("max_plots", len(shapes), f"Plots in '{name}'")
     fields = list(dict.fromkeys(field for record in records for field in record))
     check_limit("max_table_columns", len(fields), f"Fields in '{name}'")
@@ -42,6 +43,7 @@ def plots_from(
 
 
 def _polygons(shapes: Sequence[shapely.Geometry | None]) -> np.ndarray:
+    """The shapes in two dimensions, with None for any that is not a usable area."""
     flat = shapely.force_2d(np.array(shapes, object))
     kinds = shapely.GeometryType
     for n in np.flatnonzero(shapely.get_type_id(flat) == kinds.GEOMETRYCOLLECTION):
@@ -53,6 +55,7 @@ def _polygons(shapes: Sequence[shapely.Geometry | None]) -> np.ndarray:
 
 
 def _column(values: list[Any]) -> pl.Series:
+    """A field as booleans, integers or floats if all its values allow that, else as text."""
     values = [None if isinstance(v, float) and not math.isfinite(v) else v for v in values]
     kinds = {type(value) for value in values if value is not None}
     if kinds == {bool}:

@@ -61,7 +61,7 @@ def write_geojson(table: pl.DataFrame, shapes: np.ndarray, crs: str | None) -> b
 
 
 def read_first_boundaries(stream: IO[bytes]) -> Plots:
-    """Each plot once, from `write_with_boundaries`, whose later rows repeat them by flight."""
+    """Each plot once, from the output of `write_with_boundaries`, which repeats them by flight."""
     lines = (line.rstrip(b",\n") for line in stream)
     head, features = next(lines), {}
     for line in takewhile(lambda line: line != b"]}", lines):
@@ -73,13 +73,15 @@ def read_first_boundaries(stream: IO[bytes]) -> Plots:
 
 
 def write_with_boundaries(table: pl.DataFrame, plots: Plots, ids: pl.Series) -> bytes:
+    """Each row with its plot's outline, in longitude and latitude if it can be converted."""
     shapes, crs = plots.shapes, plots.crs
     if crs not in (None, PIXELS, AS_IMAGE) and find_crs(crs).geodetic_crs:
         shapes = shapely.transform(shapes, partial(moved, source=crs, target=LONGITUDE_LATITUDE))
-        shapes[~finite(shapes)], crs = None, None
+        shapes[~finite(shapes)] = None
+        crs = None
     by_id = dict(zip(ids, shapely.orient_polygons(shapes), strict=True))
-    of_rows = [by_id.get(plot) for plot in id_keys(table.get_column("plot"))]
-    return write_geojson(table, np.array(of_rows, object), crs)
+    row_shapes = [by_id.get(plot) for plot in id_keys(table.get_column("plot"))]
+    return write_geojson(table, np.array(row_shapes, object), crs)
 
 
 def _urn(crs: str) -> str:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from typing import NamedTuple
 
 import shapely
 
@@ -13,6 +14,15 @@ from cropline.phrases import quoted
 
 CURVED = ("CURVEPOLYGON", "MULTISURFACE", "SURFACE")
 ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)  # by bits 1 to 3 of a geometry's flags
+
+
+class _Layer(NamedTuple):
+    table: str
+    geometry_column: str
+    geometry_type: str
+    crs_authority: str | None
+    crs_code: int | None
+    crs_definition: str | None
 
 
 def read_geopackage(content: bytes, name: str) -> Plots:
@@ -32,20 +42,21 @@ def _read(database: sqlite3.Connection, name: str) -> Plots:
     tables = {table for (table,) in database.execute(stored)}
     if not tables >= {"gpkg_geometry_columns", "gpkg_spatial_ref_sys"}:
         raise BadInput(f"'{name}' is an SQLite file, but no GeoPackage with plot boundaries.")
-    found = database.execute(
+    listing = database.execute(
         "SELECT table_name, column_name, upper(geometry_type_name), organization, "
         "organization_coordsys_id, definition "
         "FROM gpkg_geometry_columns LEFT JOIN gpkg_spatial_ref_sys USING (srs_id) LIMIT 1000"
     ).fetchall()
+    found = [_Layer(*row) for row in listing]
     areas = ("POLYGON", "MULTIPOLYGON", "GEOMETRY", "GEOMETRYCOLLECTION")
-    layers = [layer for layer in found if layer[0] in tables and layer[2] in areas]
-    if not layers and any(layer[2] in CURVED for layer in found):
+    layers = [layer for layer in found if layer.table in tables and layer.geometry_type in areas]
+    if not layers and any(layer.geometry_type in CURVED for layer in found):
         raise BadInput(
             f"'{name}' holds its areas as curves. "
             "Export it again with the geometry type Polygon or MultiPolygon."
         )
     if len(layers) != 1:
-        listed = quoted([layer[0] for layer in layers]) or "none"
+        listed = quoted([layer.table for layer in layers]) or "none"
         raise BadInput(
             f"'{name}' must hold one layer of polygons, and has {listed}. "
             "Export the plots to a file of their own."
@@ -60,7 +71,7 @@ def _read(database: sqlite3.Connection, name: str) -> Plots:
     rows = database.execute(f"SELECT {selected} FROM {_identifier(table)}").fetchmany(
         limits().max_plots + 1
     )
-    shapes = shapely.from_wkb([_well_known(row[0]) for row in rows], on_invalid="fix")
+    shapes = shapely.from_wkb([_wkb_of(row[0]) for row in rows], on_invalid="fix")
     records = [dict(zip(fields, row[1:], strict=True)) for row in rows]
     if str(authority).upper() == "EPSG":
         return plots_from(name, shapes, records, f"EPSG:{code}")
@@ -72,7 +83,8 @@ def _identifier(name: object) -> str:
     return '"' + str(name).replace('"', '""') + '"'
 
 
-def _well_known(blob: object) -> bytes | None:
+def _wkb_of(blob: object) -> bytes | None:
+    """The well-known binary (WKB) after a GeoPackage geometry's header, if it is an area."""
     if not isinstance(blob, bytes) or len(blob) < 8 or not blob.startswith(b"GP"):
         return None
     geometry = blob[8 + ENVELOPE_BYTES[blob[3] >> 1 & 7] :]

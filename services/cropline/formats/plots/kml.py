@@ -53,9 +53,13 @@ def _shape(polygons: list[ElementTree.Element]) -> shapely.Geometry | None:
 
 
 def _rings(polygon: ElementTree.Element, side: str) -> list[list[list[float]]]:
-    rings = polygon.findall(f"{side}BoundaryIs/LinearRing/coordinates")
-    tuples = (re.sub(" ?, ?", ",", " ".join((ring.text or "").split())).split() for ring in rings)
-    return [[[float(n) for n in point.split(",")[:2]] for point in ring] for ring in tuples]
+    """The x and y of the points of a polygon's "outer" or "inner" rings."""
+    rings = []
+    for ring in polygon.findall(f"{side}BoundaryIs/LinearRing/coordinates"):
+        # Points are separated by spaces, but some writers also put spaces around the commas.
+        text = re.sub(" ?, ?", ",", " ".join((ring.text or "").split()))
+        rings.append([[float(n) for n in point.split(",")[:2]] for point in text.split()])
+    return rings
 
 
 def _record(placemark: ElementTree.Element, types: dict[str, type]) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from cropline.phrases import quoted
 
 
 def read_plots(file: File, crs: str | None = None) -> Plots:
-    """`crs` takes the place of what the file says."""
+    """The boundaries in a file. `crs` takes the place of the one that the file names."""
     plots = _read(file)
     return replace(plots, crs=crs, crs_assumed=False) if crs else plots
 
@@ -52,21 +52,29 @@ def read_all_plots(files: Sequence[File], crs: str | None = None) -> Plots:
             raise BadInput(f"In '{file.name}': {problem}")
         convert = partial(moved, source=part.crs, target=first.crs)
         shapes.append(shapely.transform(part.shapes, convert))
-    spellings: dict[str, str] = {}  # one program writes `Plot`, and another `plot`
-    fields = [
-        part.attributes.rename(lambda name: spellings.setdefault(name.casefold(), name))
-        if len({name.casefold() for name in part.attributes.columns}) == part.attributes.width
-        else part.attributes
-        for part in parts
-    ]
+    fields = _spelt_alike([part.attributes for part in parts])
     if len({bool(frame.width) for frame in fields}) > 1:
         raise BadInput(f"Of {quoted([f.name for f in files])}, only some give their plots an id.")
     attributes = pl.concat(fields, how="diagonal_relaxed")
     return Plots(np.concatenate(shapes), attributes, first.crs, all(p.crs_assumed for p in parts))
 
 
+def _spelt_alike(frames: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
+    """With each field in its first spelling, since one program writes `Plot` and another `plot`."""
+    spellings: dict[str, str] = {}
+    renamed = []
+    for frame in frames:
+        if len({name.casefold() for name in frame.columns}) == frame.width:
+            frame = frame.rename(lambda name: spellings.setdefault(name.casefold(), name))
+        renamed.append(frame)
+    return renamed
+
+
 def as_one_geojson(files: Sequence[File], cure: str) -> bytes:
-    """`cure` says what to do with boundaries that have no coordinate system, as GeoJSON must."""
+    """Several boundary files joined as GeoJSON.
+
+    Files with no coordinate system are refused, and `cure` ends that message.
+    """
     plots = read_all_plots(files)
     if plots.crs is None:
         raise BadInput(f"Boundary files with no coordinate system cannot be sent this way. {cure}")
@@ -90,7 +98,7 @@ def plots_info(plots: Plots) -> dict[str, Any]:
 
 
 def field_schema(plots: Plots) -> TableSchema:
-    """Boundary files often hold numbers as text, and such a field may be named where one is due."""
+    """The plots' fields. Boundary files often hold numbers as text, so such text is marked."""
     schema = describe(plots.attributes)
     for field, cells in zip(schema.columns, plots.attributes, strict=True):
         if field.type == "text":

@@ -32,7 +32,8 @@ def read_shapefile(archive: zipfile.ZipFile, member: str, name: str) -> Plots:
     # The signature starts with a zero byte, so no driver for text formats can claim the file.
     if not parts[".shp"].startswith(SHAPEFILE_SIGNATURE):
         raise damaged
-    if int.from_bytes(parts[".shp"][24:28]) * 2 > len(parts[".shp"]):  # cut short
+    declared_bytes = 2 * int.from_bytes(parts[".shp"][24:28])  # the header counts 16-bit words
+    if declared_bytes > len(parts[".shp"]):
         raise damaged
     crs = parts.pop(".prj", b"").decode("utf-8-sig", "replace").strip()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):

@@ -29,20 +29,23 @@ class Index:
     aliases: tuple[str, ...] = ()
     note: str = ""
     srgb: bool = False  # defined on a colour camera's 0-255 values, and not on reflectance
-    turn: float = 0  # for an angle, a full turn in its unit
-    share: bool = False  # 1 or 0 in each pixel, so that its mean is a share of pixels
+    period: float = 0  # for an angle, a full turn in its unit
+    is_share: bool = False  # 1 or 0 in each pixel, so that its mean is a share of pixels
 
 
 def _linear_light(band: str) -> str:
+    """The formula that undoes sRGB's gamma curve."""
     curved = f"(({band}/255 + {CURVE_OFFSET})/{1 + CURVE_OFFSET:g})^{CURVE_POWER}"
     return f"ifpos({band}/255 - {CURVE_KNEE}, {curved}, {band}/255/{CURVE_SLOPE})"
 
 
 def _compressed(ratio: str) -> str:
+    """The formula of CIELAB's cube-root curve, which is linear near black."""
     return f"ifpos({ratio} - {LAB_KNEE}, cbrt({ratio}), {LAB_SLOPE}*{ratio} + 16/116)"
 
 
 def _hue_between(low: int, high: int) -> str:
+    """The formula that is 1 where the hue lies between two angles, and 0 elsewhere."""
     return f"ifpos(chroma, ifpos(min(hue - {low}, {high} - hue), 1, 0), 0)"
 
 
@@ -103,7 +106,9 @@ COLOUR = (
     ),
     Index("VEG", "G/(R^0.667 * B^0.333)", "Vegetative index"),
     Index("WI", "(G - B)/(R - G)", "Woebbecke index", note=UNSTABLE),
-    Index("H", "hue", "HSV hue, in degrees", ("Hue_val",), "An angle. Greys have none.", turn=360),
+    Index(
+        "H", "hue", "HSV hue, in degrees", ("Hue_val",), "An angle. Greys have none.", period=360
+    ),
     Index("S", "chroma/max(R, G, B)", "HSV saturation", ("S_val",)),
     Index("V", "max(R, G, B)", "HSV value", ("V_val",), srgb=True),
     Index("I", "S3/765", "Intensity", ("I_val",), srgb=True),
@@ -154,8 +159,8 @@ MULTISPECTRAL = (
 )
 
 SHARES = (
-    Index("GA", _hue_between(60, 180), "Green area", srgb=True, share=True),
-    Index("GGA", _hue_between(80, 180), "Greener area", srgb=True, share=True),
+    Index("GA", _hue_between(60, 180), "Green area", srgb=True, is_share=True),
+    Index("GGA", _hue_between(80, 180), "Greener area", srgb=True, is_share=True),
 )
 
 # Given only when asked for by name.
@@ -171,7 +176,7 @@ EXTRAS = (
 # The forms in the forage table of De Swaef et al. (2021).
 DESWAEF_2021: dict[str, dict] = {
     "CIVE": {"formula": "0.441*R - 0.881*G + 0.385*B + 18.787"},
-    "H": {"formula": "hue*6.283185307179586/360", "turn": 6.283185307179586},
+    "H": {"formula": "hue*6.283185307179586/360", "period": 6.283185307179586},
     "I": {"formula": "(R + 2*G)/765"},
 }
 

@@ -35,18 +35,19 @@ class IndexRequest:
 
 @dataclass(frozen=True)
 class AvailableBands:
-    """What is known about the bands."""
+    """The bands of an image or a table, which decide the indices that it can give."""
 
     roles: Collection[str]
     units: Units
-    aligned: bool = True
+    aligned: bool = True  # False for raw frames from separate lenses
 
     def why_unavailable(self, formula: str, variant: Variant = "standard") -> str | None:
         """Why the formula cannot be computed, to follow its name in a sentence."""
         needs = _needs(formula, variant)
         optical = needs.inputs & BANDS.keys()
         if lacking := needs.lacks([*self.roles, *PARAMETERS]):
-            return f"needs the {' and '.join(lacking)} band" + "s" * (len(lacking) > 1)
+            noun = "bands" if len(lacking) > 1 else "band"
+            return f"needs the {' and '.join(lacking)} {noun}"
         if lacking := needs.lacks(self.roles):
             return "needs 'air_temperature'" if lacking[0] == "Ta" else "needs a method in 'cwsi'"
         if len(optical) > 1 and not self.aligned:
@@ -58,7 +59,8 @@ class AvailableBands:
             return (
                 "is defined on a colour camera's values on a scale of 0 to 255, and these are not"
             )
-        # A lone band's counts are still worth having; beside indices they would pass for 0-1.
+        # A band's own counts are given for a raw frame or a single band. Beside indices, they
+        # would be mistaken for reflectance.
         counts = formula in BANDS.values() and (self.units == "raw" or len(self.roles) == 1)
         if optical and self.units in ("unscaled", "raw") and not (needs.scale_free or counts):
             return (
@@ -97,16 +99,26 @@ def request(
 
 
 def find_index(name: str, variant: Variant = "standard") -> Index:
+    """Look an index up in the catalogue.
+
+    Parameters
+    ----------
+    name : Its name or one of its other names, in any case, such as "ndvi" or "a*".
+    variant : "standard", or "deswaef2021" for that paper's forms of CIVE, hue and intensity.
+
+    Returns
+    -------
+    The index, with its `name`, `title`, `formula` and `aliases`. An unknown name raises
+    `BadInput`, which suggests similar ones.
+    """
     titled = {key: index for key, index in catalogue(variant).items() if index.title}
     if index := titled.get(name.lower()):
         return index
-    close = difflib.get_close_matches(name.lower()[:40], titled)
-    every = ", ".join(index.name for index in (*LISTED, *EXTRAS))
-    hint = (
-        f"did you mean {quoted([*{titled[key].name: 0 for key in close}])}?"
-        if close
-        else f"there are: {every}."
-    )
+    if close := difflib.get_close_matches(name.lower()[:40], titled):
+        suggestions = list(dict.fromkeys(titled[key].name for key in close))
+        hint = f"did you mean {quoted(suggestions)}?"
+    else:
+        hint = f"there are: {', '.join(index.name for index in (*LISTED, *EXTRAS))}."
     raise BadInput(f"There is no index '{name:.40}'; {hint} Define your own in 'formulas'.")
 
 
@@ -118,12 +130,14 @@ def choose(wanted: IndexRequest, offer: AvailableBands) -> tuple[list[Index], di
 
 
 def require_named(wanted: IndexRequest, left_out: Mapping[str, str], where: str) -> None:
+    """Refuse a request that asks by name for an index which had to be left out."""
     for name, reason in left_out.items():
         if name in wanted.named:
             raise BadInput(f"{name} cannot be computed for {where}: it {reason}.")
 
 
 def by_reason(left_out: Mapping[str, str]) -> dict[str, list[str]]:
+    """The names of the indices that were left out, grouped by the reason."""
     grouped: dict[str, list[str]] = {}
     for name, reason in left_out.items():
         grouped.setdefault(reason, []).append(name)

@@ -1,4 +1,4 @@
-"""The formula language: numbers, names, + - * / ^ and a few functions. Parsed, never evaluated."""
+"""The formula language: numbers, names, + - * / ^ and a few functions. It is never run as code."""
 
 import math
 import re
@@ -49,9 +49,12 @@ def parse(text: str) -> Formula:
 
 
 class _Parser:
+    """A recursive-descent parser, with one method for each level of precedence."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         found = TOKEN.findall(text.translate(TYPED_SIGNS))
+        # The tokens still to be read, with the next one last. The empty one marks the end.
         self.ahead = ["", *("^" if token == "**" else token for token in reversed(found))]
         self.steps: list[float | Name | Operation] = []
         self.nesting = 0
@@ -121,6 +124,7 @@ class _Parser:
         wanted = names.count(",") + 1
         if given < wanted or (given > wanted and function not in ("min", "max")):
             raise self.error(f"it should read {function}({names})")
+        # max(a, b, c) becomes max(a, max(b, c)).
         self.steps += [Operation(function, wanted)] * (given - wanted + 1)
 
     def take(self, token: str) -> bool:

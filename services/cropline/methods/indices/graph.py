@@ -41,6 +41,8 @@ class FormulaNeeds:
 
 
 class Graph:
+    """The steps of all the formulas that were added, with what each step needs."""
+
     def __init__(self, variant: Variant = "standard") -> None:
         self.nodes: list[Node] = []  # operands come before the steps that use them
         self.needs: list[FormulaNeeds] = []
@@ -57,6 +59,7 @@ class Graph:
         return FormulaNeeds(self.needs[number].inputs, self.needs[number].degree, srgb)
 
     def _expand(self, formula: str) -> tuple[int, bool]:
+        """The formula's node, and whether it uses an index that is defined only on sRGB."""
         if formula not in self._added:
             stack: list[int] = []
             srgb = False
@@ -98,6 +101,7 @@ class Graph:
         return self._node(Node(symbol, tuple(operands)), needs)
 
     def _degree(self, symbol: str, operands: list[int]) -> float:
+        """The `FormulaNeeds.degree` of an operation on these nodes."""
         degrees = [self.needs[operand].degree for operand in operands]
         last = self.nodes[operands[-1]]
         match symbol:

@@ -34,12 +34,15 @@ from cropline.methods.indices.simd import (
 BLOCK = 512
 OPERATIONS = ("+", "-", "*", "/", "ifpos", "min", "max", "abs", "sqrt", "cbrt", "sind")
 LIBRARY_CALLS = ("^", "exp", "log")  # these alone go one pixel at a time
-CODES = {name: n for n, name in enumerate(("load", "look", "result", *OPERATIONS, *LIBRARY_CALLS))}
+CODES = {
+    name: n for n, name in enumerate(("load", "lookup", "result", *OPERATIONS, *LIBRARY_CALLS))
+}
 LOAD, LOOK, RESULT, ADD, SUBTRACT, MULTIPLY, DIVIDE, IFPOS, MIN, MAX = range(10)
 ABS, SQRT, CBRT, SIND, POWER, EXP, LOG = range(10, 17)
 
-# The target and the operands a, b and c are addresses in memory, but for a band's number in a
-# LOAD and a table's in a LOOK. An operand's stride is 1 for a register and 0 for a constant.
+# The target and the operands a, b and c are addresses in memory, with two exceptions: in a LOAD,
+# a is a band's number, and in a LOOKUP, b is a table's. An operand's stride is 1 for a register
+# and 0 for a constant.
 FIELDS = ("operation", "target", "a", "b", "c", "a_stride", "b_stride", "c_stride")
 INSTRUCTION = np.dtype([(field, np.int64) for field in FIELDS])
 
@@ -51,7 +54,7 @@ SINE_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(rang
 
 
 def readable(stored: np.ndarray) -> np.ndarray:
-    """The bands, converted to float64 only if the machine cannot read them as they are.
+    """The bands, converted to float64 only if the interpreter cannot read them as they are.
 
     The view is always read-only, or numba would compile once for each state of that flag.
     """

@@ -1,4 +1,4 @@
-"""A short run of float64 numbers as one value, for numba kernels.
+"""SIMD vectors for numba kernels: a short run of float64 numbers, handled as one value.
 
 Vectors take `+ - * /` and the comparisons `< <= ==`. These give masks, which take `&`, and are
 false where a lane holds NaN. Underneath are LLVM's generic vectors, which it lowers to whatever
@@ -7,7 +7,7 @@ the processor has.
 Positions count the items of a C-contiguous array, whatever its shape. Nothing here checks bounds.
 
 numba's cache notices a change only in a kernel's own file. After a change to what kernels in other
-files build in (this module, `machine`, `moments` or `ranks`), delete the cache.
+files build in (this module, `interpreter`, `moments` or `order_statistics`), delete the cache.
 """
 
 import operator
@@ -33,7 +33,7 @@ Mask: TypeAlias = Any
 PARTS, LANES = 4, 8
 WIDTH = PARTS * LANES
 
-# Given a plain 0, numba compiles the kernel that is called once more, for just that number.
+# Pass this to a kernel in place of a literal 0, for which numba would compile a second copy.
 ZERO: int = np.int64(0)  # type: ignore[assignment]
 
 INT32, INT64 = ir.IntType(32), ir.IntType(64)

@@ -1,7 +1,8 @@
-"""The empty border of a mosaic that does not mark it.
+"""Find the empty border of a mosaic that does not mark it as nodata.
 
-It is one fill, pure black or pure white, that runs along the image's edge, and all the fill that is
-joined to that. Shadow and glare inside the field are not joined to it.
+A border is pure black or pure white (its "fill"). It runs along a stretch of the image's edge, and
+takes in all pixels of that fill which are joined to the stretch. Shadow and glare inside the field
+are not joined to it.
 """
 
 import heapq
@@ -14,7 +15,7 @@ import numpy as np
 
 from cropline.methods.plots.rasters import Window
 
-ALONG = 32  # pixels of the image's edge; a shadow that the edge happens to cut has fewer
+EDGE_RUN = 32  # pixels of fill along the image's edge; a shadow that the edge cuts has fewer
 CELL = 256
 CACHED_PIXELS = 32_000_000
 
@@ -22,6 +23,7 @@ Area = tuple[Window, int]  # a cell of the image, and the number of a joined are
 
 
 def fills(dtype: np.dtype) -> tuple[float, ...]:
+    """The numbers that pure black and pure white may have in a band of this type."""
     return (0, 1, 255, 65535) if dtype.kind == "f" else (0, np.iinfo(dtype).max)
 
 
@@ -36,12 +38,15 @@ def fills_at_rim(stored: np.ndarray, bands: list[int], valid: np.ndarray) -> lis
 
 
 class Border:
-    """Follows the fill outwards from where it is met, so only a little of the image is read."""
+    """A flood fill that goes cell by cell from where fill is met towards the image's edge.
+
+    So only a little of the image is read. `filled` tells which pixels of a window hold the fill.
+    """
 
     def __init__(self, filled: Callable[[Window], np.ndarray], image: Window, tiled: bool) -> None:
         self._filled, self._image = filled, image
-        # Cells are multiples of ALONG, so that the file's layout has no say in what is found.
-        self._cell = (CELL, CELL) if tiled else (ALONG, image.right)
+        # Cells are multiples of EDGE_RUN, so that the file's layout has no say in what is found.
+        self._cell = (CELL, CELL) if tiled else (EDGE_RUN, image.right)
         self._known: dict[Area, bool] = {}
         self._rims = cache(self._find_rims)
         self._links = cache(self._find_links)
@@ -52,12 +57,11 @@ class Border:
     def among(self, filled: np.ndarray, window: Window, step: int) -> np.ndarray:
         """Which of the filled pixels, in every `step`-th row and column of a window, are border."""
         found = np.zeros_like(filled)
-        rows, columns = np.arange(*window[::2], step), np.arange(*window[1::2], step)
+        rows = np.arange(window.top, window.bottom, step)
+        columns = np.arange(window.left, window.right, step)
         for cell in self._cells(window):
-            down, across = (
-                slice(*rows.searchsorted(cell[::2])),
-                slice(*columns.searchsorted(cell[1::2])),
-            )
+            down = slice(*rows.searchsorted((cell.top, cell.bottom)))
+            across = slice(*columns.searchsorted((cell.left, cell.right)))
             if filled[down, across].any():
                 top, left = rows[down.start] - cell.top, columns[across.start] - cell.left
                 part = found[down, across]
@@ -65,13 +69,15 @@ class Border:
         return found & filled
 
     def _cells(self, window: Window) -> Iterator[Window]:
-        (top, left, bottom, right), (high, wide) = window.within(self._image), self._cell
-        rows, columns = (
-            range(top - top % high, bottom, high),
-            range(left - left % wide, right, wide),
-        )
-        for y, x in product(rows, columns) if top < bottom and left < right else ():
-            yield Window(y, x, y + high, x + wide).within(self._image)
+        """The cells that a window touches."""
+        inside = window.within(self._image)
+        if not inside.size:
+            return
+        height, width = self._cell
+        tops = range(inside.top - inside.top % height, inside.bottom, height)
+        lefts = range(inside.left - inside.left % width, inside.right, width)
+        for top, left in product(tops, lefts):
+            yield Window(top, left, top + height, left + width).within(self._image)
 
     def _find_labels(self, cell: Window) -> np.ndarray:
         from scipy import ndimage  # slow to load, and few mosaics need it
@@ -80,13 +86,14 @@ class Border:
         return filled.view(np.uint8) if filled.all() else ndimage.label(filled)[0]
 
     def _find_rims(self, cell: Window) -> tuple[np.ndarray, ...]:
-        """In the order of a window's numbers: top, left, bottom and right."""
+        """The labels along a cell's top, left, bottom and right, which is a `Window`'s order."""
         labels = self._labels(cell)
         return tuple(rim.copy() for rim in (labels[0], labels[:, 0], labels[-1], labels[:, -1]))
 
     def _find_links(self, cell: Window) -> dict[int, set[Area]]:
         """For each area of a cell, those that it touches in the cells around."""
-        links, (top, left, bottom, right) = defaultdict(set), cell
+        links = defaultdict(set)
+        top, left, bottom, right = cell
         beyond = (
             Window(top - 1, left, top, right),
             Window(top, left - 1, bottom, left),
@@ -95,10 +102,13 @@ class Border:
         )
         for side, rim in enumerate(self._rims(cell)):
             if cell[side] == self._image[side]:
-                runs = rim[: rim.size - rim.size % ALONG].reshape(-1, ALONG)
+                runs = rim[: rim.size - rim.size % EDGE_RUN].reshape(-1, EDGE_RUN)
                 self._known |= {(cell, area): True for area in runs[runs.all(axis=1), 0].tolist()}
-            for other in self._cells(beyond[side]) if rim.any() else ():
-                pairs = np.column_stack([rim, self._rims(other)[side - 2]])
+            if not rim.any():
+                continue
+            opposite = (side + 2) % 4
+            for other in self._cells(beyond[side]):
+                pairs = np.column_stack([rim, self._rims(other)[opposite]])
                 for ours, theirs in set(map(tuple, pairs[pairs.all(axis=1)].tolist())):
                     links[ours].add((other, theirs))
         return links
@@ -109,6 +119,7 @@ class Border:
         return np.isin(labels, [area for area in at_rim if self._is_border((cell, area))])
 
     def _is_border(self, start: Area) -> bool:
+        """Whether an area is joined to a run of fill on the image's edge."""
         met, pending, verdict = {start}, [(0, start)], False
         while pending:
             cell, number = area = heapq.heappop(pending)[1]

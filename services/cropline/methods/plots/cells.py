@@ -27,7 +27,7 @@ class CellMap:
         """Bilinearly, at every `step`-th pixel. A slope carries on beyond the outermost cells."""
         rows = (np.arange(window.top, window.bottom, step) - self.top) / self.side
         columns = (np.arange(window.left, window.right, step) - self.left) / self.side
-        return _between(_between(self.values, rows).T, columns).T.copy()
+        return _interpolated(_interpolated(self.values, rows).T, columns).T.copy()
 
 
 def by_cell(image: np.ndarray, points: int) -> np.ndarray:
@@ -42,13 +42,14 @@ def smooth_over_gaps(values: np.ndarray, weights: np.ndarray, sigma: float) -> n
     from scipy import ndimage  # slow to load
 
     both, totals = np.array([values * weights, weights], float), np.zeros((2, *values.shape))
-    for widening, say in ((1, 1), (3, 1e-2), (9, 1e-4)):
-        totals += say * ndimage.gaussian_filter(both, widening * sigma, axes=(1, 2))
+    for widening, weight in ((1, 1), (3, 1e-2), (9, 1e-4)):
+        totals += weight * ndimage.gaussian_filter(both, widening * sigma, axes=(1, 2))
     totals += 1e-8 * both.mean(axis=(1, 2), keepdims=True)
     return totals[0] / totals[1]
 
 
-def _between(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _interpolated(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Rows interpolated linearly at these fractional row numbers."""
     before = np.clip(np.floor(places), 0, max(len(values) - 2, 0)).astype(int)
     after = np.minimum(before + 1, len(values) - 1)
     return values[before] + (places - before)[:, None] * (values[after] - values[before])

@@ -17,15 +17,18 @@ MOST_COLOURS = 2**24
 
 
 class Census(NamedTuple):
-    codes: np.ndarray  # rising; they number the colours of vegetation, then again of the rest
-    counts: np.ndarray
+    codes: np.ndarray  # rising: first the colours that occur in vegetation, then those of the rest
+    counts: np.ndarray  # the number of pixels with each code
 
 
 def countable(bands: Sequence[Band]) -> bool:
+    """Whether the bands are integers with few enough combinations to count them all."""
     return 0 < math.prod(band.levels for band in bands) <= MOST_COLOURS
 
 
 class ColourCounter:
+    """Counts the pixels of each colour, for the vegetation and for the rest."""
+
     def __init__(self, bands: Sequence[Band]) -> None:
         self._levels = np.array([band.levels for band in bands])
         self._counts = np.zeros(2 * self._levels.prod(), np.uint32)
@@ -33,7 +36,7 @@ class ColourCounter:
     def add(self, pixels: Pixels) -> None:
         _count(pixels.stored, pixels.ends[-1], self._levels, self._counts)
 
-    def census(self) -> Census:
+    def histogram(self) -> Census:
         codes = np.flatnonzero(self._counts > 0)
         return Census(codes.astype(np.uint32), self._counts[codes])
 
@@ -44,19 +47,20 @@ def merge(first: Census, second: Census) -> Census:
 
 
 def describe(
-    census: Census, summariser: Summariser, selections: int, parameters: Mapping[str, float]
+    histogram: Census, summariser: Summariser, selections: int, parameters: Mapping[str, float]
 ) -> np.ndarray:
-    """What `summariser` would say of all the pixels at once."""
+    """The description that `summariser` would give of all the pixels at once."""
     levels = [band.levels for band in summariser.bands]
-    rest, *stored = np.unravel_index(census.codes, [2, *levels])
+    rest, *stored = np.unravel_index(histogram.codes, [2, *levels])
     ends = np.array([rest.size, np.count_nonzero(rest == 0)][:selections])
     colours = Pixels(np.array(stored, float), ends)
     groups = summariser.values(summariser.formulas, colours, parameters)
     rows = (values for group in groups for values in group)
-    out, counts = summariser.blank(selections), census.counts.astype(np.int64)
+    out, counts = summariser.blank(selections), histogram.counts.astype(np.int64)
     for values, ranked, of_row in zip(rows, summariser.ranked, out, strict=True):
+        shares = np.array(summariser.shares if ranked else (), float)
         for end, numbers in zip(ends, of_row, strict=True):
-            _describe(values[:end], counts, np.array(summariser.shares * ranked, float), numbers)
+            _describe(values[:end], counts, shares, numbers)
     return out
 
 
@@ -93,6 +97,7 @@ def _select(values: np.ndarray, counts: np.ndarray, rank: int) -> tuple[float, f
     size = state = values.size
     above = np.inf
     while True:
+        # A quickselect, with pivots from a linear congruential generator.
         state = (state * 1103515245 + 12345) & 0x7FFFFFFF
         pivot, below, reached = values[(state >> 4) % size], 0, 0
         if pivot != pivot:

@@ -10,7 +10,7 @@ from pyproj.exceptions import ProjError
 from cropline.errors import BadInput
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
-# Two names that are no CRS: positions in pixels, and whatever coordinates the image has.
+# Two names that may stand in place of a CRS: the image's pixels, and the image's own coordinates.
 PIXELS, AS_IMAGE = "pixels", "image"
 
 # PROJ takes any other text as a search, and would answer 'foo' with 'Amersfoort'.
@@ -105,7 +105,6 @@ def to_metres(points: np.ndarray, crs: str) -> np.ndarray:
         columns.append(np.column_stack([np.sin(angle), np.cos(angle)]) * distance[:, None] / step)
     measured = np.stack(columns, axis=-1)
     # UTM and national grids are true to 0.1%, and everyone measures in them as they are.
-    true = np.abs(np.linalg.norm(measured, axis=1) / unit - 1).max(axis=1) < 2e-3
-    return np.where(
-        (true | ~np.isfinite(measured).all(axis=(1, 2)))[:, None, None], on_the_map, measured
-    )
+    true_to_scale = np.abs(np.linalg.norm(measured, axis=1) / unit - 1).max(axis=1) < 2e-3
+    unmeasurable = ~np.isfinite(measured).all(axis=(1, 2))
+    return np.where((true_to_scale | unmeasurable)[:, None, None], on_the_map, measured)

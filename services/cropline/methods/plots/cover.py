@@ -33,6 +33,8 @@ class Shade:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A flight's rule for vegetation, with what is known about how far it can be trusted."""
+
     rule: Rule | SoilRule | None  # None if the flight gives nothing to fit one to
     method: str
     doubt: str | None = None  # why there is no rule
@@ -66,7 +68,7 @@ class Classifier:
         window: Window,
         step: int,
     ) -> np.ndarray:
-        """The class of each of (bands, pixels): SOIL or GREEN, and any other by a soil rule."""
+        """The class of each pixel. A threshold gives SOIL or GREEN, and a soil rule any class."""
         if self.rule is None:
             return np.full(stored.shape[1], UNKNOWN, np.uint8)
         if isinstance(self.rule, Rule):
@@ -79,17 +81,18 @@ class Classifier:
             red, green, blue = (stored[row] for row in rows)
             return self.rule.classify(red, green, blue, scale)
         colours = compile_formulas(("R", "G", "B"), bands).run(stored)
-        return self.rule.classify(
-            *self.shade.removed(colours, window, step) if self.shade else colours
-        )
+        if self.shade:
+            colours = self.shade.removed(colours, window, step)
+        return self.rule.classify(*colours)
 
 
 def choose_classifier(
     text: str, offer: AvailableBands, bands: tuple[Band, ...], variant: Variant, sample: np.ndarray
 ) -> Classifier | None:
-    """For the option `vegetation`. `sample` is valid (bands, pixels) from all over the image.
+    """The classifier that the option `vegetation` asks for; None if these bands have none.
 
-    The sample has nothing to do with the plots, so no plot's cover depends on another's outline.
+    `sample` is valid (bands, pixels) from all over the image. It is taken without regard to the
+    plots, so that no plot's cover depends on another's outline.
     """
 
     def values(*formulas: str) -> np.ndarray:
@@ -110,7 +113,7 @@ def choose_classifier(
 
 
 def fitted_to_colours(colours: np.ndarray) -> Classifier:
-    """`colours` are (3, pixels), on 0 to 255."""
+    """The soil rule for a sample of colours, which are (3, pixels) from 0 to 255."""
     if not colours.size:
         return Classifier(None, AUTO, "it has no valid pixel to learn the soil from")
     fit = fit_soil(colours)

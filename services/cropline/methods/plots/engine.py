@@ -11,10 +11,11 @@ import shapely
 
 from cropline.methods.plots import registration
 from cropline.methods.plots.coordinates import AS_IMAGE
+from cropline.methods.plots.flight_preparation import open_flight, prepare
 from cropline.methods.plots.flights import Flight, FlightImage
 from cropline.methods.plots.heights import share_ground
 from cropline.methods.plots.images import Image, Rasters
-from cropline.methods.plots.measurement import Measurement, open_flight, prepare
+from cropline.methods.plots.measurement import Measurement
 from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.planning import FlightPlan, TrialSetup
@@ -43,11 +44,12 @@ def measure_plots(
     images : One mosaic, or several in order of time. Each is an `ArrayImage`, a `RasterFile`, or a
         `Flight` that holds several sensors, a mask or a surface model.
     plots : Shapely polygons, by id or in a list, which numbers them from 1.
-    crs : Of the polygons, such as "EPSG:4326". By default it is the image's own.
-    bands : A preset or the bands' roles in order. By default, what the file says.
+    crs : The polygons' coordinate system, such as "EPSG:4326". By default it is the image's own.
+    bands : A camera, such as "micasense", or the bands' roles in order. By default, what the file
+        says. This and the next three do not apply to a `Flight`, whose images have their own.
     scale, offset : They turn stored numbers into reflectance from 0 to 1. By default the file's.
-    unit : Of a thermal band: "celsius", "kelvin" or "centikelvin".
-    progress : Is called with the share of the work that is done.
+    unit : The unit of a thermal band: "celsius", "kelvin" or "centikelvin".
+    progress : A function that is called with the share of the work that is done, from 0 to 1.
     options : The fields of `PlotOptions`, such as `indices=["NDVI"]` or `buffer=0.1` in metres.
 
     Returns
@@ -63,7 +65,9 @@ def measure_plots(
     by_id = plots if isinstance(plots, Mapping) else dict(enumerate(plots, 1))
     outlines = Plots(np.array(list(by_id.values()), object), pl.DataFrame(), str(crs))
     ids = pl.Series("plot", list(map(str, by_id)), pl.String)
-    job = TrialSetup.of(PlotOptions(**options), outlines, ids, flights)
+    plot_options = PlotOptions(**options)
+    plot_options.check()
+    job = TrialSetup.of(plot_options, outlines, ids, flights)
 
     opening = _with_files(flights, within(progress, 0, 0.05))
     plans = [open_flight(job, *step) for step in opening]
@@ -85,22 +89,23 @@ def _flight_of(image: FlightImage) -> Flight:
 def _with_files(
     items: Sequence[Any], progress: Progress
 ) -> Iterator[tuple[Any, Rasters, Progress]]:
-    """One flight's files are open at a time, so that memory does not follow the season."""
+    """Each flight with its own open files, which are closed before the next one's are opened."""
     for item, share in each(items, progress):
         with Rasters() as rasters:
             yield item, rasters, share
 
 
 def _registered(plans: list[FlightPlan], progress: Progress) -> list[FlightPlan]:
+    """The plans, with their outlines moved onto each flight."""
     matched = [plan for plan in plans if registration.needs_matching(plan)]
     moved: list[FlightPlan] = []
     if matched:
-        patches = registration.choose_patches(matched)
+        areas = registration.choose_areas(matched)
         pictures = [
-            registration.take_pictures(plan, patches, rasters, share)
+            registration.take_pictures(plan, areas, rasters, share)
             for plan, rasters, share in _with_files(matched, within(progress, 0, 0.7))
         ]
-        moved = registration.register(matched, patches, pictures, within(progress, 0.7, 1))
+        moved = registration.register(matched, areas, pictures, within(progress, 0.7, 1))
     return [
         moved.pop(0) if registration.needs_matching(plan) else registration.with_given_shift(plan)
         for plan in plans

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cropline.errors import BadInput
-from cropline.phrases import quoted
+from cropline.errors import AmbiguousInput, BadInput, Choice, Question
+from cropline.phrases import counted, quoted
 
 NO_PLOT = re.compile(
     r"|[-–.x]|border|guard|fill|filler|buffer|discard|empty|blank|alley|road|na", re.IGNORECASE
@@ -35,24 +35,64 @@ def readings_of(cells: np.ndarray) -> dict[tuple[int, int], np.ndarray]:
     marks = [text for text, n in counts.items() if n > 1 and len(text) == 1 and text.isalpha()]
     if _usual_form(cells[~np.isin(cells, marks)]) != "a":
         cells = np.where(np.isin(cells, marks), "border", cells)  # such as G for each guard plot
-    cells = _without_notes(_without_idle_lines(cells))
+    cells = _without_notes(_without_empty_lines(cells))
     usual = _usual_form(cells)
     doubtful = [edge for edge in EDGES if cells.size and _is_unlike(cells[edge], usual)]
     found: dict[tuple[int, int], np.ndarray] = {}
     for dropped in product((False, True), repeat=len(doubtful)):
         some = cells.copy()
         for edge, is_dropped in zip(doubtful, dropped, strict=True):
-            some[edge] = "" if is_dropped else some[edge]
-        ids = _plots_only(_without_idle_lines(some))
-        for reading in (ids, _without_idle_lines(ids), *_without_name_rows(ids)):
+            if is_dropped:
+                some[edge] = ""
+        ids = _plots_only(_without_empty_lines(some))
+        for reading in (ids, _without_empty_lines(ids), *_without_name_rows(ids)):
             found.setdefault((len(reading), reading.shape[1]), reading)
     return found
+
+
+def count_on_map(
+    sheet: np.ndarray, rows: int | None, columns: int | None, *, has_border: bool
+) -> tuple[int, int]:
+    """The field's rows and columns: those that are given, or else the sheet's.
+
+    If the sheet can be read in several ways that agree with what is given, the user is asked.
+    """
+    readings = readings_of(sheet)
+    if any(0 in shape for shape in readings):
+        raise BadInput("'field_map' holds no plot's id.")
+    if has_border:  # then the map's own lines of border are that border, and do not count
+        readings = {
+            shape: ids
+            for shape, ids in readings.items()
+            if _without_empty_lines(ids).shape == shape
+        }
+    fitting = {
+        (down, across): ids
+        for (down, across), ids in readings.items()
+        if rows in (None, down) and columns in (None, across)
+    }
+    if len(fitting) < 2:
+        down, across = next(iter(fitting or readings))
+        return rows or down, columns or across
+    choices = [
+        Choice(
+            f"{down} rows of {across}, with {counted(int((ids != '').sum()), 'plot')}",
+            {"rows": down, "columns": across},
+        )
+        for (down, across), ids in fitting.items()
+    ]
+    raise AmbiguousInput(
+        "'field_map' has whole lines that may or may not lie inside the corners, such as a border "
+        f"or labels. Give 'rows' and 'columns': {' or '.join(c.label for c in choices)}.",
+        Question("rows", choices),
+    )
 
 
 def ids_at(sheet: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[str | None]:
     """The id at each of these positions, which count from 1."""
     shape, readings = (int(rows.max()), int(columns.max())), readings_of(sheet)
-    if (cells := readings.get(shape, _plots_only(_without_idle_lines(sheet)))).shape != shape:
+    cells = readings.get(shape, _plots_only(_without_empty_lines(sheet)))
+    if cells.shape != shape:
         down, across = next(iter(readings))
         cure = (
             "It is turned: give the corners so that the first two are the ends of its top row."
@@ -75,6 +115,7 @@ def ids_at(sheet: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> list[str
 
 
 def _without_notes(cells: np.ndarray) -> np.ndarray:
+    """The sheet without titles, notes, and the labels of its rows and columns."""
     while min(cells.shape) > 1:
         usual, trimmed = _usual_form(cells), cells.copy()
         for edge in _counting_edges(cells):
@@ -83,32 +124,30 @@ def _without_notes(cells: np.ndarray) -> np.ndarray:
             if _is_note(cells[edge], usual):
                 trimmed[edge] = ""
         for row, line in enumerate(cells):  # such as a heading above each rep
-            if (
-                len(filled := line[line != ""]) == 1
-                and _is_note(line, usual)
-                and LABEL.fullmatch(filled[0])
-            ):
+            filled = line[line != ""]
+            if len(filled) == 1 and _is_note(line, usual) and LABEL.fullmatch(filled[0]):
                 trimmed[row] = ""
         if (trimmed == cells).all() or (trimmed == "").all():
             break
-        cells = _without_idle_lines(trimmed)
+        cells = _without_empty_lines(trimmed)
     return cells
 
 
 def _form(text: str) -> str:
-    """Equal for ids of one kind, such as 101 and 208, or WW-8 and WW-12."""
-    return (
-        "9" * len(text) if text.isdigit() else re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", text))
-    )
+    """An id's pattern of letters and digits, which 101 shares with 208, and WW-8 with WW-12."""
+    if text.isdigit():
+        return "9" * len(text)
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", text))
 
 
 def _usual_form(cells: np.ndarray) -> str | None:
-    """That of most ids, if they have one."""
+    """The form that most ids have, if there is one."""
     forms = Counter(_form(text) for text in cells.ravel() if not NO_PLOT.fullmatch(text))
     return next((form for form, n in forms.most_common(1) if n > forms.total() / 2), None)
 
 
 def _is_unlike(line: np.ndarray, usual: str | None) -> bool:
+    """Whether a line's cells look unlike the usual id, so that they may not be plots."""
     filled = [text for text in line if not NO_PLOT.fullmatch(text)]
     if not filled or not usual or usual in map(_form, filled):
         return False
@@ -132,7 +171,9 @@ def _counting_edges(cells: np.ndarray) -> list[Any]:
     """The outer lines that number the rows or the columns."""
     for row, column in product((0, -1), repeat=2):
         across, down = np.delete(cells[row], column), np.delete(cells[:, column], row)
-        are_labels = all(len(n) > 1 or n == [1] for n in (_counted(across), _counted(down)))
+        are_labels = all(
+            len(n) > 1 or n == [1] for n in (_label_numbers(across), _label_numbers(down))
+        )
         if are_labels and not re.search(r"\d", cells[row, column]):
             return [np.s_[row], np.s_[:, column]]
     edges: list[Any] = []
@@ -140,16 +181,18 @@ def _counting_edges(cells: np.ndarray) -> list[Any]:
         rest = cells.copy()
         rest[edge] = ""
         numbers = [int(text) for text in rest.ravel() if text.isdecimal() and len(text) < 19]
-        # Ids that count up would run on into the next line.
-        if len(labels := _counted(cells[edge])) > 1 and 1 in labels and cells[edge][0].isdigit():
-            edges += [edge] if min(numbers, default=np.inf) > max(labels) + 50 else []
+        # If the line held ids, the next line's would follow on closely from them.
+        labels = _label_numbers(cells[edge])
+        counts_from_one = len(labels) > 1 and 1 in labels and cells[edge][0].isdigit()
+        if counts_from_one and min(numbers, default=np.inf) > max(labels) + 50:
+            edges.append(edge)
     return edges
 
 
-def _counted(cells: np.ndarray) -> list[int]:
+def _label_numbers(cells: np.ndarray) -> list[int]:
     """The numbers of labels such as 1, 2, 3 or `Range 3`, `Range 2` or A, B, C; else nothing."""
     found = [re.fullmatch(r"\D*(\d{1,4})|([A-Z])", text) for text in cells]
-    numbers = [int(one[1]) if one[1] else ord(one[2]) - 64 for one in found if one]
+    numbers = [int(one[1]) if one[1] else ord(one[2]) - ord("A") + 1 for one in found if one]
     in_order = len(numbers) == len(cells) and set(np.diff(numbers)) in ({1}, {-1}, set())
     return numbers if in_order else []
 
@@ -165,6 +208,6 @@ def _plots_only(cells: np.ndarray) -> np.ndarray:
     return np.where(no_plot(cells), "", cells)
 
 
-def _without_idle_lines(cells: np.ndarray) -> np.ndarray:
+def _without_empty_lines(cells: np.ndarray) -> np.ndarray:
     filled = cells != ""
     return cells[filled.any(axis=1)][:, filled.any(axis=0)]

@@ -16,15 +16,34 @@ DRAWN_ON = "drawn_on"  # the field of a boundary that names the image on which i
 
 @dataclass(frozen=True)
 class FlightImage:
+    """One file of a flight, and how to read it.
+
+    Attributes
+    ----------
+    image : An `ArrayImage` or a `RasterFile`.
+    bands : A camera, such as "micasense"; the bands' roles in order, such as "red,nir"; or each
+        role's band number, from 1. By default, what the file says.
+    stated : The `StatedUnits` of its numbers, where the file does not give them.
+    bands_from : Where `bands` was written, for error messages. By default, in the input 'bands'.
+    """
+
     image: Image
-    bands: BandMap | None = None  # by default, what the file says
+    bands: BandMap | None = None
     stated: Stated = field(default_factory=Stated)
-    bands_from: str | None = None  # where `bands` was written, if not in the input of that name
+    bands_from: str | None = None
 
 
 @dataclass(frozen=True)
 class Weather:
-    """During one flight, in °C and percent. Each takes the place of the option of its name."""
+    """The weather during one flight. Each value takes the place of the option of its name.
+
+    Attributes
+    ----------
+    air_temperature : In °C.
+    humidity : Relative humidity, in percent.
+    wet_temperature, dry_temperature : The temperatures of a leaf that transpires freely and of one
+        that does not transpire, in °C.
+    """
 
     air_temperature: float | None = None
     humidity: float | None = None
@@ -34,7 +53,22 @@ class Weather:
 
 @dataclass(frozen=True)
 class Flight:
-    """The images of each named sensor are bands on one grid."""
+    """The images of one visit to the trial.
+
+    Attributes
+    ----------
+    name : What the table's column `flight` will say.
+    date : The day of the flight, if it is known.
+    sensors : Each camera's name, with its `FlightImage`s. The files of one camera are bands on one
+        grid. If a flight has several cameras, their names go before their columns.
+    mask : A vegetation mask, in which integers above 0 are plant.
+    surface : A surface model, in metres.
+    terrain : A terrain model or a bare-soil surface, in metres. Without one, heights are measured
+        from the bare ground around the plots.
+    weather : Its `Weather`, for the difference from the air's temperature and for CWSI.
+    shift_m : The metres east and north by which to move the outlines onto it. By default the shift
+        is measured, if there are several flights.
+    """
 
     name: str
     date: datetime.date | None = None
@@ -43,7 +77,7 @@ class Flight:
     surface: FlightImage | None = None
     terrain: FlightImage | None = None
     weather: Weather = field(default_factory=Weather)
-    shift_m: tuple[float, float] | None = None  # east and north of the outlines, if it is known
+    shift_m: tuple[float, float] | None = None
 
     @property
     def images(self) -> list[FlightImage]:
@@ -80,11 +114,17 @@ def cwsi_lacks(options: PlotOptions, weather: Weather) -> str | None:
     given = {name for name, value in vars(weather).items() if value is not None}
     given |= {name for name, value in vars(options).items() if value is not None}
     given -= {name for name in ("wet_plots", "dry_plots") if not getattr(options, name)}
+    # Each method needs one name out of each of its tuples.
     needs: dict[str, list[tuple[str, ...]]] = {
         "references": [("wet_temperature", "wet_plots"), ("dry_temperature", "dry_plots")],
-        "baseline": [("air_temperature",), ("humidity",)],
+        "baseline": [
+            ("air_temperature",),
+            ("humidity",),
+            ("baseline_intercept",),
+            ("baseline_slope",),
+        ],
     }
-    if not options.cwsi and given & {*needs["references"][0], "baseline_slope"}:
+    if not options.cwsi and given & {"wet_temperature", "wet_plots", "baseline_slope"}:
         return "Name CWSI's method in 'cwsi': references, baseline or statistical."
     for either in needs.get(options.cwsi or "", ()):
         if given.isdisjoint(either):

@@ -24,6 +24,7 @@ def edges_of(shapes: np.ndarray) -> list[np.ndarray]:
 
 
 def footprint(edges: np.ndarray, window: Window) -> np.ndarray:
+    """Which pixels of a window have their centres in the polygon with these edges."""
     crossed = np.zeros(window.shape, np.bool_)
     _fill(edges, window.top, window.left, crossed)
     return crossed
@@ -46,7 +47,7 @@ def _rows(edge: np.ndarray) -> tuple[int, int]:
 
 @njit(cache=True)
 def footprint_size(edges: np.ndarray) -> int:
-    """The count on a grid without limits. Holes must run against their outer ring."""
+    """The number of pixels in a polygon, on or off the image. Its rings must be oriented."""
     crossings = area = total = 0.0
     for edge in edges:
         crossings += abs(edge[3] - edge[1])

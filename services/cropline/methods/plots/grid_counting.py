@@ -14,14 +14,15 @@ from cropline.methods.plots.overviews import Overview, straightened
 
 SAMPLES = 1536  # along the axis that is counted
 STRIPS, STRIP_SAMPLES = 12, 48  # across it; a strip is too narrow for rough corners to blur it
-CLEAR = 0.2  # of the crop's variance along the axis, that the rhythm must explain
+CLEAR = 0.2  # the share of the crop's variance along the axis that the rhythm must explain
 LEAST_SWING = 0.05  # of the crop, from 0 on soil to 1 on a plant
-# A slower rhythm with this much of the power is the plots', and the faster one their rows'.
+# If a slower rhythm has this share of the strongest one's power, it is that of the plots, and the
+# strongest is that of the crop rows inside them.
 OVERTONE = 0.12
-# Corners touch the outermost crop or lie in the alley, so its middle is further inside than the
-# next stripe's is outside. The line between them, in stripes from the edge inwards:
+# A stripe's depth is how far its middle lies inside the block's edge, counted in stripes. Corners
+# touch the outermost crop or lie in the alley, so a stripe belongs to the block above this depth:
 EDGE = -0.07
-# So far inside, bare ground may be an unsown row, and an unbroken stripe may be plots.
+# From these depths, bare ground may be an unsown row, and an unbroken stripe may be plots.
 UNSOWN_DEPTH, HEDGE_DEPTH = 0.25, 0.6
 WIDEST_CROP_ROWS_M = 1.05  # stripes closer than this may be a drill's rows, and not plots
 NARROWEST_PLOT_M = 0.9  # of a strip of crop that is no drill's row
@@ -40,13 +41,13 @@ class Count(NamedTuple):
 def count_plots(
     overview: Overview, corners: np.ndarray, axis: int, least_share: float, span_m: float | None
 ) -> Count:
-    """Along the first row (axis 0) or across the rows.
+    """Count the plots along the first row (axis 0), or across the rows (axis 1).
 
     Parameters
     ----------
-    corners : Of the block, in the image's pixels.
+    corners : The block's corners, in the image's pixels.
     least_share : A plot's size as a share of the block's, or 0 if it is not known.
-    span_m : The block's size that way, if the image has a scale.
+    span_m : The block's size along the axis, in metres, if the image has a scale.
     """
     corners = corners if axis == 0 else corners[[0, 3, 2, 1]]
     crop, toned = _strips(overview, corners)
@@ -60,17 +61,21 @@ def count_plots(
     middles = _middles(swings, cycles)
     stripes = _count_stripes(_along_stripes(overview, corners, middles, cycles), middles, cycles)
     # Several crop rows may make one plot, with no wider gap between plots than inside them.
-    together = [1]
+    rows_per_plot = [1]
     if least_share:
-        together = [round(least_share * cycles) if least_share * cycles > 1.4 else 1]
+        stripes_per_plot = least_share * cycles
+        rows_per_plot = [round(stripes_per_plot) if stripes_per_plot > 1.4 else 1]
     elif (alike := _rows_that_look_alike(profiles, toned.mean(axis=1), middles, cycles)) and (
         not span_m or alike * span_m / cycles < WIDEST_PLOT_M
     ):
-        together = [alike, 1]
+        rows_per_plot = [alike, 1]
     elif span_m and span_m / cycles < WIDEST_CROP_ROWS_M:
-        together, is_clear = [1, 2], False
+        rows_per_plot, is_clear = [1, 2], False
     counts = (
-        way(n / rows) for rows in together for n in stripes for way in (math.ceil, math.floor)
+        rounded(n / rows)
+        for rows in rows_per_plot
+        for n in stripes
+        for rounded in (math.ceil, math.floor)
     )
     choices = [count for count in dict.fromkeys(counts) if count]
     if not choices:
@@ -81,7 +86,7 @@ def count_plots(
     if 0 < least_share * choices[0] < LEAST_FILL:
         return Count(choices, False, is_uneven=True)
     depths = np.minimum(middles, 1 - middles).mean(axis=0) * cycles
-    are_narrow = together == [1] and (swings > 0).mean() < 0.5
+    are_narrow = rows_per_plot == [1] and (swings > 0).mean() < 0.5
     if are_narrow and np.sort(depths[depths > EDGE])[:2].mean() > ALLEY_DEPTH:
         return Count([choices[0] + 1, choices[0]], False)
     return Count(choices, is_clear and len(choices) == 1)
@@ -203,9 +208,9 @@ def _rows_that_look_alike(
     inside = middles[:, np.abs(middles.mean(axis=0) - 0.5) < 0.5]
     at = np.clip(inside * SAMPLES, 0, SAMPLES - 1).astype(int)
     jumps = (np.diff(np.take_along_axis(tones, at, axis=1)) ** 2).mean(axis=0)
-    for together in range(2, min(MOST_ROWS_IN_PLOT, (len(jumps) + 1) // 2) + 1):
-        for first in range(together):
-            between = np.arange(len(jumps)) % together == first
+    for rows_per_plot in range(2, min(MOST_ROWS_IN_PLOT, (len(jumps) + 1) // 2) + 1):
+        for first in range(rows_per_plot):
+            between = np.arange(len(jumps)) % rows_per_plot == first
             if between.sum() > 2 and jumps[between].min() > 2 * np.median(jumps[~between]) + 4:
-                return together
+                return rows_per_plot
     return None

@@ -8,37 +8,27 @@ scores, so an unsown plot follows its neighbours.
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, optimize
 
+from cropline.methods.plots.grid_results import FittedGrid
 from cropline.methods.plots.grid_scores import Plane
 from cropline.methods.plots.layouts import Block, GridLayout, Lattice, lattice_of, lengths_in
 from cropline.methods.plots.overviews import Overview
 from cropline.methods.plots.rasters import Grid
 
-# In steps from plot to plot:
+# How far the corners, a part of the block, a row or column, and a plot may move, in steps:
 CORNER_REACH, PART_REACH, LINE_REACH, PLOT_REACH = 0.55, 0.3, 0.25, 0.2
-FAR, FAR_M = 0.33, 0.5  # the corners' mean move, from which they may have gone to the alleys
+FAR, FAR_M = 0.33, 0.5  # after so long a mean move, the plots may lie on the alleys
 # In scores, of which a clear plot has about 1:
 LEAST_PATTERN = 0.06  # what the fitted block must gain over one that lies anywhere
 PLOT_COST = 2.5  # of moving one plot by a whole step
-UNSOWN = 0.25  # of the usual plot's crop
-
-
-class FittedGrid(NamedTuple):
-    """Arrays are (rows, columns, ...), border included."""
-
-    outlines: np.ndarray
-    shifts: np.ndarray  # of the centres, from where the given corners put them
-    flags: np.ndarray  # "", "no_crop_seen", "doubtful" or "no_pattern"
-    signs: tuple[int, int]  # as in `Plane`
-    moved_far: bool
+UNSOWN = 0.25  # a plot with less than this share of the usual crop counts as unsown
 
 
 def fit_block(overview: Overview, grid: Grid, block: Block, layout: GridLayout) -> FittedGrid:
-    """`block` is in the coordinates of `grid`, which is that of the overview's image."""
+    """Move a block's plots onto the crop. Its corners are in the coordinates of `grid`."""
     rough = lattice_of(block, layout, rough=True)
     first = Plane.of(overview, grid, rough, layout)
     far = np.full(2, FAR)
@@ -47,7 +37,7 @@ def fit_block(overview: Overview, grid: Grid, block: Block, layout: GridLayout) 
         far = np.maximum(far, FAR_M / steps_m)
 
     def settled(signs: tuple[int, int], moves: np.ndarray) -> tuple[Lattice, Plane]:
-        """The block once more, now that its plots are no longer seen askew."""
+        """Straighten the block again after these moves, and refine its corners."""
         corners = block.corners + moves @ rough.pitch
         lattice = lattice_of(block._replace(corners=corners), layout, rough=True)
         plane = replace(Plane.of(overview, grid, lattice, layout), signs=signs)
@@ -58,7 +48,8 @@ def fit_block(overview: Overview, grid: Grid, block: Block, layout: GridLayout) 
     signs, moves = _first_moves(first, rough.shares, far)
     lattice, plane = settled(signs, moves)
     along, across = (
-        int(sign * (gain >= LEAST_PATTERN)) for sign, gain in zip(signs, _gains(plane), strict=True)
+        sign if gain >= LEAST_PATTERN else 0
+        for sign, gain in zip(signs, _gains(plane), strict=True)
     )
     if not (along or across):
         flags = np.full(rough.centres.shape[:2], "no_pattern")
@@ -76,11 +67,11 @@ def fit_block(overview: Overview, grid: Grid, block: Block, layout: GridLayout) 
         if size is not None:
             centres[..., axis] = _kept_apart(centres[..., axis], plane.size[axis], axis)
     moved = lattice.centres + (centres - plane.centres) @ lattice.pitch
-    shrunk = [
-        side * _room(centres, plane, axis)[..., None] if layout.size[axis] is None else side
-        for axis, side in enumerate((lattice.along, lattice.across))
-    ]
-    fitted = lattice._replace(centres=moved, along=shrunk[0], across=shrunk[1])
+    sides = [lattice.along, lattice.across]
+    for axis, size in enumerate(layout.size):
+        if size is None:
+            sides[axis] = sides[axis] * _share_of_cell(centres, plane, axis)[..., None]
+    fitted = lattice._replace(centres=moved, along=sides[0], across=sides[1])
     return FittedGrid(fitted.outlines(), moved - rough.centres, flags, signs, moved_far)
 
 
@@ -93,8 +84,11 @@ def _left_the_crop(bare: np.ndarray, moves: np.ndarray) -> bool:
 def _first_moves(
     plane: Plane, shares: np.ndarray, far: np.ndarray
 ) -> tuple[tuple[int, int], np.ndarray]:
-    """The signs, and the corners' moves. Alleys count as bare unless that takes the corners far
-    away, while green alleys fit as well near to where they were put."""
+    """The `signs` of the alleys, and the corners' moves.
+
+    Alleys are taken as bare, unless that moves the corners far while green alleys fit about as
+    well near to where the corners were put.
+    """
     moves, score = _corner_moves(plane, shares, CORNER_REACH)
     best = (1, 1), moves
     if (np.abs(moves).mean(axis=0) > far).any():
@@ -113,14 +107,15 @@ def _corner_moves(plane: Plane, shares: np.ndarray, reach: float) -> tuple[np.nd
         *(np.unique(np.linspace(0, n - 1, 14).round().astype(int)) for n in shares.shape[:2])
     )
     centres, (u, v) = plane.centres[chosen].reshape(-1, 2), shares[chosen].reshape(-1, 2).T
+    # Each corner's bilinear weight on each of the chosen plots.
     pulls = np.array([(1 - u) * (1 - v), u * (1 - v), u * v, (1 - u) * v], np.float32)
     moves = np.zeros((4, 2))
     for spread, count in ((reach, 11 if reach > 0.3 else 7), (reach / 4, 5), (reach / 12, 5)):
         tries = np.array(list(product(np.linspace(-spread, spread, count), repeat=4)), np.float32)
         offsets = np.linspace(-spread, spread, 41)
-        nearest = np.rint((tries @ pulls / spread + 1) * 20).astype(np.intp) + 41 * np.arange(
-            len(u)
-        )
+        # For each try and plot: where the nearest offset's score is, in the flattened table.
+        nearest = np.rint((tries @ pulls / spread + 1) * 20).astype(np.intp)
+        nearest += len(offsets) * np.arange(len(u))
         for axis in np.flatnonzero(plane.signs).tolist():
             table = _scores_along(plane, scores, centres + pulls.T @ moves, axis, offsets)
             # Of fits that are about as good, the one nearest to the corners that were given.
@@ -140,8 +135,9 @@ def _gains(plane: Plane) -> list[float]:
     """On each axis, how much better the plots score than they would at any other offset."""
     scores, offsets = plane.gap_scores() + plane.evenness_scores(), np.linspace(-0.5, 0.5, 13)
     curves = [_scores_along(plane, scores, plane.centres, axis, offsets) for axis in (0, 1)]
-    gains = [curve[..., 6] - curve[..., 1:].mean(axis=2) for curve in curves]
-    # A few plots find some gain in any picture.
+    # The middle offset is 0. The mean skips the first, which is a whole step from the last.
+    gains = [curve[..., len(offsets) // 2] - curve[..., 1:].mean(axis=2) for curve in curves]
+    # Less its standard error, since a few plots find some gain in any picture.
     return [float(gain.mean() - gain.std() / np.sqrt(gain.size)) for gain in gains]
 
 
@@ -151,6 +147,7 @@ def _plot_centres(plane: Plane) -> tuple[np.ndarray, np.ndarray]:
     crop_in_plot = plane.mean_in_plot(plane.crop)
 
     def fullness() -> np.ndarray:
+        """Each plot's crop as a share of a usual plot's, at most 1."""
         if -1 in plane.signs:
             return np.ones(centres.shape[:2])
         crop = plane.at(crop_in_plot, centres)
@@ -161,7 +158,8 @@ def _plot_centres(plane: Plane) -> tuple[np.ndarray, np.ndarray]:
     ) -> np.ndarray:
         """Move all plots by their pooled scores, and tell which would go further than `reach`."""
         offsets, at_limit = np.linspace(-reach, reach, 41), np.zeros(centres.shape[:2], bool)
-        weights = np.where((full := fullness()) < UNSOWN, 0, full)[..., None]
+        full = fullness()
+        weights = np.where(full < UNSOWN, 0, full)[..., None]
         for axis in np.flatnonzero(plane.signs).tolist():
             pooled = pool(weights * _scores_along(plane, scores, centres, axis, offsets))
             best = (pooled - cost * offsets**2).argmax(axis=2)
@@ -177,8 +175,8 @@ def _plot_centres(plane: Plane) -> tuple[np.ndarray, np.ndarray]:
     sown = fullness() >= UNSOWN
     scores = plane.likeness_scores(centres[sown] if sown.any() else centres[0]) + evenness
     move(scores, nearby(2), LINE_REACH, cost=8)
-    move(scores, lambda s: s.sum(axis=1, keepdims=True), LINE_REACH, cost=4)
-    move(scores, lambda s: s.sum(axis=0, keepdims=True), LINE_REACH, cost=4)
+    move(scores, lambda s: s.sum(axis=1, keepdims=True), LINE_REACH, cost=4)  # whole rows
+    move(scores, lambda s: s.sum(axis=0, keepdims=True), LINE_REACH, cost=4)  # whole columns
     before = centres.copy()
     at_limit = move(scores, lambda s: s, PLOT_REACH, cost=PLOT_COST)
     centres[at_limit] = before[at_limit]
@@ -196,7 +194,7 @@ def _kept_apart(places: np.ndarray, size: float, axis: int) -> np.ndarray:
     return apart.T if axis else apart
 
 
-def _room(centres: np.ndarray, plane: Plane, axis: int) -> np.ndarray:
+def _share_of_cell(centres: np.ndarray, plane: Plane, axis: int) -> np.ndarray:
     """The share of its cell that each plot can keep on one axis, and overlap no neighbour.
 
     It is the same for nearly all, so that the cover of one plot can be compared with another's.

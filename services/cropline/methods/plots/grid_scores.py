@@ -22,7 +22,7 @@ EVENNESS = 0.5  # for holding one genotype, and not halves of two
 class Plane:
     """A block straightened, with `side` pixels from one plot to the next."""
 
-    crop: np.ndarray
+    crop: np.ndarray  # these three are as in `Overview`
     toned: np.ndarray
     known: np.ndarray
     centres: np.ndarray  # (rows, columns, 2), in steps from the first pixel
@@ -50,7 +50,7 @@ class Plane:
 
     def at(self, scores: np.ndarray, places: np.ndarray) -> np.ndarray:
         pixels = np.moveaxis(places * self.side, -1, 0)[::-1]
-        # Between straight lines, the best score would always lie on a pixel's centre.
+        # Cubic, since with linear interpolation the best score always lies on a pixel's centre.
         return ndimage.map_coordinates(scores, pixels, order=3, mode="nearest", prefilter=False)
 
     def mean_in_plot(self, values: np.ndarray) -> np.ndarray:
@@ -70,17 +70,15 @@ class Plane:
         )
         tone = toned / np.maximum(weight, 1e-3)
         tone -= toned.sum() / max(weight.sum(), 1e-3)
-        # Tones are in units of the least visible change, and so much is no sign of anything.
+        # Tones are in units of the least visible change. The 4 keeps noise from counting.
         overall = (weight * tone**2).sum() / max(weight.sum(), 1e-3) + 4
         mass, first, second = (self.mean_in_plot(weight * tone**power) for power in (0, 1, 2))
         return -EVENNESS * (second - first**2 / np.maximum(mass, 1e-3)) / overall
 
     def likeness_scores(self, centres: np.ndarray) -> np.ndarray:
         """How like the mean of the plots at these (plots, 2) centres each place looks."""
-        crop, reach = (
-            self._filled_crop(),
-            np.arange(-self.side // 2, self.side // 2 + 1) / self.side,
-        )
+        crop = self._filled_crop()
+        reach = np.arange(-self.side // 2, self.side // 2 + 1) / self.side
         around = np.stack(np.meshgrid(reach, reach), axis=-1)
         usual = self.at(crop, centres[:: len(centres) // 400 + 1, None, None] + around).mean(axis=0)
         # A lopsided pattern would carry all the plots off to one side.
@@ -91,10 +89,11 @@ class Plane:
         return cv2.filter2D(crop, -1, (usual / power).astype(np.float32))
 
     def _filled_crop(self) -> np.ndarray:
-        """What the image does not show counts for neither crop nor soil."""
+        """The crop, with its mean wherever the image is empty, so that those parts are neutral."""
         return self.crop + (1 - self.known) * (self.crop.sum() / max(self.known.sum(), 1))
 
     def _band(self, middle: float, width: float) -> np.ndarray:
+        """A filter that takes the mean over `width` steps, at `middle` steps to either side."""
         distances = np.abs(np.arange(-self.side, self.side + 1)) - middle * self.side
         weights = np.clip(width * self.side / 2 + 0.5 - np.abs(distances), 0, 1)
         return weights / weights.sum()

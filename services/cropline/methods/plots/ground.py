@@ -11,7 +11,8 @@ from cropline.methods.plots.rasters import Window
 ROUGHNESS = 0.08  # bare ground lies within this of a smooth surface
 LOW_SHARE = 0.1  # of a cell's points; the ground is sought at this quantile
 FEWEST_POINTS = 12
-# Of the cells that lie under the ground. The first passes under a crop, the last over a ditch.
+# The shares of the cells that may lie under a first plane. The lower is tried first, and gets
+# beneath a crop. The higher passes over a ditch.
 PLANE_SHARES = 0.04, 0.25
 CROP_CELLS = 7  # a canopy outside the outlines that is narrower than this is passed under
 SMOOTHING_CELLS = 1.5
@@ -29,7 +30,7 @@ class Ground(NamedTuple):
 
 @dataclass(frozen=True)
 class Levelling:
-    """What became of the search for a flight's ground."""
+    """The outcome of the search for a flight's ground."""
 
     status: GroundStatus
     used: bool = True  # False where the terrain model is as likely to be right as this is
@@ -85,12 +86,16 @@ def fit_ground(
 
 
 def _is_soil(gaps: np.ndarray) -> bool:
-    """Leaves are spread through the air, and soil is not. Nor does much lie just under the soil."""
+    """Whether points at these heights above a surface show it to be soil.
+
+    Most points of soil lie close to the surface and few just under it, while leaves are spread out.
+    """
     under, on, over = (np.sum(np.abs(gaps - 2 * ROUGHNESS * n) < ROUGHNESS) for n in (-1, 0, 1))
     return bool(on >= max(FEWEST_POINTS, 1.5 * over, 3 * under))
 
 
 def _low_points(cells: np.ndarray) -> np.ndarray:
+    """The LOW_SHARE quantile of each cell's points."""
     ranks = (LOW_SHARE * np.isfinite(cells).sum(axis=2, keepdims=True)).astype(int)
     return np.take_along_axis(np.sort(cells), ranks, axis=2)[..., 0]  # NaN sorts last
 
@@ -112,12 +117,13 @@ def _is_widespread(low: np.ndarray) -> bool:
     every, level = np.argwhere(np.isfinite(low)), np.argwhere(np.abs(low) < ROUGHNESS / 2)
     if len(level) < max(0.1 * len(every), 3):
         return False
-    spreads = (np.linalg.eigvalsh(np.cov(cells.T))[0] for cells in (level, every))
-    return bool(next(spreads) > 0.15 * next(spreads))
+    # The least eigenvalue is the spread of the cells in their narrowest direction.
+    of_level, of_all = (np.linalg.eigvalsh(np.cov(cells.T))[0] for cells in (level, every))
+    return bool(of_level > 0.15 * of_all)
 
 
 def _lower_plane(low: np.ndarray, share: float) -> np.ndarray:
-    """With this share of the cells under it."""
+    """The plane that has this share of the cells under it, by quantile regression."""
     known, values = np.isfinite(low), np.nan_to_num(low)
     weights = known.astype(float)
     for _ in range(40):
@@ -128,6 +134,7 @@ def _lower_plane(low: np.ndarray, share: float) -> np.ndarray:
 
 
 def _lower_hills(low: np.ndarray) -> np.ndarray:
+    """A smooth surface through the lowest cells, which passes under narrow patches of crop."""
     from scipy import ndimage
 
     known, values = np.isfinite(low), np.nan_to_num(low)

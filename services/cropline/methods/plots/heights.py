@@ -26,8 +26,8 @@ POINT_M, MOST_POINTS = 0.08, 500_000
 USUAL_PLOT_M = 1.5  # the width of a plot, for a model with no coordinate system
 NOISE_M = 0.02  # a smaller correction is not made
 TALLEST_CROP_M = 6
-LOOKS = 40  # at the flight's other images, to see whether the ground is green
-ROUGH_SHARE = 0.6  # of the cells near a plot
+GREEN_SAMPLES = 40  # points at which the flight's other images are asked if the ground is green
+ROUGH_SHARE = 0.6  # a plot is flagged if more of the cells near it lie off the ground's surface
 FAR_CELLS = 8  # from a plot's centre to bare ground, beyond which its ground is a guess
 
 
@@ -39,7 +39,8 @@ def with_ground(plan: FlightPlan, number: int, rasters: Rasters, progress: Progr
     reader, pixel_m = Reader(plan, number, rasters), sensor.placed.pixel_size_m
     if np.isnan(pixel_m):
         windows = sensor.placed.windows
-        pixel_m = USUAL_PLOT_M / max(np.median((windows[:, 2:] - windows[:, :2]).min(axis=1)), 1)
+        widths = (windows[:, 2:] - windows[:, :2]).min(axis=1)
+        pixel_m = USUAL_PLOT_M / max(np.median(widths), 1)
     window = sensor.trial.grown(max(round(AROUND_M / pixel_m), 2)).within(sensor.grid.window)
     step = max(int(POINT_M / pixel_m), int(np.sqrt(window.size / MOST_POINTS)), 1)
     strips = []
@@ -66,11 +67,12 @@ def with_ground(plan: FlightPlan, number: int, rasters: Rasters, progress: Progr
             )
         known = heights[in_plots & np.isfinite(heights)]
         lowest = np.quantile(known, 0.15) if known.size else 0
-        levelling = Levelling("not_found", doubtful=not -2 * ROUGHNESS < lowest < TALLEST_CROP_M)
+        is_plausible = -2 * ROUGHNESS < lowest < TALLEST_CROP_M
+        levelling = Levelling("not_found", doubtful=not is_plausible)
         return plan.with_sensor(number, replace(sensor, levelling=levelling))
     status: GroundStatus = "bare"
     on_ground = np.argwhere(np.abs(around - ground.heights.at(window, step)) < ROUGHNESS)
-    green = _green_share(reader, on_ground * step + window[:2])
+    green = _green_share(reader, on_ground * step + (window.top, window.left))
     if green is not None and green > 0.5:
         status = "green"
     elif green is None and not (crop.size and np.quantile(crop, 0.95) > ROUGHNESS):
@@ -80,7 +82,10 @@ def with_ground(plan: FlightPlan, number: int, rasters: Rasters, progress: Progr
 
 
 def share_ground(plans: Sequence[FlightPlan]) -> list[FlightPlan]:
-    """Where one flight shows bare alleys, a flight that is level all over was bare all over."""
+    """Settle the flights whose plots and surroundings are one level surface.
+
+    If another flight shows bare alleys, such a flight is taken as bare soil, not a closed canopy.
+    """
     found = [sensor.levelling for plan in plans for sensor in plan.sensors if sensor.levelling]
     if not any(levelling.status == "bare" for levelling in found):
         return list(plans)
@@ -103,10 +108,10 @@ def _in_plots(shapes: np.ndarray, window: Window, step: int) -> np.ndarray:
 
 
 def _green_share(reader: Reader, points: np.ndarray) -> float | None:
-    """Of some of these (row, column), by the flight's other images; None if those do not say."""
+    """The share of these (row, column) that the flight's other images show as green, if any do."""
     if reader.sensor.classifier or "vegetation" not in reader.sensor.selections or not len(points):
         return None
-    chosen = points[(np.arange(LOOKS) * 0.618034 % 1 * len(points)).astype(int)]
+    chosen = points[(np.arange(GREEN_SAMPLES) * 0.618034 % 1 * len(points)).astype(int)]
     windows = [Window(row, column, row + 1, column + 1) for row, column in sorted(chosen.tolist())]
     seen = np.array([reader.vegetation(reader.patch(window)).item() for window in windows])
     return float(np.nanmean(seen)) if np.isfinite(seen).any() else None
@@ -123,7 +128,7 @@ def _levelling(reader: Reader, found: Ground, pixel_m: float, status: GroundStat
         far = ndimage.distance_transform_edt(~found.seen)[*cells.T] > FAR_CELLS
         # Alleys that are filled in, or ground that rolls more than the surface could follow.
         rough = smooth_over_gaps(found.rough, found.seen | found.rough, 2)[*cells.T] > ROUGH_SHARE
-        return Levelling(status, True, ground, doubtful=far | rough)
+        return Levelling(status, ground=ground, doubtful=far | rough)
     top, left, bottom, right = sensor.trial
     points = [Window(y, x, y + 1, x + 1) for y in (top, bottom) for x in (left, right)]
     corners = np.array([ground.at(point).item() for point in points])
@@ -134,6 +139,5 @@ def _levelling(reader: Reader, found: Ground, pixel_m: float, status: GroundStat
     could_be_crop = 0 < offset < TALLEST_CROP_M
     if status == "level" and not could_be_crop:
         status = "bare"
-    return Levelling(
-        status, status == "bare" or not could_be_crop, ground, offset, float(np.hypot(down, across))
-    )
+    used = status == "bare" or not could_be_crop
+    return Levelling(status, used, ground, offset, tilt=float(np.hypot(down, across)))

@@ -14,24 +14,26 @@ Stored = tuple[np.ndarray, np.ndarray | None]
 
 
 class Raster:
-    """An image, with all or part of it decoded."""
+    """An open image, of which one window at a time is held in memory, decoded."""
 
     def __init__(self, header: RasterHeader, pixels: Stored | None = None) -> None:
         self.header = header
-        self._held = (header.grid.window, pixels) if pixels else None
+        self._held = pixels
+        self._held_window = header.grid.window
 
     def read(self, window: Window) -> Stored:
         """A window inside the image. The arrays may be shared, so must not be changed."""
-        if self._held is None or window.within(self._held[0]) != window:
+        if self._held is None or not self._held_window.contains(window):
             return self._decode(window)
-        where, (stored, shown) = window.slices(self._held[0]), self._held[1]
+        stored, shown = self._held
+        where = window.slices(self._held_window)
         return stored[:, *where], None if shown is None else shown[where]
 
     def hold(self, window: Window) -> None:
         """Decode a window once, for many reads inside it."""
-        if self._held is None or window.within(self._held[0]) != window:
-            self._held = None
-            self._held = window, self._decode(window)
+        if self._held is None or not self._held_window.contains(window):
+            self._held = None  # so that two windows are never in memory together
+            self._held, self._held_window = self._decode(window), window
 
     def thinned(self, window: Window, step: int) -> Stored:
         """About every `step`-th row and column, for figures."""
@@ -54,14 +56,17 @@ class Image(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ArrayImage:
-    """Pixels in memory, as rasterio reads them.
+    """An image whose pixels are in memory, laid out as rasterio reads them.
 
-    Parameters
+    Attributes
     ----------
-    pixels : (bands, rows, columns). Three bands are red, green and blue unless `bands` is given.
-    transform : From (column, row) to map coordinates. Without it, plots are in pixels.
-    crs : Such as "EPSG:32615".
+    pixels : (bands, rows, columns), or (rows, columns) for one band. Three bands are red, green and
+        blue, unless `bands` says otherwise.
+    transform : The affine transform from (column, row) to map coordinates. Without it, the plots
+        are in pixels.
+    crs : Its coordinate system, such as "EPSG:32615".
     nodata : The stored number that stands for no measurement.
+    name : What messages call it. It also names the flight.
     """
 
     pixels: np.ndarray

@@ -18,24 +18,26 @@ UNMARKED = "'{}' has a border of plain {:g} that it does not mark as empty. It w
 
 class LayerReader:
     def __init__(self, layer: Layer, rasters: Rasters, warnings: set[str]) -> None:
-        """`warnings` gets what was left out, though the file does not mark it."""
+        """`warnings` gains a sentence if pixels are left out that the file calls valid."""
         self.layer, self.raster, self.warnings = layer, rasters.open(layer.image), warnings
         self._borders: dict[float, Border] = {}
 
     def read(self, window: Window, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """All the stored bands, and where they are valid."""
-        read = self.raster.read(window) if step == 1 else self.raster.thinned(window, step)
-        (valid, undeclared), bands = self._valid(read), list(self.layer.bordered)
-        if self.layer.zero_is_empty and (empty := valid & (read[0][0] == 0)).any():
+        pixels = self.raster.read(window) if step == 1 else self.raster.thinned(window, step)
+        stored, _ = pixels
+        valid, undeclared = self._valid(pixels)
+        if self.layer.zero_is_empty and (empty := valid & (stored[0] == 0)).any():
             valid, undeclared = valid & ~empty, True
         if undeclared:
             self.warnings.add(UNDECLARED.format(self.layer.image.name))
-        for fill in fills_at_rim(read[0], bands, valid) if bands else ():
-            border = self._border(fill).among(self._filled(fill, read), window, step)
-            if border.any():
-                self.warnings.add(UNMARKED.format(self.layer.image.name, fill))
-                valid &= ~border
-        return read[0], valid
+        if self.layer.bordered:
+            for fill in fills_at_rim(stored, list(self.layer.bordered), valid):
+                border = self._border(fill).among(self._filled(fill, pixels), window, step)
+                if border.any():
+                    self.warnings.add(UNMARKED.format(self.layer.image.name, fill))
+                    valid &= ~border
+        return stored, valid
 
     def without_zero_kelvin(self, stored: np.ndarray, band: Band, valid: np.ndarray) -> np.ndarray:
         unwritten = valid & absolute_zero(stored, band)
@@ -50,25 +52,33 @@ class LayerReader:
         return np.where(valid, stored[0].astype(float) * band.scale + band.offset, np.nan)
 
     def vegetation(self, window: Window) -> np.ndarray:
-        """Of a mask: the share of each pixel that is vegetation."""
-        layer, (stored, shown) = self.layer, self.raster.read(window)
-        header, values = layer.header, stored[layer.measured].max(axis=0)
-        share = np.clip(values, 0, 1) if header.dtype.kind == "f" else values > 127 * header.lossy
+        """For a mask: the share of each pixel that is vegetation, or NaN if it does not say."""
+        layer, header = self.layer, self.layer.header
+        stored, shown = self.raster.read(window)
+        values = stored[layer.measured].max(axis=0)
+        if header.dtype.kind == "f":
+            share = np.clip(values, 0, 1)
+        else:
+            share = values > (127 if header.lossy else 0)  # JPEG leaves faint noise around plants
         # Masks are often saved with their background transparent, or with 0 as nodata.
-        clear = [
-            band > 0 for band, role in zip(stored, layer.roles, strict=True) if role == "alpha"
-        ]
-        for opaque in clear + [shown] * (shown is not None):
-            share = share * opaque
-        known = valid_pixels(values[None], ["mask"], header.nodata or None)[0]
+        for band, role in zip(stored, layer.roles, strict=True):
+            if role == "alpha":
+                share = share * (band > 0)
+        if shown is not None:
+            share = share * shown
+        known, _ = valid_pixels(values[None], ["mask"], header.nodata or None)
         return np.where(known, share.astype(float), 0 if layer.nodata_is_ground else np.nan)
 
-    def _valid(self, read: Stored) -> tuple[np.ndarray, bool]:
-        valid, undeclared = valid_pixels(read[0], self.layer.roles, self.layer.header.nodata)
-        return valid if read[1] is None else valid & read[1], undeclared
+    def _valid(self, pixels: Stored) -> tuple[np.ndarray, bool]:
+        stored, shown = pixels
+        valid, undeclared = valid_pixels(stored, self.layer.roles, self.layer.header.nodata)
+        return valid if shown is None else valid & shown, undeclared
 
-    def _filled(self, fill: float, read: Stored) -> np.ndarray:
-        return (read[0][list(self.layer.bordered)] == fill).all(axis=0) & self._valid(read)[0]
+    def _filled(self, fill: float, pixels: Stored) -> np.ndarray:
+        """The valid pixels that have the fill in every band where a border is looked for."""
+        stored, _ = pixels
+        valid, _ = self._valid(pixels)
+        return (stored[list(self.layer.bordered)] == fill).all(axis=0) & valid
 
     def _border(self, fill: float) -> Border:
         if fill not in self._borders:

@@ -1,6 +1,6 @@
 """A regular layout of plots from the four corners of each block of a trial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -8,11 +8,12 @@ import numpy as np
 import shapely
 
 from cropline.errors import BadInput
+from cropline.limits import check_limit
 from cropline.methods.plots.coordinates import PIXELS, find_crs, impossible, to_metres
 
 SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])  # (along a row, across the rows)
 SIZES = ("plot_width", "plot_length")
-ROOM = 1.02  # corners clicked on a map are a little off, and a plot may be meant to fill its cell
+SIZE_TOLERANCE = 1.02  # clicked corners are a little off, and a plot may be meant to fill its cell
 ROUGH_PLOTS = 0.7  # by which rough corners may fall short, at both ends together
 
 Numbering = Literal["rows", "serpentine", "columns", "serpentine-columns"]
@@ -21,13 +22,16 @@ Numbering = Literal["rows", "serpentine", "columns", "serpentine-columns"]
 class Block(NamedTuple):
     # The first row's start and end, the opposite corner, and the remaining one.
     corners: np.ndarray
-    rows: int  # of plots, without any border
+    rows: int  # of plots, without any border; 0 until they are counted on the image
     columns: int
 
 
 @dataclass(frozen=True)
 class GridLayout:
-    """Pairs are (along a row, across the rows). Lengths are metres, or pixels in `crs` "pixels"."""
+    """The blocks of a trial, and how the plots lie within each.
+
+    Pairs are (along a row, across the rows). Lengths are metres, or pixels if `crs` is "pixels".
+    """
 
     blocks: Sequence[Block]
     crs: str
@@ -50,6 +54,15 @@ class Lattice(NamedTuple):
         """(rows, columns, 4, x and y)."""
         sides = np.stack([self.along, self.across], axis=2)
         return self.centres[:, :, None] + (SQUARE - 0.5) @ sides
+
+
+def check_plot_count(counts: Iterable[tuple[int, int]], border: tuple[int, int]) -> None:
+    """Refuse too large a grid. `counts` are each block's rows and columns."""
+    border_columns, border_rows = border
+    places = sum(
+        (rows + 2 * border_rows) * (columns + 2 * border_columns) for rows, columns in counts
+    )
+    check_limit("max_plots", places, "Plots in the grid")
 
 
 def check_corners(corners: np.ndarray, crs: str) -> None:
@@ -79,13 +92,22 @@ def lengths_in(crs: str, point: np.ndarray) -> np.ndarray:
     return np.eye(2) if crs == PIXELS else to_metres(point[None], crs)[0]
 
 
+class _Spacing(NamedTuple):
+    """The plots along one axis, as shares of the block's span."""
+
+    centre: np.ndarray
+    size: np.ndarray
+    pitch: np.ndarray
+
+
 def lattice_of(block: Block, layout: GridLayout, *, rough: bool = False) -> Lattice:
-    """The outermost plots touch the corners, and the alleys share what is left equally.
+    """Where a block's plots lie: the outermost touch the corners, and the alleys share the rest.
 
     With `rough`, the corners may lie a little too close together for plots of the given size.
     """
     check_corners(block.corners, layout.crs)
-    origin, (_, along, opposite, across) = block.corners[0], block.corners - block.corners[0]
+    origin = block.corners[0]
+    _, along, opposite, across = block.corners - origin
     to_length = lengths_in(layout.crs, block.corners.mean(axis=0))
     counts = np.array([block.columns, block.rows]) + 2 * np.array(layout.border)
 
@@ -101,24 +123,19 @@ def lattice_of(block: Block, layout: GridLayout, *, rough: bool = False) -> Latt
     shares = (places + 0.5) / counts
     # A block need not be a rectangle, so its width at a plot depends on where that lies.
     for _ in range(3):
-        spread = [
-            _spread(
-                places[..., axis], np.linalg.norm(span @ to_length.T, axis=-1), axis, layout, rough
-            )
-            for axis, span in enumerate(spans(shares))
-        ]
-        shares = np.stack([centre for centre, _, _ in spread], axis=-1)
+        lengths = [np.linalg.norm(span @ to_length.T, axis=-1) for span in spans(shares)]
+        spacings = [_spacing(places[..., n], lengths[n], n, layout, rough) for n in (0, 1)]
+        shares = np.stack([spacing.centre for spacing in spacings], axis=-1)
     u, v, whole = shares[..., :1], shares[..., 1:], spans(shares)
-    sides = [span * size[..., None] for span, (_, size, _) in zip(whole, spread, strict=True)]
-    steps = [span * step[..., None] for span, (_, _, step) in zip(whole, spread, strict=True)]
+    sides = [whole[axis] * spacings[axis].size[..., None] for axis in (0, 1)]
+    steps = [whole[axis] * spacings[axis].pitch[..., None] for axis in (0, 1)]
     centres = origin + u * (1 - v) * along + u * v * opposite + (1 - u) * v * across
     return Lattice(centres, sides[0], sides[1], np.mean(steps, axis=(1, 2)), shares)
 
 
-def _spread(
+def _spacing(
     place: np.ndarray, span: np.ndarray, axis: int, layout: GridLayout, rough: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Along one axis, as shares of the span: each plot's centre, its size, and the pitch."""
+) -> _Spacing:
     count, border, every = int(place.max()) + 1, layout.border[axis], layout.track_every[axis]
     plots_before = np.clip(place - border, 0, count - 2 * border - 1)
     tracks = plots_before // every * layout.track_width if every else np.zeros(place.shape)
@@ -127,7 +144,8 @@ def _spread(
         raise BadInput("The wheel tracks leave no room for plots. Check 'track_width'.")
     given = layout.size[axis]
     size = free / count if given is None else np.full(span.shape, given)
-    if (size * (count - ROUGH_PLOTS * rough) > free * ROOM).any():
+    must_fit = count - ROUGH_PLOTS if rough else count
+    if (size * must_fit > free * SIZE_TOLERANCE).any():
         unit = "pixels" if layout.crs == PIXELS else "m"
         raise BadInput(
             f"'{SIZES[axis]}' is {given:g} {unit}, but the smallest cell has only "
@@ -140,9 +158,9 @@ def _spread(
             f"is in pixels, of which a cell has {free.min() / count:.0f} that way."
         )
     if count == 1:
-        return np.full(span.shape, 0.5), size / span, np.ones(span.shape)
+        return _Spacing(np.full(span.shape, 0.5), size / span, np.ones(span.shape))
     pitch = (free - size) / (count - 1)
-    return (size / 2 + place * pitch + tracks) / span, size / span, pitch / span
+    return _Spacing((size / 2 + place * pitch + tracks) / span, size / span, pitch / span)
 
 
 def cells_of(block: Block, layout: GridLayout) -> np.ndarray:

@@ -23,7 +23,7 @@ TILE = 1024  # tiles lie on the image's own grid, so that no plot's cover depend
 
 
 def colour_reader(job: TrialSetup, flight: Flight, rasters: Rasters) -> Reader | None:
-    """Of the flight's first sensor that is a colour camera."""
+    """A reader for the flight's first sensor that is a colour camera, if it has one."""
     plain = PlotOptions(indices=(), vegetation="none", aligned=True)
     job = replace(job, options=plain, mapped=(), sketched=frozenset())
     for name, images in flight.sensors.items():

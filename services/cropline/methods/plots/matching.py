@@ -12,25 +12,27 @@ import numpy as np
 from scipy import fft
 
 REACH = 80  # the furthest shift that is tried
-FINE, COARSE, CONTRAST = 0.8, 14, 20  # Gaussians: the band that is kept, and that of its contrast
-LEAST_OVERLAP = 0.5  # of that with no shift
+# Sigmas of Gaussians. Detail between the first two is kept, and its contrast is evened out over the
+# third.
+FINE, COARSE, CONTRAST = 0.8, 14, 20
+LEAST_OVERLAP = 0.5  # as a share of the pictures' overlap with no shift
 LEAST_CORRELATION = 0.25
 LEAST_LEAD = 0.08  # over any other peak, in Fisher's z
-PIXELS_PER_SAMPLE = 8  # that are independent, after smoothing
+PIXELS_PER_SAMPLE = 8  # after smoothing, so many pixels make one independent sample
 RIDGE = 12  # a longer peak says nothing about the shift along it
 ALIKE = 0.9  # a correlation at which a ridge means that the field itself is even that way
-TIE = 0.0005  # of correlation, for each pixel of shift
-NEAR = 8  # how far from the whole trial's shift each patch's own is sought
+TIE = 0.0005  # the correlation that each pixel of shift costs, so that the shorter wins a tie
+NEAR = 8  # how far from the whole trial's shift each area's own is sought
 
 
 class ImageMatch(NamedTuple):
     shift: np.ndarray  # of the second picture from the first
     correlation: float
-    error: float  # how far the patches, or the ends of a ridge, lie from the shift
+    error: float  # how far the areas' own shifts, or the ends of a ridge, lie from the shift
 
 
 class Spectra(NamedTuple):
-    """Of one patch: its detail, the square of that, and where it is known."""
+    """The Fourier transforms of a picture's detail, of its square, and of where it is known."""
 
     detail: np.ndarray
     power: np.ndarray
@@ -50,7 +52,7 @@ def spectra(picture: np.ndarray) -> Spectra:
     detail = smoothed(picture, FINE) - smoothed(picture, COARSE)
     known = np.isfinite(detail)
     if known.any():
-        # Or a few plots that are still green would outweigh all the ripe ones.
+        # Contrast is evened out, or a few plots that are still green would outweigh the ripe ones.
         power = smoothed(detail**2, CONTRAST)
         detail /= np.sqrt(power + 0.3 * power[known].mean() + 1e-12)
     detail[~known] = 0
@@ -61,20 +63,21 @@ def spectra(picture: np.ndarray) -> Spectra:
 
 
 def match(first: Sequence[Spectra], second: Sequence[Spectra]) -> ImageMatch | None:
-    """From the same patches of two flights; None if no one shift stands out."""
+    """The shift between two flights' pictures of the same areas; None if none stands out."""
     sums = np.array([_sums(a, b) for a, b in zip(first, second, strict=True)])
-    correlations, overlap = _correlations(sums.sum(axis=0)), sums[:, 3, REACH, REACH].sum()
+    correlations = _correlations(sums.sum(axis=0))
+    overlap = sums[:, -1, REACH, REACH].sum()  # the pixels that both know, with no shift
     best = float(correlations.max())
     if best < LEAST_CORRELATION:
         return None
     lead = max(LEAST_LEAD, 2 * np.sqrt(PIXELS_PER_SAMPLE / max(overlap, 1)))
     level = np.tanh(np.arctanh(min(best, 0.95)) - lead)
     count, peaks = cv2.connectedComponents((correlations >= level).astype(np.uint8))
-    if count > 2:
+    if count > 2:  # several peaks, since the background counts as one component
         # Flights that lie exactly one row apart are far rarer than flights that are in place.
         in_place = correlations[REACH, REACH] >= max(level, LEAST_CORRELATION)
         return ImageMatch(np.zeros(2), float(correlations[REACH, REACH]), 0.5) if in_place else None
-    shift, spread = _summit(correlations), np.argwhere(peaks)[:, ::-1] - REACH
+    shift, spread = _peak(correlations), np.argwhere(peaks)[:, ::-1] - REACH
     if len(spread) > RIDGE:
         along = np.linalg.eigh(np.cov(spread.T))[1][:, -1]
         if (length := float(np.ptp(spread @ along))) > RIDGE:
@@ -107,8 +110,8 @@ def _correlations(sums: np.ndarray) -> np.ndarray:
     return np.where(enough, product / np.sqrt(np.where(enough, first * second, 1)), -1)
 
 
-def _summit(correlations: np.ndarray) -> np.ndarray:
-    """Between pixels, by a parabola through the highest and its neighbours."""
+def _peak(correlations: np.ndarray) -> np.ndarray:
+    """The shift with the highest correlation, refined between pixels by a parabola."""
     # Of shifts that match equally well, the least.
     preferred = correlations - TIE * np.hypot(*np.ogrid[-REACH : REACH + 1, -REACH : REACH + 1])
     row, column = np.unravel_index(preferred.argmax(), correlations.shape)
@@ -123,11 +126,14 @@ def _summit(correlations: np.ndarray) -> np.ndarray:
 
 
 def _disagreement(sums: np.ndarray, shift: np.ndarray) -> float:
-    """It is large where a mosaic is turned or stretched, which no shift can mend."""
+    """The root mean square distance of each area's own shift from the whole trial's.
+
+    It is large where a mosaic is turned or stretched, which no shift can mend.
+    """
     rows, columns = np.ogrid[-REACH : REACH + 1, -REACH : REACH + 1]
     near, gaps = np.hypot(columns - shift[0], rows - shift[1]) <= NEAR, []
-    for of_patch in sums:
-        own = np.where(near, _correlations(of_patch), -1)
+    for of_area in sums:
+        own = np.where(near, _correlations(of_area), -1)
         if own.max() >= LEAST_CORRELATION:
-            gaps.append(np.linalg.norm(_summit(own) - shift))
+            gaps.append(np.linalg.norm(_peak(own) - shift))
     return max(float(np.sqrt(np.mean(np.square(gaps)))), 0.5) if gaps else 0.5

@@ -1,4 +1,4 @@
-"""Go through plots' pixels for their statistics: many plots in a task, or a part of one."""
+"""Summarise plots' pixels: many whole plots in one task, or a part of a very large one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ COUNTS = ("inside", "valid", "negative", *CLASSES)
 
 @dataclass(frozen=True)
 class Tallies:
-    """Of some plots, as one sensor saw them."""
+    """The counts, statistics and texture of some plots, as one sensor saw them."""
 
     sensor: int
     plots: np.ndarray
@@ -52,18 +52,19 @@ class Tallies:
 
 @dataclass(frozen=True)
 class Part:
-    """Of a plot, or of a band of its rows."""
+    """What one pass found in a plot, or in a band of its rows."""
 
     sensor: int
     plot: int
     counts: np.ndarray
-    summary: Any  # a description or, for a large plot with few enough colours, their census
+    summary: Any  # a description or, for a large plot with few enough colours, their histogram
     pairs: np.ndarray | None  # co-occurrences
     warnings: set[str]
 
 
 def sine_and_cosine(index: Index) -> tuple[str, str]:
-    degrees = f"{index.name}*{360 / index.turn!r}"
+    """The two formulas from whose means an angle's circular statistics follow."""
+    degrees = f"{index.name}*{360 / index.period!r}"
     return f"sind({degrees})", f"sind({degrees} + 90)"
 
 
@@ -72,15 +73,18 @@ def summariser_for(sensor: Sensor, options: PlotOptions) -> Summariser:
     if "of_means" in options.statistics:
         ranked = {BANDS[band.role]: False for band in sensor.bands if band.role in BANDS}
     for index in sensor.indices:
-        formulas = sine_and_cosine(index) if index.turn else (index.formula,)
-        ranked |= dict.fromkeys(formulas, not (index.turn or index.share))
+        formulas = sine_and_cosine(index) if index.period else (index.formula,)
+        ranked |= dict.fromkeys(formulas, not (index.period or index.is_share))
     shares = tuple(dict.fromkeys(quantiles(sensor, options).values()))
     return Summariser(tuple(ranked), tuple(ranked.values()), shares, sensor.bands, options.variant)
 
 
 def quantiles(sensor: Sensor, options: PlotOptions) -> dict[str, float]:
+    """The quantiles to compute, by the names that their columns end in."""
     named = {"median": 0.5, "min": 0.0, "max": 1.0}
-    percentiles = [*options.percentiles, *[95] * (HEIGHT in sensor.indices)]
+    percentiles = list(options.percentiles)
+    if HEIGHT in sensor.indices:
+        percentiles.append(95)  # the canopy's height
     wanted = {name: share for name, share in named.items() if name in options.statistics}
     return wanted | {f"p{percentile:g}": percentile / 100 for percentile in percentiles}
 
@@ -89,11 +93,11 @@ def measure(reader: Reader, plots: np.ndarray, progress: Progress) -> Tallies:
     summariser, rows = summariser_for(reader.sensor, reader.plan.job.options), []
     for plot, of_plot in each(plots.tolist(), progress):
         window = reader.window_of(plot)
-        part = _go_through(reader, summariser, plot, window, within(of_plot, 0, 0.5))
+        part = _summarise_window(reader, summariser, plot, window, within(of_plot, 0, 0.5))
         found = part.summary
         if window.size > regions.LARGE_PIXELS:
             again = reader.passes([plot], within(of_plot, 0.5, 1))
-            found = _search(reader.plan, [part]).settled(again)
+            found = _quantile_search(reader.plan, [part]).settled(again)
         rows.append((part.counts, found, _texture([part])))
     counts, descriptions, texture = map(np.array, zip(*rows, strict=True))
     return Tallies(reader.number, plots, counts, descriptions, texture, reader.warnings)
@@ -101,16 +105,22 @@ def measure(reader: Reader, plots: np.ndarray, progress: Progress) -> Tallies:
 
 def measure_part(reader: Reader, plot: int, window: Window, progress: Progress) -> Part:
     summariser = summariser_for(reader.sensor, reader.plan.job.options)
-    return _go_through(reader, summariser, plot, window, progress)
+    return _summarise_window(reader, summariser, plot, window, progress)
 
 
 def joined(plan: FlightPlan, parts: Sequence[Part]) -> Tallies:
-    """Of the one plot that these are all the parts of."""
-    search, counts = _search(plan, parts), np.sum([part.counts for part in parts], axis=0)
+    """Join all the parts of one large plot."""
+    search, counts = _quantile_search(plan, parts), np.sum([part.counts for part in parts], axis=0)
     warnings = {warning for part in parts for warning in part.warnings}
-    rows = (np.array([row]) for row in (parts[0].plot, counts, search.description, _texture(parts)))
-    plots, counts, descriptions, texture = rows
-    return Tallies(parts[0].sensor, plots, counts, descriptions, texture, warnings, search)
+    return Tallies(
+        sensor=parts[0].sensor,
+        plots=np.array([parts[0].plot]),
+        counts=counts[None],
+        descriptions=search.description[None],
+        texture=_texture(parts)[None],
+        warnings=warnings,
+        search=search,
+    )
 
 
 def scan_part(reader: Reader, tallies: Tallies, window: Window, progress: Progress) -> Scan:
@@ -121,19 +131,20 @@ def scan_part(reader: Reader, tallies: Tallies, window: Window, progress: Progre
     return tallies.search.scan(pieces, len(regions.parts(reader.window_of(plot))))
 
 
-def _go_through(
+def _summarise_window(
     reader: Reader, summariser: Summariser, plot: int, window: Window, progress: Progress
 ) -> Part:
     sensor, whole = reader.sensor, reader.window_of(plot)
     parameters, counts = reader.plan.parameters_of(plot), np.zeros(len(COUNTS), int)
-    counted = whole.size > regions.LARGE_PIXELS and colour_histogram.countable(sensor.bands)
-    counter = colour_histogram.ColourCounter(sensor.bands) if counted else None
+    by_colour = whole.size > regions.LARGE_PIXELS and colour_histogram.countable(sensor.bands)
+    counter = colour_histogram.ColourCounter(sensor.bands) if by_colour else None
     pairs = None
     if sensor.texture:
-        pairs = Cooccurrences(*sensor.texture[1:], reader.plan.job.options.texture_levels)
+        levels = reader.plan.job.options.texture_levels
+        pairs = Cooccurrences(sensor.texture.low, sensor.texture.high, levels)
         above = window._replace(top=window.top - 1, bottom=window.top).within(whole)
         for piece in reader.pieces(plot, silent, above):
-            pairs.start_below(_textured(reader, piece, parameters))
+            pairs.start_below(_texture_image(reader, piece, parameters))
     merged: Any = None
     for piece in reader.pieces(plot, progress, window):
         pixels = piece.pixels
@@ -144,12 +155,13 @@ def _go_through(
             described = summariser.describe(pixels, parameters)
             merged = described if merged is None else statistics.merge(merged, described)
         if pairs:
-            pairs.add(_textured(reader, piece, parameters))
-    summary, matrices = counter.census() if counter else merged, pairs.counts if pairs else None
+            pairs.add(_texture_image(reader, piece, parameters))
+    summary = counter.histogram() if counter else merged
+    matrices = pairs.counts if pairs else None
     return Part(reader.number, plot, counts, summary, matrices, reader.warnings)
 
 
-def _search(plan: FlightPlan, parts: Sequence[Part]) -> QuantileSearch:
+def _quantile_search(plan: FlightPlan, parts: Sequence[Part]) -> QuantileSearch:
     sensor, parameters = plan.sensors[parts[0].sensor], plan.parameters_of(parts[0].plot)
     summariser, summaries = summariser_for(sensor, plan.job.options), [p.summary for p in parts]
     if not colour_histogram.countable(sensor.bands):
@@ -167,11 +179,13 @@ def _counts(sensor: Sensor, piece: PlotPixels) -> list[int]:
     return [inside, valid, _negatives(sensor, piece), *by_class]
 
 
-def _textured(reader: Reader, piece: PlotPixels, parameters: Mapping[str, float]) -> np.ndarray:
+def _texture_image(
+    reader: Reader, piece: PlotPixels, parameters: Mapping[str, float]
+) -> np.ndarray:
     assert reader.sensor.texture
     only_plants = reader.plan.job.options.texture_pixels == "vegetation"
     selected = np.asarray(piece.classes == GREEN) if only_plants else piece.counted
-    values = reader.image(reader.sensor.texture[0], piece.patch, parameters)
+    values = reader.image(reader.sensor.texture.formula, piece.patch, parameters)
     values[~selected.reshape(values.shape)] = np.nan
     return values
 

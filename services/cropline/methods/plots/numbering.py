@@ -18,10 +18,9 @@ def field_positions(layout: GridLayout) -> list[np.ndarray]:
     Blocks are placed by where they lie along the first one's axes. A road takes no position.
     """
     first = layout.blocks[0]
-    cell = (
-        _axes(first)
-        / (np.array([first.rows, first.columns]) + 2 * np.array(layout.border[::-1]))[:, None]
-    )
+    border_columns, border_rows = layout.border
+    places = np.array([first.rows + 2 * border_rows, first.columns + 2 * border_columns])
+    cell = _axes(first) / places[:, None]
     placed: list[tuple[np.ndarray, np.ndarray]] = []  # each block's first position, and its counts
     for number, block in enumerate(layout.blocks, 1):
         turned = _axes(block) @ np.linalg.inv(_axes(first))
@@ -57,7 +56,7 @@ def _axes(block: Block) -> np.ndarray:
     return np.array([across - first + opposite - along, along - first + opposite - across]) / 2
 
 
-def walk(rows: int, columns: int, numbering: Numbering, start_corner: int) -> np.ndarray:
+def numbering_order(rows: int, columns: int, numbering: Numbering, start_corner: int) -> np.ndarray:
     """A block's places, counted row by row from 0, in the order in which they are numbered."""
     places = np.arange(rows * columns).reshape(rows, columns)
     if start_corner in (2, 3):
@@ -77,19 +76,19 @@ def numbered(
     start_corner: int = 1,
     first_plot: int = 1,
     field_map: np.ndarray | None = None,
-    more: Sequence[Mapping[str, np.ndarray]] = (),
+    extra_columns: Sequence[Mapping[str, np.ndarray]] = (),
 ) -> Plots:
     """The plots in the order of their numbers, block by block.
 
     Parameters
     ----------
     outlines : For each block, (rows, columns, 4, x and y), border included.
-    field_map : Cells of text that lie as the plots do. They give the ids, and an empty one no plot.
-    more : For each block, further columns of the table, each as (rows, columns).
+    field_map : Cells of text that lie as the plots do. They give the ids; an empty one is no plot.
+    extra_columns : For each block, further columns of the table, each as (rows, columns).
     """
     frames, rings = [], []
     for number, positions in enumerate(field_positions(layout)):
-        order = walk(len(positions), positions.shape[1], numbering, start_corner)
+        order = numbering_order(len(positions), positions.shape[1], numbering, start_corner)
         rings.append(without_border(outlines[number], layout).reshape(-1, 4, 2)[order])
         row, column = positions.reshape(-1, 2)[order].T
         centres = rings[-1].mean(axis=1)
@@ -97,8 +96,9 @@ def numbered(
         columns["area_m2"] = areas_m2(shapely.polygons(rings[-1]), centres, layout.crs)
         if len(layout.blocks) > 1:
             columns["block"] = np.full(len(order), number + 1)
-        for name, values in more[number].items() if more else ():
-            columns[name] = without_border(values, layout).ravel()[order]
+        if extra_columns:
+            for name, values in extra_columns[number].items():
+                columns[name] = without_border(values, layout).ravel()[order]
         frames.append(pl.DataFrame(columns))
     table, shapes = pl.concat(frames), shapely.orient_polygons(shapely.polygons(np.vstack(rings)))
     if field_map is None:

@@ -37,7 +37,7 @@ BRACKET = np.dtype(
         ("below", np.int64),  # the number of values below `low`
         ("inside", np.int64),  # and from `low` to `high`
         ("start", np.int64),  # where the values inside are kept, in one array for all brackets
-        ("room", np.int64),  # for so many of them
+        ("capacity", np.int64),  # how many of them can be kept
     ]
 )
 NO_PICKS = np.empty(0, np.int64)
@@ -48,7 +48,7 @@ def sample_size(pixels: int) -> int:
     return int(pixels ** (2 / 3)) if pixels >= SAMPLED_FROM else 0
 
 
-def usual_room(pixels: int) -> int:
+def usual_capacity(pixels: int) -> int:
     """Enough for the values in a bracket, unless very many of them are equal."""
     return 8 * sample_size(pixels) or pixels
 
@@ -60,18 +60,18 @@ def describe(
     ends: np.ndarray,
     shares: np.ndarray,
     ranked: np.ndarray,
-    most_room: int,
+    max_capacity: int,
     out: np.ndarray,
 ) -> None:
     """Fill in a blank description, `out`, of the pixels up to each of the falling `ends`.
 
     Only the `ranked` formulas get the quantiles at `shares`. No bracket keeps more than
-    `most_room` values.
+    `max_capacity` values.
     """
     pixels = stored.shape[1]
     size = sample_size(pixels) if shares.size else 0
     picks = _spread_out(size, pixels) if size else NO_PICKS
-    if _attempt(program, parameters, stored, ends, picks, shares, ranked, most_room, out):
+    if _attempt(program, parameters, stored, ends, picks, shares, ranked, max_capacity, out):
         return
     missed = np.isnan(out[..., QUANTILES::2]) & (out[..., COUNT, None] > 0)
     for row, n in np.argwhere(missed.any(axis=1) & ranked[:, None]).tolist():
@@ -90,15 +90,21 @@ def _attempt(
     picks: np.ndarray,
     shares: np.ndarray,
     ranked: np.ndarray,
-    most_room: int,
+    max_capacity: int,
     out: np.ndarray,
 ) -> bool:
     """Describe with brackets from the rising `picks`, and tell whether all of them held."""
     sample = program.run(stored, picks, parameters) if picks.size else np.empty((len(out), 0))
     brackets = np.zeros((len(out), ends.size, shares.size), BRACKET)
     sample_ends = picks.searchsorted(ends)
-    room = _place_brackets(sample, sample_ends, ends, shares, ranked, MARGIN, most_room, brackets)
-    kept, memory, numbers = np.empty(room), program.memory(parameters), interpreter.as_bytes(stored)
+    capacity = _place_brackets(
+        sample, sample_ends, ends, shares, ranked, MARGIN, max_capacity, brackets
+    )
+    kept, memory, numbers = (
+        np.empty(capacity),
+        program.memory(parameters),
+        interpreter.as_bytes(stored),
+    )
     moments = np.zeros(len(out), MOMENTS)
     _tally(
         program.code, memory, program.tables, numbers, ends, ranked, moments, brackets, kept, out
@@ -125,10 +131,10 @@ def _place_brackets(
     shares: np.ndarray,
     ranked: np.ndarray,
     margin: float,
-    most_room: int,
+    max_capacity: int,
     brackets: np.ndarray,
 ) -> int:
-    """Give the brackets their limits and their room, and return the room of all together."""
+    """Give the brackets their limits and capacities, and return the space that all need."""
     used = 0
     values, scratch = np.empty(sample.shape[1] + SPARE), np.empty(sample.shape[1] + SPARE)
     for row in range(len(brackets)):
@@ -152,8 +158,8 @@ def _place_brackets(
                 ample = min((1.5 * inside + 16) / max(sampled, 1), 1.0) * ends[selection]
                 bracket = brackets[row, selection, n]
                 bracket.low, bracket.high, bracket.start = low, high, used
-                bracket.room = min(int(ample), most_room) if low < high else 0
-                used += bracket.room + min(BLOCK, ends[selection]) + SPARE
+                bracket.capacity = min(int(ample), max_capacity) if low < high else 0
+                used += bracket.capacity + min(BLOCK, ends[selection]) + SPARE
     return used
 
 
@@ -190,8 +196,8 @@ def _tally(
 
 @njit(inline="always")
 def _next_place(bracket: Any) -> int:
-    """A bracket that is full goes on counting, and writes to the spare block after its room."""
-    return bracket.start + min(bracket.inside, bracket.room)
+    """A bracket that is full goes on counting, and writes to the spare block after its own."""
+    return bracket.start + min(bracket.inside, bracket.capacity)
 
 
 @njit(forceinline=True, error_model="numpy", **UNCOUNTED)
@@ -204,9 +210,9 @@ def _tally_block(
     kept: np.ndarray,
 ) -> None:
     """Add a formula's result to its moments and to its (selections, quantiles) brackets."""
-    # Undefined values come in patches, so after a block with some the quick way is not tried.
-    hopeful = brackets.size > 0 and moments.complete and count % WIDTH == 0
-    first_done = hopeful and _tally_if_defined(
+    # Undefined values come in patches, so the quick way is skipped after a block that had any.
+    try_quick = brackets.size > 0 and moments.complete and count % WIDTH == 0
+    first_done = try_quick and _tally_if_defined(
         memory, addresses, count, moments, brackets[0, 0], kept
     )
     if not first_done:
@@ -271,7 +277,7 @@ def _find_quantiles(
                 held = rank >= 0 and following < bracket.inside
                 if held and bracket.low == bracket.high:
                     first = second = bracket.low
-                elif held and bracket.inside <= bracket.room:
+                elif held and bracket.inside <= bracket.capacity:
                     first, second = _select_inside(bracket, kept, rank)
                 else:
                     all_found = False

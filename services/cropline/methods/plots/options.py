@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from cropline.methods.indices.catalogue import Index, Variant
+from cropline.errors import BadInput
+from cropline.methods.indices.catalogue import BANDS, Index, Variant
 from cropline.methods.indices.choosing import IndexRequest, find_index, request
 from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERATURE
-from cropline.methods.plots.vegetation import KEYWORDS
+from cropline.methods.plots.vegetation import KEYWORDS, parse_rule, parse_soil_rule
 
 HEIGHT = Index("height", "surface - terrain", "Height above the ground")
 VALUE = Index("value", "value", "The band's value")
@@ -20,7 +21,50 @@ SENSED = {index.name.lower(): index for index in (TEMPERATURE, DELTA_T, CWSI, HE
 
 @dataclass(frozen=True)
 class PlotOptions:
-    """Lengths are in metres and temperatures in °C. The process's reference describes each."""
+    """What to measure, and how. `measure_plots` takes these as keywords.
+
+    Attributes
+    ----------
+    indices : Names from the index catalogue. "all" is every index that the bands allow.
+    formulas : Indices of your own, by name, such as `{"CIre": "NIR/RE - 1"}`.
+    variant : "standard", or "deswaef2021" for that paper's forms of CIVE, hue and intensity.
+    statistics : Any of "mean", "median", "std", "min", "max" and "of_means", which is the index of
+        the band means.
+    percentiles : Further statistics for each index, from 0 to 100.
+    buffer : Metres to trim from every side of each plot, or pixels on an image with no coordinate
+        system.
+    buffer_along, buffer_across : These take the place of `buffer` at the two ends, and at the two
+        long sides.
+    plain_border : Whether to leave out pure black or white that is joined to the image's edge. By
+        default this is done for georeferenced images.
+    aligned : Whether raw frames from separate lenses lie exactly on each other, so that indices may
+        combine them.
+    vegetation : Which pixels are green vegetation: "auto", a strict rule such as "NDVI > 0.6" or
+        "ExG > otsu", "cfit-kmeans", "otsu", "mask" or "none".
+    mask_fraction : With a mask on another grid, the share of a pixel above which it is vegetation.
+    register : Whether to measure how far the flights lie apart, and move the outlines onto each.
+    reference_flight : The name or date of the flight that the plots were drawn on. By default it is
+        the one that they fit best.
+    level_heights : Whether to remove each surface model's offset and tilt from the terrain model.
+    air_temperature : In °C: one number, or an array with one for each plot.
+    cwsi : Where the crop water stress index takes its wet and dry temperatures from: "references",
+        "baseline" or "statistical".
+    wet_temperature, dry_temperature : For "references", the two temperatures in °C.
+    wet_plots, dry_plots : For "references", the ids of polygons whose mean temperatures are used
+        instead.
+    humidity : For "baseline", the relative humidity in percent.
+    baseline_intercept, baseline_slope : For "baseline", the a (°C) and b (°C per kPa) of the
+        well-watered crop's line Tc - Ta = a + b VPD.
+    dry_offset : For "baseline", sets the dry temperature so many °C above the air's.
+    clip_cwsi : Whether to hold each pixel's CWSI within 0 to 1.
+    texture : Whether to add the 23 co-occurrence (GLCM) traits.
+    texture_index : The band or index whose texture is measured.
+    texture_range : The lowest and highest value that the grey levels span. An index needs it. For a
+        band it is 0 to 256 by default, or 0 to 1 for reflectance.
+    texture_levels : The number of grey levels, from 2 to 256.
+    texture_pixels : Whether pairs are counted among "all" pixels, or only within "vegetation".
+    show_index : The index in the figures of `plot-traits`. It does not change the table.
+    """
 
     indices: Sequence[str] = ("all",)
     formulas: Mapping[str, str] = field(default_factory=dict)
@@ -37,7 +81,7 @@ class PlotOptions:
     register: bool = True
     reference_flight: str | None = None
     level_heights: bool = True
-    air_temperature: float | np.ndarray | None = None  # one, or one for each plot
+    air_temperature: float | np.ndarray | None = None
     cwsi: Literal["references", "baseline", "statistical"] | None = None
     wet_temperature: float | None = None
     dry_temperature: float | None = None
@@ -55,6 +99,18 @@ class PlotOptions:
     texture_pixels: Literal["all", "vegetation"] = "all"
     show_index: str | None = None
 
+    def check(self) -> None:
+        """Refuse unknown indices, and formulas or rules that cannot be read. No image is needed."""
+        _ = self.wanted
+        if self.rule not in KEYWORDS and not parse_soil_rule(self.rule):
+            parse_rule(self.rule)
+        needs_range = self.texture and self.index(self.texture_index).name not in BANDS.values()
+        if needs_range and not self.texture_range:
+            raise BadInput(
+                f"Texture on {self.texture_index} needs 'texture_range', so that all plots and "
+                "dates are cut into the same grey levels."
+            )
+
     @property
     def buffers(self) -> tuple[float, float]:
         """What is trimmed from each end of a plot, and from each of its long sides."""
@@ -63,6 +119,7 @@ class PlotOptions:
 
     @property
     def wanted(self) -> IndexRequest:
+        """The indices that were asked for. Those in SENSED are only marked as named."""
         names = [part.strip() for text in self.indices for part in text.split(",")]
         own = {name.lower() for name in self.formulas}
         listed = [name for name in names if name.lower() not in {*SENSED, *own}]
@@ -81,7 +138,7 @@ class PlotOptions:
         return keyword if keyword in KEYWORDS else written_out
 
     def index(self, name: str) -> Index:
-        """Any index that a job can give, by a name in any case."""
+        """Any index that can be measured, by a name in any case."""
         return self._own_indices().get(name.lower()) or find_index(name, self.variant)
 
     def _own_indices(self) -> dict[str, Index]:

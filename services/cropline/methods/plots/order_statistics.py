@@ -79,12 +79,12 @@ def select(values: np.ndarray, start: int, size: int, rank: int) -> tuple[float,
             for i in range(start, end, WIDTH):
                 at = append(values, at, load(values, i), pivots < load(values, i))
             rank -= reached
-            if rank < 0:  # the last of the pivot's equals, so only what follows is still sought
+            if rank < 0:  # the pivot is the answer, and only the value after it is sought
                 for i in range(start, at):
                     above = min(above, values[i])
                 return pivot, above
         size = at - start
-    # The value at a rank is the greatest that has no more than so many below it.
+    # Among the few that are left, the value at a rank is the greatest with at most `rank` below it.
     end_with_nan(values, start + size)
     few, first, second = load(values, start), -np.inf, -np.inf
     for i in range(np.uint64(start), np.uint64(start + size)):

@@ -20,21 +20,25 @@ from cropline.progress import Progress
 PIXELS, PIXELS_PER_PLOT = 4_000_000, 500  # whichever gives more
 TASK_PIXELS = 80_000_000
 DRAWN_PIXELS = 900_000
-# Genotypes differ in this, which shows where plots meet that have no alley between them.
+# A change of tone shows where two plots meet that have no alley between them.
 TONE = "(G - R)/(G + R)/0.005"
 LEAST_CONTRAST = 3  # of the signal, between crop and soil
 
 
 class Strip(NamedTuple):
+    """A band of an overview's rows, as it is read from the image."""
+
     signal: np.ndarray  # plants are high; NaN where the image is empty
     tone: np.ndarray
     bands: np.ndarray  # one or three, as stored
 
 
 class Overview(NamedTuple):
+    """The trial at every `step`-th pixel. A tone is a shade of green, which genotypes differ in."""
+
     crop: np.ndarray  # from 0 on soil to 1 on any plant, bright or dull
     toned: np.ndarray  # the crop times its tone
-    known: np.ndarray  # 1, or 0 where the image is empty, as the other two are there
+    known: np.ndarray  # 1 on the image; where that is empty, all three arrays are 0
     window: Window  # of the image
     step: int
 
@@ -56,7 +60,8 @@ def parts_of(window: Window, step: int) -> list[Window]:
 
 def read_part(plan: FlightPlan, part: Window, step: int, progress: Progress) -> list[Strip]:
     number, formula = crop_signal(plan)
-    tone, strips = TONE if number in plan.able(TONE) else formula, []
+    tone = TONE if number in plan.able(TONE) else formula
+    strips = []
     with Rasters() as rasters:
         reader = Reader(plan, number, rasters)
         for patch in reader.thinned(part, step):
@@ -69,7 +74,7 @@ def read_part(plan: FlightPlan, part: Window, step: int, progress: Progress) -> 
 def overview_of(
     plan: FlightPlan, strips: Sequence[Strip], window: Window, step: int, trial: np.ndarray
 ) -> Overview:
-    """`trial` holds each block's corners, in the image's pixels."""
+    """Join the strips, and scale their signal. `trial` has each block's corners in image pixels."""
     signal = np.vstack([strip.signal for strip in strips])
     tone = np.vstack([strip.tone for strip in strips])
     known = np.isfinite(signal) & np.isfinite(tone)
@@ -78,7 +83,8 @@ def overview_of(
     inside = np.zeros(signal.shape, np.uint8)
     for corners in trial:
         cv2.fillConvexPoly(inside, np.rint(overview.points(corners)).astype(np.int32), (1,))
-    formula, wide = crop_signal(plan)[1], max(int(np.sqrt(inside.sum()) / 3), 3) | 1
+    _, formula = crop_signal(plan)
+    wide = max(int(np.sqrt(inside.sum()) / 3), 3) | 1  # an odd number of pixels, for filters
     if formula not in SIGNALS and _plots_are_low(signal, known, inside > 0, wide):
         signal *= -1
     if formula not in OF_COLOUR:  # the ground may slope by more than the crop is tall
@@ -94,7 +100,10 @@ def overview_of(
 
 
 def _plots_are_low(signal: np.ndarray, known: np.ndarray, inside: np.ndarray, wide: int) -> bool:
-    """In a band that may be a height or a temperature. Plots are islands, and alleys join up."""
+    """Whether the crop is lower than the alleys in a band that may be a height or a temperature.
+
+    Plots are separate islands, whereas alleys join up.
+    """
     seen = cv2.blur(known.astype(np.float32), (wide, wide))
     around = cv2.blur(signal, (wide, wide)) / np.maximum(seen, 1e-3)
     relief, inside = cv2.blur(signal, (3, 3)) - around, inside & known
@@ -103,7 +112,8 @@ def _plots_are_low(signal: np.ndarray, known: np.ndarray, inside: np.ndarray, wi
     high = relief > np.mean(np.quantile(relief[inside], [0.05, 0.95]))
 
     def islands(mask: np.ndarray) -> int:
-        areas = cv2.connectedComponentsWithStats((mask & inside).astype(np.uint8))[2][1:, -1]
+        _, _, stats, _ = cv2.connectedComponentsWithStats((mask & inside).astype(np.uint8))
+        areas = stats[1:, cv2.CC_STAT_AREA]  # the first component is the background
         return int(np.count_nonzero(areas > max(inside.sum() / 30_000, 30)))
 
     raised, sunken = islands(high), islands(~high)

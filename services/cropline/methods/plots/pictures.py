@@ -1,4 +1,4 @@
-"""Open any mosaic for looking at. No number is taken from it, so nothing need be stated."""
+"""Open any mosaic for looking at. Nothing is measured, so its units need not be stated."""
 
 from dataclasses import replace
 
@@ -12,9 +12,12 @@ from cropline.methods.plots.planning import FlightPlan, TrialSetup, plan_flight
 
 
 def open_picture(given: FlightImage, *, any_band: bool = True) -> FlightPlan:
-    """A file whose bands are not known is seen by its only one, or with `any_band` its first."""
+    """A plan with the image as its one sensor.
+
+    If its bands are not known, its only band is shown or, with `any_band`, the first of several.
+    """
     options = PlotOptions(indices=(), vegetation="none", aligned=True)
-    job = TrialSetup(options, None, pl.Series("plot", ["1"]), flights=1, prefixed=False)
+    job = TrialSetup(options, None, pl.Series("plot", ["1"]), flight_count=1, prefixed=False)
 
     def plan(image: FlightImage) -> FlightPlan:
         return plan_flight(job, Flight(given.image.name, sensors={"": [image]}), rasters)

@@ -28,6 +28,8 @@ KERNEL_TYPES = (np.uint8, np.uint16, np.float32)  # other stored numbers are rea
 
 @dataclass(frozen=True)
 class Patch:
+    """The pixels of one window, in all of a sensor's bands."""
+
     window: Window
     step: int  # above 1, only every so many rows and columns were read
     stored: np.ndarray  # (bands, pixels)
@@ -50,13 +52,16 @@ class PlotPixels:
 
 
 class Reader:
+    """Reads the sensor with this number in a flight's plan."""
+
     def __init__(self, plan: FlightPlan, number: int, rasters: Rasters) -> None:
         self.plan, self.number, self.rasters = plan, number, rasters
         self.sensor = plan.sensors[number]
-        self.warnings: set[str] = set()  # of what was left out, though its file does not mark it
+        self.warnings: set[str] = set()  # about pixels that were left out though not marked
         self._layers = [self._open(layer) for layer in self.sensor.layers]
 
     def hold(self, window: Window) -> None:
+        """Decode a window of every file once, for many reads inside it."""
         for file in self._layers:
             file.raster.hold(window)
         for other in (self.sensor.mask, self.sensor.terrain):
@@ -74,11 +79,11 @@ class Reader:
             if whole.size:
                 yield whole
             return
-        for held, share in each(
-            [*whole.strips(regions.HELD_BYTES // self.sensor.pixel_bytes)], progress
-        ):
-            self.hold(held)
-            yield from (part for part, _ in each([*held.strips(regions.PIECE_PIXELS)], share))
+        strips = list(whole.strips(regions.HELD_BYTES // self.sensor.pixel_bytes))
+        for strip, of_strip in each(strips, progress):
+            self.hold(strip)
+            for piece, _ in each(list(strip.strips(regions.PIECE_PIXELS)), of_strip):
+                yield piece
 
     def window_of(self, plot: int) -> Window:
         return Window(*self.sensor.placed.windows[plot].tolist())
@@ -86,7 +91,7 @@ class Reader:
     def pieces(
         self, plot: int, progress: Progress, part: Window | None = None
     ) -> Iterator[PlotPixels]:
-        """Of the whole plot, or of a part of its window."""
+        """The pixels of a plot, or of a `part` of its window, in pieces of a bounded size."""
         for window in self.windows(part or self.window_of(plot), progress):
             patch, inside = self.patch(window), footprint(self.sensor.edges[plot], window).ravel()
             counted, classes = inside & patch.valid.ravel(), None
@@ -143,7 +148,9 @@ class Reader:
                 patch.stored, sensor.bands, options.variant, patch.window, patch.step
             )
         mask = sensor.mask
-        read, grid = (self._open(mask).vegetation, mask.header.grid) if mask else self._guide
+        read, grid = (
+            (self._open(mask).vegetation, mask.header.grid) if mask else self._borrowed_vegetation
+        )
         fraction = self._laid_over(read, grid, patch.window, patch.step, Resampling.average).ravel()
         # Rounding must not decide a pixel that is exactly half covered.
         classes = (fraction > options.mask_fraction + 1e-9) * np.uint8(GREEN)
@@ -151,7 +158,10 @@ class Reader:
         return classes
 
     def passes(self, plots: Sequence[int], progress: Progress) -> Callable[[], Iterator[Pixels]]:
-        """Reads the plots anew at each call. Each pass fills half of the progress that is left."""
+        """A function that reads the plots' pixels again each time that it is called.
+
+        The number of passes is not known, so each fills half of the progress that is left.
+        """
         numbers = count()
 
         def again() -> Iterator[Pixels]:
@@ -181,6 +191,7 @@ class Reader:
         step: int,
         method: Resampling,
     ) -> np.ndarray:
+        """What `read` gives on the grid `source`, on the pixels of this sensor's window."""
         if _same_pixels(self.sensor.grid, source):
             return read(window)[::step, ::step]
         part = self.sensor.grid.part(window)
@@ -188,14 +199,15 @@ class Reader:
         return resampled(read, source, target, method)
 
     @cached_property
-    def _guide(self) -> tuple[Callable[[Window], np.ndarray], Grid]:
+    def _borrowed_vegetation(self) -> tuple[Callable[[Window], np.ndarray], Grid]:
+        """For the sensor whose vegetation this one borrows: a function to read it, and its grid."""
         assert self.sensor.guide is not None
-        guide = Reader(self.plan, self.sensor.guide, self.rasters)
+        other = Reader(self.plan, self.sensor.guide, self.rasters)
 
         def read(window: Window) -> np.ndarray:
-            return guide.vegetation(guide.patch(window))
+            return other.vegetation(other.patch(window))
 
-        return read, beside(self.sensor, guide.sensor.layers[0]).header.grid
+        return read, beside(self.sensor, other.sensor.layers[0]).header.grid
 
 
 _same_pixels = lru_cache(maxsize=16)(Grid.matches)

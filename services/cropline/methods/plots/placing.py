@@ -23,6 +23,8 @@ from cropline.methods.plots.rasters import Grid
 
 @dataclass(frozen=True)
 class Plots:
+    """Plot boundaries as they were given, with their fields."""
+
     shapes: np.ndarray  # polygons and multipolygons; None for anything else
     attributes: pl.DataFrame
     crs: str | None
@@ -31,6 +33,8 @@ class Plots:
 
 @dataclass(frozen=True)
 class Placed:
+    """The plots on one image, after trimming."""
+
     shapes: np.ndarray  # valid and in pixels, possibly empty
     windows: np.ndarray  # (plots, 4): the part of the image that each may cover
     area_m2: np.ndarray  # NaN without a CRS
@@ -57,9 +61,10 @@ def crs_problem(plots: Plots) -> str | None:
 def place(
     plots: Plots, grid: Grid, buffers: tuple[float, float] = (0, 0), image: str = "the image"
 ) -> Placed:
-    """Raises BadInput if no plot touches the image, saying what would make them fit.
+    """Convert the plots to an image's pixels, repair and trim them, and flag those with faults.
 
-    `buffers` are along and across each plot: metres, or pixels if the image has no CRS.
+    `buffers` are trimmed along and across each plot, in metres, or in pixels if the image has no
+    CRS. If no plot touches the image, the `BadInput` says what would make them fit.
     """
     shapes = _on_the_map(plots, grid, image)
     if not _touch(shapes, grid):
@@ -82,7 +87,8 @@ def place(
                 "in its pixels."
             )
         centres = shapely.get_coordinates(shapely.centroid(shapes[usable]))
-        pixels = np.tile(np.reshape((~grid.transform)[:6], (2, 3))[:, :2], (len(centres), 1, 1))
+        inverse = ~grid.transform
+        pixels = np.tile([[inverse.a, inverse.b], [inverse.d, inverse.e]], (len(centres), 1, 1))
         shapes[usable] = _shrink(shapes[usable], centres, pixels, buffers)
     shapes = shapely.transform(shapes, lambda points: _snap(grid.to_pixels(points)))
     flags = {
@@ -102,6 +108,7 @@ def shifted(placed: Placed, grid: Grid, pixels: np.ndarray) -> Placed:
 
 
 def _windows(shapes: np.ndarray, grid: Grid) -> np.ndarray:
+    """Each shape's top, left, bottom and right, as whole pixels within the image."""
     corners = np.nan_to_num(shapely.bounds(shapes))[:, [1, 0, 3, 2]]
     return np.clip(np.ceil(corners - 0.5), 0, [grid.height, grid.width] * 2).astype(np.int64)
 
@@ -148,19 +155,20 @@ def _explain_miss(plots: Plots, on_the_map: np.ndarray, grid: Grid, image: str) 
 
 
 def _what_would_fit(plots: Plots, grid: Grid) -> str:
-    def fits(crs: str | None, order: int) -> bool:
+    def fits(crs: str | None, *, swapped: bool = False) -> bool:
         def convert(points: np.ndarray) -> np.ndarray:
+            points = points[:, ::-1] if swapped else points
             if crs and grid.crs and crs not in (PIXELS, AS_IMAGE):
-                return moved(points[:, ::order], crs, grid.crs)
-            return points[:, ::order]
+                return moved(points, crs, grid.crs)
+            return points
 
         return _touch(shapely.transform(plots.shapes, convert), grid)
 
-    if fits(None, 1):
+    if fits(None):
         return f" They would fit in the image's CRS: set 'plots_crs' to '{AS_IMAGE}'."
-    if fits(plots.crs, -1):
+    if fits(plots.crs, swapped=True):
         return " They would fit the image with x and y swapped."
-    if fits(LONGITUDE_LATITUDE, 1):
+    if fits(LONGITUDE_LATITUDE):
         return " They would fit as longitude and latitude: set 'plots_crs' to 'EPSG:4326'."
     return " Neither swapping x and y nor assuming the image's CRS would make them fit."
 
@@ -175,17 +183,17 @@ def _repair(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _shrink(
     shapes: np.ndarray, centres: np.ndarray, metres: np.ndarray, buffers: tuple[float, float]
 ) -> np.ndarray:
+    """Trim the shapes. For each, `metres` turns a step from its centre into the buffers' unit."""
     points, owner = shapely.get_coordinates(shapes, return_index=True)
     ground = np.einsum("nij,nj->ni", metres[owner], points - centres[owner])
-    shrunk, (along, across) = shapely.set_coordinates(shapes.copy(), ground), buffers
+    shrunk = shapely.set_coordinates(shapes.copy(), ground)
+    along, across = buffers
     if along != across:
-        # What is left is where the plot would still lie if it were moved either way.
+        # The larger buffer's excess is trimmed by moving the plot that far both ways, and keeping
+        # only what all three positions share.
         lengthways = _lengthways(shrunk)
-        step = (
-            lengthways * (along - across)
-            if along > across
-            else lengthways[:, ::-1] * (1, -1) * (across - along)
-        )
+        sideways = lengthways[:, ::-1] * (1, -1)
+        step = (lengthways if along > across else sideways) * abs(along - across)
         moves = [shapely.set_coordinates(shapes.copy(), ground + s * step[owner]) for s in (1, -1)]
         shrunk = shapely.intersection(shrunk, shapely.intersection(*moves))
     shrunk = shapely.buffer(shrunk, -min(buffers), join_style="mitre")

@@ -11,13 +11,19 @@ from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.indices.choosing import choose, require_named
-from cropline.methods.indices.graph import PARAMETERS
 from cropline.methods.plots.flights import DRAWN_ON, Flight, cwsi_lacks, find_reference
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.options import SENSED, PlotOptions
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.positions import Shift
-from cropline.methods.plots.sensors import Sensor, beside, open_mask, open_sensor, with_terrain
+from cropline.methods.plots.sensors import (
+    Sensor,
+    TextureSource,
+    beside,
+    open_mask,
+    open_sensor,
+    with_terrain,
+)
 from cropline.methods.plots.vegetation import Rule
 from cropline.phrases import quoted
 
@@ -31,10 +37,10 @@ class TrialSetup:
     options: PlotOptions
     plots: Plots | None
     ids: pl.Series
-    flights: int
-    prefixed: bool  # some flight has several sensors, so columns carry their names
-    sketched: frozenset[str] = frozenset()  # the flights that figures show
-    mapped: Sequence[str] = ()  # indices, or "vegetation", that the caller will read pixel by pixel
+    flight_count: int
+    prefixed: bool  # true if some flight has several sensors
+    sketched: frozenset[str] = frozenset()  # those that figures show
+    mapped: Sequence[str] = ()  # indices, or "vegetation", to save pixel by pixel
 
     @classmethod
     def of(
@@ -53,12 +59,14 @@ class TrialSetup:
         return cls(options, plots, ids, len(flights), prefixed)
 
     def check_size(self, columns: int) -> None:
-        cells = self.flights * len(self.ids) * (columns + COMMON_COLUMNS)
+        cells = self.flight_count * len(self.ids) * (columns + COMMON_COLUMNS)
         check_limit("max_table_cells", cells, "Cells in the table (flights x plots x traits)")
 
 
 @dataclass(frozen=True)
 class FlightPlan:
+    """An open flight: its sensors, and what each of them will measure."""
+
     job: TrialSetup
     flight: Flight
     sensors: tuple[Sensor, ...]
@@ -73,6 +81,18 @@ class FlightPlan:
     def with_sensor(self, number: int, sensor: Sensor) -> "FlightPlan":
         return replace(self, sensors=(*self.sensors[:number], sensor, *self.sensors[number + 1 :]))
 
+    def exported_formulas(self, number: int) -> dict[str, str | None]:
+        """The rasters to save that a sensor can give, by name. The mask has no formula."""
+        formulas: dict[str, str | None] = {}
+        for name in self.job.mapped:
+            if name.lower() != "vegetation":
+                index = self.job.options.index(name)
+                if number in self.able(index.formula):
+                    formulas[index.name] = index.formula
+            elif "vegetation" in self.sensors[number].selections:
+                formulas["vegetation"] = None
+        return formulas
+
     def able(self, formula: str) -> list[int]:
         """The sensors that can compute a formula."""
         variant = self.job.options.variant
@@ -82,32 +102,60 @@ class FlightPlan:
 
 
 def plan_flight(job: TrialSetup, flight: Flight, rasters: Rasters) -> FlightPlan:
-    options, sensors, warnings = job.options, [], []
-    groups = [*flight.sensors.items(), *([("height", [flight.surface])] if flight.surface else [])]
-    for name, entries in groups:
-        surface = entries[0] is flight.surface
-        sensor, noted = open_sensor(name, entries, options, job.plots, rasters, surface=surface)
-        if surface and flight.terrain:
+    options = job.options
+    sensors, warnings = _open_sensors(job, flight, rasters)
+    sensors = _settle_vegetation(
+        sensors, flight, options, rasters, warnings, in_season=job.flight_count > 1
+    )
+    air = _air_temperature(job, flight)
+    sensors, left_out = _choose_indices(sensors, job, flight, has_air_temperature=air is not None)
+    parameters = {} if air is None else {"Ta": air}
+    plan = FlightPlan(job, flight, tuple(sensors), left_out, tuple(warnings), parameters)
+    _check_extras(plan)
+    numbers = 1 + len(options.statistics) + len(options.percentiles)
+    job.check_size(sum(len(s.indices) * len(s.selections) for s in sensors) * numbers)
+    return plan
+
+
+def _open_sensors(
+    job: TrialSetup, flight: Flight, rasters: Rasters
+) -> tuple[list[Sensor], list[str]]:
+    """The flight's cameras, and last its surface model as the sensor "height"; and warnings."""
+    sensors, warnings = [], []
+    for name, images in flight.sensors.items():
+        sensor, noted = open_sensor(name, images, job.options, job.plots, rasters)
+        sensors.append(sensor)
+        warnings += noted
+    if flight.surface:
+        sensor, noted = open_sensor(
+            "height", [flight.surface], job.options, job.plots, rasters, surface=True
+        )
+        if flight.terrain:
             sensor = with_terrain(sensor, flight.terrain, rasters)
         sensors.append(sensor)
         warnings += noted
-    sensors = _settle_vegetation(
-        sensors, flight, options, rasters, warnings, in_season=job.flights > 1
-    )
-    air = _air_temperature(job, flight)
-    known = ["Ta"] * (air is not None) + [*PARAMETERS[1:]] * bool(options.cwsi)
+    return sensors, warnings
+
+
+def _choose_indices(
+    sensors: Sequence[Sensor], job: TrialSetup, flight: Flight, *, has_air_temperature: bool
+) -> tuple[list[Sensor], dict[str, str]]:
+    """The sensors with their indices and texture, and why no sensor gives each other index."""
+    options = job.options
+    thermal_parameters = ["Ta"] if has_air_temperature else []
+    if options.cwsi:
+        thermal_parameters += ["Twet", "Tdry"]
     wanted = options.wanted
     wanted = replace(wanted, indices=(*wanted.indices, *map(options.index, SENSED)))
-    reasons = []
-    for n, sensor in enumerate(sensors):
+    chosen, reasons = [], []
+    for sensor in sensors:
         if "thermal" in sensor.offer.roles:
             if problem := cwsi_lacks(options, flight.weather):
                 raise BadInput(problem)
-            sensor = replace(
-                sensor, offer=replace(sensor.offer, roles=(*sensor.offer.roles, *known))
-            )
+            offer = replace(sensor.offer, roles=(*sensor.offer.roles, *thermal_parameters))
+            sensor = replace(sensor, offer=offer)
         indices, left_out = choose(wanted, sensor.offer)
-        sensors[n] = replace(sensor, indices=tuple(indices), texture=_texture(sensor, options))
+        chosen.append(replace(sensor, indices=tuple(indices), texture=_texture(sensor, options)))
         reasons.append(left_out)
     # Of several reasons, one about the bands that are there says more than one about absent bands.
     left_out = {
@@ -115,18 +163,14 @@ def plan_flight(job: TrialSetup, flight: Flight, rasters: Rasters) -> FlightPlan
         for name in reasons[0]
         if all(name in r for r in reasons)
     }
-    # In a season, a date with other sensors simply lacks the index. `Trial` sees that some has it.
+    # In a season, a date may lack the bands for an index. `MeasuredTrial` checks that one has them.
     lacking = {
-        n: why for n, why in left_out.items() if job.flights == 1 or not why.startswith("needs the")
+        name: why
+        for name, why in left_out.items()
+        if job.flight_count == 1 or not why.startswith("needs the")
     }
     require_named(wanted, lacking, f"'{flight.name}'")
-    left_out = {name: why for name, why in left_out.items() if name.lower() not in SENSED}
-    parameters = {} if air is None else {"Ta": air}
-    plan = FlightPlan(job, flight, tuple(sensors), left_out, tuple(warnings), parameters)
-    _check_extras(plan)
-    numbers = 1 + len(options.statistics) + len(options.percentiles)
-    job.check_size(sum(len(s.indices) * len(s.selections) for s in sensors) * numbers)
-    return plan
+    return chosen, {name: why for name, why in left_out.items() if name.lower() not in SENSED}
 
 
 def _settle_vegetation(
@@ -138,12 +182,14 @@ def _settle_vegetation(
     *,
     in_season: bool,
 ) -> list[Sensor]:
+    """Give each sensor its source of vegetation: a mask, its own rule, or another sensor's."""
     text = options.rule
     if flight.mask and text in ("auto", "mask"):
         mask = open_mask(flight.mask, rasters)
         return [replace(sensor, classifier=None, mask=beside(sensor, mask)) for sensor in sensors]
     if flight.mask:
         warnings.append(f"'{flight.mask.image.name}' was not used, since 'vegetation' is given.")
+    # For each sensor: None if it can apply its rule, "" if it has no rule, and else why it cannot.
     obstacles = [
         sensor.offer.why_unavailable(sensor.classifier.needs, options.variant)
         if sensor.classifier
@@ -162,15 +208,18 @@ def _settle_vegetation(
                 "Give one in 'vegetation'."
             )
         return list(sensors)
-    able = [n for n, obstacle in enumerate(obstacles) if obstacle is None]
+    capable = [n for n, obstacle in enumerate(obstacles) if obstacle is None]
     # The sensors that cannot tell plant from soil follow the first that can.
-    guide = next((n for n in able if (own := sensors[n].classifier) and not own.doubt), able[0])
-    rule = (classifier := sensors[guide].classifier) and classifier.rule
+    guide = next(
+        (n for n in capable if (own := sensors[n].classifier) and not own.doubt), capable[0]
+    )
+    classifier = sensors[guide].classifier
+    rule = classifier.rule if classifier else None
     if isinstance(rule, Rule) and rule.method != "fixed" and not rule.span:
         raise BadInput("No threshold is fitted on heights. Give one, as in 'height > 0.1'.")
     for sensor, obstacle in zip(sensors, obstacles, strict=True):
         if obstacle is not None:
-            beside(sensor, sensors[guide].layers[0])
+            beside(sensor, sensors[guide].layers[0])  # refuses images that do not line up
     return [
         sensor if obstacle is None else replace(sensor, classifier=None, guide=guide)
         for sensor, obstacle in zip(sensors, obstacles, strict=True)
@@ -183,7 +232,7 @@ def _air_temperature(job: TrialSetup, flight: Flight) -> np.ndarray | None:
     return None if air is None else np.full(len(job.ids), air, float)
 
 
-def _texture(sensor: Sensor, options: PlotOptions) -> tuple[str, float, float] | None:
+def _texture(sensor: Sensor, options: PlotOptions) -> TextureSource | None:
     formula = options.index(options.texture_index).formula
     if not options.texture or sensor.offer.why_unavailable(formula, options.variant):
         return None
@@ -193,21 +242,22 @@ def _texture(sensor: Sensor, options: PlotOptions) -> tuple[str, float, float] |
         raise BadInput(
             f"Texture on the counts of '{sensor.layers[0].image.name}' needs 'texture_range'."
         )
-    return formula, low, high
+    return TextureSource(formula, low, high)
 
 
 def _check_extras(plan: FlightPlan) -> None:
+    """Refuse saved rasters, texture or CWSI that this flight's sensors cannot give."""
     options, name = plan.job.options, plan.flight.name
     saved = [index for index in plan.job.mapped if index.lower() != "vegetation"]
-    for index in (*saved, *[options.texture_index] * options.texture):
+    needed = [*saved, options.texture_index] if options.texture else saved
+    for index in needed:
         formula = options.index(index).formula
         if not plan.able(formula):
             reason = plan.sensors[0].offer.why_unavailable(formula, options.variant)
             raise BadInput(f"{index} cannot be computed for '{name}': it {reason}.")
-    masked = len(saved) < len(plan.job.mapped) or (
-        options.texture and options.texture_pixels == "vegetation"
-    )
-    if masked and "vegetation" not in plan.sensors[0].selections:
+    saves_mask = len(saved) < len(plan.job.mapped)
+    masks_texture = options.texture and options.texture_pixels == "vegetation"
+    if (saves_mask or masks_texture) and "vegetation" not in plan.sensors[0].selections:
         raise BadInput(f"The flight '{name}' has no vegetation mask. Give a rule in 'vegetation'.")
     thermal = plan.able("T")
     if len(thermal) > 1 and options.cwsi:

@@ -19,7 +19,7 @@ EDGE = 8  # the width on either side of an outline by which its fit is judged
 EQUAL_FIT, NEARLY_EQUAL_FIT = 0.02, 0.15  # as shares of the best
 
 Status = Literal["reference", "in_place", "moved", "given", "featureless", "doubtful"]
-Pictures = Sequence[np.ndarray]  # patches of a flight, in which plants are high
+Pictures = Sequence[np.ndarray]  # a flight's view of each area, in which plants are high
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Shift:
     error_m: float | None = None
     correlation: float | None = None  # the weakest on the way to the reference
     is_doubtful: bool = False
-    has_rival: bool = False  # for the reference: the outlines fit a flight far from it as well
+    has_rival: bool = False  # the outlines fit a flight far from this reference as well
 
 
 @dataclass(frozen=True)
@@ -60,18 +60,18 @@ def find_shifts(
 
     Parameters
     ----------
-    pictures : For each flight in order of time, the same patches of ground, with north up. None
+    pictures : For each flight in order of time, the same areas of ground, with north up. None
         for a flight that shows nothing to match.
-    outlines : For each patch, where it lies inside a plot's outline.
+    outlines : For each area, where it lies inside a plot's outline.
     pixel_m : The size of their pixels.
     given : For each flight, its shift east and north in metres, if that is known.
     reference : The flight that the outlines sit on; by default the one that they fit best.
     """
     links = _match_neighbours(pictures, pixel_m, progress)
-    rivals: list[int] = []
+    alternatives: list[int] = []
     if reference is None:
         free = [n for n, picture in enumerate(pictures) if picture and given[n] is None]
-        reference, rivals = _best_fitting(free, links, pictures, outlines, pixel_m)
+        reference, alternatives = _best_fitting(free, links, pictures, outlines, pixel_m)
     anchors = [(n, shift) for n, shift in enumerate(given) if shift is not None]
     if reference is not None and given[reference] is None:
         anchors.insert(0, (reference, (0.0, 0.0)))
@@ -83,18 +83,19 @@ def find_shifts(
         if given[flight] is not None:
             shifts.append(Shift("given", given[flight]))
         elif flight == reference:
-            shifts.append(Shift("reference", (0.0, 0.0), has_rival=bool(rivals)))
+            shifts.append(Shift("reference", (0.0, 0.0), has_rival=bool(alternatives)))
         elif link := found.get(flight):
             east, north = link.metres.round(3).tolist()
-            sure = (
-                round(link.error_m, 3),
-                round(link.correlation, 2),
-                link.error_m > LOOSE * pixel_m,
+            has_moved = np.hypot(east, north) > NOISE * pixel_m
+            shifts.append(
+                Shift(
+                    "moved" if has_moved else "in_place",
+                    (east, north) if has_moved else (0.0, 0.0),
+                    error_m=round(link.error_m, 3),
+                    correlation=round(link.correlation, 2),
+                    is_doubtful=link.error_m > LOOSE * pixel_m,
+                )
             )
-            if np.hypot(east, north) > NOISE * pixel_m:
-                shifts.append(Shift("moved", (east, north), *sure))
-            else:
-                shifts.append(Shift("in_place", (0.0, 0.0), *sure))
         else:
             shifts.append(Shift("doubtful", is_doubtful=True) if picture else Shift("featureless"))
     return shifts
@@ -107,10 +108,10 @@ def _match_neighbours(
 
     links: Links = [{} for _ in pictures]
     recent: list[tuple[int, list[Spectra]]] = []
-    for (flight, patches), _ in each(list(enumerate(pictures)), progress):
-        if not patches:
+    for (flight, areas), _ in each(list(enumerate(pictures)), progress):
+        if not areas:
             continue
-        own = [matching.spectra(patch) for patch in patches]
+        own = [matching.spectra(area) for area in areas]
         for earlier, theirs in recent:
             if earlier in _reached(links, flight):
                 continue
@@ -150,20 +151,23 @@ def _best_fitting(
     places = {flight: link.metres / (pixel_m, -pixel_m) for flight, link in linked.items()}
     edges = [_edges(inside) for inside in outlines]
     if len(linked) == 1:  # no two flights match, so each has only its own picture
-        alone = {n: _fits(pictures[n] or (), edges, np.zeros((1, 2)))[0] for n in candidates}
+        alone = {
+            n: _edge_contrasts(pictures[n] or (), edges, np.zeros((1, 2)))[0] for n in candidates
+        }
         return max(alone, key=lambda flight: alone[flight]), []
     flights = [flight for flight in candidates if flight in places]
-    frames = np.array([places[flight] for flight in flights])
+    offsets = np.array([places[flight] for flight in flights])
     fits = np.sum(
-        [_fits(pictures[n] or (), edges, at - frames) for n, at in places.items()], axis=0
+        [_edge_contrasts(pictures[n] or (), edges, at - offsets) for n, at in places.items()],
+        axis=0,
     )
     # Of flights that fit equally well, the one from which the others need moving least.
     equal = np.flatnonzero(fits >= (1 - EQUAL_FIT) * fits.max())
-    gaps = np.linalg.norm(frames[:, None] - np.array(list(places.values())), axis=2)
+    gaps = np.linalg.norm(offsets[:, None] - np.array(list(places.values())), axis=2)
     chosen = min(equal.tolist(), key=lambda n: round(float(gaps[n].sum()) / 2))
-    apart = np.linalg.norm(frames - frames[chosen], axis=1) > 2 * LOOSE
-    rivals = np.flatnonzero(apart & (fits >= (1 - NEARLY_EQUAL_FIT) * fits[chosen]))
-    return flights[chosen], [flights[n] for n in rivals]
+    apart = np.linalg.norm(offsets - offsets[chosen], axis=1) > 2 * LOOSE
+    alternatives = np.flatnonzero(apart & (fits >= (1 - NEARLY_EQUAL_FIT) * fits[chosen]))
+    return flights[chosen], [flights[n] for n in alternatives]
 
 
 def _edges(inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -175,8 +179,8 @@ def _edges(inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points, weights[*points.T]
 
 
-def _fits(
-    patches: Pictures, edges: Sequence[tuple[np.ndarray, np.ndarray]], moves: np.ndarray
+def _edge_contrasts(
+    areas: Pictures, edges: Sequence[tuple[np.ndarray, np.ndarray]], moves: np.ndarray
 ) -> np.ndarray:
     """How much a flight changes across the outlines, for each move of them in (columns, rows).
 
@@ -184,10 +188,10 @@ def _fits(
     """
     from scipy import ndimage
 
-    known = np.concatenate([patch[np.isfinite(patch)] for patch in patches])
+    known = np.concatenate([area[np.isfinite(area)] for area in areas])
     contrasts = np.zeros(len(moves))
-    for patch, (points, weights) in zip(patches, edges, strict=True):
-        standard = np.nan_to_num((patch - known.mean()) / (known.std() + 1e-6))
+    for area, (points, weights) in zip(areas, edges, strict=True):
+        standard = np.nan_to_num((area - known.mean()) / (known.std() + 1e-6))
         for n, move in enumerate(moves):
             contrasts[n] += weights @ ndimage.map_coordinates(
                 standard, (points + move[::-1]).T, order=1

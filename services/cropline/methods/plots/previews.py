@@ -8,12 +8,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class View:
+    """A photograph with the plots' outlines."""
+
     photo: np.ndarray  # (rows, columns, 4) of uint8
     shapes: np.ndarray  # plots, in the photo's pixels
 
 
 @dataclass(frozen=True)
 class Preview:
+    """What the figures show of one flight."""
+
     view: View  # of the whole trial, on whose pixels the arrays below lie too
     close_ups: dict[str, View]  # by the id of the plot in the middle
     classes: np.ndarray | None  # what each pixel is: soil, green, senescent and so on

@@ -18,7 +18,15 @@ class Window(NamedTuple):
 
     @classmethod
     def around(cls, windows: np.ndarray) -> Self:
+        """The smallest window that holds these, which are rows of top, left, bottom and right."""
         return cls(*windows[:, :2].min(axis=0).tolist(), *windows[:, 2:].max(axis=0).tolist())
+
+    @classmethod
+    def covering(cls, points: np.ndarray) -> Self:
+        """The smallest window that holds these points, which are rows of x and y in pixels."""
+        left, top = np.floor(points.min(axis=0))
+        right, bottom = np.ceil(points.max(axis=0))
+        return cls(int(top), int(left), int(bottom), int(right))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -29,11 +37,16 @@ class Window(NamedTuple):
         return self.shape[0] * self.shape[1]
 
     def thinned_shape(self, step: int) -> tuple[int, int]:
+        """The shape that is left of every `step`-th row and column."""
         return -(-self.shape[0] // step), -(-self.shape[1] // step)
 
     def within(self, other: "Window") -> "Window":
+        """The part of this window that lies in the other."""
         top, left = max(self.top, other.top), max(self.left, other.left)
         return Window(top, left, min(self.bottom, other.bottom), min(self.right, other.right))
+
+    def contains(self, other: "Window") -> bool:
+        return other.within(self) == other
 
     def grown(self, margin: int) -> "Window":
         top, left, bottom, right = self
@@ -57,6 +70,8 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
+    """An image's size in pixels, and where they lie on the map."""
+
     height: int
     width: int
     transform: Affine  # from (column, row) to map coordinates; the identity for a plain frame
@@ -67,7 +82,7 @@ class Grid:
         return Window(0, 0, self.height, self.width)
 
     def in_pixels_unless_located(self) -> "Grid":
-        """A transform with no coordinate system places nothing, and is dropped."""
+        """This grid or, if it has no coordinate system, the same without its transform."""
         return self if self.crs else Grid(self.height, self.width, Affine.identity(), None)
 
     def part(self, window: Window) -> "Grid":

@@ -20,14 +20,14 @@ from cropline.methods.plots.signals import crop_signal
 from cropline.progress import Progress, each
 
 PIXEL_M = 0.05
-PATCH = 360  # pixels along a side
+AREA_SIDE = 360  # in pixels
 MARGIN = 50  # around the trial, whose edges are what tells one row from the next
-MOST_PATCHES = 4  # a larger trial is matched at its corners
+MOST_AREAS = 4  # a larger trial is matched at its corners
 
 
 @dataclass(frozen=True)
 class Patches:
-    """The pieces of ground on which flights are compared."""
+    """The areas of ground on which flights are compared."""
 
     frame: Frame
     pixel_m: float
@@ -36,10 +36,12 @@ class Patches:
 
 def needs_matching(plan: FlightPlan) -> bool:
     job = plan.job
-    return bool(job.options.register and job.flights > 1 and job.plots and plan.sensors[0].grid.crs)
+    return bool(
+        job.options.register and job.flight_count > 1 and job.plots and plan.sensors[0].grid.crs
+    )
 
 
-def choose_patches(plans: Sequence[FlightPlan]) -> Patches:
+def choose_areas(plans: Sequence[FlightPlan]) -> Patches:
     sensors = [plan.sensors[crop_signal(plan)[0]] for plan in plans]
     frame = Frame.of(sensors[0].grid)
     pixel_m = max(PIXEL_M, float(np.median([sensor.placed.pixel_size_m for sensor in sensors])))
@@ -49,15 +51,14 @@ def choose_patches(plans: Sequence[FlightPlan]) -> Patches:
     shapes = shapes[~shapely.is_empty(shapes)]
     if not len(shapes):
         return Patches(frame, pixel_m, [])
-    low, high = (
-        shapely.total_bounds(shapes).reshape(2, 2) + np.array([[-1], [1]]) * MARGIN * pixel_m
-    )
-    counts = np.ceil((high - low) / (1.25 * PATCH * pixel_m)).astype(int)
-    if counts.prod() <= MOST_PATCHES:
+    south_west, north_east = shapely.total_bounds(shapes).reshape(2, 2)
+    low, high = south_west - MARGIN * pixel_m, north_east + MARGIN * pixel_m
+    counts = np.ceil((high - low) / (1.25 * AREA_SIDE * pixel_m)).astype(int)
+    if counts.prod() <= MOST_AREAS:
         side = (high - low) / counts
         corners = [low + side * place for place in np.ndindex(*counts)]
     else:
-        side = np.minimum(high - low, PATCH * pixel_m)
+        side = np.minimum(high - low, AREA_SIDE * pixel_m)
         centres, corners = shapely.get_coordinates(shapely.centroid(shapes)), []
         for outwards in np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]):
             middle = centres[(centres @ outwards).argmax()] - outwards * side / 4
@@ -73,9 +74,9 @@ def choose_patches(plans: Sequence[FlightPlan]) -> Patches:
 
 
 def take_pictures(
-    plan: FlightPlan, patches: Patches, rasters: Rasters, progress: Progress
+    plan: FlightPlan, areas: Patches, rasters: Rasters, progress: Progress
 ) -> Pictures | None:
-    """A flight's view of the patches; None if it is so even that its position cannot matter."""
+    """A flight's view of the areas; None if it is so even that its position cannot matter."""
     import cv2
 
     from cropline.methods.plots import matching
@@ -83,26 +84,25 @@ def take_pictures(
     number, formula = crop_signal(plan)
     reader = Reader(plan, number, rasters)
     grid, pictures, varied = reader.sensor.grid, list[np.ndarray](), False
-    to_pixels = patches.frame.to_pixels(grid)
-    ratio = patches.pixel_m / reader.sensor.placed.pixel_size_m
+    to_pixels = areas.frame.to_pixels(grid)
+    ratio = areas.pixel_m / reader.sensor.placed.pixel_size_m
     step = max(int(ratio / 2), 1)
-    for patch, _ in each(patches.grids, progress):
-        corners = np.column_stack(to_pixels @ tuple(patch.corners().T))
-        box = np.r_[np.floor(corners.min(axis=0))[::-1], np.ceil(corners.max(axis=0))[::-1]]
-        window = Window(*box.astype(int).tolist()).grown(2 * step).within(grid.window)
+    for area, _ in each(areas.grids, progress):
+        corners = np.column_stack(to_pixels @ tuple(area.corners().T))
+        window = Window.covering(corners).grown(2 * step).within(grid.window)
         if not window.size:
-            pictures.append(np.full(patch.window.shape, np.nan, np.float32))
+            pictures.append(np.full(area.window.shape, np.nan, np.float32))
             continue
         values = np.vstack([reader.image(formula, part) for part in reader.thinned(window, step)])
         # OpenCV counts from the centre of the first pixel, and grids from its corner.
         to_values = Affine.scale(1 / step) @ Affine.translation(
             -window.left - 0.5, -window.top - 0.5
         )
-        matrix = to_values @ to_pixels @ patch.transform @ Affine.translation(0.5, 0.5)
+        matrix = to_values @ to_pixels @ area.transform @ Affine.translation(0.5, 0.5)
         picture = cv2.warpAffine(
             matching.smoothed(values, max(0.3 * ratio / step, 0.3)),
             np.reshape(matrix[:6], (2, 3)),
-            (patch.width, patch.height),
+            (area.width, area.height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderValue=(np.nan,),
         )
@@ -114,7 +114,7 @@ def take_pictures(
 
 def register(
     plans: Sequence[FlightPlan],
-    patches: Patches,
+    areas: Patches,
     pictures: Sequence[Pictures | None],
     progress: Progress,
 ) -> list[FlightPlan]:
@@ -127,17 +127,17 @@ def register(
         )
     shifts = find_shifts(
         pictures,
-        [_inside(_outlines(patches.frame, plans[0]), grid) for grid in patches.grids],
-        patches.pixel_m,
+        [_inside(_outlines(areas.frame, plans[0]), grid) for grid in areas.grids],
+        areas.pixel_m,
         [plan.flight.shift_m for plan in plans],
         None if wanted is None else names.index(wanted),
         progress,
     )
-    return [_shifted(plan, shift, patches.frame) for plan, shift in zip(plans, shifts, strict=True)]
+    return [_shifted(plan, shift, areas.frame) for plan, shift in zip(plans, shifts, strict=True)]
 
 
 def with_given_shift(plan: FlightPlan) -> FlightPlan:
-    """For a flight that is matched with no other."""
+    """Apply the caller's shift, if there is one, to a flight that is matched with no other."""
     if plan.flight.shift_m is None:
         return plan
     if not plan.sensors[0].grid.crs or not plan.job.plots:
@@ -161,10 +161,10 @@ def _outlines(frame: Frame, plan: FlightPlan) -> np.ndarray:
     return _transformed(sensor.placed.shapes, ~frame.to_pixels(sensor.grid))
 
 
-def _inside(outlines: np.ndarray, patch: Grid) -> np.ndarray:
-    near = outlines[shapely.intersects(shapely.polygons(patch.corners()), outlines)]
-    edges = np.vstack(edges_of(_transformed(near, ~patch.transform)))
-    return footprint(edges, patch.window)
+def _inside(outlines: np.ndarray, area: Grid) -> np.ndarray:
+    near = outlines[shapely.intersects(shapely.polygons(area.corners()), outlines)]
+    edges = np.vstack(edges_of(_transformed(near, ~area.transform)))
+    return footprint(edges, area.window)
 
 
 def _transformed(shapes: np.ndarray, transform: Affine) -> np.ndarray:

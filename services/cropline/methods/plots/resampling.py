@@ -43,14 +43,13 @@ def resampled(
 
 
 def _covering(source: Grid, target: Grid) -> Window:
+    """The window of the source that is needed for all of the target's pixels."""
     corners = target.corners()
     if source.crs and target.crs:
         corners = moved(corners, target.crs, source.crs)
     if not np.isfinite(corners).all():
         return Window(0, 0, 0, 0)
-    pixels = source.to_pixels(corners)
-    (left, top), (right, bottom) = np.floor(pixels.min(axis=0)), np.ceil(pixels.max(axis=0))
-    window = Window(int(top), int(left), int(bottom), int(right))
+    window = Window.covering(source.to_pixels(corners))
     # The kernel reaches as far as one target pixel.
     return window.grown(2 + int((window.size / target.window.size) ** 0.5)).within(source.window)
 

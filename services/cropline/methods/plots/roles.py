@@ -36,7 +36,7 @@ PRESETS = {
     "opendronemap": "R-G-B-NIR-RE",
     "odm": "R-G-B-NIR-RE",
 }
-HOW = (
+BANDS_HINT = (
     "Give 'bands' as roles in order (blue, green, red, red_edge, nir, thermal, value, alpha, "
     "ignore), or as a preset: rgb, rgba, micasense, micasense-thermal, sequoia, mavic3m, "
     "opendronemap."
@@ -54,7 +54,7 @@ def parse_roles(bands: BandMap) -> dict[int, str]:
         roles = dict(enumerate(_role(name) for word in words for name in word.split("-")))
     measured = [role for role in roles.values() if role in MEASURED]
     if not measured or len(set(measured)) < len(measured):
-        raise BadInput(f"'bands' must name some measured band, and none twice. {HOW}")
+        raise BadInput(f"'bands' must name some measured band, and none twice. {BANDS_HINT}")
     return roles
 
 
@@ -75,9 +75,9 @@ def assign_roles(
         and last.colour not in ("red", "green", "blue")
         and _only_clear_or_opaque(last_band)
     )
-    roles = dict.fromkeys(tagged, "alpha") | {
-        n: r for n, r in stated.items() if n not in tagged or r != "ignore"
-    }
+    # A band that is tagged as alpha stays so, unless the caller gives it a use.
+    roles = dict.fromkeys(tagged, "alpha")
+    roles |= {n: role for n, role in stated.items() if n not in tagged or role != "ignore"}
     warnings = []
     if count - 1 not in roles and two_valued and not known_role(last.description):
         roles[count - 1] = "alpha"
@@ -88,7 +88,9 @@ def assign_roles(
     if not stated:
         roles |= _from_the_file(header, [n for n in range(count) if n not in roles])
     elif max(stated) >= count or (len(roles) < count and not isinstance(given, Mapping)):
-        raise BadInput(f"'bands' names {max(stated) + 1} bands, but {_listing(header)}. {HOW}")
+        raise BadInput(
+            f"'bands' names {max(stated) + 1} bands, but {_listing(header)}. {BANDS_HINT}"
+        )
     elif roles.get(count - 1) in MEASURED and count > 3 and two_valued and last_band.any():
         raise BadInput(
             f"Band {count} of '{name}' holds only 0 and full brightness, so it is transparency "
@@ -104,7 +106,10 @@ def assign_roles(
 def _check_against_names(
     header: RasterHeader, given: BandMap | None, stated: dict[int, str]
 ) -> list[str]:
-    """A preset is a guess about the file, so it is asked about. Roles one by one are believed."""
+    """Warnings if the caller's roles contradict the bands' names in the file.
+
+    Roles that are listed one by one are followed. A preset may be a guess, so the user is asked.
+    """
     named = {n: known_role(header.bands[n].description) for n in stated}
     if all(named[n] == role or {named[n], role} - set(MEASURED) for n, role in stated.items()):
         return []
@@ -138,12 +143,13 @@ def _from_the_file(header: RasterHeader, numbers: list[int]) -> dict[int, str]:
     agreed = all(text in ("", colour) for text, colour in zip(described, coloured, strict=True))
     if sorted(coloured) == ["blue", "green", "red"] and agreed:
         return dict(zip(numbers, coloured, strict=True))
-    caution = " Colour tags are not trusted beyond three bands and alpha." * (len(numbers) > 3)
-    models = " A mask, surface or terrain model needs its 'role' in 'image_table'."
-    raise BadInput(
-        f"It is not known what the bands hold: {_listing(header)}.{caution} {HOW}"
-        + models * (len(numbers) == 1)
-    )
+    sentences = [f"It is not known what the bands hold: {_listing(header)}."]
+    if len(numbers) > 3:
+        sentences.append("Colour tags are not trusted beyond three bands and alpha.")
+    sentences.append(BANDS_HINT)
+    if len(numbers) == 1:
+        sentences.append("A mask, surface or terrain model needs its 'role' in 'image_table'.")
+    raise BadInput(" ".join(sentences))
 
 
 def _only_clear_or_opaque(sample: np.ndarray) -> bool:
@@ -161,7 +167,7 @@ def known_role(text: str) -> str:
 def _role(name: str) -> str:
     if role := known_role(name):
         return role
-    raise BadInput(f"'{name:.40}' is neither a band role nor a preset. {HOW}")
+    raise BadInput(f"'{name:.40}' is neither a band role nor a preset. {BANDS_HINT}")
 
 
 def _listing(header: RasterHeader) -> str:

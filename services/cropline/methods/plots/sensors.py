@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,21 +23,30 @@ from cropline.methods.plots.images import Image, Raster, Rasters
 from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.placing import Placed, Plots, place, shifted
 from cropline.methods.plots.rasters import Grid, RasterHeader, Window
-from cropline.methods.plots.regions import PlotGroup, groups, sample_windows, sizes, spread_windows
+from cropline.methods.plots.regions import PlotGroup, groups, sizes
 from cropline.methods.plots.roles import assign_roles, only_a_picture
+from cropline.methods.plots.sampling import (
+    SAMPLE_PIXELS,
+    read_sample,
+    sample_windows,
+    spread_windows,
+)
 from cropline.methods.plots.units import StoredBand, calibrate
 from cropline.methods.plots.validity import valid_pixels
 from cropline.methods.plots.vegetation import parse_soil_rule
 from cropline.phrases import quoted
 
-# In other bands, such as a map of cover, a plain 0 may well be a measurement.
+# The bands that may have an unmarked border. In others, such as a map of cover,
+# a plain 0 may well be a measurement.
 BORDERED = (*BANDS, "thermal")
-SAMPLE_PIXELS, FEW_PIXELS = 60_000, 500
-CLIFF = 3  # a model with heights of 0 and none nearer to 0 than this has a fill, not a coast
+FEW_PIXELS = 500  # a sample of the whole image with fewer valid ones is taken again from the plots
+CLIFF = 3  # if a model's other heights are all further than this from 0, its zeros are nodata
 
 
 @dataclass(frozen=True)
 class Layer:
+    """One file of a sensor, and how its bands are read."""
+
     image: Image
     header: RasterHeader
     roles: tuple[str, ...]
@@ -50,22 +60,30 @@ class Layer:
         return [n for n, role in enumerate(self.roles) if role not in ("alpha", "ignore")]
 
 
+class TextureSource(NamedTuple):
+    formula: str
+    low: float  # the range of its values that the grey levels span
+    high: float
+
+
 @dataclass(frozen=True)
 class Sensor:
+    """One camera's or height model's view of the plots, on one flight."""
+
     name: str
     layers: tuple[Layer, ...]
     bands: tuple[Band, ...]  # those of the layers in order, then a surface model's ground
     offer: AvailableBands
     placed: Placed
-    edges: Sequence[np.ndarray]
+    edges: Sequence[np.ndarray]  # of each plot, for `footprint`
     terrain: Layer | None = None
     levelling: Levelling | None = None
-    # Vegetation is by its own classifier, or by a mask, or as the flight's `guide` sensor sees it.
+    # Vegetation comes from one of these three: its own rule, a mask, or another sensor by number.
     classifier: Classifier | None = None
     mask: Layer | None = None
     guide: int | None = None
     indices: tuple[Index, ...] = ()
-    texture: tuple[str, float, float] | None = None  # a formula, and the range of its levels
+    texture: TextureSource | None = None
 
     @property
     def grid(self) -> Grid:
@@ -111,13 +129,14 @@ class Sensor:
 
     @property
     def selections(self) -> tuple[str, ...]:
+        """The sets of pixels that each index is summarised over."""
         known = self.classifier or self.mask or self.guide is not None
         return ("all", "vegetation") if known else ("all",)
 
 
 def open_sensor(
     name: str,
-    entries: Sequence[FlightImage],
+    images: Sequence[FlightImage],
     options: PlotOptions,
     plots: Plots | None,
     rasters: Rasters,
@@ -125,8 +144,8 @@ def open_sensor(
     surface: bool = False,
 ) -> tuple[Sensor, list[str]]:
     """The sensor with its bands, units and own vegetation rule; and warnings."""
-    opened = [rasters.open(entry.image) for entry in entries]
-    grid, names = opened[0].header.grid, [entry.image.name for entry in entries]
+    opened = [rasters.open(given.image) for given in images]
+    grid, names = opened[0].header.grid, [given.image.name for given in images]
     cure = (
         "If they come from different sensors, name those in the column 'sensor' of 'image_table'."
     )
@@ -140,7 +159,7 @@ def open_sensor(
     if surface or options.rule == "auto" or parse_soil_rule(options.rule):
         choices.insert(0, spread_windows(grid.window))
     for windows in choices:
-        layers, found, warnings = _judge(entries, opened, windows, options, surface=surface)
+        layers, found, warnings = _inspect_sample(images, opened, windows, options, surface=surface)
         if found[0].sample.size >= FEW_PIXELS or grid.window.size < SAMPLE_PIXELS:
             break
     measured = [band.role for band in found]
@@ -158,8 +177,8 @@ def open_sensor(
     return sensor, warnings + noted
 
 
-def _judge(
-    entries: Sequence[FlightImage],
+def _inspect_sample(
+    images: Sequence[FlightImage],
     opened: Sequence[Raster],
     windows: Sequence[Window],
     options: PlotOptions,
@@ -168,69 +187,72 @@ def _judge(
 ) -> tuple[list[Layer], list[StoredBand], list[str]]:
     """From a sample: each file's layer, each measured band with its valid numbers, and warnings."""
     layers, samples, valid, warnings = [], [], [], []
-    for entry, raster in zip(entries, opened, strict=True):
-        header, (stored, shown) = raster.header, _sample(raster, windows)
+    for given, raster in zip(images, opened, strict=True):
+        header = raster.header
+        stored, shown = read_sample(raster, windows)
         if surface:
-            layer = _height_layer(entry, raster, "surface", stored, shown)
+            layer = _height_layer(given, raster, "surface", stored, shown)
         else:
             alone = sum(band.colour != "alpha" for band in header.bands) == 1
-            given = entry.bands or ("thermal" if alone and entry.stated.unit else None)
+            band_map = given.bands or ("thermal" if alone and given.stated.unit else None)
             try:
-                roles, noted = assign_roles(header, given, stored[-1])
+                roles, noted = assign_roles(header, band_map, stored[-1])
             except AmbiguousInput as error:
-                if entry.bands_from:  # so no answer in `bands` would settle it
-                    raise BadInput(f"In {entry.bands_from}: {error}") from None
+                if given.bands_from:  # so no answer in `bands` would settle it
+                    raise BadInput(f"In {given.bands_from}: {error}") from None
                 raise
             warnings += noted
             mosaic = bool(header.grid.crs) if options.plain_border is None else options.plain_border
             bordered = tuple(n for n, role in enumerate(roles) if mosaic and role in BORDERED)
-            layer = Layer(entry.image, header, roles, bordered)
+            layer = Layer(given.image, header, roles, bordered)
         layers.append(layer)
         samples.append(stored)
         valid.append(shown & valid_pixels(stored, layer.roles, header.nodata)[0])
-        for fill in fills(stored.dtype) if layer.bordered else ():
-            valid[-1] &= (stored[list(layer.bordered)] != fill).any(axis=0)
+        if layer.bordered:
+            for fill in fills(stored.dtype):
+                valid[-1] &= (stored[list(layer.bordered)] != fill).any(axis=0)
     seen = np.logical_and.reduce(valid)
     found = [
         StoredBand(
             layer.roles[n],
             layer.header,
             layer.header.bands[n],
-            entry.stated,
+            given.stated,
             stored[n, seen].astype(float),
         )
-        for entry, layer, stored in zip(entries, layers, samples, strict=True)
+        for given, layer, stored in zip(images, layers, samples, strict=True)
         for n in layer.measured
     ]
     return layers, found, warnings
 
 
-def with_terrain(sensor: Sensor, entry: FlightImage, rasters: Rasters) -> Sensor:
-    raster = rasters.open(entry.image)
-    sample = _sample(raster, spread_windows(raster.header.grid.window))
-    return replace(sensor, terrain=beside(sensor, _height_layer(entry, raster, "terrain", *sample)))
+def with_terrain(sensor: Sensor, given: FlightImage, rasters: Rasters) -> Sensor:
+    raster = rasters.open(given.image)
+    sample = read_sample(raster, spread_windows(raster.header.grid.window))
+    return replace(sensor, terrain=beside(sensor, _height_layer(given, raster, "terrain", *sample)))
 
 
 def _height_layer(
-    entry: FlightImage, raster: Raster, role: str, stored: np.ndarray, shown: np.ndarray
+    given: FlightImage, raster: Raster, role: str, stored: np.ndarray, shown: np.ndarray
 ) -> Layer:
     header = raster.header
     if len(header.bands) > 2:
         raise BadInput(f"A {role} model has one band, but '{header.name}' has {len(header.bands)}.")
     roles = (role, *("alpha" if band.colour == "alpha" else "ignore" for band in header.bands[1:]))
-    band = StoredBand(role, header, header.bands[0], entry.stated, np.empty(0)).given or Band(role)
+    band = StoredBand(role, header, header.bands[0], given.stated, np.empty(0)).given or Band(role)
     heights = stored[0, shown & valid_pixels(stored, roles, header.nodata)[0]].astype(float)
     gaps = np.abs(heights[heights != 0]) * band.scale
     cliff = bool(gaps.size and np.quantile(gaps, 0.01) > CLIFF)
-    return Layer(entry.image, header, roles, zero_is_empty=cliff, conversion=band)
+    return Layer(given.image, header, roles, zero_is_empty=cliff, conversion=band)
 
 
-def open_mask(entry: FlightImage, rasters: Rasters) -> Layer:
-    raster = rasters.open(entry.image)
+def open_mask(given: FlightImage, rasters: Rasters) -> Layer:
+    raster = rasters.open(given.image)
     header, count = raster.header, len(raster.header.bands)
-    roles = ("mask",) * (count - 1) + ("alpha" if count in (2, 4) else "mask",)
-    stored, shown = _sample(raster, spread_windows(header.grid.window))
-    shades = np.unique(stored[: count - (roles[-1] == "alpha")].max(axis=0))
+    has_alpha = count in (2, 4)
+    roles = ("mask",) * (count - 1) + ("alpha" if has_alpha else "mask",)
+    stored, shown = read_sample(raster, spread_windows(header.grid.window))
+    shades = np.unique((stored[:-1] if has_alpha else stored).max(axis=0))
     shades = shades[shades != header.nodata]
     classes = header.dtype.kind != "f" and not header.lossy and len(shades) > 1
     if classes and shades[0] > 0 and shown.all() and stored[-1].all():
@@ -238,11 +260,11 @@ def open_mask(entry: FlightImage, rasters: Rasters) -> Layer:
             f"The mask '{header.name}' has several values and none is 0, so its background is "
             "unknown. Save it with vegetation as 1 and all else as 0."
         )
-    return Layer(entry.image, header, roles, nodata_is_ground=0 not in shades)
+    return Layer(given.image, header, roles, nodata_is_ground=0 not in shades)
 
 
 def beside(sensor: Sensor, layer: Layer) -> Layer:
-    """The layer, once it is known where it lies on the sensor's grid."""
+    """A layer that can be laid over the sensor. A plain one of the same size takes its grid."""
     ours, theirs = sensor.grid, layer.header.grid
     if theirs.transform.is_identity and theirs.window == ours.window:
         return replace(layer, header=replace(layer.header, grid=ours))
@@ -261,16 +283,3 @@ def beside(sensor: Sensor, layer: Layer) -> Layer:
 
 def _whole_frame(grid: Grid) -> Plots:
     return Plots(np.array([shapely.box(0, 0, grid.width, grid.height)]), pl.DataFrame(), PIXELS)
-
-
-def _sample(raster: Raster, windows: Sequence[Window]) -> tuple[np.ndarray, np.ndarray]:
-    parts = [raster.read(window) for window in windows]
-    stored = np.hstack([values.reshape(len(values), -1) for values, _ in parts])
-    shown = [np.ones(v[0].size, bool) if mask is None else mask.ravel() for v, mask in parts]
-    picks = slice(None) if stored.shape[1] <= SAMPLE_PIXELS else _scattered(stored.shape[1])
-    return stored[:, picks], np.concatenate(shown)[picks]
-
-
-def _scattered(size: int) -> np.ndarray:
-    """Steps of the golden ratio, which cannot fall in with the rhythm of crop rows."""
-    return np.sort(np.arange(SAMPLE_PIXELS) * 0.6180339887498949 % 1 * size).astype(np.intp)

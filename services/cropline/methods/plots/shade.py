@@ -14,23 +14,26 @@ from cropline.methods.plots.cover import Shade, fitted_to_colours
 from cropline.methods.plots.images import Rasters
 from cropline.methods.plots.pixels import Patch, Reader
 from cropline.methods.plots.planning import FlightPlan
-from cropline.methods.plots.regions import SAMPLE_SHAPE, spread_windows
+from cropline.methods.plots.sampling import SAMPLE_SHAPE, spread_windows
 from cropline.methods.soil.rule import BROWN, SENESCENT
 from cropline.progress import Progress
 
 CELL_M, CELLS_ACROSS = 0.6, 64  # the second for an image with no coordinate system
 POINTS = 8  # along a cell's side
 MOST_POINTS = 2_000_000
-LEAST_SHARE = 0.3  # of a cell, for its soil or its plants to speak for it
+LEAST_SHARE = 0.3  # of a cell that must be soil, or plant, for that colour to be used
 LEAST_CELLS = 3
 FEW_PLANTS = 0.1  # of the cells; so few cannot be what casts the shade
 # In log units:
-DARKER = 0.25  # than the sunlit soil, from which a cell is in shade
-BLUER = 0.015  # in G/R
+DARKER = 0.25  # a shaded cell's soil is at least so much darker than the sunlit soil
+BLUER = 0.015  # and has so much more G/R
 
 
 def with_shade(plan: FlightPlan, number: int, rasters: Rasters, progress: Progress) -> FlightPlan:
-    """The whole mosaic is read for this only if a sample of it shows shade."""
+    """The plan with a cloud's shadow allowed for, if the sensor shows one.
+
+    The whole mosaic is read for this only if a sample of it shows shade.
+    """
     reader, sensor = Reader(plan, number, rasters), plan.sensors[number]
     assert sensor.classifier
     image, pixel_m = sensor.grid.window, sensor.placed.pixel_size_m
@@ -49,9 +52,10 @@ def with_shade(plan: FlightPlan, number: int, rasters: Rasters, progress: Progre
     if (found := _shade_and_sun(cells.reshape(4, -1))) is None:
         return plan
     shaded, sunlit = found
-    depth = np.nan_to_num((sunlit[1] - cells[1]) / (sunlit[1] - shaded[1]))
+    _, soil_green, _, plant_green = cells
+    depth = np.nan_to_num((sunlit[1] - soil_green) / (sunlit[1] - shaded[1]))
     # Soil among plants lies in their shade too, so open ground tells best of the cloud's.
-    weights = np.isfinite(cells[1]) * np.where(np.isnan(cells[3]), 1, 0.01)
+    weights = np.isfinite(soil_green) * np.where(np.isnan(plant_green), 1, 0.01)
     depth = smooth_over_gaps(depth, weights, 1.5)
     # Soil varies in brightness by itself, so what is nearly sunlit or shaded is taken as wholly so.
     depth = np.interp(depth, [0.1, 0.9], [0, 1])
@@ -65,13 +69,14 @@ def with_shade(plan: FlightPlan, number: int, rasters: Rasters, progress: Progre
 
 
 def _cells(reader: Reader, patches: Sequence[Patch]) -> tuple[np.ndarray, np.ndarray]:
-    """The colours; and by cell, the logarithms of its soil's three and of its plants' green."""
+    """The patches' colours, and four log means for each cell.
+
+    These are of the red, green and blue of its soil, and of the green of its plants.
+    """
     colours = np.array([np.vstack([reader.image(band, p) for p in patches]) for band in "RGB"])
     classes = np.concatenate([reader.classes(p) for p in patches]).reshape(colours[0].shape)
-    soil, plants = (
-        np.where(classes <= BROWN, colours, np.nan),
-        np.where(classes >= SENESCENT, colours[1], np.nan),
-    )
+    soil = np.where(classes <= BROWN, colours, np.nan)
+    plants = np.where(classes >= SENESCENT, colours[1], np.nan)
     cells = np.array([by_cell(plane, POINTS) for plane in (*soil, plants)])
     counts = np.isfinite(cells).sum(axis=3)
     means = np.nansum(cells, axis=3) / np.where(counts >= LEAST_SHARE * POINTS**2, counts, np.nan)

@@ -3,7 +3,8 @@
 from cropline.methods.plots.planning import FlightPlan
 
 # Formulas in which plants are high, each divided by the least change that can be seen in it.
-# Brightness would follow the shadows. The colours' serves green, yellow and brown plants alike.
+# Brightness is not used, as it would follow the shadows. The formula for a colour camera shows
+# green, yellow and brown plants alike.
 OF_COLOUR = ("NDVI/0.02", "(G - B + 0.5*(G - R))/(R + G + B)/0.005")
 SIGNALS = (*OF_COLOUR, "surface/0.01", "(0 - T)/0.1")
 

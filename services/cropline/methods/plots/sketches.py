@@ -1,6 +1,6 @@
-"""What the figures show of a flight: the trial thinned to a sketch, and some plots close up.
+"""Make a flight's `Preview`: the trial thinned to a small picture, and some plots close up.
 
-The sketch is made in parts, by the tasks that have those pixels decoded for measuring.
+It is made in parts, by the tasks that have those pixels decoded for measuring.
 """
 
 from collections.abc import Sequence
@@ -24,8 +24,13 @@ CLOSE_UP_PIXELS = 60_000
 SMALL_SHARE = 0.002  # of a figure, for one plot
 
 
+class PreviewExtent(NamedTuple):
+    window: Window  # of the image
+    step: int  # between the rows and columns that are shown
+
+
 class SketchPart(NamedTuple):
-    top: int  # in the sketch
+    top: int  # in the preview
     left: int
     bands: np.ndarray  # one or three, as stored
     valid: np.ndarray
@@ -41,7 +46,7 @@ class Sketched(NamedTuple):
 
 
 def shown_index(plan: FlightPlan) -> tuple[int, Index]:
-    """The index that figures show, after the number of its sensor."""
+    """The number of the sensor that figures show, and its index that they show."""
     given: dict[str, tuple[int, Index]] = {}
     for number, sensor in enumerate(plan.sensors):
         for index in sensor.indices:
@@ -53,31 +58,31 @@ def shown_index(plan: FlightPlan) -> tuple[int, Index]:
     return next((given[name] for name in names if name in given), (0, band))
 
 
-def frame(plan: FlightPlan, number: int) -> tuple[Window, int] | None:
-    """The window that a sensor's sketch covers, and the step between its pixels."""
-    if plan.flight.name not in plan.job.sketched or number != shown_index(plan)[0]:
+def preview_extent(plan: FlightPlan, number: int) -> PreviewExtent | None:
+    """What the preview covers of a sensor; None if the figures do not show that sensor."""
+    shown_sensor, _ = shown_index(plan)
+    if plan.flight.name not in plan.job.sketched or number != shown_sensor:
         return None
     trial = plan.sensors[number].trial
     window = trial.grown(max(trial.shape) // 25).within(plan.sensors[number].grid.window)
-    return window, _step(window, PREVIEW_PIXELS / len(plan.job.sketched))
+    return PreviewExtent(window, _step(window, PREVIEW_PIXELS / len(plan.job.sketched)))
 
 
-def sketch(reader: Reader, cell: Window, plots: np.ndarray) -> Sketched:
-    """The part of the sketch that lies in a cell, and the close-ups that are of these plots."""
-    found = frame(reader.plan, reader.number)
-    assert found
-    (window, step), formula = found, shown_index(reader.plan)[1].formula
+def read_contribution(reader: Reader, cell: Window, plots: np.ndarray) -> Sketched:
+    """The part of the preview that lies in a cell, and the close-ups that are of these plots."""
+    extent = preview_extent(reader.plan, reader.number)
+    assert extent
+    window, step = extent
+    _, index = shown_index(reader.plan)
     cell, parts = cell.within(window), []
-    top, left = (
-        cell.top + (window.top - cell.top) % step,
-        cell.left + (window.left - cell.left) % step,
-    )
+    top = cell.top + (window.top - cell.top) % step
+    left = cell.left + (window.left - cell.left) % step
     for patch in reader.thinned(cell._replace(top=top, left=left), step):
         classes = None
         if "vegetation" in reader.sensor.selections:
             classes = reader.classes(patch).reshape(patch.valid.shape)
         place = (patch.window.top - window.top) // step, (left - window.left) // step
-        values = reader.image(formula, patch).astype(np.float32)
+        values = reader.image(index.formula, patch).astype(np.float32)
         parts.append(
             SketchPart(*place, drawn_bands(reader.sensor, patch), patch.valid, classes, values)
         )
@@ -85,12 +90,12 @@ def sketch(reader: Reader, cell: Window, plots: np.ndarray) -> Sketched:
     return Sketched(parts, {plot: _close_up(reader, plot) for plot in near})
 
 
-def make_preview(plan: FlightPlan, sketched: Sequence[Sketched]) -> Preview:
+def make_preview(plan: FlightPlan, contributions: Sequence[Sketched]) -> Preview:
     number, index = shown_index(plan)
-    found, sensor = frame(plan, number), plan.sensors[number]
-    assert found
-    parts = [part for of_task in sketched for part in of_task.parts]
-    shape = found[0].thinned_shape(found[1])
+    extent, sensor = preview_extent(plan, number), plan.sensors[number]
+    assert extent
+    parts = [part for of_task in contributions for part in of_task.parts]
+    shape = extent.window.thinned_shape(extent.step)
     bands, valid = np.zeros((len(parts[0].bands), *shape), np.float32), np.zeros(shape, bool)
     classes, values = np.zeros(shape, np.uint8), np.full(shape, np.nan, np.float32)
     for part in parts:
@@ -99,10 +104,12 @@ def make_preview(plan: FlightPlan, sketched: Sequence[Sketched]) -> Preview:
         bands[:, *place], valid[place], values[place] = part.bands, part.valid, part.values
         if part.classes is not None:
             classes[place] = part.classes
-    close_ups = {plot: view for of_task in sketched for plot, view in of_task.close_ups.items()}
+    close_ups = {
+        plot: view for of_task in contributions for plot, view in of_task.close_ups.items()
+    }
     named = plan.job.prefixed and sensor.name and not sensor.is_surface
     return Preview(
-        view_of(sensor, bands, valid, sensor.placed.shapes, *found),
+        view_of(sensor, bands, valid, sensor.placed.shapes, extent.window, extent.step),
         {plan.job.ids[plot]: close_ups[plot] for plot in sorted(close_ups)},
         classes if "vegetation" in sensor.selections else None,
         index.name,
@@ -116,7 +123,7 @@ def _step(window: Window, pixels: float) -> int:
 
 
 def _close_up_plots(plan: FlightPlan, sensor: Sensor) -> np.ndarray:
-    """In a large trial, a plot is too small on the page to judge its outline by."""
+    """The first, middle and last plot, if they are too small on the page to judge by."""
     size = sizes(sensor.placed.windows)
     visible, small = np.flatnonzero(size), SMALL_SHARE * sensor.trial.size * len(plan.job.sketched)
     if len(visible) > 3 and np.median(size[visible]) < small:

@@ -1,4 +1,10 @@
-"""Exact statistics of formulas over a plot's pixels."""
+"""Exact statistics of formulas over a plot's pixels.
+
+They are kept in a "description": an array of (formulas, selections, numbers). The selections are
+all pixels and, if it is known, the vegetation. The numbers are the count, the mean, the sum of
+squared deviations, and the two values around each quantile. `mean`, `deviation` and `quantile`
+read the statistics from it.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -67,30 +73,34 @@ def _pack(stored: np.ndarray, groups: np.ndarray, packed: np.ndarray) -> None:
 
 @dataclass(frozen=True)
 class Summariser:
+    """Describes pixels by a fixed set of formulas and quantiles."""
+
     formulas: tuple[str, ...]
     ranked: tuple[bool, ...]  # whether each formula gets quantiles
-    shares: tuple[float, ...]  # the quantiles, from 0 to 1
+    shares: tuple[float, ...]  # of the quantiles, from 0 to 1
     bands: tuple[Band, ...]
     variant: Variant = "standard"
 
     def blank(self, selections: int) -> np.ndarray:
+        """The description of no pixels."""
         shape = len(self.formulas), selections, QUANTILES + 2 * len(self.shares)
         description = np.full(shape, np.nan)
         description[..., :QUANTILES] = 0
         return description
 
     def describe(self, pixels: Pixels, parameters: Mapping[str, float]) -> np.ndarray:
-        """(formulas, selections, numbers): the count, the mean, the sum of squared deviations,
-        and the two values around each quantile."""
+        """The description of these pixels. `parameters` are the formulas' named numbers."""
         out = self.blank(len(pixels.ends))
         shares, ranked = np.array(self.shares, float), np.array(self.ranked, bool)
         brackets = max(shares.size * pixels.ends.size, 1)  # of each formula
-        room = one_pass.usual_room(pixels.stored.shape[1])
-        for rows, program in self._programs(self.formulas, brackets * room):
+        capacity = one_pass.usual_capacity(pixels.stored.shape[1])
+        for rows, program in self._programs(self.formulas, brackets * capacity):
             part = out[rows]
             # Ties can fill a bracket beyond the usual, and get the memory that is left over.
-            most_room = max(HELD_VALUES // (len(part) * brackets), room)
-            one_pass.describe(program, parameters, *pixels, shares, ranked[rows], most_room, part)
+            max_capacity = max(HELD_VALUES // (len(part) * brackets), capacity)
+            one_pass.describe(
+                program, parameters, *pixels, shares, ranked[rows], max_capacity, part
+            )
         return out
 
     def values(
@@ -140,12 +150,14 @@ def quantile(description: np.ndarray, shares: Sequence[float], share: float) -> 
     return lower + (upper - lower) * (share * (description[..., COUNT] - 1) % 1)
 
 
-def circular(sines: np.ndarray, cosines: np.ndarray, turn: float) -> tuple[np.ndarray, np.ndarray]:
+def circular(
+    sines: np.ndarray, cosines: np.ndarray, period: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The mean and standard deviation of angles, from their mean sine and cosine."""
     length = np.hypot(sines, cosines)
     # Equal angles have no spread, though their sines and cosines are rounded.
     length = np.select([length < 1e-9, length > 1 - 1e-13], [np.nan, 1], length)
-    unit = turn / (2 * np.pi)
+    unit = period / (2 * np.pi)
     # Twice, since the remainder of a tiny negative angle rounds up to a whole turn.
-    angle = np.where(np.isnan(length), np.nan, np.arctan2(sines, cosines) * unit % turn % turn)
+    angle = np.where(np.isnan(length), np.nan, np.arctan2(sines, cosines) * unit % period % period)
     return angle, np.sqrt(np.abs(2 * np.log(length))) * unit

@@ -14,11 +14,13 @@ BINS = 2048
 KEPT_VALUES = 4_000_000  # of one pass
 
 Place = tuple[int, int, int]  # in a description: the formula, the selection and the number
-Scan = dict[tuple[int, int, float, float], "_Tally"]  # by formula, selection and limits
+Scan = dict[tuple[int, int, float, float], "_Interval"]  # by formula, selection and limits
 
 
 @dataclass(frozen=True)
 class QuantileSearch:
+    """The state of the search. Call `scan` and then `narrowed` until nothing is `sought`."""
+
     summariser: Summariser
     parameters: Mapping[str, float]
     description: np.ndarray  # right in every place that is no longer sought
@@ -28,7 +30,7 @@ class QuantileSearch:
     def begin(
         cls, summariser: Summariser, parameters: Mapping[str, float], merged: np.ndarray
     ) -> Self:
-        """From the `merge` of the pieces' descriptions."""
+        """Start from the pieces' merged description, which has limits for each quantile."""
         lows, highs = merged[..., QUANTILES::2], merged[..., QUANTILES + 1 :: 2]
         sought = {}
         for row, selection, n in np.argwhere(~np.isnan(lows)).tolist():
@@ -41,21 +43,21 @@ class QuantileSearch:
 
     def scan(self, pieces: Iterable[Pixels], parts: int = 1) -> Scan:
         """One pass over all the pixels, or over one of several parts of them."""
-        room = max(KEPT_VALUES // (len(self.sought) * parts), 3 * BINS)
+        capacity = max(KEPT_VALUES // (len(self.sought) * parts), 3 * BINS)
         scan = {
-            (row, selection, low, high): _Tally(low, high, room)
+            (row, selection, low, high): _Interval(low, high, capacity)
             for (row, selection, _), (_, low, high) in self.sought.items()
         }
-        by_row: dict[int, list[tuple[int, _Tally]]] = {}
-        for (row, selection, _, _), tally in scan.items():
-            by_row.setdefault(row, []).append((selection, tally))
+        by_row: dict[int, list[tuple[int, _Interval]]] = {}
+        for (row, selection, _, _), interval in scan.items():
+            by_row.setdefault(row, []).append((selection, interval))
         formulas = tuple(self.summariser.formulas[row] for row in by_row)
         for pixels in pieces:
             groups = self.summariser.values(formulas, pixels, self.parameters)
             rows = (values for group in groups for values in group)
-            for values, tallies in zip(rows, by_row.values(), strict=True):
-                for selection, tally in tallies:
-                    tally.add(values[: pixels.ends[selection]])
+            for values, intervals in zip(rows, by_row.values(), strict=True):
+                for selection, interval in intervals:
+                    interval.add(values[: pixels.ends[selection]])
         return scan
 
     def narrowed(self, scans: Sequence[Scan]) -> Self:
@@ -82,12 +84,12 @@ class QuantileSearch:
 
 
 @dataclass
-class _Tally:
+class _Interval:
     """The values between two limits: kept while they are few, and binned after that."""
 
     low: float
     high: float
-    room: int
+    capacity: int
     below: int = 0
     kept: list[np.ndarray] = field(default_factory=list)
     bins: np.ndarray | None = None
@@ -98,8 +100,8 @@ class _Tally:
             between, 0, values.size, self.low, self.high, between, 0
         )
         self.below += below
-        self.room -= count
-        if self.room < 0:
+        self.capacity -= count
+        if self.capacity < 0:
             _add_to_bins(between[:count], self.low, self.high, self.binned())
         elif count:
             self.kept.append(between[:count].copy())
@@ -112,12 +114,12 @@ class _Tally:
         return self.bins
 
 
-def _limits(tallies: Sequence[_Tally], rank: int) -> tuple[float, float]:
-    rank -= sum(tally.below for tally in tallies)
-    if all(tally.bins is None for tally in tallies):
-        value = np.partition(np.concatenate([v for t in tallies for v in t.kept]), rank)[rank]
+def _limits(intervals: Sequence[_Interval], rank: int) -> tuple[float, float]:
+    rank -= sum(interval.below for interval in intervals)
+    if all(interval.bins is None for interval in intervals):
+        value = np.partition(np.concatenate([v for i in intervals for v in i.kept]), rank)[rank]
         return value, value
-    counts, lows, highs = np.array([tally.binned() for tally in tallies]).T
+    counts, lows, highs = np.array([interval.binned() for interval in intervals]).T
     found = np.searchsorted(np.cumsum(counts.sum(axis=1)), rank, "right")
     return lows[found].min(), highs[found].max()
 
@@ -125,7 +127,7 @@ def _limits(tallies: Sequence[_Tally], rank: int) -> tuple[float, float]:
 @njit(cache=True, error_model="numpy")
 def _add_to_bins(values: np.ndarray, low: float, high: float, bins: np.ndarray) -> None:
     """Update the count, least and greatest value of equal bins from `low` to `high`."""
-    shrink = 1.0 if high - low < np.inf else 0.5
+    shrink = 1.0 if high - low < np.inf else 0.5  # so that the span cannot overflow
     span = high * shrink - low * shrink
     for value in values:
         n = np.uint64((value * shrink - low * shrink) / span * (len(bins) - 1))

@@ -13,7 +13,7 @@ WET_AND_DRY_SHARES = (0.01, 0.99)  # of the vegetation's temperatures, in the st
 
 
 def saturation_pressure(celsius: np.ndarray) -> np.ndarray:
-    """Of water vapour, in kPa."""
+    """The saturation pressure of water vapour, in kPa."""
     return 0.6108 * np.exp(17.27 * celsius / (celsius + 237.3))
 
 
@@ -40,5 +40,6 @@ def check_limits(wet: np.ndarray, dry: np.ndarray, where: str) -> list[str]:
     pair = f"the dry temperature is {dry[worst]:.2f} °C and the wet one {wet[worst]:.2f} °C"
     if dry[worst] <= wet[worst]:
         raise BadInput(f"CWSI needs a dry limit above the wet one, but in {where} {pair}.")
-    narrow = dry[worst] - wet[worst] < 2
-    return [f"In {where} {pair}. With under 2 °C between them, CWSI is mostly noise."] * int(narrow)
+    if dry[worst] - wet[worst] < 2:
+        return [f"In {where} {pair}. With under 2 °C between them, CWSI is mostly noise."]
+    return []

@@ -55,7 +55,7 @@ class Pyramid:
         return SIDE << (self.max_zoom - zoom)
 
     def counts(self, zoom: int) -> tuple[int, int]:
-        """Of tiles: down, and across."""
+        """The number of tiles down, and across."""
         return self.whole.thinned_shape(self.span(zoom))
 
     def window(self, tile: Tile) -> Window:
@@ -64,8 +64,8 @@ class Pyramid:
         return Window(top, left, top + span, left + span).within(self.whole)
 
 
-def shares_of(plan: FlightPlan) -> list[list[Tile]]:
-    """Tiles of one zoom, each to be made with all that lie under it, in lists for a task each."""
+def tile_batches(plan: FlightPlan) -> list[list[Tile]]:
+    """The tiles of one zoom, in a batch for each task. A task also makes all their finer tiles."""
     sensor = plan.sensors[0]
     pyramid = Pyramid(sensor.grid.window)
     zoom, row_bytes = max(pyramid.max_zoom - 2, 0), sensor.grid.width * sensor.pixel_bytes
@@ -84,7 +84,7 @@ def shares_of(plan: FlightPlan) -> list[list[Tile]]:
 
 
 def find_stretch(plan: FlightPlan) -> np.ndarray | None:
-    """One for all tiles, from a few lines across the mosaic."""
+    """The contrast stretch that all tiles share, from a few lines across the mosaic."""
     sensor = plan.sensors[0]
     if sensor.offer.units == "colour":
         return None
@@ -105,7 +105,7 @@ def cut_tiles(
     save: Saving,
     progress: Progress,
 ) -> None:
-    """Save these tiles, and all that lie under them."""
+    """Save these tiles, and all the finer tiles of the same ground."""
     sensor = plan.sensors[0]
     pyramid = Pyramid(sensor.grid.window)
 

@@ -1,4 +1,4 @@
-"""What is kept of a flight once it is measured: its columns, flags and method record."""
+"""What is kept of a flight once it is measured: its columns, its flags and how it was read."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ from cropline.methods.plots.previews import Preview
 
 
 class Column(NamedTuple):
+    """A column of the table, as the parts that its name is made of."""
+
     trait: str
     pixels: str = ""  # with `statistic`, only for an index
     statistic: str = ""
@@ -29,12 +31,12 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Traits:
-    """What is kept of a flight."""
+    """A measured flight: a row of numbers and flags for each plot, and how it was read."""
 
     columns: tuple[Column, ...]
     values: np.ndarray  # (plots, columns)
     flags: Sequence[str | None]
-    sensors: Sequence[dict[str, Any]] = ()  # the method record
+    sensors: Sequence[dict[str, Any]] = ()  # each one's row of the output `flights`
     formulas: dict[str, str] = field(default_factory=dict)
     not_computed: dict[str, list[str]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
@@ -45,6 +47,7 @@ class Traits:
 
 
 def failed(plots: int, problem: str) -> Traits:
+    """The empty, flagged rows of a flight that could not be measured."""
     return Traits((), np.empty((plots, 0)), ["flight_failed"] * plots, problem=problem)
 
 

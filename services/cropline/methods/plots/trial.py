@@ -1,28 +1,30 @@
 """The flights' traits as tables: one row for each flight and plot, and what follows from that."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from cropline.errors import BadInput
+from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS
 from cropline.methods.plots.flights import Flight
+from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.planning import TrialSetup
 from cropline.methods.plots.seasons import area_under_curve, correlations
-from cropline.methods.plots.trait_columns import COVERS
+from cropline.methods.plots.sensor_results import COVERS
 from cropline.methods.plots.traits import Column, Traits, kept_apart
 from cropline.phrases import quoted
 
 # The columns that are followed over time and compared with the ground.
-LEVELS = ("mean", "median")
+FOLLOWED_STATISTICS = ("mean", "median")
 WHOLE_PLOT = (*COVERS, "GA", "GGA", "canopy_temperature", "surface_temperature", "dT", "CWSI")
 CANOPY_HEIGHT = "p95"
-# What these say is a result, and no reason to doubt one.
+# Flags that state a result, and are no reason to doubt a change or a season's total.
 PLAIN_FLAGS = ("no_vegetation",)
 
 
@@ -30,24 +32,28 @@ def _is_followed(column: Column) -> bool:
     if not column.statistic:
         return column.trait in WHOLE_PLOT
     is_height = column.trait == "height" and column.statistic == CANOPY_HEIGHT
-    return is_height or column.statistic in LEVELS
+    return is_height or column.statistic in FOLLOWED_STATISTICS
 
 
 @dataclass(frozen=True)
 class MeasuredTrial:
+    """All the flights of a trial, each with its traits."""
+
     job: TrialSetup
     flights: Sequence[Flight]
     traits: Sequence[Traits]
 
     @classmethod
     def of(cls, job: TrialSetup, flights: Sequence[Flight], traits: Sequence[Traits]) -> Self:
+        """Refuses an index that was asked for by name, if no flight gave it."""
         measured = [(f, t) for f, t in zip(flights, traits, strict=True) if not t.problem]
         given = {name for _, flight in measured for name in flight.formulas}
-        for flight, first in measured[:1]:
+        if measured and (missing := job.options.wanted.named - given):
+            flight, first = measured[0]
             reasons = {name: why for why, names in first.not_computed.items() for name in names}
-            for name in sorted(job.options.wanted.named - given):
-                why = reasons.get(name, "needs a band that no flight has")
-                raise BadInput(f"{name} cannot be computed for '{flight.name}': it {why}.")
+            name = min(missing)
+            why = reasons.get(name, "needs a band that no flight has")
+            raise BadInput(f"{name} cannot be computed for '{flight.name}': it {why}.")
         return cls(job, flights, kept_apart(traits))
 
     @cached_property
@@ -79,12 +85,13 @@ class MeasuredTrial:
 
     @cached_property
     def followed(self) -> list[int]:
+        """The numbers of the columns that are followed over time and compared with the ground."""
         return [n for n, c in enumerate(self.columns) if _is_followed(c) and self.measured_on(c)]
 
     def measured_on(self, column: Column) -> list[int]:
-        """The flights that had the means to measure it, as a thermal one has not for cover.
+        """The flights that could measure a column. A thermal flight cannot measure cover.
 
-        A flight that failed may have had them, so it leaves a gap.
+        A flight that failed is counted too, so that it leaves a gap in the curve.
         """
         measured = [
             n
@@ -99,15 +106,40 @@ class MeasuredTrial:
         return {id(traits.columns): frozenset(traits.columns) for traits in self.traits}
 
     @cached_property
-    def heading(self) -> pl.DataFrame:
+    def names_and_dates(self) -> pl.DataFrame:
         dates = pl.Series([flight.date for flight in self.flights], dtype=pl.Date)
         return pl.DataFrame({"flight": [flight.name for flight in self.flights], "date": dates})
 
     def keys(self) -> pl.DataFrame:
-        return self.heading.join(self.job.ids.to_frame(), how="cross", maintain_order="left_right")
+        """The flight, date and plot of each row of the table."""
+        return self.names_and_dates.join(
+            self.job.ids.to_frame(), how="cross", maintain_order="left_right"
+        )
 
     def flags(self) -> pl.Series:
         return pl.Series("flags", [f for traits in self.traits for f in traits.flags], pl.String)
+
+    def flag_counts(self) -> Counter[str]:
+        """The number of rows that have each flag."""
+        rows = (text for traits in self.traits for text in traits.flags if text)
+        return Counter(flag for text in rows for flag in text.split(";"))
+
+    def records(self) -> list[dict[str, Any]]:
+        """How each sensor of each flight was read."""
+        return [
+            {"flight": flight.name, "date": flight.date, **sensor, "problem": traits.problem}
+            for flight, traits in zip(self.flights, self.traits, strict=True)
+            for sensor in traits.sensors or [{}]
+        ]
+
+    def located_plots(self) -> Plots:
+        """The plots, with the image's coordinate system if that is what they were read in."""
+        plots = self.job.plots
+        assert plots
+        image_crs = next(traits.crs for traits in self.traits if not traits.problem)
+        if plots.crs == AS_IMAGE or (plots.crs_assumed and not image_crs):
+            return replace(plots, crs=image_crs or PIXELS)
+        return plots
 
     def numbers(self) -> dict[Column, pl.Series]:
         rows = np.ascontiguousarray(self.values.reshape(-1, len(self.columns)).T)
@@ -124,20 +156,23 @@ class MeasuredTrial:
         return 1 < len({flight.date for flight in self.flights} - {None}) == len(self.flights)
 
     def changes(self) -> pl.DataFrame:
-        """From each flight to the next one that measured the same trait."""
+        """The change in each trait, from each flight to the next one that measured it."""
         steps: dict[tuple[int, int], list[int]] = defaultdict(list)
         values = self.values[..., self.followed]
         for flights, columns in self._series.items():
             for step in pairwise(flights):
                 steps[step] += columns
-        ordered = sorted(steps, key=lambda step: step[::-1])
+        ordered = sorted(steps, key=lambda step: step[::-1])  # by the later flight
         changes = np.full((len(ordered), *values.shape[1:]), np.nan)
         for of_step, (first, second) in zip(changes, ordered, strict=True):
             columns = steps[first, second]
             of_step[:, columns] = (values[second] - values[first])[:, columns]
-        angles, turn = self._angles, self.job.options.index("H").turn
-        changes[..., angles] = (changes[..., angles] + turn / 2) % turn - turn / 2  # the short way
-        starts, ends = (self.heading["date"].gather([step[n] for step in ordered]) for n in (0, 1))
+        # A hue changes by the short way round the circle.
+        angles, period = self._angles, self.job.options.index("H").period
+        changes[..., angles] = (changes[..., angles] + period / 2) % period - period / 2
+        starts, ends = (
+            self.names_and_dates["date"].gather([step[n] for step in ordered]) for n in (0, 1)
+        )
         dates = pl.DataFrame(
             {"from_date": starts, "date": ends, "days": (ends - starts).dt.total_days()}
         )
@@ -148,10 +183,8 @@ class MeasuredTrial:
 
     def season(self) -> pl.DataFrame:
         """The area under each trait's curve, over the flights that measured it."""
-        days, values = (
-            self.heading["date"].cast(pl.Int64).to_numpy(),
-            self.values[..., self.followed],
-        )
+        days = self.names_and_dates["date"].cast(pl.Int64).to_numpy()
+        values = self.values[..., self.followed]
         areas = np.full(values.shape[1:], np.nan)
         for flights, columns in self._series.items():
             if len(rows := list(flights)) > 1:
@@ -163,7 +196,7 @@ class MeasuredTrial:
 
     @cached_property
     def _series(self) -> dict[tuple[int, ...], list[int]]:
-        """The followed columns, as places among those, by the flights that measured them."""
+        """For each set of flights, the places in `followed` of the columns that it measured."""
         series = defaultdict(list)
         for place, n in enumerate(self.followed):
             series[tuple(self.measured_on(self.columns[n]))].append(place)
@@ -192,8 +225,10 @@ class MeasuredTrial:
                 "totals. Group the files of one date into a flight in 'image_table'."
             )
         for n, column in enumerate(self.columns):
+            if column.trait != "pixel_size_m":
+                continue
             sizes = self.values[:, 0, n]
-            sizes = sizes[~np.isnan(sizes)] if column.trait == "pixel_size_m" else sizes[:0]
+            sizes = sizes[~np.isnan(sizes)]
             if sizes.size and sizes.max() > 1.1 * sizes.min():
                 yield (
                     f"Pixels measure from {sizes.min():.3g} to {sizes.max():.3g} m. Texture "
@@ -201,12 +236,14 @@ class MeasuredTrial:
                 )
 
     def correlations(self, ground: np.ndarray) -> pl.DataFrame:
-        """`ground` is (flights, plots)."""
+        """Each trait's correlation with `ground`, which is (flights, plots), strongest first."""
         found = [
             correlations(v[:, self.followed], g) for v, g in zip(self.values, ground, strict=True)
         ]
         names = pl.DataFrame({"trait": [self.columns[n].name for n in self.followed]})
-        table = self.heading.join(names, how="cross", maintain_order="left_right").with_columns(
+        table = self.names_and_dates.join(
+            names, how="cross", maintain_order="left_right"
+        ).with_columns(
             n=np.concatenate([n for n, _ in found]),
             r=pl.Series(np.concatenate([r for _, r in found]), nan_to_null=True),
         )

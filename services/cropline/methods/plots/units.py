@@ -22,7 +22,14 @@ COLDEST, HOTTEST = -30, 90
 
 @dataclass(frozen=True)
 class Stated:
-    """What the caller says about a file's numbers."""
+    """What you know about a file's numbers, in place of what the file says.
+
+    Attributes
+    ----------
+    scale, offset : A stored number times `scale`, plus `offset`, is a reflectance from 0 to 1, a
+        colour from 0 to 255, a height, or a temperature.
+    unit : The unit of a thermal band: "celsius", "kelvin" or "centikelvin".
+    """
 
     scale: float | None = None
     offset: float | None = None
@@ -31,6 +38,8 @@ class Stated:
 
 @dataclass(frozen=True)
 class StoredBand:
+    """A band whose units are still to be settled, with all that is known about it."""
+
     role: str
     header: RasterHeader
     tags: BandTags
@@ -38,8 +47,9 @@ class StoredBand:
     sample: np.ndarray  # valid stored numbers from the plots; may be empty
 
     def scaled(self, scale: float, offset: float = 0.0) -> Band:
-        small = self.header.dtype in (np.uint8, np.uint16)
-        return Band(self.role, scale, offset, 256**self.header.dtype.itemsize * small)
+        dtype = self.header.dtype
+        levels = 256**dtype.itemsize if dtype in (np.uint8, np.uint16) else 0
+        return Band(self.role, scale, offset, levels)
 
     @property
     def given(self) -> Band | None:
@@ -128,6 +138,7 @@ def _reflectance(stored: Sequence[StoredBand]) -> tuple[list[Band], Units, list[
 
 
 def _temperature(band: StoredBand, shared: bool) -> Band:
+    """A thermal band's conversion to °C. `shared` says that its file has optical bands too."""
     name, tags = band.header.name, band.tags
     band = replace(band, sample=band.sample[band.sample != 0])  # an empty border, most likely
     given = (replace(band, stated=Stated()) if shared else band).given

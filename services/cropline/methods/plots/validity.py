@@ -32,12 +32,14 @@ def valid_pixels(
         with np.errstate(over="ignore"):
             code = nodata if whole else stored.dtype.type(nodata)
         measured = [band != code for band in in_use.values()]
-        # One black or saturated channel of a colour is real.
+        # A colour with only one black or saturated channel is a real colour, and not nodata.
         colour = whole and in_use.keys() == {"red", "green", "blue"}
         any_will_do = colour and nodata in (0, np.iinfo(stored.dtype).max)
         valid &= (np.logical_or if any_will_do else np.logical_and).reduce(measured)
+    if stored.dtype.kind == "u":  # which holds neither NaN nor any of the undeclared codes
+        return valid, False
     undeclared = False
-    for band in in_use.values() if stored.dtype.kind != "u" else ():
+    for band in in_use.values():
         if not (band.min() > max(UNDECLARED) and band.max() <= HUGE):
             valid &= np.isfinite(band)
             coded = valid & (np.isin(band, UNDECLARED) | (np.abs(band) > HUGE))

@@ -20,7 +20,7 @@ SOIL_RULE = re.compile(r"\s*soil\s*\((.*)\)\s*", re.I)
 
 @dataclass(frozen=True)
 class Rule:
-    """Two or three formulas, each strictly below the next, or all strictly above."""
+    """A strict comparison of two or three formulas, such as `NDVI > 0.5` or `60 < H < 180`."""
 
     sides: tuple[str, ...]
     sign: str
@@ -32,7 +32,7 @@ class Rule:
 
     @property
     def formula(self) -> str:
-        """1 for vegetation."""
+        """A formula that is 1 for vegetation, and 0 for the rest."""
         rising = self.sides if self.sign == "<" else self.sides[::-1]
         gaps = [f"({above}) - ({below})" for below, above in pairwise(rising)]
         return "*".join(f"ifpos({gap}, 1, 0)" for gap in gaps)
@@ -43,7 +43,7 @@ class Rule:
         return self.formula if self.method == "fixed" else self.sides[0]
 
     def spanning(self, sample: np.ndarray) -> Self:
-        """Ready for its histogram, given some values of its index."""
+        """The rule with the range of its histogram set, from a sample of its index's values."""
         known = sample[~np.isnan(sample)]
         # Not the extremes: a few pixels of a ratio such as VARI are enormous.
         low, high = np.quantile(known, [0.001, 0.999]).tolist() if known.size else (0.0, 0.0)
@@ -59,6 +59,7 @@ class Rule:
         return np.bincount(bins.astype(np.intp), minlength=BINS)
 
     def fitted(self, counts: np.ndarray) -> Self:
+        """The rule with the threshold that its method finds in this histogram."""
         from cropline.methods.segmentation.histograms import two_means, vegetation_threshold
 
         assert self.span

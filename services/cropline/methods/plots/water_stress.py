@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -27,19 +26,22 @@ def wet_and_dry(reader: Reader, progress: Progress) -> tuple[np.ndarray, np.ndar
         )
     if options.cwsi == "statistical":
         pooled = _pooled(reader, range(len(ids)), WET_AND_DRY_SHARES, progress)[-1]
-        limits = [statistics.quantile(pooled, WET_AND_DRY_SHARES, p) for p in WET_AND_DRY_SHARES]
-    else:
-        limits = []
-        for given, polygons in (
-            ((weather.wet_temperature, options.wet_temperature), options.wet_plots),
-            ((weather.dry_temperature, options.dry_temperature), options.dry_plots),
-        ):
-            limit: Any = next((number for number in given if number is not None), None)
-            if limit is None:
-                plots = ids.is_in(polygons).arg_true().to_list()
-                limit = statistics.mean(_pooled(reader, plots, (), progress)[0])
-            limits.append(limit)
-    return np.full(len(ids), limits[0]), np.full(len(ids), limits[1])
+        wet, dry = (statistics.quantile(pooled, WET_AND_DRY_SHARES, p) for p in WET_AND_DRY_SHARES)
+        return np.full(len(ids), wet), np.full(len(ids), dry)
+
+    def reference(
+        of_flight: float | None, of_trial: float | None, polygons: Sequence[str]
+    ) -> np.ndarray:
+        given = of_trial if of_flight is None else of_flight
+        if given is not None:
+            return np.full(len(ids), given)
+        plots = ids.is_in(polygons).arg_true().to_list()
+        return np.full(len(ids), statistics.mean(_pooled(reader, plots, (), progress)[0]))
+
+    return (
+        reference(weather.wet_temperature, options.wet_temperature, options.wet_plots),
+        reference(weather.dry_temperature, options.dry_temperature, options.dry_plots),
+    )
 
 
 def _pooled(

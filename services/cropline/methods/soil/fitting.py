@@ -13,10 +13,10 @@ class PictureKind(NamedTuple):
     """How the rule is fitted to one kind of picture."""
 
     damping: float  # this share of the soil's colour is added to each pixel, against dark noise
-    deviations: float  # of the soil's greenness; no plant is nearer
-    plant_share: float  # of a pixel that is part soil, from which it counts as plant
-    most_margin: float  # of greenness; a blue-green leaf has about 0.3
-    rounds: int  # each leaves more of what is only faintly green out of the plants' colour
+    deviations: float  # a plant is at least so many standard deviations greener than the soil
+    plant_share: float  # a mixed pixel counts as plant when this share of it is plant
+    most_margin: float  # the margin's upper limit; a blue-green leaf has a greenness of about 0.3
+    rounds: int  # of refitting the plants' colour, each without more of the faintly green pixels
 
 
 # The dullest genotype must count beside the brightest.
@@ -43,12 +43,24 @@ LEAST_PLANTS = 0.001  # a smaller share of the pixels is too little to fit anyth
 
 
 class SoilFit(NamedTuple):
+    """The rule that was fitted to a picture, and how far it can be trusted.
+
+    Attributes
+    ----------
+    rule : The `SoilRule` that classifies this picture's pixels.
+    soil_seen : False if the canopy hides all soil. The rule is then for a usual brown soil.
+    deviation : The robust standard deviation of the soil's greenness.
+    contrast : The plants' median greenness above the soil's, or 0 if there are no plants.
+    like_straw : True if what was taken as the soil may be a ripe crop.
+    doubt : Why plants cannot be told from soil at all, or None if they can.
+    """
+
     rule: SoilRule
-    soil_seen: bool  # otherwise the canopy is closed, and the rule is for a usual soil
-    deviation: float  # of the soil's greenness
-    contrast: float  # the plants' median greenness above the soil's; 0 if there are none
-    like_straw: bool  # what was taken as soil may be a ripe crop
-    doubt: str | None  # why plant cannot be told from soil at all
+    soil_seen: bool
+    deviation: float
+    contrast: float
+    like_straw: bool
+    doubt: str | None
 
 
 def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
@@ -56,21 +68,25 @@ def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
 
     Parameters
     ----------
-    colours : Red, green and blue on 0 to 255, as (3, pixels), from all over one picture.
-    scene : MOSAIC for a drone's picture of many plots, or CLOSE_UP for one of single leaves.
+    colours : Red, green and blue from 0 to 255, as (3, pixels), from all over one picture.
+    kind : `MOSAIC` for a drone's picture of many plots, or `CLOSE_UP` for one of single leaves.
+
+    Returns
+    -------
+    A `SoilFit`, with the rule and any reason to doubt it.
     """
     colours = np.maximum(colours[:, :: colours.shape[1] // SAMPLE + 1], 0, dtype=np.float32)
     level = max(_quantile(colours[1], 0.5), 1)
     # Black has no colour, and a clipped channel has the wrong one.
     exposed = (colours[1:].max(axis=0) < CLIPPED) & (colours[1] > 0.15 * level)
-    # A soil's red clips first. If only a little is lost, that misleads less than to leave out
-    # all the bright soil, which is paler than the rest.
+    # A soil's red clips first. Pixels that have lost only a little red are kept, since leaving
+    # out all the bright soil, which is paler than the rest, would mislead more.
     exposed &= (colours[0] < CLIPPED) | (colours[1] < NEARLY_WHITE)
     if np.count_nonzero(exposed) > 0.05 * exposed.size:
         colours = colours.compress(exposed, axis=1)
     logs = np.log(colours + 0.5)
     over_red = logs[1] - logs[0]
-    on_soil, grounds = _soil_pixels(over_red, logs[1] - logs[2])
+    on_soil, other_grounds = _soil_pixels(over_red, logs[1] - logs[2])
     soil = np.multiply(USUAL_SOIL, level) if on_soil is None else _mean(colours, on_soil)
     soil = np.maximum(soil, 0.5).astype(np.float32)
     soil_over_red, soil_over_blue = np.log(soil[1] / soil[[0, 2]]).tolist()
@@ -85,12 +101,13 @@ def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
     if scene is MOSAIC and (sure := over_red > soil_over_red + SURE_LEAF).any():
         margin = max(least, min(margin, 0.85 * _quantile(greenness[sure], 0.01)))
     # Beside a red soil, grey stones are greener than the soil too.
-    own = soil_over_red + soil_over_blue / 3
-    margin = max(margin, float(np.interp(own, [-0.4, -0.25], [0.1, -0.15])) - own)
+    soil_greenness = soil_over_red + soil_over_blue / 3
+    above_stones = float(np.interp(soil_greenness, [-0.4, -0.25], [0.1, -0.15]))
+    margin = max(margin, above_stones - soil_greenness)
     yellow = _yellow(over_red[greenness > margin], soil_over_red)
-    if scene is MOSAIC and grounds.size:
+    if scene is MOSAIC and other_grounds.size:
         # No leaf is as red as a road or a second soil, though those may be greener than the first.
-        clear = float(grounds.max()) + SOIL_TO_YELLOW
+        clear = float(other_grounds.max()) + SOIL_TO_YELLOW
         yellow = max(yellow, clear - soil_over_red)
 
     doubt = None
@@ -111,14 +128,18 @@ def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
 def _soil_pixels(
     over_red: np.ndarray, over_blue: np.ndarray
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    """The pixels at the commonest colour that soil can have, or None if no such colour stands out;
-    and the log(G/R) of any other common colour that is too dull and too red for a leaf."""
+    """Which pixels are soil, and the log(G/R) of any other kinds of ground, such as a road.
+
+    The soil is the commonest colour that soil can have, and is None if no such colour stands out.
+    Other ground is any further common colour that is too dull and too red for a leaf.
+    """
     down, across, likely = _colour_bins()
     # Colours beyond the bins go to the outermost, which no soil has.
     rows = np.rint((over_red - OVER_RED[0]) / BIN).clip(0, len(OVER_RED) - 1)
     columns = np.rint((over_blue - OVER_BLUE[0]) / BIN).clip(0, len(OVER_BLUE) - 1)
     counts = np.bincount((rows * len(OVER_BLUE) + columns).astype(np.intp), minlength=likely.size)
     density = down @ counts.reshape(likely.shape).astype(np.float32) @ across / over_red.size
+    # A peak is a bin that is the highest of the 3 x 3 around it.
     beside = np.maximum(np.maximum(density[:, :-2], density[:, 1:-1]), density[:, 2:])
     around, inner = np.maximum(np.maximum(beside[:-2], beside[1:-1]), beside[2:]), np.s_[1:-1, 1:-1]
     score = (density * likely)[inner] * ((density[inner] == around) & (around > LEAST_SOIL))
@@ -127,15 +148,15 @@ def _soil_pixels(
     row, column = np.unravel_index(score.argmax(), score.shape)
     reds, blues = np.meshgrid(OVER_RED[1:-1], OVER_BLUE[1:-1], indexing="ij")
     score[row, column] = 0
-    grounds = reds[(score > 0) & (reds < DULLEST_LEAF[0]) & (blues < DULLEST_LEAF[1])]
+    other_grounds = reds[(score > 0) & (reds < DULLEST_LEAF[0]) & (blues < DULLEST_LEAF[1])]
     points = np.array([over_red, over_blue])
     centre = np.array([OVER_RED[row + 1], OVER_BLUE[column + 1]], np.float32)
     for _ in range(4):  # onto the peak itself, so that the bins have no say
         near = (over_red - centre[0]) ** 2 + (over_blue - centre[1]) ** 2 < (3 * SMOOTHING) ** 2
         if not near.any():
-            return None, grounds
+            return None, other_grounds
         centre = _mean(points, near)
-    return near, grounds
+    return near, other_grounds
 
 
 @cache
@@ -144,19 +165,16 @@ def _colour_bins() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     Soil is no greener than it is red, but for a cast, and seldom as yellow as a ripening crop.
     """
-    down, across = (
-        np.exp(-0.5 * np.minimum(np.abs(bins[:, None] - bins) / SMOOTHING, 8) ** 2).astype(
-            np.float32
-        )
-        for bins in (OVER_RED, OVER_BLUE)
-    )
     likely = np.interp(OVER_RED, [0.03, 0.2], [1, 0])[:, None] ** 2
     likely = likely * np.interp(OVER_RED[:, None] + OVER_BLUE / 2, [0.05, 0.3, 0.5], [1, 0.3, 0])
-    return (
-        down,
-        across,
-        likely * np.where(OVER_RED[:, None] > -0.25, np.interp(OVER_BLUE, [0.45, 0.67], [1, 0]), 1),
-    )
+    not_too_yellow = np.interp(OVER_BLUE, [0.45, 0.67], [1, 0])
+    likely = likely * np.where(OVER_RED[:, None] > -0.25, not_too_yellow, 1)
+    return _smoothing_matrix(OVER_RED), _smoothing_matrix(OVER_BLUE), likely
+
+
+def _smoothing_matrix(bins: np.ndarray) -> np.ndarray:
+    distances = np.minimum(np.abs(bins[:, None] - bins) / SMOOTHING, 8)
+    return np.exp(-0.5 * distances**2).astype(np.float32)
 
 
 def _mean(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -170,9 +188,10 @@ def _quantile(values: np.ndarray, share: float) -> float:
 
 
 def _deviation(greenness: np.ndarray, on_soil: np.ndarray) -> float:
-    """Plants lie to one side of the soil, so its spread is taken from the other.
+    """The robust standard deviation of the soil's greenness.
 
-    It is followed outwards from the soil's own colour, so as not to reach a second, redder soil.
+    Plants lie on the greener side of the soil, so the spread is taken from the other. It is
+    followed outwards from the soil's own colour, so as not to reach a second, redder soil.
     """
     duller = -greenness[greenness <= 0]
     deviation = 1.4826 * _quantile(-greenness[on_soil & (greenness <= 0)], 0.5)
@@ -197,7 +216,7 @@ def _halfway(
 
 
 def _greenness(relative: np.ndarray, damping: float) -> np.ndarray:
-    """Above the soil's, of colours that were divided by the soil's."""
+    """The greenness above the soil's, of colours that were divided by the soil's colour."""
     red, green, blue = np.log(relative + np.float32(damping))
     return (green - red + (green - blue) / 3) * (1 + damping)
 

@@ -16,38 +16,41 @@ LEAST_PEAK = 0.02  # of the pixels
 
 
 def ndvi_threshold(ndvi: np.ndarray, *, calibrated: bool) -> float | None:
-    """The NDVI half way from an image's soil to its plants; None if they cannot be told apart.
+    """The NDVI that separates an image's plants from its soil.
 
     Parameters
     ----------
-    ndvi : Of pixels from all over the image. NaN is left out.
+    ndvi : The NDVI of pixels from all over the image. NaN is left out.
     calibrated : Whether the bands are reflectance. In a camera's counts each band has a gain of
         its own, so an NDVI says nothing until it is compared with another.
+
+    Returns
+    -------
+    0.5 where the values look like those of reflectance. Otherwise, the NDVI half way from the soil
+    to the plants in log(NIR/R), or None if the two cannot be told apart.
     """
     ratios = _log_ratio(np.clip(ndvi[np.isfinite(ndvi)], -0.99, 0.99))
     if not ratios.size:
         return PLANT_NDVI if calibrated else None
     lowest, highest = np.quantile(ratios, [0.01, 0.998]).tolist()
-    vivid, (palest, darkest) = (
-        highest > _log_ratio(SURE_PLANT_NDVI),
-        _log_ratio(np.array(SOIL_NDVI)),
-    )
+    has_sure_plants = highest > _log_ratio(SURE_PLANT_NDVI)
+    palest, darkest = _log_ratio(np.array(SOIL_NDVI))
     peaks = _peaks(ratios)
     # Reflectance is believed if it has leaves or soil that look right. Then all dates are alike.
-    if calibrated and (vivid or ((peaks >= palest) & (peaks < darkest)).any()):
+    if calibrated and (has_sure_plants or ((peaks >= palest) & (peaks < darkest)).any()):
         return PLANT_NDVI
     # Roads and water lie below the soil, so of the lower peaks the soil is the last.
-    ground = peaks[peaks < min((lowest + highest) / 2, darkest if vivid else np.inf)]
+    ground = peaks[peaks < min((lowest + highest) / 2, darkest if has_sure_plants else np.inf)]
     if not ground.size:
-        return PLANT_NDVI if calibrated or vivid else None
+        return PLANT_NDVI if calibrated or has_sure_plants else None
     level = float(np.median(ratios[np.abs(ratios - ground[-1]) < 7 * BIN]))
-    if vivid and level >= palest:
+    if has_sure_plants and level >= palest:
         return PLANT_NDVI
     duller = level - ratios[(ratios <= level) & (ratios > level - 0.2)]
     least = max(LEAST_MARGIN, BARE_DEVIATIONS * 1.4826 * float(np.median(duller)))
     plants = ratios[ratios > level + least]
     if plants.size <= LEAST_PLANTS * ratios.size or np.quantile(plants, 0.8) < level + LEAST_GREEN:
-        return PLANT_NDVI if calibrated or vivid else None
+        return PLANT_NDVI if calibrated or has_sure_plants else None
     margin = min(max(least, (float(np.median(plants)) - level) / 2), MOST_MARGIN)
     return float(np.tanh((level + margin) / 2))
 

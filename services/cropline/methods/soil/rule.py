@@ -25,15 +25,29 @@ MOSAIC_DAMPING = 0.15
 
 @dataclass(frozen=True)
 class SoilRule:
-    """The soil's colour on 0 to 255, and how far from it a plant begins."""
+    """The soil's colour, and how far from it a plant begins.
+
+    `classify(red, green, blue)` takes arrays from 0 to 255, and gives each pixel one of this
+    module's classes: `SOIL`, `BROWN`, `OVEREXPOSED`, `SENESCENT`, `GREEN` or `VIVID`.
+
+    Attributes
+    ----------
+    red, green, blue : The soil's colour, from 0 to 255.
+    margin : The least greenness that a plant has above the soil. Greenness is
+        log(G/R) + log(G/B)/3.
+    yellow : The log(G/R) above the soil's, under which a leaf is not green.
+    damping : The share of the soil's colour that is added to each pixel, so that the noise of dark
+        pixels is not taken for plants.
+    vivid : The greenness above the soil's from which a pixel is `VIVID`, or green beyond doubt.
+    """
 
     red: float
     green: float
     blue: float
-    margin: float  # the greenness that a plant has above the soil, at least
-    yellow: float  # log(G/R) above the soil's, under which a leaf is not green
+    margin: float
+    yellow: float
     damping: float = MOSAIC_DAMPING
-    vivid: float = math.inf  # the margin of VIVID
+    vivid: float = math.inf
 
     def classify(
         self, red: np.ndarray, green: np.ndarray, blue: np.ndarray, scale: float = 1.0

@@ -10,7 +10,7 @@ from cropline.methods.indices.formulas import MAX_LENGTH
 from cropline.processes.declaration import Model
 
 
-def _divided(value: Any) -> Any:
+def _fraction_as_number(value: Any) -> Any:
     try:
         above, below = map(float, value.split("/"))
         return above / below
@@ -18,7 +18,9 @@ def _divided(value: Any) -> Any:
         return value
 
 
-Scale = Annotated[float, Field(ge=1e-12, le=1e12), BeforeValidator(_divided)]  # or as "1/32768"
+Scale = Annotated[
+    float, Field(ge=1e-12, le=1e12), BeforeValidator(_fraction_as_number)
+]  # or as "1/32768"
 IndexName = Annotated[str, Field(max_length=MAX_LENGTH)]
 OwnName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
 

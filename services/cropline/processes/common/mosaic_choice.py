@@ -8,12 +8,14 @@ from pydantic import Field
 
 from cropline.errors import BadInput
 from cropline.files import File
-from cropline.formats.mosaic_projects import product, project_folder
+from cropline.formats.mosaic_projects import product, written_by_software
 from cropline.formats.raster_files import RasterFile
 from cropline.methods.plots.flights import FlightImage
 from cropline.methods.plots.roles import MEASURED, known_role, parse_roles
 from cropline.phrases import quoted
 from cropline.processes.common.imaging.pairing import match_rows
+
+BEST_FIRST = ("mosaic", "nir", "surface", "other band", "terrain", "working file")
 
 ImageName = Annotated[
     Annotated[str, Field(min_length=1, max_length=1000)] | None,
@@ -34,24 +36,31 @@ BandRoles = Annotated[
 
 def mosaics_among(files: Sequence[File]) -> list[File]:
     """The files that show the field best: colour mosaics before single bands and height models."""
-    projects = {project_folder(file.name) for file in files} - {None}
-    photographs = tuple(f"{project}/images/".lstrip("/") for project in projects)
+    names = [file.name for file in files]
+    ranks = [
+        BEST_FIRST.index(_content(name, in_project))
+        for name, in_project in zip(names, written_by_software(names), strict=True)
+    ]
+    best = min(ranks)
+    return [file for file, rank in zip(files, ranks, strict=True) if rank == best]
 
-    def rank(file: File) -> int:
-        if found := product(file.name):
-            band = known_role(found.group)
-            by_kind = {"surface": 2, "terrain": 4}.get(found.kind, 0)
-            return by_kind or (1 if band == "nir" else 3 if band else 0)
-        working = project_folder(file.name) is not None or file.name.startswith(photographs)
-        return 5 if working else 0
 
-    best = min(map(rank, files))
-    return [file for file in files if rank(file) == best]
+def _content(name: str, in_project: bool) -> str:
+    """One of BEST_FIRST."""
+    found = product(name)
+    if not found:
+        return "working file" if in_project else "mosaic"
+    if found.kind in ("surface", "terrain"):
+        return found.kind
+    if band := known_role(found.group):
+        return "nir" if band == "nir" else "other band"
+    return "mosaic"
 
 
 def choose_mosaic(files: Sequence[File], name: str | None, bands: str | None) -> FlightImage:
+    """The file called `name`, or else the middle one of those that show the field best."""
     if bands:
-        parse_roles(bands)
+        parse_roles(bands)  # refuses unknown roles
     if name is None:
         mosaics = mosaics_among(files)
         file = mosaics[(len(mosaics) - 1) // 2]

@@ -18,27 +18,29 @@ from cropline.processes.map_tiles.declaration import MapTilesInputs
 from cropline.processes.steps import Context, Result, Round, Step
 from cropline.reports.content import Report
 
-Kept = dict[Tile, File]
+TileFiles = dict[Tile, File]
 
 
 def start(inputs: MapTilesInputs, context: Context) -> Step:
     plan = open_picture(choose_mosaic(inputs.images.files, inputs.image, inputs.bands))
-    stretch, shares = tiles.find_stretch(plan), tiles.shares_of(plan)
-    tasks = [partial(_cut, plan, share, stretch) for share in shares]
-    return Round(tasks, partial(_finish, plan, shares[0][0].zoom), "Preparing the map", 0.95)
+    stretch, batches = tiles.find_stretch(plan), tiles.tile_batches(plan)
+    tasks = [partial(_cut, plan, batch, stretch) for batch in batches]
+    return Round(tasks, partial(_finish, plan, batches[0][0].zoom), "Preparing the map", 0.95)
 
 
-def _save(kept: Kept, context: Context, tile: Tile, suffix: str, content: bytes) -> None:
+def _save(kept: TileFiles, context: Context, tile: Tile, suffix: str, content: bytes) -> None:
     kept[tile] = context.keep(f"{tile.zoom}/{tile.x}/{tile.y}.{suffix}", content)
 
 
-def _cut(plan: FlightPlan, share: list[Tile], stretch: np.ndarray | None, context: Context) -> Kept:
-    kept: Kept = {}
-    tiles.cut_tiles(plan, share, stretch, partial(_save, kept, context), context.progress)
+def _cut(
+    plan: FlightPlan, batch: list[Tile], stretch: np.ndarray | None, context: Context
+) -> TileFiles:
+    kept: TileFiles = {}
+    tiles.cut_tiles(plan, batch, stretch, partial(_save, kept, context), context.progress)
     return kept
 
 
-def _finish(plan: FlightPlan, zoom: int, parts: list[Kept], context: Context) -> Step:
+def _finish(plan: FlightPlan, zoom: int, parts: list[TileFiles], context: Context) -> Step:
     kept = {tile: file for part in parts for tile, file in part.items()}
 
     def read(tile: Tile) -> np.ndarray | None:
@@ -46,7 +48,7 @@ def _finish(plan: FlightPlan, zoom: int, parts: list[Kept], context: Context) ->
         return tiles.decode(kept[tile].read()) if tile in kept else None
 
     tiles.build(Tile(0, 0, 0), zoom, read, partial(_save, kept, context))
-    summary, pyramid = _described(plan), Pyramid(plan.sensors[0].grid.window)
+    summary, pyramid = _summary(plan), Pyramid(plan.sensors[0].grid.window)
     zooms = np.arange(pyramid.max_zoom + 1)
     down, across = np.transpose([pyramid.counts(zoom) for zoom in zooms.tolist()])
     table = pl.DataFrame({"zoom": zooms, "tiles_across": across, "tiles_down": down})
@@ -64,10 +66,10 @@ def _finish(plan: FlightPlan, zoom: int, parts: list[Kept], context: Context) ->
     )
 
 
-def _described(plan: FlightPlan) -> dict[str, Any]:
+def _summary(plan: FlightPlan) -> dict[str, Any]:
     sensor = plan.sensors[0]
     grid, header = sensor.grid.in_pixels_unless_located(), sensor.layers[0].header
-    corners, roles = grid.corners(), [band.role for band in sensor.bands if band.role != "ground"]
+    corners, roles = grid.corners(), [band.role for band in sensor.bands]
     return {
         "image": plan.flight.name,
         "width": grid.width,

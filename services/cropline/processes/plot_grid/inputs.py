@@ -1,13 +1,11 @@
 """The inputs of `plot-grid`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from cropline.errors import AmbiguousInput, Choice, Question
-from cropline.limits import check_limit
 from cropline.phrases import quoted
 from cropline.processes.common.crs_name import CrsName
 from cropline.processes.common.mosaic_choice import (
@@ -18,9 +16,6 @@ from cropline.processes.common.mosaic_choice import (
 )
 from cropline.processes.declaration import Model
 from cropline.processes.sources import ImagesInput, SheetInput
-
-if TYPE_CHECKING:
-    from cropline.methods.plots.layouts import Block, GridLayout
 
 Point = Annotated[list[Annotated[float, Field(ge=-1e9, le=1e9)]], Field(min_length=2, max_length=2)]
 Corners = Annotated[list[Point], Field(min_length=4, max_length=4)]
@@ -170,27 +165,15 @@ class PlotGridInputs(Model):
             for block in self.blocks or [PlotGridBlock(corners=self.corners or [])]
         ]
 
-    def layout(self, blocks: Sequence["Block"], crs: str) -> "GridLayout":
-        from cropline.methods.plots.layouts import GridLayout  # loads the geo libraries
-
-        self.check_size([(block.rows, block.columns) for block in blocks])
-        return GridLayout(
-            blocks,
-            crs,
-            (self.plot_width, self.plot_length),
-            (self.border_columns, self.border_rows),
-            (self.track_every_columns, self.track_every_rows),
-            self.track_width or 0,
-        )
-
-    def check_size(self, counts: Sequence[tuple[int, int]]) -> None:
-        places = [(r + 2 * self.border_rows) * (c + 2 * self.border_columns) for r, c in counts]
-        check_limit("max_plots", sum(places), "Plots in the grid")
+    @property
+    def border(self) -> tuple[int, int]:
+        return self.border_columns, self.border_rows
 
     def checked(self) -> Self:
-        from cropline.methods.plots.layouts import check_corners
+        from cropline.methods.plots.layouts import check_corners, check_plot_count  # loads PROJ
 
-        self.check_size([(block.rows or 1, block.columns or 1) for block in self.given_blocks])
+        counts = [(block.rows or 1, block.columns or 1) for block in self.given_blocks]
+        check_plot_count(counts, self.border)
         for block in self.given_blocks:
             check_corners(np.array(block.corners), self.crs or "pixels")
         if self.images:

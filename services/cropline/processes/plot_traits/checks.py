@@ -6,10 +6,8 @@ import numpy as np
 
 from cropline.errors import BadInput, about_input
 from cropline.formats.tables.schema import TableSchema
-from cropline.methods.indices.catalogue import BANDS
 from cropline.methods.plots.flights import cwsi_lacks, find_reference
 from cropline.methods.plots.roles import parse_roles
-from cropline.methods.plots.vegetation import KEYWORDS, parse_rule, parse_soil_rule
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import open_table
@@ -32,25 +30,16 @@ class CheckedInputs(PlotTraitsInputs):
         table = open_table(self, "field_table")
         if self.field_trait in table.frame.columns:
             table.numbers([self.field_trait])
-        return self.group in table.frame.columns and table.labels(self.group)
+        if self.group in table.frame.columns:
+            table.labels(self.group)
+        return None
 
 
 def _check_options(inputs: PlotTraitsInputs) -> None:
     options = inputs.options()
-    _ = options.wanted  # refuses unknown names and unreadable formulas
+    options.check()
     if inputs.bands is not None:
         parse_roles(inputs.bands)
-    if options.rule not in KEYWORDS and not parse_soil_rule(options.rule):
-        parse_rule(options.rule)
-    if (
-        inputs.texture
-        and not inputs.texture_range
-        and options.index(inputs.texture_index).name not in BANDS.values()
-    ):
-        raise BadInput(
-            f"Texture on {inputs.texture_index} needs 'texture_range', so that all plots and "
-            "dates are cut into the same grey levels."
-        )
     for name in (inputs.texture_index, inputs.show_index, *inputs.save_rasters):
         if name and name.lower() != "vegetation":
             options.index(name)
@@ -59,10 +48,11 @@ def _check_options(inputs: PlotTraitsInputs) -> None:
 def _check_flights(inputs: PlotTraitsInputs) -> None:
     # Only whether there is an air temperature matters here.
     options = inputs.options(None if inputs.air_temperature is None else np.nan)
-    flights = list_flights(inputs)[0]
+    flights, _, _ = list_flights(inputs)
     find_reference(options, flights)
     # Some flights may have no thermal image, so each is checked again once it is open.
-    if all(lacks := [cwsi_lacks(options, weather) for weather in {f.weather for f in flights}]):
+    lacks = [cwsi_lacks(options, weather) for weather in {flight.weather for flight in flights}]
+    if all(lacks):
         raise BadInput(lacks[0])
     for flight in flights:
         if options.rule == "mask" and not flight.mask:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -22,7 +23,10 @@ from cropline.progress import each
 
 UNKNOWN = 255  # in a vegetation mask
 
-KeptFile = tuple[str, File]  # after the name of its output
+
+class KeptFile(NamedTuple):
+    output: str  # "rasters" or "cutouts"
+    file: File
 
 
 def export_tasks(
@@ -50,13 +54,9 @@ def _export(
 
 
 def _write_rasters(reader: Reader, context: Context) -> list[KeptFile]:
-    plan = reader.plan
-    grid, formulas = reader.sensor.grid, dict[str, str]()
-    for name in plan.job.mapped:
-        if name.lower() == "vegetation":
-            formulas |= {"vegetation": ""} if len(reader.sensor.selections) > 1 else {}
-        elif reader.number in plan.able((index := plan.job.options.index(name)).formula):
-            formulas[index.name] = index.formula
+    grid, formulas = reader.sensor.grid, reader.plan.exported_formulas(reader.number)
+    if not formulas:
+        return []
     with tempfile.TemporaryDirectory() as folder:
         paths = {name: Path(folder, f"{n}.tif") for n, name in enumerate(formulas)}
         with ExitStack() as stack:
@@ -65,7 +65,7 @@ def _write_rasters(reader: Reader, context: Context) -> list[KeptFile]:
                 dtype, nodata = (np.float32, np.nan) if formula else (np.uint8, UNKNOWN)
                 writer = RasterWriter(paths[name], grid, np.dtype(dtype), [name], nodata)
                 writers[name] = stack.enter_context(writer)
-            for window in reader.windows(grid.window, context.progress) if formulas else ():
+            for window in reader.windows(grid.window, context.progress):
                 patch = reader.patch(window)
                 for name, formula in formulas.items():
                     if formula:
@@ -73,13 +73,16 @@ def _write_rasters(reader: Reader, context: Context) -> list[KeptFile]:
                     else:
                         image = np.nan_to_num(reader.vegetation(patch), nan=UNKNOWN)
                     writers[name].write(window, image)
-        return [("rasters", context.keep(_name(reader, n, "_"), path)) for n, path in paths.items()]
+        return [
+            KeptFile("rasters", context.keep(_file_name(reader, name, "_"), path))
+            for name, path in paths.items()
+        ]
 
 
 def _write_cutouts(plots: np.ndarray, reader: Reader, context: Context) -> list[KeptFile]:
     plan, sensor, kept = reader.plan, reader.sensor, []
     dtype = np.result_type(*(layer.header.dtype for layer in sensor.layers))
-    bands = sensor.bands[: -1 if sensor.is_surface else None]
+    bands = sensor.bands[:-1] if sensor.is_surface else sensor.bands  # without the ground
     reader.hold_around(sensor.placed.windows[plots])
     with tempfile.TemporaryDirectory() as folder:
         for plot, progress in each(plots, context.progress):
@@ -96,18 +99,18 @@ def _write_cutouts(plots: np.ndarray, reader: Reader, context: Context) -> list[
                         piece.patch.stored[: len(bands)],
                         piece.counted.reshape(window.shape),
                     )
-            kept.append(
-                ("cutouts", context.keep(_name(reader, plan.job.ids[int(plot)], "/"), path))
-            )
+            name = _file_name(reader, plan.job.ids[int(plot)], "/")
+            kept.append(KeptFile("cutouts", context.keep(name, path)))
             path.unlink()
     return kept
 
 
-def _name(reader: Reader, last: str, joint: str) -> str:
+def _file_name(reader: Reader, last: str, separator: str) -> str:
     sensor = reader.sensor.name if len(reader.plan.sensors) > 1 else ""
     parts = filter(None, (reader.plan.flight.name, sensor, last))
-    # A user's names may hold anything, and different ones must stay different.
-    safe = (
-        re.sub(r"^\.|[^\w .+-]", lambda m: quote(m[0], "").replace(".", "%2E"), p) for p in parts
-    )
-    return joint.join(safe) + ".tif"
+    return separator.join(map(_escaped, parts)) + ".tif"
+
+
+def _escaped(name: str) -> str:
+    """A user's name made safe for a path, in such a way that different names stay different."""
+    return re.sub(r"^\.|[^\w .+-]", lambda found: quote(found[0], "").replace(".", "%2E"), name)

@@ -21,7 +21,7 @@ WHERE = "In joining the plots (first) to 'field_table' (second):"
 
 @dataclass(frozen=True)
 class FieldData:
-    """Each has a row for every flight and plot."""
+    """The ground measurements. Each has a row for every flight and plot."""
 
     columns: pl.DataFrame  # of the field table
     trait: np.ndarray | None
@@ -30,7 +30,7 @@ class FieldData:
 
 
 def match_field_table(inputs: PlotTraitsInputs, keys: pl.DataFrame) -> RowMatch | None:
-    """As `join-tables` would match it to the `date` and `plot` of `keys`."""
+    """Match `field_table` to the `date` and `plot` of `keys`, as `join-tables` would."""
     if not inputs.field_table or not inputs.field_plot:
         return None
     keys = keys.select("date", "plot")
@@ -52,7 +52,7 @@ def match_field_table(inputs: PlotTraitsInputs, keys: pl.DataFrame) -> RowMatch 
 def read_field_data(
     inputs: PlotTraitsInputs, keys: pl.DataFrame, fields: pl.DataFrame
 ) -> FieldData:
-    """`fields` are those of the plots, whose rows `keys` repeat for each flight."""
+    """`keys` has a row for each flight and plot, and `fields` has the plots' own attributes."""
     columns, notes = pl.DataFrame(), list[Note]()
     own_rows = pl.Series(np.arange(keys.height) % max(fields.height, 1))
     sources = [(PreparedTable("plots", fields, answers_of(inputs)), own_rows)]

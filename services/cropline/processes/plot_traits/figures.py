@@ -1,5 +1,6 @@
 """Which figures a trial has, drawn side by side as the tasks of one round."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cropline.methods.plots.previews import Preview
 from cropline.methods.plots.trial import MeasuredTrial
 from cropline.processes.common.drawing import draw_figures
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
@@ -15,8 +17,9 @@ from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Picture
 
 CLOSE_UP_FLIGHTS = 4
-# Soil in view would swamp a plot's temperature, and its height.
+# The statistics to show for these indices, since soil in view would swamp a plain median.
 STATISTICS = {"T_C": "_vegetation_mean", "height": "_all_p95"}
+# Each figure's function in `cropline.reports.plots`.
 NAMES = {
     "alignment": "maps:alignment_figure",
     "close_ups": "maps:alignment_figure",
@@ -28,6 +31,9 @@ NAMES = {
 }
 
 
+Arguments = dict[str, tuple[Any, ...]]  # of each figure's function, by the figure's name
+
+
 def with_figures(
     result: Result,
     trial: MeasuredTrial,
@@ -36,52 +42,70 @@ def with_figures(
     groups: pl.Series | None,
     context: Context,
 ) -> Step:
-    drawn = {n: traits.preview for n, traits in enumerate(trial.traits) if traits.preview}
-    if not drawn:
+    """`target` is the trait that was measured on the ground, as (flights, plots)."""
+    numbers = {trial.flights[n].name: n for n, traits in enumerate(trial.traits) if traits.preview}
+    previews = {name: p for name, n in numbers.items() if (p := trial.traits[n].preview)}
+    if not previews:
         return result
-    previews = {trial.flights[n].name: preview for n, preview in drawn.items()}
     first = next(iter(previews.values()))
-    alike = {name: preview for name, preview in previews.items() if preview.index == first.index}
-    masked = {name: p for name, p in previews.items() if p.classes is not None}
-    arguments: dict[str, tuple[Any, ...]] = {"index_map": (alike,)}
-    if masked:
+    arguments = _image_figures(trial, previews)
+    column = _shown_column(trial, first)
+    if trial.job.plots and column and (values := trial.column(column)) is not None:
+        by_flight = {name: values[n] for name, n in numbers.items()}
+        arguments["field_map"] = first.view.shapes, column, by_flight
+        if target is not None:
+            pairs = {name: (values[n], target[n]) for name, n in numbers.items()}
+            arguments["field_trait"] = column, inputs.field_trait, pairs
+    if trial.is_series and (courses := _time_courses(trial, column)):
+        dates, labels = [flight.date for flight in trial.flights], None
+        if groups is not None:
+            labels = groups[: len(trial.job.ids)].cast(pl.String).fill_null("(none)").to_numpy()
+        arguments["time_course"] = dates, courses, inputs.group or "plot", labels
+    drawings = {name: partial(_draw, name, given) for name, given in arguments.items()}
+    return draw_figures(drawings, partial(_add, result), context)
+
+
+def _image_figures(trial: MeasuredTrial, previews: dict[str, Preview]) -> Arguments:
+    """The figures that show the flights' pixels."""
+    index = next(iter(previews.values())).index
+    arguments: Arguments = {"index_map": ({n: p for n, p in previews.items() if p.index == index},)}
+    if masked := {name: p for name, p in previews.items() if p.classes is not None}:
         arguments["vegetation"] = (masked,)
-    ends = [STATISTICS.get(first.index, ""), "", "_all_median", "_all_mean"]
-    names = [first.column + end for end in ends]
-    shown = next(({n: values} for n in names if (values := trial.column(n)) is not None), {})
     if trial.job.plots:
         views = {name: preview.view for name, preview in previews.items()}
         arguments["alignment"] = views, trial.job.ids.to_list()
-        if near := {
+        step = math.ceil(len(previews) / CLOSE_UP_FLIGHTS)
+        close_ups = {
             f"{name}, plot {plot}": view
-            for name, preview in list(previews.items())[:: -(-len(previews) // CLOSE_UP_FLIGHTS)]
-            for plot, view in preview.close_ups.items()
-        }:
-            arguments["close_ups"] = (near,)
-        for name, values in shown.items():
-            by_flight = {trial.flights[n].name: values[n] for n in drawn}
-            arguments["field_map"] = first.view.shapes, name, by_flight
-            if target is not None:
-                pairs = {trial.flights[n].name: (values[n], target[n]) for n in drawn}
-                arguments["field_trait"] = name, inputs.field_trait, pairs
+            for name in list(previews)[::step]
+            for plot, view in previews[name].close_ups.items()
+        }
+        if close_ups:
+            arguments["close_ups"] = (close_ups,)
+    return arguments
+
+
+def _shown_column(trial: MeasuredTrial, preview: Preview) -> str | None:
+    """The column that stands for the preview's index in the figures, if the table has one."""
+    for ending in (STATISTICS.get(preview.index, ""), "", "_all_median", "_all_mean"):
+        if trial.column(preview.column + ending) is not None:
+            return preview.column + ending
+    return None
+
+
+def _time_courses(trial: MeasuredTrial, shown_column: str | None) -> dict[str, np.ndarray]:
+    """By title: green cover, total cover where it is much higher, the shown column, and height."""
     cover = next((column.name for column in trial.columns if column.trait == "cover"), "")
     total = cover.removesuffix("cover") + "total_cover"
     titles = {cover: f"{cover} (green)"}
     if (plants := trial.column(total)) is not None and (plants - trial.column(cover) > 0.2).any():
         titles[total] = total
-    titles |= {name: name for name in (*shown, "height_all_p95")}
-    courses = {
+    titles |= {name: name for name in (shown_column, "height_all_p95") if name}
+    return {
         title: values
         for name, title in titles.items()
         if (values := trial.column(name)) is not None and not np.isnan(values).all()
     }
-    if trial.is_series and courses:
-        dates, of_plots = [flight.date for flight in trial.flights], None
-        if groups is not None:
-            of_plots = groups[: len(trial.job.ids)].cast(pl.String).fill_null("(none)").to_numpy()
-        arguments["time_course"] = dates, courses, inputs.group or "plot", of_plots
-    drawings = {name: partial(_draw, name, given) for name, given in arguments.items()}
-    return draw_figures(drawings, partial(_add, result), context)
 
 
 def _draw(name: str, arguments: tuple[Any, ...]) -> Picture:

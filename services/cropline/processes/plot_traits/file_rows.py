@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 from pydantic import Field, ValidationError
@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError
 from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.tables.schema import name_key
+from cropline.methods.plots.flight_grouping import FileRole
 from cropline.methods.plots.flights import Weather
 from cropline.methods.plots.roles import parse_roles
 from cropline.methods.plots.units import UNIT_NAMES, Unit
@@ -25,6 +26,7 @@ from cropline.processes.common.index_choice import Scale
 from cropline.processes.declaration import Model
 from cropline.processes.sources import TableInput
 
+# The bounds of some inputs, as keywords of `Field`.
 AIR: dict[str, Any] = {"ge": -30, "le": 60}
 LEAF: dict[str, Any] = {"ge": -30, "le": 90}
 HUMIDITY: dict[str, Any] = {"gt": 1, "le": 100}  # so that a share is not taken for a percentage
@@ -43,7 +45,7 @@ class FileRow(Model):
     flight: str | None = None
     date: datetime.date | None = None
     sensor: str = ""
-    role: Literal["measure", "mask", "surface", "terrain"] = "measure"
+    role: FileRole = "measure"
     bands: str | None = None
     scale: Scale | None = None
     offset: float | None = None
@@ -68,7 +70,7 @@ def date_in(text: str) -> datetime.date | None:
 def read_rows(
     files: Sequence[File], table: TableInput | None, answers: Answers
 ) -> tuple[list[FileRow], pl.DataFrame, list[Note]]:
-    """A Row for each file, the table's other columns, and warnings."""
+    """A row for each file, the table's other columns, and warnings."""
     if table is None:
         return [FileRow()] * len(files), pl.DataFrame(), []
     frame, warnings = image_rows(files, table)

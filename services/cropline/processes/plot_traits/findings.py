@@ -41,11 +41,12 @@ def findings(
     opening = f"{number} of {plots:,} plots were measured on {on}"
     if trial.job.plots is None:
         opening = f"{seen.sum():,} of {flights:,} images were measured, each as one plot"
-    if doubts := [
-        f"{n:,} {FLAGS[kind]}"
-        for flag, n in flags.items()
-        if (kind := flag.rpartition(":")[2]) in FLAGS
-    ]:
+    doubts = []
+    for flag, count in flags.items():
+        kind = flag.rpartition(":")[2]  # without the sensor's name
+        if kind in FLAGS:
+            doubts.append(f"{count:,} {FLAGS[kind]}")
+    if doubts:
         opening += f" (rows to check, by the column 'flags': {'; '.join(doubts)})"
     ranges = "; ".join(_ranges(trial)) or "the table has the statistics of each"
     lines = [f"{opening}.", f"{ranges[0].upper()}{ranges[1:]}."]
@@ -60,6 +61,7 @@ def findings(
 
 
 def _moves(trial: MeasuredTrial) -> list[str]:
+    """A sentence on how far the outlines were moved, if they were."""
     records = [
         (f.name, t.sensors[0])
         for f, t in zip(trial.flights, trial.traits, strict=True)
@@ -79,6 +81,7 @@ def _moves(trial: MeasuredTrial) -> list[str]:
 
 
 def _ranges(trial: MeasuredTrial) -> Iterator[str]:
+    """A clause on the level of each main trait."""
     told = {
         "cover": ("green cover", "{:.0%}"),
         "CWSI": ("water stress (CWSI)", "{:.2f}"),
@@ -94,12 +97,16 @@ def _ranges(trial: MeasuredTrial) -> Iterator[str]:
         title, form = told.pop(name)
         if trial.is_series and len(known) > 1:
             means = np.nanmean(values[known], axis=1)
-            turns = sorted({0, int(means.argmax()), len(known) - 1})
-            course = (f"{form.format(means[k])} on {trial.flights[known[k]].date}" for k in turns)
+            first_peak_last = sorted({0, int(means.argmax()), len(known) - 1})
+            course = (
+                f"{form.format(means[k])} on {trial.flights[known[k]].date}"
+                for k in first_peak_last
+            )
             yield f"{title} averaged {', then '.join(course)}"
         else:
             low, mean, high = (form.format(f(values)) for f in (np.nanmin, np.nanmean, np.nanmax))
-            yield f"{title} averaged {mean}" + f", from {low} to {high}" * (low != high)
+            spread = f", from {low} to {high}" if low != high else ""
+            yield f"{title} averaged {mean}{spread}"
 
 
 def method(trial: MeasuredTrial) -> list[str]:

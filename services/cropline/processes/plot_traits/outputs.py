@@ -1,8 +1,6 @@
 """A measured trial as the job's tables, summary and report."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,7 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.formats.plots.geojson import write_with_boundaries
-from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS
-from cropline.methods.plots.placing import Plots
+from cropline.methods.plots.long_layout import LONG_NAMES, long_table
 from cropline.methods.plots.traits import Traits, failed
 from cropline.methods.plots.trial import MeasuredTrial
 from cropline.methods.preparation.adjustments import Adjustment, messages
@@ -21,7 +18,6 @@ from cropline.processes.plot_traits import figures
 from cropline.processes.plot_traits.exports import KeptFile
 from cropline.processes.plot_traits.field_table import match_field_table
 from cropline.processes.plot_traits.findings import findings, method
-from cropline.processes.plot_traits.long_layout import LONG_NAMES, long_table
 from cropline.processes.plot_traits.request import TraitsRequest
 from cropline.processes.steps import Context, Result, Step
 from cropline.reports.content import Report
@@ -36,38 +32,37 @@ def write_outputs(
     exported: list[list[KeptFile]],
     context: Context,
 ) -> Step:
-    inputs, job, flights, field_data = (
-        request.inputs,
-        request.job,
-        request.flights,
-        request.field_data,
-    )
+    inputs, job, flights = request.inputs, request.job, request.flights
+    field_data = request.field_data
     traits = [t if isinstance(t, Traits) else failed(len(job.ids), str(t)) for t in measured]
     if all(flight.problem for flight in traits):
         raise BadInput(traits[0].problem)
     trial, warnings = MeasuredTrial.of(job, flights, traits), request.warnings
     if inputs.cwsi and not any("CWSI" in flight.formulas for flight in traits):
         raise BadInput("'cwsi' is given, but no flight has a thermal band.")
-    if trial.seen.any():  # a table that matches only plots off the image is of no use either
+    if trial.seen.any():  # refuse a field table that matches only plots off the image
         match_field_table(inputs, trial.keys().filter(trial.seen.ravel()))
-    given = [field_data.columns, *_described(request)]
-    table, records = _table(trial, given, inputs.layout), _records(trial)
+    given = [field_data.columns, *_user_columns(request)]
+    table, records = _table(trial, given, inputs.layout), trial.records()
     outputs: dict[str, Any] = {"flights": pl.DataFrame(records, infer_schema_length=None)}
     for name in ("rasters", "cutouts"):
-        outputs[name] = [file for files in exported for kind, file in files if kind == name] or None
+        outputs[name] = [
+            kept.file for task in exported for kept in task if kept.output == name
+        ] or None
     if trial.is_series and trial.followed:
-        outputs |= {
-            name: getattr(trial, name)() for name in ("changes", "season") if context.wants(name)
-        }
+        if context.wants("changes"):
+            outputs["changes"] = trial.changes()
+        if context.wants("season"):
+            outputs["season"] = trial.season()
     target = None
     if field_data.trait is not None and trial.followed:
         target = field_data.trait.reshape(len(flights), -1)
         outputs["correlations"] = trial.correlations(target)
     if inputs.plots and context.wants("geojson"):
         outputs["geojson"] = write_with_boundaries(
-            _for_the_map(table, trial), _located(trial), job.ids
+            _for_the_map(table, trial), trial.located_plots(), job.ids
         )
-    flags = Counter(flag for t in traits for text in t.flags if text for flag in text.split(";"))
+    flags = trial.flag_counts()
     formulas = {name: formula for flight in traits for name, formula in flight.formulas.items()}
     adjustments = [note for note in warnings if isinstance(note, Adjustment)]
     noted = messages([*warnings, *trial.warnings()])
@@ -93,10 +88,10 @@ def write_outputs(
     return figures.with_figures(result, trial, inputs, target, field_data.groups, context)
 
 
-def _described(request: TraitsRequest) -> list[pl.DataFrame]:
+def _user_columns(request: TraitsRequest) -> list[pl.DataFrame]:
     """The other columns of `image_table` and the plots' other fields, for each flight and plot."""
     job = request.job
-    flight, plot = np.divmod(np.arange(job.flights * len(job.ids)), len(job.ids))
+    flight, plot = np.divmod(np.arange(job.flight_count * len(job.ids)), len(job.ids))
     fields = job.plots.attributes.get_columns() if job.plots else []
     about_plots = pl.DataFrame(
         [column for column in fields if column.name != request.inputs.plot_id]
@@ -106,6 +101,7 @@ def _described(request: TraitsRequest) -> list[pl.DataFrame]:
 
 
 def _table(trial: MeasuredTrial, given: Sequence[pl.DataFrame], layout: str) -> pl.DataFrame:
+    """The table, with the user's columns renamed where they clash with ours."""
     long, numbers = layout == "long", trial.numbers()
     keys, flags = trial.keys().get_columns(), trial.flags()
     ours = [values for column, values in numbers.items() if not (long and column.statistic)]
@@ -119,15 +115,6 @@ def _table(trial: MeasuredTrial, given: Sequence[pl.DataFrame], layout: str) -> 
     return long_table(table, numbers) if long else table
 
 
-def _records(trial: MeasuredTrial) -> list[dict[str, Any]]:
-    """How each sensor of each flight was read."""
-    return [
-        {"flight": flight.name, "date": flight.date, **sensor, "problem": traits.problem}
-        for flight, traits in zip(trial.flights, trial.traits, strict=True)
-        for sensor in traits.sensors or [{}]
-    ]
-
-
 def _for_the_map(table: pl.DataFrame, trial: MeasuredTrial) -> pl.DataFrame:
     """GeoJSON repeats every name in every row, so a large table gives only its main columns."""
     if table.height * table.width <= MAPPED_CELLS:
@@ -138,13 +125,3 @@ def _for_the_map(table: pl.DataFrame, trial: MeasuredTrial) -> pl.DataFrame:
         if c.statistic and (c.pixels, c.statistic) != ("all", "median")
     }
     return pl.DataFrame([column for column in table if column.name not in minor])
-
-
-def _located(trial: MeasuredTrial) -> Plots:
-    """The plots in what their coordinates turned out to be, where the image had a say."""
-    plots = trial.job.plots
-    assert plots
-    image = next(traits.crs for traits in trial.traits if not traits.problem)
-    if plots.crs == AS_IMAGE or (plots.crs_assumed and not image):
-        return replace(plots, crs=image or PIXELS)
-    return plots

@@ -21,7 +21,7 @@ from cropline.processes.plot_traits.flight_list import list_flights
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.steps import Context
 
-SKETCHED_FLIGHTS = 12
+PREVIEWED_FLIGHTS = 12
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def read_request(inputs: PlotTraitsInputs, context: Context) -> TraitsRequest:
     job = TrialSetup.of(inputs.options(_air_temperature(inputs, fields)), plots, ids, flights)
     job = replace(job, mapped=inputs.save_rasters)
     if context.wants("report", *figures.NAMES):
-        shown = np.linspace(0, len(flights) - 1, SKETCHED_FLIGHTS).round().astype(int)
+        shown = np.linspace(0, len(flights) - 1, PREVIEWED_FLIGHTS).round().astype(int)
         job = replace(job, sketched=frozenset(flights[n].name for n in shown))
     job.check_size(fields.width)
     # Before the slow part, so that a table from another trial fails at once.

@@ -11,12 +11,12 @@ from typing import Any
 
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.methods.plots import registration
+from cropline.methods.plots.flight_preparation import needs_preparing, open_flight, prepare
 from cropline.methods.plots.flights import Flight
 from cropline.methods.plots.heights import share_ground
 from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.measurement import Measurement, needs_preparing, open_flight, prepare
+from cropline.methods.plots.measurement import Measurement, suits_one_task
 from cropline.methods.plots.planning import FlightPlan, TrialSetup
-from cropline.methods.plots.regions import GROUP_PLOTS
 from cropline.methods.plots.traits import Traits
 from cropline.phrases import quoted
 from cropline.processes.plot_traits.exports import export_tasks
@@ -26,7 +26,6 @@ from cropline.processes.plot_traits.request import TraitsRequest, read_request
 from cropline.processes.steps import Context, Round, Step
 from cropline.progress import Progress, each, within
 
-SMALL_PIXELS = 4_000_000  # such a flight is measured by the task that opens it
 BATCH_BYTES, BATCH_FLIGHTS = 10_000_000, 64
 
 Outcome = FlightPlan | Measurement | Traits | BadInput  # how far each flight has got
@@ -40,7 +39,9 @@ def start(inputs: PlotTraitsInputs, context: Context) -> Step:
     from cropline.processes.plot_traits.segmenting import with_learned_mask
 
     segmenter = load_segmenter(inputs.segmenter.load())
-    tasks = [partial(with_learned_mask, request.job, segmenter, each) for each in request.flights]
+    tasks = [
+        partial(with_learned_mask, request.job, segmenter, flight) for flight in request.flights
+    ]
     return Round(tasks, partial(_with_masks, request), "Segmenting", 0.04, long=True)
 
 
@@ -48,12 +49,9 @@ def _with_masks(request: TraitsRequest, flights: list[Flight], context: Context)
     unmasked = [flight.name for flight in flights if not flight.mask]
     if len(unmasked) == len(flights):
         raise BadInput("'segmenter' needs colour images, and no flight has one that can be read.")
-    warnings = request.warnings
+    warnings = list(request.warnings)
     if unmasked:
-        warnings = [
-            *warnings,
-            f"'segmenter' was not used on {quoted(unmasked)}, for lack of colour.",
-        ]
+        warnings.append(f"'segmenter' was not used on {quoted(unmasked)}, for lack of colour.")
     return _open_flights(replace(request, flights=flights, warnings=warnings))
 
 
@@ -88,21 +86,15 @@ def _open_batch(
 def _open(
     job: TrialSetup, exported: bool, flight: Flight, rasters: Rasters, progress: Progress
 ) -> FlightPlan | Traits:
+    """Open a flight, and measure it at once if it is small and depends on no other flight."""
     plan = open_flight(job, flight, rasters, within(progress, 0, 0.1))
     if registration.needs_matching(plan):
         return plan
     plan = prepare(registration.with_given_shift(plan), rasters, within(progress, 0.1, 0.3))
     # Exports need the plan, and a flight's ground may be settled by another's.
-    if exported or (flight.surface and job.flights > 1) or not _is_small(plan):
+    if exported or (flight.surface and job.flight_count > 1) or not suits_one_task(plan):
         return plan
     return Measurement(plan).run_here(rasters, within(progress, 0.3, 1))
-
-
-def _is_small(plan: FlightPlan) -> bool:
-    if any(layer.header.whole for sensor in plan.sensors for layer in sensor.layers):
-        return True  # every further task would decode it all again
-    pixels = sum(sensor.trial.size for sensor in plan.sensors)
-    return pixels <= SMALL_PIXELS and len(plan.job.ids) <= GROUP_PLOTS
 
 
 def _attempt(work: Callable[[Rasters, Progress], Any], context: Context) -> Any:
@@ -125,9 +117,9 @@ def _register(request: TraitsRequest, batches: list[list[Outcome]], context: Con
     }
     if not plans:
         return _begin_measuring(request, flights, context)
-    patches = registration.choose_patches(list(plans.values()))
-    work = [partial(registration.take_pictures, plan, patches) for plan in plans.values()]
-    then = partial(_prepare, request, flights, plans, patches)
+    areas = registration.choose_areas(list(plans.values()))
+    work = [partial(registration.take_pictures, plan, areas) for plan in plans.values()]
+    then = partial(_prepare, request, flights, plans, areas)
     return Round([partial(_attempt, w) for w in work], then, "Comparing the flights", 0.15)
 
 
@@ -135,14 +127,14 @@ def _prepare(
     request: TraitsRequest,
     flights: list[Outcome],
     plans: dict[int, FlightPlan],
-    patches: registration.Patches,
+    areas: registration.Patches,
     pictures: list[Any],
     context: Context,
 ) -> Step:
-    # A file that is damaged there is reported if it is damaged under a plot too.
+    # A file that is damaged only outside its plots is not matched, but is still measured.
     pictures = [None if isinstance(taken, BadInput) else taken for taken in pictures]
     progress = within(context.progress, 0.15, 0.2)
-    moved = registration.register(list(plans.values()), patches, pictures, progress)
+    moved = registration.register(list(plans.values()), areas, pictures, progress)
     then = partial(_prepared, request, flights, list(plans))
     if not any(map(needs_preparing, moved)):
         return then(moved, context)
@@ -172,6 +164,7 @@ def _begin_measuring(request: TraitsRequest, flights: list[Outcome], context: Co
 def _measure(
     request: TraitsRequest, flights: list[Outcome], until: float, context: Context
 ) -> Step:
+    """Run the next round of measuring or, once none is left, write the exports and the outputs."""
     work = [flight.tasks() if isinstance(flight, Measurement) else [] for flight in flights]
     if tasks := [partial(_attempt, task) for of_flight in work for task in of_flight]:
         then = partial(_measured, request, flights, list(map(len, work)), until)
@@ -191,15 +184,16 @@ def _measured(
     results: list[Any],
     context: Context,
 ) -> Step:
+    """Hand each flight its own results. `counts` has the number of tasks that each one had."""
     left, updated = iter(results), list[Outcome]()
     for flight, count in zip(flights, counts, strict=True):
         own = list(islice(left, count))
         if errors := [result for result in own if isinstance(result, BadInput)]:
             updated.append(errors[0])
+        elif own and isinstance(flight, Measurement):
+            updated.append(flight.updated(own))
         else:
-            updated.append(
-                flight.updated(own) if own and isinstance(flight, Measurement) else flight
-            )
+            updated.append(flight)
     return _measure(request, updated, (done + 0.88) / 2, context)
 
 

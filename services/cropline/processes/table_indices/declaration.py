@@ -4,7 +4,8 @@ from pydantic import Field
 
 from cropline.errors import BadInput, about_input
 from cropline.methods.indices.catalogue import BANDS, Index
-from cropline.methods.indices.choosing import AvailableBands, Units, choose, require_named
+from cropline.methods.indices.choosing import AvailableBands, Units
+from cropline.methods.indices.columns import assumed_units, choose_for_table
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import SuspectValues, open_table
@@ -48,7 +49,7 @@ class TableIndicesInputs(IndexChoice):
                 for role, column in (self.bands or self._named_bands()).items()
             }
         inputs = self.model_copy(update={"bands": bands})
-        indices, _ = inputs.choose(inputs.units)
+        indices, _ = inputs.new_columns(assumed_units(bands))
         present = {column.name for column in self.dataset.schema.columns}
         if taken := [i.name + self.suffix for i in indices if i.name + self.suffix in present]:
             raise BadInput(
@@ -61,21 +62,13 @@ class TableIndicesInputs(IndexChoice):
         columns = list((self.bands or {}).values())
         return open_table(self, "dataset", columns).numbers(columns)
 
-    @property
-    def units(self) -> Units:
-        return "reflectance" if {"nir", "red_edge"} & set(self.bands or ()) else "colour"
-
-    def choose(self, units: Units) -> tuple[list[Index], dict[str, str]]:
-        """The new columns, and the reason for each index that is left out."""
+    def new_columns(self, units: Units) -> tuple[list[Index], dict[str, str]]:
+        """The indices to add, and the reason for each one that is left out."""
         assert self.bands
-        wanted = self.wanted
-        indices, left_out = choose(wanted, AvailableBands(self.bands, units))
-        shares = [index for index in indices if index.share]
-        left_out |= {index.name: "is a share of pixels, so needs images" for index in shares}
-        require_named(wanted, left_out, "this table")
+        indices, left_out = choose_for_table(self.wanted, AvailableBands(self.bands, units))
         # A band's own column needs no copy.
         own = [BANDS[r] for r, column in self.bands.items() if column == BANDS[r] + self.suffix]
-        indices = [i for i in indices if not i.share and i.name not in own]
+        indices = [index for index in indices if index.name not in own]
         if not indices:
             raise BadInput(f"No index can be computed from {quoted(list(self.bands))} alone.")
         return indices, left_out

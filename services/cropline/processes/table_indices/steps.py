@@ -1,12 +1,11 @@
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from cropline.errors import BadInput
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import Index
-from cropline.methods.indices.choosing import Units, by_reason
+from cropline.methods.indices.choosing import by_reason
+from cropline.methods.indices.columns import judge_units
 from cropline.methods.indices.program import compile_formulas
 from cropline.phrases import counted, quoted
 from cropline.processes.common.answers import open_table
@@ -19,8 +18,9 @@ def start(inputs: TableIndicesInputs, context: Context) -> Result:
     assert inputs.bands
     table = open_table(inputs, "dataset")
     frame, stored = table.frame, table.numbers(list(inputs.bands.values())).T
-    scale, units, warnings = _judge_units(inputs, stored)
-    indices, left_out = inputs.choose(units)
+    scale = inputs.scale or 1.0
+    units, warnings = judge_units(inputs.bands, stored, inputs.scale)
+    indices, left_out = inputs.new_columns(units)
     bands = tuple(Band(role, scale) for role in inputs.bands)
     values = compile_formulas(tuple(i.formula for i in indices), bands, inputs.variant).run(stored)
     new = [
@@ -44,7 +44,7 @@ def start(inputs: TableIndicesInputs, context: Context) -> Result:
         },
         table=frame.hstack(new),
         outputs={
-            "indices": _described(new, indices) if context.wants("indices", "report") else None
+            "indices": _index_table(new, indices) if context.wants("indices", "report") else None
         },
         report=Report(findings, show=["indices", "table"]),
         warnings=[*table.notes, *warnings],
@@ -52,39 +52,14 @@ def start(inputs: TableIndicesInputs, context: Context) -> Result:
     )
 
 
-def _described(columns: list[pl.Series], indices: Sequence[Index]) -> pl.DataFrame:
+def _index_table(columns: list[pl.Series], indices: Sequence[Index]) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "column": [column.name for column in columns],
             "formula": [index.formula for index in indices],
             "n": [column.count() for column in columns],
-            **{
-                name: pl.Series([getattr(column, name)() for column in columns], dtype=pl.Float64)
-                for name in ("min", "median", "max")
-            },
+            "min": pl.Series([column.min() for column in columns], dtype=pl.Float64),
+            "median": pl.Series([column.median() for column in columns], dtype=pl.Float64),
+            "max": pl.Series([column.max() for column in columns], dtype=pl.Float64),
         }
-    )
-
-
-def _judge_units(inputs: TableIndicesInputs, stored: np.ndarray) -> tuple[float, Units, list[str]]:
-    """Band columns carry no unit, so their range is checked against the one that is assumed."""
-    scale, known = inputs.scale or 1.0, stored[np.isfinite(stored)]
-    if not known.size:
-        raise BadInput("The band columns are empty.")
-    if inputs.units == "reflectance":
-        if (typical := np.median(known) * scale) <= 1.5:
-            return scale, "reflectance", []
-        cause = f"The bands' median is {typical:.4g}, which is not a reflectance from 0 to 1"
-        if inputs.scale:
-            return scale, "reflectance", [f"{cause}. Check 'scale'."]
-        return scale, "unscaled", [f"{cause}, so only ratios are given. State 'scale' for more."]
-    if 1.5 < (top := known.max() * scale) <= 256 or inputs.scale:
-        return scale, "colour", []
-    return (
-        scale,
-        "unscaled",
-        [
-            f"The bands reach {top:.4g}, so they are not colours from 0 to 255, and only ratios "
-            "are given. State 'scale' for more: 255 for colours from 0 to 1, 1/257 for 16 bits."
-        ],
     )

@@ -1,6 +1,7 @@
 """Plot traits over time, and against a trait measured on the ground."""
 
 import datetime
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -45,7 +46,7 @@ def time_course_figure(
                 )
         else:
             lines = lines[~np.isnan(lines).all(axis=1)]
-            lines = lines[:: -(-len(lines) // MOST_LINES)]
+            lines = lines[:: math.ceil(len(lines) / MOST_LINES)]
             points = np.stack(np.broadcast_arrays(days, lines), axis=-1)
             alpha = float(np.clip(12 / len(lines), 0.05, 0.6))
             each = f"each {shorten(group, 22)}"
@@ -78,7 +79,7 @@ def field_trait_figure(
     column: str, trait: str, flights: Mapping[str, tuple[np.ndarray, np.ndarray]]
 ) -> Figure:
     columns = min(len(flights), 4)
-    rows = -(-len(flights) // columns)
+    rows = math.ceil(len(flights) / columns)
     height = 3.2 * rows + (1.2 if columns < 3 else 0.2)
     figure = Figure(figsize=(WIDTH, height))
     side = 0.28 if columns == 1 else 0

@@ -1,6 +1,7 @@
 """Plot ids in the margins of a photograph, where they cover none of the crop."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -15,8 +16,20 @@ STRIP = 0.24  # inches, above and below the photograph
 TICK = 0.06  # inches by which a line reaches past the photograph
 LINE = 0.15  # inches from one id down to the next
 SIGHT_LINES = 200  # along a side, to find the plots that face it
-# Each side: the coordinate that runs towards it, whether that rises, and how its ids are aligned.
-SIDES = ((1, False, "center", "bottom"), (1, True, "center", "top"), (0, False, "right", "center"))
+
+
+class _Margin(NamedTuple):
+    towards: int  # the coordinate that runs towards it: 0 for x, and 1 for y
+    rising: bool  # whether that coordinate grows on the way
+    horizontal: str  # the alignment of its ids
+    vertical: str
+
+
+MARGINS = (
+    _Margin(1, False, "center", "bottom"),  # above the photograph
+    _Margin(1, True, "center", "top"),  # below it
+    _Margin(0, False, "right", "center"),  # to its left
+)
 
 
 def gutter_for(ids: Sequence[str]) -> float:
@@ -27,7 +40,8 @@ def gutter_for(ids: Sequence[str]) -> float:
 
 def label_margins(axes: Axes, view: View, ids: Sequence[str]) -> None:
     """Name the outermost plots above, below and to the left, each with a line to its outline."""
-    size = np.array(view.photo.shape[1::-1])
+    height, width = view.photo.shape[:2]
+    size = np.array([width, height])
     inch = size[0] / (axes.get_position().width * WIDTH)
     bounds = shapely.bounds(view.shapes)
     centres = (bounds[:, :2] + bounds[:, 2:]) / 2
@@ -37,19 +51,19 @@ def label_margins(axes: Axes, view: View, ids: Sequence[str]) -> None:
         seen = seen[on_image]
     if not len(seen):
         return
-    rooms = gutter_for(ids) * inch, LINE * inch
+    spacing = gutter_for(ids) * inch, LINE * inch  # that ids need, in x and in y
     named, lines = set[int](), []
-    for towards, rising, across, down in SIDES:
+    for towards, rising, horizontal, vertical in MARGINS:
         along, taken = 1 - towards, list[float]()
         facing = seen[_facing(bounds[seen], towards, rising)].tolist()
         for plot in sorted(facing, key=lambda plot: plot not in (seen[0], seen[-1])):
             place = centres[plot, along]
-            if plot in named or any(abs(place - other) < rooms[along] for other in taken):
+            if plot in named or any(abs(place - other) < spacing[along] for other in taken):
                 continue
             end = centres[plot].copy()
             end[towards] = size[towards] + TICK * inch if rising else -TICK * inch
             text = shorten(ids[plot], LETTERS)
-            axes.text(end[0], end[1], text, size=SMALL, ha=across, va=down)
+            axes.text(end[0], end[1], text, size=SMALL, ha=horizontal, va=vertical)
             lines.append([_leaving(view.shapes[plot], centres[plot], end), end])
             named.add(plot)
             taken.append(place)

@@ -1,5 +1,6 @@
 """Maps of a trial: a panel for each flight."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,7 +42,7 @@ HALF_MAGENTA = np.array([105, 0, 95, 128], np.uint8)
 
 @picture
 def alignment_figure(views: Mapping[str, View], ids: Sequence[str] = ()) -> Figure:
-    """The first view gets the ids."""
+    """The outlines on each photograph. The first panel has the ids in its margins."""
     figure, panels = _panels(
         {title: view.photo.shape[:2] for title, view in views.items()}, ids=ids
     )
@@ -87,7 +88,7 @@ def index_figure(previews: Mapping[str, Preview]) -> Figure:
 
 @picture
 def field_figure(shapes: np.ndarray, column: str, values: Mapping[str, np.ndarray]) -> Figure:
-    """Only the part of the field in which some plot has a value."""
+    """Plots coloured by their values, over the part of the field in which some have one."""
     known = np.isfinite(list(values.values())).any(axis=0)
     left, top, right, bottom = shapely.total_bounds(shapes[known] if known.any() else shapes)
     inside = shapely.intersects(shapely.envelope(shapes), shapely.box(left, top, right, bottom))
@@ -146,15 +147,16 @@ def _panels(
     )
 
     def width_with(columns: int) -> float:
-        rows = -(-len(shapes) // columns)
+        rows = math.ceil(len(shapes) / columns)
         across = (usable - (columns - 1) * GAP) / columns
         return min(across, (TALLEST / rows - TITLE) / aspect)
 
-    # Of arrangements that are about as large, the lowest.
+    # Among arrangements whose panels are about as large, the one with the fewest rows wins.
     columns = max(range(1, len(shapes) + 1), key=lambda count: width_with(count) * count**0.3)
-    width, rows = width_with(columns), -(-len(shapes) // columns)
+    width, rows = width_with(columns), math.ceil(len(shapes) / columns)
     pitch, down = (usable + GAP) / columns, width * aspect + TITLE
-    figure, panels = Figure(figsize=(WIDTH, rows * down + 2 * strip + MARGIN + BAR * bar)), []
+    height = rows * down + 2 * strip + MARGIN + (BAR if bar else 0)
+    figure, panels = Figure(figsize=(WIDTH, height)), []
     for n, (title, (high, wide)) in enumerate(shapes.items()):
         row, column = divmod(n, columns)
         left = MARGIN + gutter + column * pitch + (pitch - GAP - width) / 2
@@ -189,10 +191,16 @@ def _plots(axes: Axes, shapes: np.ndarray, facecolors: Any, edgecolors: str) -> 
         transform=axes.transData,
         facecolors=facecolors,
         edgecolors=edgecolors,
-        linewidths=0.8 if len(shapes) < 300 else 0.45 if len(shapes) < 3000 else 0.15,
+        linewidths=_line_width(len(shapes)),
         rasterized=len(cuts) > MOST_PATHS,
     )
     axes.add_collection(paths, autolim=False)
+
+
+def _line_width(plots: int) -> float:
+    if plots < 300:
+        return 0.8
+    return 0.45 if plots < 3000 else 0.15
 
 
 def _label(axes: Axes, shapes: np.ndarray, ids: Sequence[str]) -> None:

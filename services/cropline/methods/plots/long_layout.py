@@ -11,7 +11,7 @@ LONG_NAMES = ("sensor", "index", "pixels")
 
 
 def long_table(described: pl.DataFrame, numbers: dict[Column, pl.Series]) -> pl.DataFrame:
-    """Each row of `described` once for every index and selection of pixels."""
+    """Each row of `described` once for every index and selection of pixels, with its statistics."""
     blocks = defaultdict(list)
     for column, values in numbers.items():
         if column.statistic:
@@ -22,6 +22,8 @@ def long_table(described: pl.DataFrame, numbers: dict[Column, pl.Series]) -> pl.
         return described
     labels = pl.DataFrame(list(blocks), dict.fromkeys(LONG_NAMES, pl.String), orient="row")
     stacked = pl.concat([pl.DataFrame(block) for block in blocks.values()], how="diagonal")
+    # `stacked` runs block by block, and the result runs row by row.
     row, block = np.divmod(np.arange(stacked.height), len(blocks))
-    labels = labels if labels["sensor"].count() else labels.drop("sensor")
+    if not labels["sensor"].count():
+        labels = labels.drop("sensor")
     return described[row].hstack(labels[block]).hstack(stacked[block * described.height + row])

@@ -1,4 +1,4 @@
-"""The blocks of a request on the image's own grid, with their rows and columns settled."""
+"""Bring a block's corners into the coordinates of the image that it lies on."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from cropline.methods.plots.layouts import check_corners
 from cropline.methods.plots.rasters import Grid, Window
 
 
-def corners_on(grid: Grid, corners: np.ndarray, crs: str | None, image: str) -> np.ndarray:
-    """In the image's coordinate system, or in its pixels if it has none."""
-    own = crs in (None, AS_IMAGE)
+def corners_on(grid: Grid, corners: np.ndarray, crs: str, image: str) -> np.ndarray:
+    """Corners in `crs`, converted to the image's coordinate system or, with none, its pixels."""
+    own = crs == AS_IMAGE
     if not grid.crs:
         if not own and crs != PIXELS:
             raise BadInput(
@@ -21,8 +21,8 @@ def corners_on(grid: Grid, corners: np.ndarray, crs: str | None, image: str) -> 
     elif crs == PIXELS:
         placed = np.column_stack(grid.transform @ tuple(corners.T))
     else:
-        check_corners(corners, grid.crs if own else str(crs))
-        placed = corners if own else moved(corners, str(crs), grid.crs)
+        check_corners(corners, grid.crs if own else crs)
+        placed = corners if own else moved(corners, crs, grid.crs)
     if not np.isfinite(placed).all() or not window_around(grid, placed, 0).size:
         raise BadInput(
             f"The corners ({extent(corners)}) lie off '{image}', which covers "
@@ -33,8 +33,7 @@ def corners_on(grid: Grid, corners: np.ndarray, crs: str | None, image: str) -> 
 
 
 def window_around(grid: Grid, points: np.ndarray, margin: float) -> Window:
-    """`margin` is a share of the points' longer extent."""
+    """The image's window around some points, with a `margin` that is a share of its longer side."""
     pixels = np.clip(grid.to_pixels(points), -1e9, 1e9)
-    low, high = pixels.min(axis=0)[::-1], pixels.max(axis=0)[::-1]
-    window = Window(*np.floor(low).astype(int).tolist(), *np.ceil(high).astype(int).tolist())
+    window = Window.covering(pixels)
     return window.grown(int(margin * max(window.shape))).within(grid.window)

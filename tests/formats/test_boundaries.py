@@ -11,7 +11,7 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
-from pyproj import CRS, Transformer
+from pyproj import CRS
 
 from cropline.errors import BadInput
 from cropline.files import MemoryFile
@@ -23,6 +23,7 @@ from tests.support.generated.rasters import (
     UTM,
     box,
     geojson,
+    in_crs,
     noise,
     rows,
     traits,
@@ -38,11 +39,6 @@ PLOTS = {
 @pytest.fixture
 def image(tmp_path):
     return write_raster(tmp_path / "image.tif", noise(0, 3, 20, 20))
-
-
-def in_crs(shapes, crs):
-    convert = Transformer.from_crs(UTM, crs, always_xy=True).transform
-    return {plot: shapely.transform(s, convert, interleaved=False) for plot, s in shapes.items()}
 
 
 def write_with_gdal(path, crs=UTM, **options):

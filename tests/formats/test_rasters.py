@@ -16,9 +16,8 @@ from shapely import affinity
 from cropline.errors import BadInput, Outage
 from cropline.files import MemoryFile
 from cropline.formats.raster_files import RasterFile
-from cropline.methods.plots import regions, statistics, streaming_quantiles
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots import measurement
+from cropline.methods.plots import measurement, plot_groups, statistics, streaming_quantiles
+from cropline.methods.plots.images import OpenRasters
 from tests.support.generated.rasters import (
     LEAF,
     LEFT,
@@ -86,10 +85,10 @@ def test_many_tasks_and_plots_in_pieces_give_the_same_table(
     inputs["vegetation"] = vegetation
     whole = traits(image, plots, **inputs)["table"]
     monkeypatch.setattr(measurement, "SMALL_PIXELS", 0 if in_rounds else 10**9)
-    monkeypatch.setattr(regions, "GROUP_PIXELS", 1)
-    monkeypatch.setattr(regions, "LARGE_PIXELS", 9000)
-    monkeypatch.setattr(regions, "PIECE_PIXELS", 5000)
-    monkeypatch.setattr(regions, "HELD_BYTES", 60_000)
+    monkeypatch.setattr(plot_groups, "GROUP_PIXELS", 1)
+    monkeypatch.setattr(plot_groups, "LARGE_PIXELS", 9000)
+    monkeypatch.setattr(plot_groups, "PIECE_PIXELS", 5000)
+    monkeypatch.setattr(plot_groups, "HELD_BYTES", 60_000)
     monkeypatch.setattr(statistics, "HELD_VALUES", 30_000)
     monkeypatch.setattr(streaming_quantiles, "KEPT_VALUES", 0)
     monkeypatch.setattr(streaming_quantiles, "BINS", 32)
@@ -113,7 +112,7 @@ def test_a_stored_mosaic_is_read_by_ranges(tmp_path):
 
 @pytest.mark.parametrize("layout", [TILES, {}], ids=["tiled", "striped"])
 def test_measuring_and_figures_share_one_decoding(tmp_path, monkeypatch, layout):
-    monkeypatch.setattr(regions, "HELD_BYTES", 16_000_000)
+    monkeypatch.setattr(plot_groups, "HELD_BYTES", 16_000_000)
     path = write_raster(tmp_path / "a.tif", noise(2, 3, 4000, 4000), **layout)
     plots = {
         f"{row}/{column}": box(100 * column, 100 * row, 100 * column + 90, 100 * row + 90)
@@ -229,7 +228,7 @@ def test_a_crs_that_names_north_first_still_has_x_first(tmp_path):
 
 
 def test_gdals_cache_is_bounded_while_rasters_are_open(tmp_path):
-    with Rasters() as rasters:
+    with OpenRasters() as rasters:
         rasters.open(RasterFile(write_raster(tmp_path / "a.tif", colours(LEAF))))
         assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") == 48 * 2**20
 

@@ -16,9 +16,9 @@ from cropline.formats.plots.geojson import read_first_boundaries
 from cropline.formats.tables.stored import scan_stored
 from cropline.jobs.backend import Backend
 from cropline.methods.plots.coordinates import LONGITUDE_LATITUDE
-from cropline.methods.plots.frames import Frame
+from cropline.methods.plots.local_coordinates import LocalCoordinates
 from cropline.methods.plots.placing import Plots, place
-from cropline.methods.plots.rasters import Grid
+from cropline.methods.plots.rasters import PixelGrid
 from cropline.processes.common.mosaic_choice import mosaics_among
 from cropline.store import catalogue
 from cropline.store.objects import Storage
@@ -68,7 +68,7 @@ class TraitMap:
             plots = read_first_boundaries(stream)
         if mosaic:
             transform = Affine(*mosaic["transform"])
-            grid = Grid(mosaic["height"], mosaic["width"], transform, mosaic["crs_wkt"])
+            grid = PixelGrid(mosaic["height"], mosaic["width"], transform, mosaic["crs_wkt"])
             shapes = place(plots, grid).shapes
             shapes = shapely.transform(shapes, lambda points: points + self._shift(flight, grid))
         else:
@@ -98,10 +98,10 @@ class TraitMap:
     def _rows_of(self, flight: str) -> pl.LazyFrame:
         return self._table("table").with_columns(pl.col("plot").cast(str)).filter(flight=flight)
 
-    def _shift(self, flight: str, grid: Grid) -> np.ndarray:
+    def _shift(self, flight: str, grid: PixelGrid) -> np.ndarray:
         rows = self._table("flights").filter(flight=flight).collect().to_dicts() or [{}]
         east, north = (rows[0].get(name) or 0.0 for name in ("shift_x_m", "shift_y_m"))
-        return Frame.of(grid).step_in(grid, (east, north)) if grid.crs else np.zeros(2)
+        return LocalCoordinates.of(grid).step_in(grid, (east, north)) if grid.crs else np.zeros(2)
 
     def _table(self, output: str) -> pl.LazyFrame:
         return scan_stored(self.outputs[output])

@@ -58,7 +58,7 @@ def written_by_software(names: Sequence[str]) -> list[bool]:
     ]
 
 
-def product(name: str) -> Product | None:
+def identify_product(name: str) -> Product | None:
     """What a file is by its name; None for a working file, and for any other name."""
     folder, _, last = name.rpartition("/")
     stem, _, suffix = last.rpartition(".")

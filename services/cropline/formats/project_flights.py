@@ -4,9 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cropline.formats.mosaic_projects import Product, product, project_folder, written_by_software
+from cropline.formats.mosaic_projects import (
+    Product,
+    identify_product,
+    project_folder,
+    written_by_software,
+)
+from cropline.methods.plots.band_roles import known_role
 from cropline.methods.plots.flight_grouping import FileRole
-from cropline.methods.plots.roles import known_role
 
 
 class FileUse(NamedTuple):
@@ -30,7 +35,7 @@ def uses_by_name(
     uses = [None if written else FileUse() for written in written_by_software(names)]
     projects: dict[tuple[str, str], dict[int, Product]] = defaultdict(dict)
     for number, name in enumerate(names):
-        found = product(name)
+        found = identify_product(name)
         if found and (project_folder(name) is not None or not single_band):
             projects[found.folder, found.project][number] = found
     for flight, products in zip(_flight_names(list(projects)), projects.values(), strict=True):

@@ -8,14 +8,19 @@ import numpy as np
 import rasterio
 from rasterio import windows
 
-from cropline.methods.plots.rasters import Grid, Window
+from cropline.methods.plots.rasters import PixelGrid, Window
 
 
 class RasterWriter(ExitStack):
     """A new GeoTIFF with a band for each name in `bands`. It is complete once it is closed."""
 
     def __init__(
-        self, path: Path, grid: Grid, dtype: np.dtype, bands: list[str], nodata: float | None = None
+        self,
+        path: Path,
+        grid: PixelGrid,
+        dtype: np.dtype,
+        bands: list[str],
+        nodata: float | None = None,
     ) -> None:
         super().__init__()
         with warnings.catch_warnings(action="ignore"):  # a plain frame has no georeferencing

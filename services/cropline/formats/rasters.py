@@ -24,8 +24,8 @@ from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.image_sets import image_format
 from cropline.limits import check_limit, limits
-from cropline.methods.plots.images import Raster, Stored
-from cropline.methods.plots.rasters import RGB, BandTags, Grid, RasterHeader, Window
+from cropline.methods.plots.images import Raster, StoredPixels
+from cropline.methods.plots.rasters import RGB, BandTags, PixelGrid, RasterHeader, Window
 
 CACHE_BYTES = 48 * 2**20  # of decoded blocks; GDAL's own default is 5% of the machine's memory
 RAW_BAND = re.compile(r'(?:Camera|drone-dji):BandName(?:>|=")([\w ]{1,40})[<"]')
@@ -56,7 +56,7 @@ def _decoded_whole(file: File) -> Raster:
     stored = np.moveaxis(np.atleast_3d(image.pixels), -1, 0)
     header = RasterHeader(
         file.name,
-        Grid(stored.shape[1], stored.shape[2], Affine.identity(), None),
+        PixelGrid(stored.shape[1], stored.shape[2], Affine.identity(), None),
         stored.dtype,
         RGB if len(stored) == 3 else (BandTags("gray"),),
         whole=True,
@@ -86,12 +86,12 @@ class _Tiff(Raster):
             self._palette = _palette(tiff)
             super().__init__(_header(tiff, file.name, self._palette is not None))
 
-    def thinned(self, window: Window, step: int) -> Stored:
+    def thinned(self, window: Window, step: int) -> StoredPixels:
         if self.header.overviews:
             return self._decode(window, step)
         return super().thinned(window, step)
 
-    def _decode(self, window: Window, step: int = 1) -> Stored:
+    def _decode(self, window: Window, step: int = 1) -> StoredPixels:
         height, width = window.shape
         where = windows.Window(window.left, window.top, width, height)
         shape = window.thinned_shape(step)
@@ -176,7 +176,7 @@ def _header(tiff: Any, name: str, palette: bool) -> RasterHeader:
     block = max(rows * columns, tiff.width) * tiff.count * dtype.itemsize
     check_limit("max_raster_block_bytes", block, f"Bytes in one strip or tile of '{name}'")
     located = tiff.crs and not transform.is_identity
-    grid = Grid(tiff.height, tiff.width, transform, tiff.crs.to_wkt() if located else None)
+    grid = PixelGrid(tiff.height, tiff.width, transform, tiff.crs.to_wkt() if located else None)
     tiled, overviews = columns < tiff.width, bool(tiff.overviews(1))
     if palette:
         return RasterHeader(name, grid, np.dtype(np.uint8), RGB, tiled=tiled, overviews=overviews)

@@ -204,7 +204,10 @@ def lamberton(request, reference_data):
         lit = np.r_[(bands[:3] * light).round().clip(0, 255).astype(np.uint8), bands[3:]]
         image = ArrayImage(lit, transform, "EPSG:32615")
         table = measure_plots(image, plots, bands="rgba", indices=[])
-        return table.filter(pl.col("valid_fraction") > 0.9)["cover"].to_numpy()
+        found = table.filter(pl.col("valid_fraction") > 0.9)["cover"]
+        # Empty covers would compare as equal, and only overexposure may leave any.
+        assert len(found) == 40 and (np.max(light) > 1 or not found.null_count())
+        return found.to_numpy()
 
     covers.width = bands.shape[2]
     return covers

@@ -44,12 +44,26 @@ def test_a_flight_with_a_surface_model_and_a_list_of_plots():
     )
     assert table["plot"].to_list() == [str(n) for n in range(1, 13)]
     np.testing.assert_allclose(table["height_vegetation_median"], 0.8, atol=0.01)
-    assert done == sorted(done)
+    assert done == sorted(done) and done[0] == 0 and 0.3 <= done[-1] <= 1
 
 
 def test_bad_input_is_raised():
     with pytest.raises(BadInput, match="NDVI cannot be computed"):
         measure_plots(image(FIELD.photo([1], [LEAF], SOIL)), FIELD.plots, indices=["NDVI"])
+
+
+def test_texture_on_an_index_needs_its_range():
+    """ExG runs from -510 to 510, and would be cut off at the 0 and 256 of a band."""
+    photo = image(FIELD.photo([0.5], [LEAF], SOIL))
+    with pytest.raises(BadInput, match="Texture on ExG needs 'texture_range'"):
+        measure_plots(photo, FIELD.plots, texture=True, texture_index="ExG")
+
+
+def test_a_baseline_needs_the_crops_line():
+    heat = image(np.full(FIELD.shape, 30, np.float32))
+    weather = {"air_temperature": 25, "humidity": 40}
+    with pytest.raises(BadInput, match="'baseline' needs 'baseline_intercept'"):
+        measure_plots(heat, FIELD.plots, unit="celsius", cwsi="baseline", **weather)
 
 
 def test_the_options_have_the_defaults_of_the_process():

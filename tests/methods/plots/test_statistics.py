@@ -18,13 +18,13 @@ from cropline.methods.plots import (
     colour_histogram,
     one_pass,
     order_statistics,
-    regions,
+    plot_groups,
     statistics,
     streaming_quantiles,
 )
 from cropline.methods.plots.footprints import edges_of, footprint, footprint_size
 from cropline.methods.plots.rasters import Window
-from cropline.methods.plots.statistics import Pixels, Summariser
+from cropline.methods.plots.statistics import PackedPixels, Summariser
 
 SHARES = (0.0, 0.01, 0.5, 0.95, 1.0)
 DTYPES = (np.uint8, np.uint16, np.float32, np.float64)
@@ -41,7 +41,7 @@ KINDS = {
 
 
 def pixels(values):
-    return Pixels.of(values[None], np.ones(values.size, bool))
+    return PackedPixels.of(values[None], np.ones(values.size, bool))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -105,7 +105,7 @@ def assert_describes(numbers, values, shares):
 @given(seed=st.integers(0, 999), size=st.sampled_from([0, 1, 31, 32, 33, 1000]))
 def test_pixels_are_packed_with_the_vegetation_first(dtype, seed, size):
     stored, counted, plants = window(np.random.default_rng(seed), size, dtype, shades=60_000)
-    both, plain = Pixels.of(stored, counted, plants), Pixels.of(stored, counted)
+    both, plain = PackedPixels.of(stored, counted, plants), PackedPixels.of(stored, counted)
     assert both.ends.tolist() == [counted.sum(), plants.sum()]
     assert plain.ends.tolist() == [counted.sum()]
     expected = np.hstack([stored[:, plants], stored[:, counted & ~plants]])
@@ -116,7 +116,7 @@ def test_pixels_are_packed_with_the_vegetation_first(dtype, seed, size):
 @pytest.mark.parametrize("mask", [np.ones(5, bool), np.ones((2, 2), bool), np.ones(4, int)])
 def test_a_mask_that_does_not_fit_is_refused(mask):
     with pytest.raises(ValueError, match="one boolean for each"):
-        Pixels.of(np.ones((3, 4)), mask)
+        PackedPixels.of(np.ones((3, 4)), mask)
 
 
 @pytest.mark.parametrize("dtype", [*DTYPES, np.int16, ">u2"])
@@ -152,7 +152,7 @@ def test_all_colour_indices_are_described_as_their_values_are(dtype, seed, monke
     formulas, bands = tuple(i.formula for i in COLOUR), tuple(Band(r, levels=256) for r in ROLES)
     ranked = tuple(rng.random(len(formulas)) < 0.8)
     summariser = Summariser(formulas, ranked, SHARES, bands)
-    found = summariser.describe(Pixels.of(stored, counted, plants), {})
+    found = summariser.describe(PackedPixels.of(stored, counted, plants), {})
     rows = compile_formulas(formulas, bands).run(stored)
     for of_row, values, wanted in zip(found, rows, ranked, strict=True):
         for numbers, chosen in zip(of_row, (counted, plants), strict=True):
@@ -172,7 +172,7 @@ def test_brackets_that_miss_or_overflow_change_nothing(kind, fault, monkeypatch)
     rng = np.random.default_rng(0)
     values, plants = KINDS[kind](rng, 40_000), rng.random(40_000) < 0.4
     summariser = Summariser(("-value", "value"), (True, True), SHARES, (Band("value"),))
-    found = summariser.describe(Pixels.of(values[None], np.ones(40_000, bool), plants), {})
+    found = summariser.describe(PackedPixels.of(values[None], np.ones(40_000, bool), plants), {})
     for of_row, row in zip(found, (-values, values), strict=True):
         assert_describes(of_row[0], row, SHARES)
         assert_describes(of_row[1], row[plants], SHARES)
@@ -212,11 +212,11 @@ def test_every_rank_is_selected_with_its_successor(size, shades):
 def test_vectors_are_packed_on_processors_without_avx_512(processor, tmp_path):
     script = """
 import numpy as np
-from cropline.methods.plots.statistics import Pixels
+from cropline.methods.plots.statistics import PackedPixels
 rng = np.random.default_rng(0)
 for dtype in "u1", "u2", "f4", "f8":
     stored, counted = rng.integers(0, 60_000, (2, 5000)).astype(dtype), rng.random(5000) < 0.5
-    assert (Pixels.of(stored, counted).stored == stored[:, counted]).all()
+    assert (PackedPixels.of(stored, counted).stored == stored[:, counted]).all()
 """
     chosen = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
     environment = os.environ | chosen | {"NUMBA_CACHE_DIR": str(tmp_path)}
@@ -228,7 +228,9 @@ def test_counted_colours_give_the_statistics_of_their_pixels(seed, size, shades)
     rng, bands = np.random.default_rng(seed), (Band("red", levels=256), Band("green", levels=256))
     stored, plants = rng.integers(0, shades, (2, size)) / 1.0, rng.integers(size + 1)
     counter = colour_histogram.ColourCounter(bands)
-    counter.add(Pixels.of(stored.astype(np.uint8), np.ones(size, bool), np.arange(size) < plants))
+    counter.add(
+        PackedPixels.of(stored.astype(np.uint8), np.ones(size, bool), np.arange(size) < plants)
+    )
     found = colour_histogram.describe(
         counter.histogram(), Summariser(("G/R",), (True,), SHARES, bands), 2, {}
     )
@@ -268,9 +270,9 @@ def test_groups_hold_every_plot_once_within_the_memory_budget(tiled):
     corners = np.random.default_rng(0).integers(0, 30_000, (5000, 2))
     windows = np.hstack([corners, corners + np.array([400, 120])])
     windows[:2] = [0, 0, 0, 0], [0, 0, 30_000, 30_000]
-    found = regions.groups(windows, Window(0, 0, 30_400, 30_400), 20, tiled)
+    found = plot_groups.group_plots(windows, Window(0, 0, 30_400, 30_400), 20, tiled)
     assert sum(group.cell.size for group in found) == 30_400**2
     groups = [group.plots for group in found]
     assert sorted(np.concatenate(groups)) == list(range(1, 5000))
-    held = filter(None, (regions.region_to_hold(windows[plots], tiled) for plots in groups))
-    assert all(region.size * 20 <= regions.HELD_BYTES for region in held)
+    held = filter(None, (plot_groups.region_to_hold(windows[plots], tiled) for plots in groups))
+    assert all(region.size * 20 <= plot_groups.HELD_BYTES for region in held)

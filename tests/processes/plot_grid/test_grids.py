@@ -16,7 +16,6 @@ from pyproj import Geod
 import cropline
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.files import MemoryFile
-from tests.formats.test_boundaries import in_crs
 from tests.support.generated.field_grids import shapes_of
 from tests.support.generated.rasters import (
     LEAF,
@@ -25,6 +24,7 @@ from tests.support.generated.rasters import (
     TOP,
     UTM,
     box,
+    in_crs,
     noise,
     traits,
     write_raster,
@@ -59,6 +59,13 @@ def grid(**inputs):
 def test_a_grid_is_numbered_by_rows_or_in_a_serpentine():
     assert grid()["table"].row(4) == ("5", 2, 1, LEFT + 2.5, TOP - 9, 30)
     assert grid(numbering="serpentine", first_plot=101)["table"].row(4)[:3] == ("105", 2, 4)
+
+
+def test_the_findings_describe_the_grid_and_the_next_step():
+    assert grid(first_plot=101)["summary"]["findings"] == [
+        "8 plots in 2 rows of 4, from 101 to 108. A plot covers 30.00 m² on average.",
+        "Next, use these boundaries in 'plot-traits', whose first figure shows them on the image.",
+    ]
 
 
 @settings(max_examples=12)

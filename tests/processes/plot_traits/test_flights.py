@@ -310,7 +310,10 @@ def test_texture_warns_when_pixel_sizes_differ(tmp_path):
         write_raster(tmp_path / f"{name}.tif", noise(0, 3, 20, 20), pixel=pixel)
     found = traits(tmp_path, TWO, texture=True, texture_pixels="vegetation", vegetation="G > R")
     assert "from 1 to 1.2 m" in found["summary"]["warnings"][-1]
-    assert 0 < found["table"]["texture_pairs"][0] < 342 / 2
+    red, green, _ = noise(0, 3, 20, 20)[:, :10, :10]
+    rows_and_columns = np.argwhere(green > red)
+    steps_apart = np.abs(rows_and_columns[:, None] - rows_and_columns).max(axis=2)
+    assert found["table"]["texture_pairs"][0] == np.count_nonzero(steps_apart == 1) / 2
 
 
 def test_a_border_of_zero_kelvin_is_not_a_temperature(tmp_path):

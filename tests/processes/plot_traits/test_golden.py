@@ -123,7 +123,7 @@ def test_texture(drone):
         texture=True,
     )["table"]
     unseen = table.filter(pl.col("n_valid") == 0)
-    assert (unseen["texture_pairs"].sum(), unseen["texture_contr"].count()) == (0, 0)
+    assert set(unseen.select("texture_pairs", "texture_contr").rows()) == {(0, None)}
     table = expected.join(table, on="plot")
     assert table.height == 40
     assert table["texture_pairs"].equals(table["n_pairs"])

@@ -7,6 +7,7 @@ import numpy as np
 import rasterio
 import shapely
 from affine import Affine
+from pyproj import Transformer
 
 import cropline
 
@@ -69,3 +70,9 @@ def traits(images, plots=None, outputs=("table",), **inputs):
 
 def rows(images, plots=None, **inputs):
     return traits(images, plots, **inputs)["table"].to_dicts()
+
+
+def in_crs(shapes, crs):
+    """Boundaries by id, converted from UTM."""
+    convert = Transformer.from_crs(UTM, crs, always_xy=True).transform
+    return {plot: shapely.transform(s, convert, interleaved=False) for plot, s in shapes.items()}

@@ -12,7 +12,7 @@ import shapely
 from cropline.errors import BadInput
 from cropline.limits import check_limit
 from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS, find_crs
-from cropline.methods.plots.placing import Plots, finite
+from cropline.methods.plots.placing import Plots, has_finite_coordinates
 
 
 def plots_from(
@@ -50,7 +50,7 @@ def _polygons(shapes: Sequence[shapely.Geometry | None]) -> np.ndarray:
         parts = shapely.get_parts(shapely.get_parts(flat[n]))
         flat[n] = shapely.MultiPolygon(list(parts[shapely.get_type_id(parts) == kinds.POLYGON]))
     areas = np.isin(shapely.get_type_id(flat), (kinds.POLYGON, kinds.MULTIPOLYGON))
-    flat[~(areas & finite(flat)) | shapely.is_empty(flat)] = None
+    flat[~(areas & has_finite_coordinates(flat)) | shapely.is_empty(flat)] = None
     return flat
 
 

@@ -15,8 +15,14 @@ from shapely.geometry import shape
 from cropline.errors import BadInput
 from cropline.formats.plots.features import plots_from
 from cropline.limits import check_limit
-from cropline.methods.plots.coordinates import AS_IMAGE, LONGITUDE_LATITUDE, PIXELS, find_crs, moved
-from cropline.methods.plots.placing import Plots, finite
+from cropline.methods.plots.coordinates import (
+    AS_IMAGE,
+    LONGITUDE_LATITUDE,
+    PIXELS,
+    find_crs,
+    transform_points,
+)
+from cropline.methods.plots.placing import Plots, has_finite_coordinates
 from cropline.methods.preparation.ids import id_keys
 
 
@@ -76,8 +82,10 @@ def write_with_boundaries(table: pl.DataFrame, plots: Plots, ids: pl.Series) -> 
     """Each row with its plot's outline, in longitude and latitude if it can be converted."""
     shapes, crs = plots.shapes, plots.crs
     if crs not in (None, PIXELS, AS_IMAGE) and find_crs(crs).geodetic_crs:
-        shapes = shapely.transform(shapes, partial(moved, source=crs, target=LONGITUDE_LATITUDE))
-        shapes[~finite(shapes)] = None
+        shapes = shapely.transform(
+            shapes, partial(transform_points, source=crs, target=LONGITUDE_LATITUDE)
+        )
+        shapes[~has_finite_coordinates(shapes)] = None
         crs = None
     by_id = dict(zip(ids, shapely.orient_polygons(shapes), strict=True))
     row_shapes = [by_id.get(plot) for plot in id_keys(table.get_column("plot"))]

@@ -19,7 +19,7 @@ from cropline.formats.plots.recognising import boundary_members, plots_format
 from cropline.formats.plots.shapefile import read_shapefile
 from cropline.formats.tables.schema import TableSchema, describe
 from cropline.limits import check_limit
-from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS, crs_name, moved
+from cropline.methods.plots.coordinates import AS_IMAGE, PIXELS, crs_name, transform_points
 from cropline.methods.plots.placing import Plots, crs_problem
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.table import as_floats
@@ -50,7 +50,7 @@ def read_all_plots(files: Sequence[File], crs: str | None = None) -> Plots:
             )
         if problem := crs_problem(part):
             raise BadInput(f"In '{file.name}': {problem}")
-        convert = partial(moved, source=part.crs, target=first.crs)
+        convert = partial(transform_points, source=part.crs, target=first.crs)
         shapes.append(shapely.transform(part.shapes, convert))
     fields = _spelt_alike([part.attributes for part in parts])
     if len({bool(frame.width) for frame in fields}) > 1:

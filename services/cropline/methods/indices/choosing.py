@@ -75,7 +75,7 @@ class AvailableBands:
         return "" if needs.scale_free or needs.inputs.isdisjoint(BANDS) else self.units
 
 
-def request(
+def request_indices(
     names: Sequence[str], formulas: Mapping[str, str], variant: Variant = "standard"
 ) -> IndexRequest:
     """Catalogue indices by name, or "all", then the caller's own formulas."""
@@ -122,9 +122,11 @@ def find_index(name: str, variant: Variant = "standard") -> Index:
     raise BadInput(f"There is no index '{name:.40}'; {hint} Define your own in 'formulas'.")
 
 
-def choose(wanted: IndexRequest, offer: AvailableBands) -> tuple[list[Index], dict[str, str]]:
+def choose_indices(
+    wanted: IndexRequest, available: AvailableBands
+) -> tuple[list[Index], dict[str, str]]:
     """The indices that can be computed, and the reason for each of the others."""
-    reasons = {i.name: offer.why_unavailable(i.formula, wanted.variant) for i in wanted.indices}
+    reasons = {i.name: available.why_unavailable(i.formula, wanted.variant) for i in wanted.indices}
     possible = [index for index in wanted.indices if not reasons[index.name]]
     return possible, {name: reason for name, reason in reasons.items() if reason}
 

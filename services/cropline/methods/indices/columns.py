@@ -10,7 +10,7 @@ from cropline.methods.indices.choosing import (
     AvailableBands,
     IndexRequest,
     Units,
-    choose,
+    choose_indices,
     require_named,
 )
 
@@ -49,7 +49,7 @@ def choose_for_table(
     wanted: IndexRequest, available: AvailableBands
 ) -> tuple[list[Index], dict[str, str]]:
     """The indices that a row of band values can give, and the reason for each of the others."""
-    indices, left_out = choose(wanted, available)
+    indices, left_out = choose_indices(wanted, available)
     for index in indices:
         if index.is_share:
             left_out[index.name] = "is a share of pixels, so needs images"

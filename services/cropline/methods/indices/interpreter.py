@@ -37,7 +37,7 @@ LIBRARY_CALLS = ("^", "exp", "log")  # these alone go one pixel at a time
 CODES = {
     name: n for n, name in enumerate(("load", "lookup", "result", *OPERATIONS, *LIBRARY_CALLS))
 }
-LOAD, LOOK, RESULT, ADD, SUBTRACT, MULTIPLY, DIVIDE, IFPOS, MIN, MAX = range(10)
+LOAD, LOOKUP, RESULT, ADD, SUBTRACT, MULTIPLY, DIVIDE, IFPOS, MIN, MAX = range(10)
 ABS, SQRT, CBRT, SIND, POWER, EXP, LOG = range(10, 17)
 
 # The target and the operands a, b and c are addresses in memory, with two exceptions: in a LOAD,
@@ -49,7 +49,7 @@ INSTRUCTION = np.dtype([(field, np.int64) for field in FIELDS])
 STORED_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 # For kernels that allocate nothing. Counting references to their arrays would take a third of
 # their time. The option is private, which is one reason why numba's version is capped.
-UNCOUNTED: dict[str, Any] = {"_nrt": False}
+NO_REFCOUNT: dict[str, Any] = {"_nrt": False}
 SINE_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(11)))
 
 
@@ -188,7 +188,7 @@ def evaluate(
                     store(memory, t + i, load_as(memory, i, np.float32))
                 else:
                     store(memory, t + i, load(memory, i))
-        elif operation == LOOK:
+        elif operation == LOOKUP:
             # What a table does not list gets its last entry, which is NaN. Adding 2^52 leaves
             # a whole number in the low bits, where `gather` wants it.
             last = repeat(tables.shape[1] - 1)
@@ -233,7 +233,7 @@ def result(memory: np.ndarray, addresses: tuple[int, int], position: int) -> Vec
     return values
 
 
-@njit(forceinline=True, **UNCOUNTED)
+@njit(forceinline=True, **NO_REFCOUNT)
 def write_result(memory: np.ndarray, addresses: tuple[int, int], count: int) -> None:
     """Put a formula's values in the scratch space, with NaN where they are undefined."""
     for i in range(0, count, WIDTH):
@@ -241,7 +241,7 @@ def write_result(memory: np.ndarray, addresses: tuple[int, int], count: int) -> 
         store(memory, i, where(_is_finite(values), values, repeat(np.nan)))
 
 
-@njit(cache=True, **UNCOUNTED)
+@njit(cache=True, **NO_REFCOUNT)
 def run(
     code: np.ndarray, memory: np.ndarray, tables: np.ndarray, stored: np.ndarray, out: np.ndarray
 ) -> None:

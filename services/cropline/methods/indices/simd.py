@@ -316,10 +316,8 @@ def _permuted(builder: Any, part: Any, size: int, bits: Any) -> list[tuple[Any, 
         ]
         cgutils.global_constant(builder, name, ir.Constant.literal_array(orders))
     for start in range(0, LANES, lanes):
-        piece, chosen = (
-            _some_lanes(builder, part, start, lanes),
-            _field(builder, bits, start, lanes),
-        )
+        piece = _some_lanes(builder, part, start, lanes)
+        chosen = _field(builder, bits, start, lanes)
         order = builder.load(builder.gep(builder.module.globals[name], [INT32(0), chosen]))
         words = builder.zext(piece, WORDS) if size < 4 else builder.bitcast(piece, WORDS)
         words = _call(builder, "llvm.x86.avx2.permd", words, order)

@@ -22,7 +22,7 @@ CACHED_PIXELS = 32_000_000
 Area = tuple[Window, int]  # a cell of the image, and the number of a joined area of fill in it
 
 
-def fills(dtype: np.dtype) -> tuple[float, ...]:
+def fill_values(dtype: np.dtype) -> tuple[float, ...]:
     """The numbers that pure black and pure white may have in a band of this type."""
     return (0, 1, 255, 65535) if dtype.kind == "f" else (0, np.iinfo(dtype).max)
 
@@ -34,7 +34,7 @@ def fills_at_rim(stored: np.ndarray, bands: list[int], valid: np.ndarray) -> lis
     if not plain.any():
         return []
     plain &= np.hstack([valid[0], valid[-1], valid[:, 0], valid[:, -1]])
-    return [fill for fill in fills(stored.dtype) if fill in rim[0, plain]]
+    return [fill for fill in fill_values(stored.dtype) if fill in rim[0, plain]]
 
 
 class Border:

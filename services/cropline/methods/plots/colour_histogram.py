@@ -11,12 +11,12 @@ import numpy as np
 from numba import njit
 
 from cropline.methods.indices.bands import Band
-from cropline.methods.plots.statistics import Pixels, Summariser
+from cropline.methods.plots.statistics import PackedPixels, Summariser
 
 MOST_COLOURS = 2**24
 
 
-class Census(NamedTuple):
+class ColourHistogram(NamedTuple):
     codes: np.ndarray  # rising: first the colours that occur in vegetation, then those of the rest
     counts: np.ndarray  # the number of pixels with each code
 
@@ -33,34 +33,39 @@ class ColourCounter:
         self._levels = np.array([band.levels for band in bands])
         self._counts = np.zeros(2 * self._levels.prod(), np.uint32)
 
-    def add(self, pixels: Pixels) -> None:
+    def add(self, pixels: PackedPixels) -> None:
         _count(pixels.stored, pixels.ends[-1], self._levels, self._counts)
 
-    def histogram(self) -> Census:
+    def histogram(self) -> ColourHistogram:
         codes = np.flatnonzero(self._counts > 0)
-        return Census(codes.astype(np.uint32), self._counts[codes])
+        return ColourHistogram(codes.astype(np.uint32), self._counts[codes])
 
 
-def merge(first: Census, second: Census) -> Census:
+def merge(first: ColourHistogram, second: ColourHistogram) -> ColourHistogram:
     codes, places = np.unique(np.concatenate([first.codes, second.codes]), return_inverse=True)
-    return Census(codes, np.bincount(places, np.concatenate([first.counts, second.counts])))
+    return ColourHistogram(
+        codes, np.bincount(places, np.concatenate([first.counts, second.counts]))
+    )
 
 
 def describe(
-    histogram: Census, summariser: Summariser, selections: int, parameters: Mapping[str, float]
+    histogram: ColourHistogram,
+    summariser: Summariser,
+    selections: int,
+    parameters: Mapping[str, float],
 ) -> np.ndarray:
     """The description that `summariser` would give of all the pixels at once."""
     levels = [band.levels for band in summariser.bands]
     rest, *stored = np.unravel_index(histogram.codes, [2, *levels])
     ends = np.array([rest.size, np.count_nonzero(rest == 0)][:selections])
-    colours = Pixels(np.array(stored, float), ends)
+    colours = PackedPixels(np.array(stored, float), ends)
     groups = summariser.values(summariser.formulas, colours, parameters)
     rows = (values for group in groups for values in group)
     out, counts = summariser.blank(selections), histogram.counts.astype(np.int64)
-    for values, ranked, of_row in zip(rows, summariser.ranked, out, strict=True):
-        shares = np.array(summariser.shares if ranked else (), float)
+    for values, wants_quantiles, of_row in zip(rows, summariser.wants_quantiles, out, strict=True):
+        probabilities = np.array(summariser.probabilities if wants_quantiles else (), float)
         for end, numbers in zip(ends, of_row, strict=True):
-            _describe(values[:end], counts, shares, numbers)
+            _describe(values[:end], counts, probabilities, numbers)
     return out
 
 
@@ -74,7 +79,9 @@ def _count(stored: np.ndarray, plants: int, levels: np.ndarray, counts: np.ndarr
 
 
 @njit(cache=True)
-def _describe(values: np.ndarray, counts: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+def _describe(
+    values: np.ndarray, counts: np.ndarray, probabilities: np.ndarray, out: np.ndarray
+) -> None:
     count, total, squares = 0, 0.0, 0.0
     for i in range(values.size):
         if values[i] == values[i]:
@@ -85,8 +92,8 @@ def _describe(values: np.ndarray, counts: np.ndarray, shares: np.ndarray, out: n
         if values[i] == values[i]:
             squares += counts[i] * (values[i] - mean) ** 2
     out[0], out[1], out[2] = count, mean, squares
-    for n in range(shares.size if count else 0):
-        rank = int(shares[n] * (count - 1))
+    for n in range(probabilities.size if count else 0):
+        rank = int(probabilities[n] * (count - 1))
         first, second = _select(values.copy(), counts.copy(), rank)
         out[3 + 2 * n], out[4 + 2 * n] = first, second if rank + 1 < count else first
 

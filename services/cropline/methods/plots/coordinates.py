@@ -47,7 +47,7 @@ def crs_name(text: str | None) -> str:
     return ":".join(code) if code else find_crs(text).name
 
 
-def moved(points: np.ndarray, source: str, target: str) -> np.ndarray:
+def transform_points(points: np.ndarray, source: str, target: str) -> np.ndarray:
     """Points (x then y) in another CRS; infinite where that CRS cannot hold them."""
     transformer = _transformer(source, target)
     return points if transformer is None else np.column_stack(transformer.transform(*points.T))
@@ -66,7 +66,7 @@ def _transformer(source: str, target: str) -> Transformer | None:
         ) from None
 
 
-def impossible(points: np.ndarray, crs: str) -> str | None:
+def why_impossible(points: np.ndarray, crs: str) -> str | None:
     """Why these cannot be coordinates in the CRS, with the likely cause."""
     x, y = np.abs(points).max(axis=0)
     if not find_crs(crs).is_geographic or (x <= 360 and y <= 90):
@@ -77,12 +77,12 @@ def impossible(points: np.ndarray, crs: str) -> str | None:
         else "They look like projected coordinates, such as UTM metres."
     )
     return (
-        f"Coordinates of {extent(points)} are impossible as longitude and latitude "
+        f"Coordinates of {describe_extent(points)} are impossible as longitude and latitude "
         f"({crs_name(crs)}). {cause}"
     )
 
 
-def extent(points: np.ndarray) -> str:
+def describe_extent(points: np.ndarray) -> str:
     (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
     return f"x {left:.9g} to {right:.9g}, y {bottom:.9g} to {top:.9g}"
 
@@ -96,10 +96,10 @@ def to_metres(points: np.ndarray, crs: str) -> np.ndarray:
     if ellipsoid is None:  # a site's own grid
         return on_the_map
     step = 1e-5 if system.is_geographic else 1 / unit
-    start = moved(points, crs, LONGITUDE_LATITUDE)
+    start = transform_points(points, crs, LONGITUDE_LATITUDE)
     columns = []
     for direction in np.eye(2):
-        end = moved(points + step * direction, crs, LONGITUDE_LATITUDE)
+        end = transform_points(points + step * direction, crs, LONGITUDE_LATITUDE)
         bearing, _, distance = ellipsoid.inv(*start.T, *end.T)
         angle = np.radians(bearing)
         columns.append(np.column_stack([np.sin(angle), np.cos(angle)]) * distance[:, None] / step)

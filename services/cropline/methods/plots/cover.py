@@ -10,7 +10,12 @@ from cropline.methods.indices.choosing import AvailableBands
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots.cells import CellMap
 from cropline.methods.plots.rasters import Window
-from cropline.methods.plots.vegetation import Rule, parse_rule, parse_soil_rule, rule_for
+from cropline.methods.plots.vegetation_rules import (
+    ThresholdRule,
+    parse_rule,
+    parse_soil_rule,
+    rule_for,
+)
 from cropline.methods.soil.fitting import fit_soil
 from cropline.methods.soil.ndvi import ndvi_threshold
 from cropline.methods.soil.rule import BROWN, GREEN, SENESCENT, VIVID, SoilRule
@@ -35,7 +40,7 @@ class Shade:
 class Classifier:
     """A flight's rule for vegetation, with what is known about how far it can be trusted."""
 
-    rule: Rule | SoilRule | None  # None if the flight gives nothing to fit one to
+    rule: ThresholdRule | SoilRule | None  # None if the flight gives nothing to fit one to
     method: str
     doubt: str | None = None  # why there is no rule
     ripening: bool = False  # brown plants are about, which may look like the soil
@@ -71,7 +76,7 @@ class Classifier:
         """The class of each pixel. A threshold gives SOIL or GREEN, and a soil rule any class."""
         if self.rule is None:
             return np.full(stored.shape[1], UNKNOWN, np.uint8)
-        if isinstance(self.rule, Rule):
+        if isinstance(self.rule, ThresholdRule):
             passed = compile_formulas((self.rule.formula,), bands, variant).run(stored)[0] > 0
             return passed * np.uint8(GREEN)
         rows = [[band.role for band in bands].index(role) for role in COLOURS]
@@ -87,7 +92,11 @@ class Classifier:
 
 
 def choose_classifier(
-    text: str, offer: AvailableBands, bands: tuple[Band, ...], variant: Variant, sample: np.ndarray
+    text: str,
+    available: AvailableBands,
+    bands: tuple[Band, ...],
+    variant: Variant,
+    sample: np.ndarray,
 ) -> Classifier | None:
     """The classifier that the option `vegetation` asks for; None if these bands have none.
 
@@ -98,17 +107,17 @@ def choose_classifier(
     def values(*formulas: str) -> np.ndarray:
         return compile_formulas(formulas, bands, variant).run(sample)
 
-    has_colour = not offer.why_unavailable("a_star")
+    has_colour = not available.why_unavailable("a_star")
     if numbers := parse_soil_rule(text):
         given = Classifier(SoilRule(*numbers), "fixed")
         return _with_ripening(given, values("R", "G", "B")) if has_colour else given
     if text != "auto":
-        rule = rule_for(text, offer)
-        if rule and rule.method != "fixed" and not offer.why_unavailable(rule.needs):
+        rule = rule_for(text, available)
+        if rule and rule.method != "fixed" and not available.why_unavailable(rule.needs):
             rule = rule.spanning(values(rule.needs)[0])
         return Classifier(rule, rule.method) if rule else None
-    if not offer.why_unavailable("NDVI"):
-        return _by_ndvi(values("NDVI")[0], calibrated=offer.units == "reflectance")
+    if not available.why_unavailable("NDVI"):
+        return _by_ndvi(values("NDVI")[0], calibrated=available.units == "reflectance")
     return fitted_to_colours(values("R", "G", "B")) if has_colour else None
 
 

@@ -10,18 +10,18 @@ import polars as pl
 import shapely
 
 from cropline.methods.plots import registration
+from cropline.methods.plots.band_roles import BandMap
 from cropline.methods.plots.coordinates import AS_IMAGE
 from cropline.methods.plots.flight_preparation import open_flight, prepare
 from cropline.methods.plots.flights import Flight, FlightImage
 from cropline.methods.plots.heights import share_ground
-from cropline.methods.plots.images import Image, Rasters
+from cropline.methods.plots.images import Image, OpenRasters
 from cropline.methods.plots.measurement import Measurement
 from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.planning import FlightPlan, TrialSetup
-from cropline.methods.plots.roles import BandMap
 from cropline.methods.plots.trial import MeasuredTrial
-from cropline.methods.plots.units import Stated
+from cropline.methods.plots.units import StatedUnits
 from cropline.progress import Progress, each, silent, within
 
 
@@ -57,7 +57,7 @@ def measure_plots(
     The table of the process `plot-traits`: a row for each flight and plot. Its warnings are given
     as Python warnings, and input that cannot be used raises `BadInput`.
     """
-    stated = Stated(scale, offset, unit)
+    stated = StatedUnits(scale, offset, unit)
     flights = [
         image if isinstance(image, Flight) else _flight_of(FlightImage(image, bands, stated))
         for image in (images if isinstance(images, Sequence) else [images])
@@ -67,16 +67,16 @@ def measure_plots(
     ids = pl.Series("plot", list(map(str, by_id)), pl.String)
     plot_options = PlotOptions(**options)
     plot_options.check()
-    job = TrialSetup.of(plot_options, outlines, ids, flights)
+    setup = TrialSetup.of(plot_options, outlines, ids, flights)
 
     opening = _with_files(flights, within(progress, 0, 0.05))
-    plans = [open_flight(job, *step) for step in opening]
+    plans = [open_flight(setup, *step) for step in opening]
     plans = _registered(plans, within(progress, 0.05, 0.2))
     plans = [prepare(*step) for step in _with_files(plans, within(progress, 0.2, 0.3))]
     measuring = _with_files(share_ground(plans), within(progress, 0.3, 1))
     traits = [Measurement(plan).run_here(rasters, share) for plan, rasters, share in measuring]
 
-    trial = MeasuredTrial.of(job, flights, traits)
+    trial = MeasuredTrial.of(setup, flights, traits)
     for warning in trial.warnings():
         warnings.warn(warning, stacklevel=2)
     return trial.keys().hstack([trial.flags(), *trial.numbers().values()])
@@ -88,10 +88,10 @@ def _flight_of(image: FlightImage) -> Flight:
 
 def _with_files(
     items: Sequence[Any], progress: Progress
-) -> Iterator[tuple[Any, Rasters, Progress]]:
+) -> Iterator[tuple[Any, OpenRasters, Progress]]:
     """Each flight with its own open files, which are closed before the next one's are opened."""
     for item, share in each(items, progress):
-        with Rasters() as rasters:
+        with OpenRasters() as rasters:
             yield item, rasters, share
 
 

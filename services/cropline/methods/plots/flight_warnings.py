@@ -19,7 +19,7 @@ def shift_warnings(plan: FlightPlan) -> Iterator[str]:
             "'shift_x_m' and 'shift_y_m' in 'image_table' (0 and 0 if the outlines fit). If the "
             "reference flight shows no crop yet, name a later one in 'reference_flight'."
         )
-    elif shift and shift.has_rival:
+    elif shift and shift.has_alternative:
         yield (
             f"The outlines were taken to sit on the flight '{name}', but they fit another, which "
             "lies elsewhere, about as well. Look at the figure 'alignment', and name the flight "

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cropline.errors import BadInput
+from cropline.methods.plots.band_roles import BandMap
 from cropline.methods.plots.images import Image
 from cropline.methods.plots.options import PlotOptions
-from cropline.methods.plots.roles import BandMap
-from cropline.methods.plots.units import Stated
+from cropline.methods.plots.units import StatedUnits
 from cropline.phrases import quoted
 
 DRAWN_ON = "drawn_on"  # the field of a boundary that names the image on which it was drawn
@@ -29,7 +29,7 @@ class FlightImage:
 
     image: Image
     bands: BandMap | None = None
-    stated: Stated = field(default_factory=Stated)
+    stated: StatedUnits = field(default_factory=StatedUnits)
     bands_from: str | None = None
 
 
@@ -109,7 +109,7 @@ def find_reference(
     raise BadInput(f"'reference_flight' is '{wanted}', but the flights are {quoted(names)}.")
 
 
-def cwsi_lacks(options: PlotOptions, weather: Weather) -> str | None:
+def why_no_cwsi(options: PlotOptions, weather: Weather) -> str | None:
     """Why a flight with this weather can have no CWSI by the chosen method."""
     given = {name for name, value in vars(weather).items() if value is not None}
     given |= {name for name, value in vars(options).items() if value is not None}

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from cropline.methods.plots.overviews import Overview, straightened
+from cropline.methods.plots.grid_overviews import Overview, straightened
 
 SAMPLES = 1536  # along the axis that is counted
 STRIPS, STRIP_SAMPLES = 12, 48  # across it; a strip is too narrow for rough corners to blur it
@@ -32,7 +32,7 @@ ALLEY_DEPTH = 0.72  # narrow stripes that begin so far inside both edges may be 
 MOST_ROWS_IN_PLOT = 8
 
 
-class Count(NamedTuple):
+class PlotCount(NamedTuple):
     choices: list[int]  # the likeliest first; empty if there is no rhythm
     is_clear: bool
     is_uneven: bool = False  # some gaps are wider than others, as at a wheel track or a road
@@ -40,7 +40,7 @@ class Count(NamedTuple):
 
 def count_plots(
     overview: Overview, corners: np.ndarray, axis: int, least_share: float, span_m: float | None
-) -> Count:
+) -> PlotCount:
     """Count the plots along the first row (axis 0), or across the rows (axis 1).
 
     Parameters
@@ -55,9 +55,9 @@ def count_plots(
     swings = profiles - profiles.mean(axis=1, keepdims=True)
     cycles, is_clear = _rhythm(swings), True
     if cycles is None:
-        return Count([], False)
+        return PlotCount([], False)
     if cycles < 3 and not _has_an_alley(profiles):
-        return Count([1], False)
+        return PlotCount([1], False)
     middles = _middles(swings, cycles)
     stripes = _count_stripes(_along_stripes(overview, corners, middles, cycles), middles, cycles)
     # Several crop rows may make one plot, with no wider gap between plots than inside them.
@@ -79,17 +79,17 @@ def count_plots(
     )
     choices = [count for count in dict.fromkeys(counts) if count]
     if not choices:
-        return Count([], False)
+        return PlotCount([], False)
     patches = _count_patches(profiles, span_m) if span_m else 0
     if patches > 1.4 * choices[0] and patches * least_share < 1.05:
-        return Count([patches, *choices], False, is_uneven=True)
+        return PlotCount([patches, *choices], False, is_uneven=True)
     if 0 < least_share * choices[0] < LEAST_FILL:
-        return Count(choices, False, is_uneven=True)
+        return PlotCount(choices, False, is_uneven=True)
     depths = np.minimum(middles, 1 - middles).mean(axis=0) * cycles
     are_narrow = rows_per_plot == [1] and (swings > 0).mean() < 0.5
     if are_narrow and np.sort(depths[depths > EDGE])[:2].mean() > ALLEY_DEPTH:
-        return Count([choices[0] + 1, choices[0]], False)
-    return Count(choices, is_clear and len(choices) == 1)
+        return PlotCount([choices[0] + 1, choices[0]], False)
+    return PlotCount(choices, is_clear and len(choices) == 1)
 
 
 def _count_patches(profiles: np.ndarray, span_m: float) -> int:

@@ -11,17 +11,17 @@ from typing import Self
 import numpy as np
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
-from cropline.methods.plots import overviews
+from cropline.methods.plots import grid_overviews
 from cropline.methods.plots.coordinates import PIXELS
-from cropline.methods.plots.grid_counting import Count, count_plots
+from cropline.methods.plots.grid_counting import PlotCount, count_plots
 from cropline.methods.plots.grid_fitting import fit_block
+from cropline.methods.plots.grid_layouts import Block, GridLayout, check_plot_count, lengths_in
+from cropline.methods.plots.grid_overviews import Overview, OverviewStrip
 from cropline.methods.plots.grid_placing import corners_on, window_around
 from cropline.methods.plots.grid_results import LaidOutGrid
-from cropline.methods.plots.layouts import Block, GridLayout, check_plot_count, lengths_in
-from cropline.methods.plots.overviews import Overview, Strip
 from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.previews import View
-from cropline.methods.plots.rasters import Grid, Window
+from cropline.methods.plots.rasters import PixelGrid, Window
 from cropline.progress import Progress, each
 
 AXIS_NAMES = ("columns", "rows")
@@ -34,7 +34,7 @@ class TrialOnImage:
     """A trial's blocks on a mosaic, and the part of it that must be read."""
 
     plan: FlightPlan
-    grid: Grid
+    grid: PixelGrid
     layout: GridLayout  # in the image's coordinates; a count that was not given is 0
     names_blocks: bool  # whether messages say which block they are about
     window: Window
@@ -54,19 +54,21 @@ class TrialOnImage:
         window = window_around(grid, corners, min(1.2 / fewest, 0.3))
         plots = sum((block.rows or 1) * (block.columns or 1) for block in blocks)
         layout = replace(layout, blocks=blocks, crs=grid.crs or PIXELS)
-        return cls(plan, grid, layout, names_blocks, window, overviews.step_for(window, plots))
+        return cls(plan, grid, layout, names_blocks, window, grid_overviews.step_for(window, plots))
 
     @property
     def image(self) -> str:
         return self.plan.flight.name
 
     def parts(self) -> list[Window]:
-        return overviews.parts_of(self.window, self.step)
+        return grid_overviews.parts_of(self.window, self.step)
 
-    def lay_out(self, strips: Sequence[Strip], progress: Progress, *, fit: bool) -> LaidOutGrid:
+    def lay_out(
+        self, strips: Sequence[OverviewStrip], progress: Progress, *, fit: bool
+    ) -> LaidOutGrid:
         """Count the plots that were not given and, with `fit`, move them onto the crop."""
         corners = np.array([self.grid.to_pixels(block.corners) for block in self.layout.blocks])
-        overview = overviews.overview_of(self.plan, strips, self.window, self.step, corners)
+        overview = grid_overviews.overview_of(self.plan, strips, self.window, self.step, corners)
         blocks = [self._counted(overview, number) for number in range(len(corners))]
         check_plot_count([(block.rows, block.columns) for block in blocks], self.layout.border)
         layout = replace(self.layout, blocks=blocks)
@@ -81,11 +83,13 @@ class TrialOnImage:
             fits.append(fitted)
         return LaidOutGrid(layout, [fitted.outlines for fitted in fits], self.image, fits, doubts)
 
-    def view(self, strips: Sequence[Strip], shapes: np.ndarray) -> View:
+    def view(self, strips: Sequence[OverviewStrip], shapes: np.ndarray) -> View:
         """The trial as a photograph, with these shapes on it."""
-        return overviews.view_with(self.plan, strips, self.window, self.step, self.grid, shapes)
+        return grid_overviews.view_with(
+            self.plan, strips, self.window, self.step, self.grid, shapes
+        )
 
-    def _count_along(self, overview: Overview, block: Block, axis: int) -> Count:
+    def _count_along(self, overview: Overview, block: Block, axis: int) -> PlotCount:
         """A block's columns (axis 0) or rows as the image shows them, without any border."""
         corners, crs = block.corners, self.layout.crs
         side = corners[3 if axis else 1] - corners[0]
@@ -101,7 +105,7 @@ class TrialOnImage:
         block = self.layout.blocks[number]
         given = (block.columns, block.rows)
         found = [
-            Count([count], is_clear=True) if count else self._count_along(overview, block, axis)
+            PlotCount([count], is_clear=True) if count else self._count_along(overview, block, axis)
             for axis, count in enumerate(given)
         ]
         if not self.grid.crs and all(count.is_clear for count in found):
@@ -111,7 +115,7 @@ class TrialOnImage:
             axis = int(steps.argmin())
             stripes, is_known = found[axis].choices[0], given[axis] or self.layout.size[axis]
             if steps.max() > SLENDER * steps.min() and not is_known and stripes > 1:
-                found[axis] = Count([stripes, stripes // 2], is_clear=False)
+                found[axis] = PlotCount([stripes, stripes // 2], is_clear=False)
         columns, rows = found
         if not (columns.is_clear and rows.is_clear):
             raise self._question(number, found)
@@ -133,7 +137,7 @@ class TrialOnImage:
                 )
         return None
 
-    def _question(self, number: int, found: Sequence[Count]) -> BadInput:
+    def _question(self, number: int, found: Sequence[PlotCount]) -> BadInput:
         """The error for counts that are in doubt, with answers to choose from if there are any."""
         columns, rows = found
         where = f" of block {number + 1}" if self.names_blocks else ""

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cropline.methods.plots.coordinates import PIXELS
-from cropline.methods.plots.layouts import GridLayout, cells_of, lengths_in
+from cropline.methods.plots.grid_layouts import GridLayout, cells_of, lengths_in
 
 
-class FittedGrid(NamedTuple):
+class FittedBlock(NamedTuple):
     """One block after its fit. Arrays are (rows, columns, ...), border included."""
 
     outlines: np.ndarray
@@ -27,7 +27,7 @@ class LaidOutGrid:
     layout: GridLayout
     outlines: Sequence[np.ndarray]  # of each block
     image: str | None = None  # the name of the mosaic that they lie on
-    fits: Sequence[FittedGrid] = ()  # one for each block, if they were fitted to the crop
+    fits: Sequence[FittedBlock] = ()  # one for each block, if they were fitted to the crop
     doubts: Sequence[str] = ()  # warnings of counts that the image contradicts
 
     @classmethod

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from cropline.methods.plots.layouts import GridLayout, Lattice
-from cropline.methods.plots.overviews import Overview, straightened
-from cropline.methods.plots.rasters import Grid
+from cropline.methods.plots.grid_layouts import GridLayout, Lattice
+from cropline.methods.plots.grid_overviews import Overview, straightened
+from cropline.methods.plots.rasters import PixelGrid
 
 # In steps from plot to plot:
 USUAL_CROP = 0.7  # of a cell, where no plot size is given
@@ -19,7 +19,7 @@ EVENNESS = 0.5  # for holding one genotype, and not halves of two
 
 
 @dataclass(frozen=True)
-class Plane:
+class StraightenedBlock:
     """A block straightened, with `side` pixels from one plot to the next."""
 
     crop: np.ndarray  # these three are as in `Overview`
@@ -33,7 +33,7 @@ class Plane:
     signs: tuple[int, int] = (1, 1)
 
     @classmethod
-    def of(cls, overview: Overview, grid: Grid, lattice: Lattice, layout: GridLayout) -> Self:
+    def of(cls, overview: Overview, grid: PixelGrid, lattice: Lattice, layout: GridLayout) -> Self:
         side = 24 if lattice.centres[..., 0].size < 4000 else 16
         to_steps = np.linalg.inv(lattice.pitch)
         centres = (lattice.centres - lattice.centres[0, 0]) @ to_steps

@@ -14,11 +14,11 @@ from rasterio.features import rasterize
 from cropline.errors import BadInput
 from cropline.methods.plots.cells import smooth_over_gaps
 from cropline.methods.plots.ground import ROUGHNESS, Ground, GroundStatus, Levelling, fit_ground
-from cropline.methods.plots.images import Rasters
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.options import HEIGHT
-from cropline.methods.plots.pixels import Reader
 from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Window
+from cropline.methods.plots.sensor_reader import SensorReader
 from cropline.progress import Progress
 
 AROUND_M = 3  # how far beyond the outermost plots the ground is sought
@@ -31,17 +31,19 @@ ROUGH_SHARE = 0.6  # a plot is flagged if more of the cells near it lie off the 
 FAR_CELLS = 8  # from a plot's centre to bare ground, beyond which its ground is a guess
 
 
-def with_ground(plan: FlightPlan, number: int, rasters: Rasters, progress: Progress) -> FlightPlan:
+def with_ground(
+    plan: FlightPlan, number: int, rasters: OpenRasters, progress: Progress
+) -> FlightPlan:
     """The flight with the ground of its surface model, which is the sensor `number`."""
     sensor = plan.sensors[number]
-    if sensor.terrain and not (plan.job.options.level_heights and plan.job.plots):
+    if sensor.terrain and not (plan.setup.options.level_heights and plan.setup.plots):
         return plan
-    reader, pixel_m = Reader(plan, number, rasters), sensor.placed.pixel_size_m
+    reader, pixel_m = SensorReader(plan, number, rasters), sensor.placed.pixel_size_m
     if np.isnan(pixel_m):
         windows = sensor.placed.windows
         widths = (windows[:, 2:] - windows[:, :2]).min(axis=1)
         pixel_m = USUAL_PLOT_M / max(np.median(widths), 1)
-    window = sensor.trial.grown(max(round(AROUND_M / pixel_m), 2)).within(sensor.grid.window)
+    window = sensor.trial_window.grown(max(round(AROUND_M / pixel_m), 2)).within(sensor.grid.window)
     step = max(int(POINT_M / pixel_m), int(np.sqrt(window.size / MOST_POINTS)), 1)
     strips = []
     for patch in reader.thinned(window, step):
@@ -107,7 +109,7 @@ def _in_plots(shapes: np.ndarray, window: Window, step: int) -> np.ndarray:
     return rasterize(shapes, shape, transform=corner @ Affine.scale(step), dtype="uint8") > 0
 
 
-def _green_share(reader: Reader, points: np.ndarray) -> float | None:
+def _green_share(reader: SensorReader, points: np.ndarray) -> float | None:
     """The share of these (row, column) that the flight's other images show as green, if any do."""
     if reader.sensor.classifier or "vegetation" not in reader.sensor.selections or not len(points):
         return None
@@ -117,7 +119,9 @@ def _green_share(reader: Reader, points: np.ndarray) -> float | None:
     return float(np.nanmean(seen)) if np.isfinite(seen).any() else None
 
 
-def _levelling(reader: Reader, found: Ground, pixel_m: float, status: GroundStatus) -> Levelling:
+def _levelling(
+    reader: SensorReader, found: Ground, pixel_m: float, status: GroundStatus
+) -> Levelling:
     from scipy import ndimage
 
     sensor, windows = reader.sensor, reader.sensor.placed.windows
@@ -129,12 +133,12 @@ def _levelling(reader: Reader, found: Ground, pixel_m: float, status: GroundStat
         # Alleys that are filled in, or ground that rolls more than the surface could follow.
         rough = smooth_over_gaps(found.rough, found.seen | found.rough, 2)[*cells.T] > ROUGH_SHARE
         return Levelling(status, ground=ground, doubtful=far | rough)
-    top, left, bottom, right = sensor.trial
+    top, left, bottom, right = sensor.trial_window
     points = [Window(y, x, y + 1, x + 1) for y in (top, bottom) for x in (left, right)]
     corners = np.array([ground.at(point).item() for point in points])
     if np.abs(corners).max() < NOISE_M:
         return Levelling(status, offset=0.0, tilt=0.0)
-    down, across = (corners[[2, 1]] - corners[0]) / sensor.trial.shape / pixel_m
+    down, across = (corners[[2, 1]] - corners[0]) / sensor.trial_window.shape / pixel_m
     offset = float(corners.mean())
     could_be_crop = 0 < offset < TALLEST_CROP_M
     if status == "level" and not could_be_crop:

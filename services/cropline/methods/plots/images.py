@@ -7,21 +7,21 @@ from typing import Protocol, Self
 import numpy as np
 from affine import Affine
 
-from cropline.methods.plots.rasters import RGB, BandTags, Grid, RasterHeader, Window
+from cropline.methods.plots.rasters import RGB, BandTags, PixelGrid, RasterHeader, Window
 
 # The stored numbers as (bands, rows, columns), and where the file's own mask shows them.
-Stored = tuple[np.ndarray, np.ndarray | None]
+StoredPixels = tuple[np.ndarray, np.ndarray | None]
 
 
 class Raster:
     """An open image, of which one window at a time is held in memory, decoded."""
 
-    def __init__(self, header: RasterHeader, pixels: Stored | None = None) -> None:
+    def __init__(self, header: RasterHeader, pixels: StoredPixels | None = None) -> None:
         self.header = header
         self._held = pixels
         self._held_window = header.grid.window
 
-    def read(self, window: Window) -> Stored:
+    def read(self, window: Window) -> StoredPixels:
         """A window inside the image. The arrays may be shared, so must not be changed."""
         if self._held is None or not self._held_window.contains(window):
             return self._decode(window)
@@ -35,12 +35,12 @@ class Raster:
             self._held = None  # so that two windows are never in memory together
             self._held, self._held_window = self._decode(window), window
 
-    def thinned(self, window: Window, step: int) -> Stored:
+    def thinned(self, window: Window, step: int) -> StoredPixels:
         """About every `step`-th row and column, for figures."""
         stored, shown = self.read(window)
         return stored[:, ::step, ::step], None if shown is None else shown[::step, ::step]
 
-    def _decode(self, window: Window, step: int = 1) -> Stored:
+    def _decode(self, window: Window, step: int = 1) -> StoredPixels:
         raise NotImplementedError
 
 
@@ -77,7 +77,9 @@ class ArrayImage:
 
     def open(self, stack: ExitStack) -> Raster:
         pixels = self.pixels[None] if self.pixels.ndim == 2 else self.pixels
-        grid = Grid(pixels.shape[1], pixels.shape[2], self.transform, self.crs and str(self.crs))
+        grid = PixelGrid(
+            pixels.shape[1], pixels.shape[2], self.transform, self.crs and str(self.crs)
+        )
         tags = (*RGB, BandTags()) if len(pixels) in (3, 4) else (BandTags(),) * len(pixels)
         header = RasterHeader(
             self.name, grid, pixels.dtype, tags[: len(pixels)], self.nodata, whole=True
@@ -85,7 +87,7 @@ class ArrayImage:
         return Raster(header, (pixels, None))
 
 
-class Rasters(ExitStack):
+class OpenRasters(ExitStack):
     """Opens each image once, and closes them all at the end."""
 
     def __enter__(self) -> Self:

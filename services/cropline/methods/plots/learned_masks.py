@@ -8,11 +8,11 @@ import numpy as np
 from cropline.errors import BadInput
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots.flights import Flight
-from cropline.methods.plots.images import Rasters
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.options import PlotOptions
-from cropline.methods.plots.pixels import Reader
 from cropline.methods.plots.planning import TrialSetup, plan_flight
 from cropline.methods.plots.rasters import Window
+from cropline.methods.plots.sensor_reader import SensorReader
 from cropline.methods.segmentation.features import MARGIN
 from cropline.methods.segmentation.learned import Segmenter
 from cropline.methods.segmentation.photo import Photo
@@ -22,26 +22,26 @@ UNKNOWN = 255
 TILE = 1024  # tiles lie on the image's own grid, so that no plot's cover depends on the outlines
 
 
-def colour_reader(job: TrialSetup, flight: Flight, rasters: Rasters) -> Reader | None:
+def colour_reader(setup: TrialSetup, flight: Flight, rasters: OpenRasters) -> SensorReader | None:
     """A reader for the flight's first sensor that is a colour camera, if it has one."""
     plain = PlotOptions(indices=(), vegetation="none", aligned=True)
-    job = replace(job, options=plain, mapped=(), sketched=frozenset())
+    setup = replace(setup, options=plain, exported_rasters=(), previewed_flights=frozenset())
     for name, images in flight.sensors.items():
         try:
-            plan = plan_flight(job, Flight(flight.name, sensors={name: images}), rasters)
+            plan = plan_flight(setup, Flight(flight.name, sensors={name: images}), rasters)
         except BadInput:
             continue  # measuring the flight meets the same fault, and flags its rows
-        if not plan.sensors[0].offer.why_unavailable("a_star"):
-            return Reader(plan, 0, rasters)
+        if not plan.sensors[0].available.why_unavailable("a_star"):
+            return SensorReader(plan, 0, rasters)
     return None
 
 
 def learned_mask(
-    reader: Reader, segmenter: Segmenter, progress: Progress
+    reader: SensorReader, segmenter: Segmenter, progress: Progress
 ) -> Iterator[tuple[Window, np.ndarray]]:
     """Bands of rows, with 1 for plant, 0 for ground, and UNKNOWN far from the plots."""
     whole = reader.sensor.grid.window
-    wanted = reader.sensor.trial.grown(TILE // 2).within(whole)  # plots may yet be moved
+    wanted = reader.sensor.trial_window.grown(TILE // 2).within(whole)  # plots may yet be moved
     for top, _ in each(range(0, whole.bottom, TILE), progress):
         band = whole._replace(top=top, bottom=min(top + TILE, whole.bottom))
         mask = np.full(band.shape, UNKNOWN, np.uint8)
@@ -55,7 +55,7 @@ def learned_mask(
         yield band, mask
 
 
-def _segmented(reader: Reader, segmenter: Segmenter, window: Window) -> np.ndarray:
+def _segmented(reader: SensorReader, segmenter: Segmenter, window: Window) -> np.ndarray:
     patch = reader.patch(window)
     if not patch.valid.any():
         return np.full(window.shape, UNKNOWN, np.uint8)

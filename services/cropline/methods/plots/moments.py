@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from cropline.methods.indices.interpreter import UNCOUNTED
+from cropline.methods.indices.interpreter import NO_REFCOUNT
 from cropline.methods.indices.simd import WIDTH, count_true, load, repeat, total, where
 
 MOMENTS = np.dtype(
@@ -24,7 +24,7 @@ MOMENTS = np.dtype(
 )
 
 
-@njit(forceinline=True, error_model="numpy", **UNCOUNTED)
+@njit(forceinline=True, error_model="numpy", **NO_REFCOUNT)
 def add_values(moments: Any, values: np.ndarray, count: int) -> None:
     """Add the first `count` values, NaN left out. Their last vector must be filled up with NaN."""
     if not moments.count:

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from cropline.methods.indices import interpreter
-from cropline.methods.indices.interpreter import BLOCK, UNCOUNTED
+from cropline.methods.indices.interpreter import BLOCK, NO_REFCOUNT
 from cropline.methods.indices.program import Program
 from cropline.methods.indices.simd import WIDTH, ZERO, copy, repeat, store, total
 from cropline.methods.plots.moments import MOMENTS, add_sums, add_values, summary
@@ -58,8 +58,8 @@ def describe(
     parameters: Mapping[str, float],
     stored: np.ndarray,
     ends: np.ndarray,
-    shares: np.ndarray,
-    ranked: np.ndarray,
+    probabilities: np.ndarray,
+    wants_quantiles: np.ndarray,
     max_capacity: int,
     out: np.ndarray,
 ) -> None:
@@ -69,16 +69,18 @@ def describe(
     `max_capacity` values.
     """
     pixels = stored.shape[1]
-    size = sample_size(pixels) if shares.size else 0
+    size = sample_size(pixels) if probabilities.size else 0
     picks = _spread_out(size, pixels) if size else NO_PICKS
-    if _attempt(program, parameters, stored, ends, picks, shares, ranked, max_capacity, out):
+    if _attempt(
+        program, parameters, stored, ends, picks, probabilities, wants_quantiles, max_capacity, out
+    ):
         return
     missed = np.isnan(out[..., QUANTILES::2]) & (out[..., COUNT, None] > 0)
-    for row, n in np.argwhere(missed.any(axis=1) & ranked[:, None]).tolist():
+    for row, n in np.argwhere(missed.any(axis=1) & wants_quantiles[:, None]).tolist():
         # Without a sample the brackets keep every value, so they cannot miss.
         alone, again = program.only(row), np.full((1, ends.size, QUANTILES + 2), np.nan)
-        share, wanted = shares[n : n + 1], ranked[row : row + 1]
-        _attempt(alone, parameters, stored, ends, NO_PICKS, share, wanted, pixels, again)
+        probability, wanted = probabilities[n : n + 1], wants_quantiles[row : row + 1]
+        _attempt(alone, parameters, stored, ends, NO_PICKS, probability, wanted, pixels, again)
         out[row, :, QUANTILES + 2 * n : QUANTILES + 2 * n + 2] = again[0, :, QUANTILES:]
 
 
@@ -88,28 +90,35 @@ def _attempt(
     stored: np.ndarray,
     ends: np.ndarray,
     picks: np.ndarray,
-    shares: np.ndarray,
-    ranked: np.ndarray,
+    probabilities: np.ndarray,
+    wants_quantiles: np.ndarray,
     max_capacity: int,
     out: np.ndarray,
 ) -> bool:
     """Describe with brackets from the rising `picks`, and tell whether all of them held."""
     sample = program.run(stored, picks, parameters) if picks.size else np.empty((len(out), 0))
-    brackets = np.zeros((len(out), ends.size, shares.size), BRACKET)
+    brackets = np.zeros((len(out), ends.size, probabilities.size), BRACKET)
     sample_ends = picks.searchsorted(ends)
     capacity = _place_brackets(
-        sample, sample_ends, ends, shares, ranked, MARGIN, max_capacity, brackets
+        sample, sample_ends, ends, probabilities, wants_quantiles, MARGIN, max_capacity, brackets
     )
-    kept, memory, numbers = (
-        np.empty(capacity),
-        program.memory(parameters),
-        interpreter.as_bytes(stored),
-    )
+    kept = np.empty(capacity)
+    memory = program.memory(parameters)
+    numbers = interpreter.as_bytes(stored)
     moments = np.zeros(len(out), MOMENTS)
     _tally(
-        program.code, memory, program.tables, numbers, ends, ranked, moments, brackets, kept, out
+        program.code,
+        memory,
+        program.tables,
+        numbers,
+        ends,
+        wants_quantiles,
+        moments,
+        brackets,
+        kept,
+        out,
     )
-    return _find_quantiles(brackets, kept, shares, ranked, out)
+    return _find_quantiles(brackets, kept, probabilities, wants_quantiles, out)
 
 
 @njit(cache=True)
@@ -128,8 +137,8 @@ def _place_brackets(
     sample: np.ndarray,
     sample_ends: np.ndarray,
     ends: np.ndarray,
-    shares: np.ndarray,
-    ranked: np.ndarray,
+    probabilities: np.ndarray,
+    wants_quantiles: np.ndarray,
     margin: float,
     max_capacity: int,
     brackets: np.ndarray,
@@ -138,20 +147,20 @@ def _place_brackets(
     used = 0
     values, scratch = np.empty(sample.shape[1] + SPARE), np.empty(sample.shape[1] + SPARE)
     for row in range(len(brackets)):
-        for selection in range(ends.size if ranked[row] else 0):
+        for selection in range(ends.size if wants_quantiles[row] else 0):
             sampled = sample_ends[selection]
             copy(values, 0, sample, row * sample.shape[1], sampled)
             end_with_nan(values, sampled)
-            for n in range(shares.size):
+            for n in range(probabilities.size):
                 # A limit stays open where the sample is too small, or the quantile too extreme.
-                low, high, share = -np.inf, np.inf, shares[n]
+                low, high, probability = -np.inf, np.inf, probabilities[n]
                 _, size = keep_between(values, ZERO, sampled, low, high, scratch, ZERO)
-                reach = margin * np.sqrt(size * share * (1 - share)) + 2
-                if share * size - reach > 0:
-                    low = select(scratch, ZERO, size, int(share * size - reach))[0]
-                if share * size + reach < size:
+                reach = margin * np.sqrt(size * probability * (1 - probability)) + 2
+                if probability * size - reach > 0:
+                    low = select(scratch, ZERO, size, int(probability * size - reach))[0]
+                if probability * size + reach < size:
                     below, rest = keep_between(values, ZERO, sampled, low, high, scratch, ZERO)
-                    high = select(scratch, ZERO, rest, int(share * size + reach) - below)[0]
+                    high = select(scratch, ZERO, rest, int(probability * size + reach) - below)[0]
                 # Ties can put many more values inside than the ranks of the limits suggest. If
                 # the limits are equal, though, they are the answer and nothing need be kept.
                 _, inside = keep_between(values, ZERO, sampled, low, high, scratch, ZERO)
@@ -163,14 +172,14 @@ def _place_brackets(
     return used
 
 
-@njit(cache=True, error_model="numpy", **UNCOUNTED)
+@njit(cache=True, error_model="numpy", **NO_REFCOUNT)
 def _tally(
     code: np.ndarray,
     memory: np.ndarray,
     tables: np.ndarray,
     stored: np.ndarray,
     ends: np.ndarray,
-    ranked: np.ndarray,
+    wants_quantiles: np.ndarray,
     moments: np.ndarray,
     brackets: np.ndarray,
     kept: np.ndarray,
@@ -186,7 +195,7 @@ def _tally(
                 line, addresses = interpreter.evaluate(
                     code, line, memory, tables, stored, start, count
                 )
-                its_brackets = brackets[row, : smallest + 1 if ranked[row] else 0]
+                its_brackets = brackets[row, : smallest + 1 if wants_quantiles[row] else 0]
                 _tally_block(memory, addresses, count, moments[row], its_brackets, kept)
         done = ends[smallest]
         for row in range(len(out)):
@@ -200,7 +209,7 @@ def _next_place(bracket: Any) -> int:
     return bracket.start + min(bracket.inside, bracket.capacity)
 
 
-@njit(forceinline=True, error_model="numpy", **UNCOUNTED)
+@njit(forceinline=True, error_model="numpy", **NO_REFCOUNT)
 def _tally_block(
     memory: np.ndarray,
     addresses: tuple[int, int],
@@ -227,7 +236,7 @@ def _tally_block(
             bracket.inside += inside
 
 
-@njit(forceinline=True, error_model="numpy", **UNCOUNTED)
+@njit(forceinline=True, error_model="numpy", **NO_REFCOUNT)
 def _tally_if_defined(
     memory: np.ndarray,
     addresses: tuple[int, int],
@@ -263,16 +272,20 @@ def _tally_if_defined(
 
 @njit(cache=True, error_model="numpy")
 def _find_quantiles(
-    brackets: np.ndarray, kept: np.ndarray, shares: np.ndarray, ranked: np.ndarray, out: np.ndarray
+    brackets: np.ndarray,
+    kept: np.ndarray,
+    probabilities: np.ndarray,
+    wants_quantiles: np.ndarray,
+    out: np.ndarray,
 ) -> bool:
     """Put the two values around each quantile in `out`, and tell whether all were found."""
     all_found = True
     for row in range(len(out)):
         for selection in range(out.shape[1]):
             count = int(out[row, selection, COUNT])
-            for n in range(shares.size if count and ranked[row] else 0):
+            for n in range(probabilities.size if count and wants_quantiles[row] else 0):
                 bracket = brackets[row, selection, n]
-                rank = int(shares[n] * (count - 1))
+                rank = int(probabilities[n] * (count - 1))
                 rank, following = rank - bracket.below, min(rank + 1, count - 1) - bracket.below
                 held = rank >= 0 and following < bracket.inside
                 if held and bracket.low == bracket.high:

@@ -9,14 +9,16 @@ import numpy as np
 
 from cropline.errors import BadInput
 from cropline.methods.indices.catalogue import BANDS, Index, Variant
-from cropline.methods.indices.choosing import IndexRequest, find_index, request
+from cropline.methods.indices.choosing import IndexRequest, find_index, request_indices
 from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERATURE
-from cropline.methods.plots.vegetation import KEYWORDS, parse_rule, parse_soil_rule
+from cropline.methods.plots.vegetation_rules import KEYWORDS, parse_rule, parse_soil_rule
 
 HEIGHT = Index("height", "surface - terrain", "Height above the ground")
 VALUE = Index("value", "value", "The band's value")
 # Given whenever their bands are there, whatever `indices` says.
-SENSED = {index.name.lower(): index for index in (TEMPERATURE, DELTA_T, CWSI, HEIGHT, VALUE)}
+ALWAYS_MEASURED = {
+    index.name.lower(): index for index in (TEMPERATURE, DELTA_T, CWSI, HEIGHT, VALUE)
+}
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class PlotOptions:
 
     def check(self) -> None:
         """Refuse unknown indices, and formulas or rules that cannot be read. No image is needed."""
-        _ = self.wanted
+        _ = self.requested_indices
         if self.rule not in KEYWORDS and not parse_soil_rule(self.rule):
             parse_rule(self.rule)
         needs_range = self.texture and self.index(self.texture_index).name not in BANDS.values()
@@ -118,13 +120,15 @@ class PlotOptions:
         return self.buffer if along is None else along, self.buffer if across is None else across
 
     @property
-    def wanted(self) -> IndexRequest:
+    def requested_indices(self) -> IndexRequest:
         """The indices that were asked for. Those in SENSED are only marked as named."""
         names = [part.strip() for text in self.indices for part in text.split(",")]
         own = {name.lower() for name in self.formulas}
-        listed = [name for name in names if name.lower() not in {*SENSED, *own}]
-        wanted = request(listed, self.formulas, self.variant)
-        sensed = {SENSED[name.lower()].name for name in names if name.lower() in SENSED}
+        listed = [name for name in names if name.lower() not in {*ALWAYS_MEASURED, *own}]
+        wanted = request_indices(listed, self.formulas, self.variant)
+        sensed = {
+            ALWAYS_MEASURED[name.lower()].name for name in names if name.lower() in ALWAYS_MEASURED
+        }
         return replace(wanted, named=wanted.named | sensed)
 
     @property
@@ -143,4 +147,4 @@ class PlotOptions:
 
     def _own_indices(self) -> dict[str, Index]:
         own = {name.lower(): Index(name, formula) for name, formula in self.formulas.items()}
-        return own | SENSED | ({"cwsi": CLIPPED_CWSI} if self.clip_cwsi else {})
+        return own | ALWAYS_MEASURED | ({"cwsi": CLIPPED_CWSI} if self.clip_cwsi else {})

@@ -6,7 +6,7 @@ These kernels go a whole vector at a time, so their arrays need `SPARE` items to
 import numpy as np
 from numba import njit
 
-from cropline.methods.indices.interpreter import UNCOUNTED
+from cropline.methods.indices.interpreter import NO_REFCOUNT
 from cropline.methods.indices.simd import WIDTH, Vector, append, count_true, load, repeat, store
 
 SPARE = 2 * WIDTH
@@ -26,7 +26,7 @@ def keep_lanes(x: Vector, low: float, high: float, kept: np.ndarray, at: int) ->
     return count_true(reached) - inside, inside
 
 
-@njit(cache=True, **UNCOUNTED)
+@njit(cache=True, **NO_REFCOUNT)
 def keep_between(
     values: np.ndarray, start: int, end: int, low: float, high: float, kept: np.ndarray, at: int
 ) -> tuple[int, int]:

@@ -13,12 +13,12 @@ from cropline.methods.plots.coordinates import (
     LONGITUDE_LATITUDE,
     PIXELS,
     crs_name,
-    extent,
-    impossible,
-    moved,
+    describe_extent,
     to_metres,
+    transform_points,
+    why_impossible,
 )
-from cropline.methods.plots.rasters import Grid
+from cropline.methods.plots.rasters import PixelGrid
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Plots:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedPlots:
     """The plots on one image, after trimming."""
 
     shapes: np.ndarray  # valid and in pixels, possibly empty
@@ -51,7 +51,7 @@ def crs_problem(plots: Plots) -> str | None:
         )
     if plots.crs in (PIXELS, AS_IMAGE):
         return None
-    if cause := impossible(shapely.get_coordinates(plots.shapes), plots.crs):
+    if cause := why_impossible(shapely.get_coordinates(plots.shapes), plots.crs):
         return (
             f"The plots cannot be placed. {cause} Mend the file, or name their CRS in 'plots_crs'."
         )
@@ -59,8 +59,8 @@ def crs_problem(plots: Plots) -> str | None:
 
 
 def place(
-    plots: Plots, grid: Grid, buffers: tuple[float, float] = (0, 0), image: str = "the image"
-) -> Placed:
+    plots: Plots, grid: PixelGrid, buffers: tuple[float, float] = (0, 0), image: str = "the image"
+) -> PlacedPlots:
     """Convert the plots to an image's pixels, repair and trim them, and flag those with faults.
 
     `buffers` are trimmed along and across each plot, in metres, or in pixels if the image has no
@@ -98,22 +98,22 @@ def place(
         "bad_geometry": ~usable,
     }
     shapes = shapely.orient_polygons(shapes)
-    return Placed(shapes, _windows(shapes, grid), area_m2, pixel_size, flags)
+    return PlacedPlots(shapes, _windows(shapes, grid), area_m2, pixel_size, flags)
 
 
-def shifted(placed: Placed, grid: Grid, pixels: np.ndarray) -> Placed:
+def shifted(placed: PlacedPlots, grid: PixelGrid, pixels: np.ndarray) -> PlacedPlots:
     """The same outlines, moved by so many columns and rows."""
     shapes = shapely.transform(placed.shapes, lambda points: _snap(points + pixels))
     return replace(placed, shapes=shapes, windows=_windows(shapes, grid))
 
 
-def _windows(shapes: np.ndarray, grid: Grid) -> np.ndarray:
+def _windows(shapes: np.ndarray, grid: PixelGrid) -> np.ndarray:
     """Each shape's top, left, bottom and right, as whole pixels within the image."""
     corners = np.nan_to_num(shapely.bounds(shapes))[:, [1, 0, 3, 2]]
     return np.clip(np.ceil(corners - 0.5), 0, [grid.height, grid.width] * 2).astype(np.int64)
 
 
-def _on_the_map(plots: Plots, grid: Grid, image: str) -> np.ndarray:
+def _on_the_map(plots: Plots, grid: PixelGrid, image: str) -> np.ndarray:
     if plots.crs == PIXELS:
         return shapely.transform(plots.shapes, lambda p: np.column_stack(grid.transform @ (*p.T,)))
     if plots.crs == AS_IMAGE or (grid.crs is None and plots.crs_assumed):
@@ -125,10 +125,12 @@ def _on_the_map(plots: Plots, grid: Grid, image: str) -> np.ndarray:
             f"The plots are in {crs_name(plots.crs)}, but {image} has no coordinate system. Use "
             "a georeferenced mosaic, or draw the plots in pixels and set plots_crs=pixels."
         )
-    return shapely.transform(plots.shapes, partial(moved, source=plots.crs, target=grid.crs))
+    return shapely.transform(
+        plots.shapes, partial(transform_points, source=plots.crs, target=grid.crs)
+    )
 
 
-def finite(shapes: np.ndarray) -> np.ndarray:
+def has_finite_coordinates(shapes: np.ndarray) -> np.ndarray:
     """Which shapes exist, and have coordinates that could be places."""
     points, owner = shapely.get_coordinates(shapes, return_index=True)
     sound = ~shapely.is_missing(shapes)
@@ -136,30 +138,30 @@ def finite(shapes: np.ndarray) -> np.ndarray:
     return sound
 
 
-def _touch(shapes: np.ndarray, grid: Grid) -> bool:
-    boxes = shapely.envelope(shapes[finite(shapes)])
+def _touch(shapes: np.ndarray, grid: PixelGrid) -> bool:
+    boxes = shapely.envelope(shapes[has_finite_coordinates(shapes)])
     return bool(shapely.intersects(shapely.polygons(grid.corners()), boxes).any())
 
 
-def _explain_miss(plots: Plots, on_the_map: np.ndarray, grid: Grid, image: str) -> str:
+def _explain_miss(plots: Plots, on_the_map: np.ndarray, grid: PixelGrid, image: str) -> str:
     given = shapely.get_coordinates(plots.shapes)
-    converted = shapely.get_coordinates(on_the_map[finite(on_the_map)])
+    converted = shapely.get_coordinates(on_the_map[has_finite_coordinates(on_the_map)])
     same = not len(converted) or np.array_equal(given, converted)
     system = crs_name(plots.crs if grid.crs else PIXELS)
     return (
-        f"No plot touches {image}. The plots cover {extent(given)} ({system})"
-        + ("" if same else f", which in the image's coordinates is {extent(converted)}")
-        + f"; the image covers {extent(grid.corners())} ({crs_name(grid.crs)})."
+        f"No plot touches {image}. The plots cover {describe_extent(given)} ({system})"
+        + ("" if same else f", which in the image's coordinates is {describe_extent(converted)}")
+        + f"; the image covers {describe_extent(grid.corners())} ({crs_name(grid.crs)})."
         + _what_would_fit(plots, grid)
     )
 
 
-def _what_would_fit(plots: Plots, grid: Grid) -> str:
+def _what_would_fit(plots: Plots, grid: PixelGrid) -> str:
     def fits(crs: str | None, *, swapped: bool = False) -> bool:
         def convert(points: np.ndarray) -> np.ndarray:
             points = points[:, ::-1] if swapped else points
             if crs and grid.crs and crs not in (PIXELS, AS_IMAGE):
-                return moved(points, crs, grid.crs)
+                return transform_points(points, crs, grid.crs)
             return points
 
         return _touch(shapely.transform(plots.shapes, convert), grid)
@@ -174,7 +176,7 @@ def _what_would_fit(plots: Plots, grid: Grid) -> str:
 
 
 def _repair(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shapes = np.where(finite(shapes), shapes, shapely.Polygon())
+    shapes = np.where(has_finite_coordinates(shapes), shapes, shapely.Polygon())
     invalid = ~shapely.is_valid(shapes)
     shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
     return shapes, invalid

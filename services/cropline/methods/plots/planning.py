@@ -9,22 +9,21 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.limits import check_limit
-from cropline.methods.indices.catalogue import BANDS
-from cropline.methods.indices.choosing import choose, require_named
-from cropline.methods.plots.flights import DRAWN_ON, Flight, cwsi_lacks, find_reference
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.options import SENSED, PlotOptions
+from cropline.methods.indices.choosing import choose_indices, require_named
+from cropline.methods.plots.flights import DRAWN_ON, Flight, find_reference, why_no_cwsi
+from cropline.methods.plots.images import OpenRasters
+from cropline.methods.plots.options import ALWAYS_MEASURED, PlotOptions
 from cropline.methods.plots.placing import Plots
-from cropline.methods.plots.positions import Shift
 from cropline.methods.plots.sensors import (
     Sensor,
     TextureSource,
-    beside,
+    aligned_with,
     open_mask,
     open_sensor,
     with_terrain,
 )
-from cropline.methods.plots.vegetation import Rule
+from cropline.methods.plots.shifts import Shift
+from cropline.methods.plots.vegetation_rules import ThresholdRule
 from cropline.phrases import quoted
 
 COMMON_COLUMNS = 10
@@ -38,9 +37,9 @@ class TrialSetup:
     plots: Plots | None
     ids: pl.Series
     flight_count: int
-    prefixed: bool  # true if some flight has several sensors
-    sketched: frozenset[str] = frozenset()  # those that figures show
-    mapped: Sequence[str] = ()  # indices, or "vegetation", to save pixel by pixel
+    prefix_sensor_names: bool  # true if some flight has several sensors
+    previewed_flights: frozenset[str] = frozenset()  # those that figures show
+    exported_rasters: Sequence[str] = ()  # indices, or "vegetation", to save pixel by pixel
 
     @classmethod
     def of(
@@ -55,8 +54,8 @@ class TrialSetup:
             images = plots.attributes[DRAWN_ON].cast(pl.String).unique()
             drawn_on = images[0] if len(images) == 1 else None
         options = replace(options, reference_flight=find_reference(options, flights, drawn_on))
-        prefixed = any(len(flight.sensors) > 1 for flight in flights)
-        return cls(options, plots, ids, len(flights), prefixed)
+        prefix_sensor_names = any(len(flight.sensors) > 1 for flight in flights)
+        return cls(options, plots, ids, len(flights), prefix_sensor_names)
 
     def check_size(self, columns: int) -> None:
         cells = self.flight_count * len(self.ids) * (columns + COMMON_COLUMNS)
@@ -67,7 +66,7 @@ class TrialSetup:
 class FlightPlan:
     """An open flight: its sensors, and what each of them will measure."""
 
-    job: TrialSetup
+    setup: TrialSetup
     flight: Flight
     sensors: tuple[Sensor, ...]
     left_out: Mapping[str, str]  # why no sensor gives an index
@@ -84,51 +83,53 @@ class FlightPlan:
     def exported_formulas(self, number: int) -> dict[str, str | None]:
         """The rasters to save that a sensor can give, by name. The mask has no formula."""
         formulas: dict[str, str | None] = {}
-        for name in self.job.mapped:
+        for name in self.setup.exported_rasters:
             if name.lower() != "vegetation":
-                index = self.job.options.index(name)
-                if number in self.able(index.formula):
+                index = self.setup.options.index(name)
+                if number in self.sensors_for(index.formula):
                     formulas[index.name] = index.formula
             elif "vegetation" in self.sensors[number].selections:
                 formulas["vegetation"] = None
         return formulas
 
-    def able(self, formula: str) -> list[int]:
+    def sensors_for(self, formula: str) -> list[int]:
         """The sensors that can compute a formula."""
-        variant = self.job.options.variant
+        variant = self.setup.options.variant
         return [
-            n for n, s in enumerate(self.sensors) if not s.offer.why_unavailable(formula, variant)
+            n
+            for n, s in enumerate(self.sensors)
+            if not s.available.why_unavailable(formula, variant)
         ]
 
 
-def plan_flight(job: TrialSetup, flight: Flight, rasters: Rasters) -> FlightPlan:
-    options = job.options
-    sensors, warnings = _open_sensors(job, flight, rasters)
+def plan_flight(setup: TrialSetup, flight: Flight, rasters: OpenRasters) -> FlightPlan:
+    options = setup.options
+    sensors, warnings = _open_sensors(setup, flight, rasters)
     sensors = _settle_vegetation(
-        sensors, flight, options, rasters, warnings, in_season=job.flight_count > 1
+        sensors, flight, options, rasters, warnings, in_season=setup.flight_count > 1
     )
-    air = _air_temperature(job, flight)
-    sensors, left_out = _choose_indices(sensors, job, flight, has_air_temperature=air is not None)
+    air = _air_temperature(setup, flight)
+    sensors, left_out = _choose_indices(sensors, setup, flight, has_air_temperature=air is not None)
     parameters = {} if air is None else {"Ta": air}
-    plan = FlightPlan(job, flight, tuple(sensors), left_out, tuple(warnings), parameters)
+    plan = FlightPlan(setup, flight, tuple(sensors), left_out, tuple(warnings), parameters)
     _check_extras(plan)
     numbers = 1 + len(options.statistics) + len(options.percentiles)
-    job.check_size(sum(len(s.indices) * len(s.selections) for s in sensors) * numbers)
+    setup.check_size(sum(len(s.indices) * len(s.selections) for s in sensors) * numbers)
     return plan
 
 
 def _open_sensors(
-    job: TrialSetup, flight: Flight, rasters: Rasters
+    setup: TrialSetup, flight: Flight, rasters: OpenRasters
 ) -> tuple[list[Sensor], list[str]]:
     """The flight's cameras, and last its surface model as the sensor "height"; and warnings."""
     sensors, warnings = [], []
     for name, images in flight.sensors.items():
-        sensor, noted = open_sensor(name, images, job.options, job.plots, rasters)
+        sensor, noted = open_sensor(name, images, setup.options, setup.plots, rasters)
         sensors.append(sensor)
         warnings += noted
     if flight.surface:
         sensor, noted = open_sensor(
-            "height", [flight.surface], job.options, job.plots, rasters, surface=True
+            "height", [flight.surface], setup.options, setup.plots, rasters, surface=True
         )
         if flight.terrain:
             sensor = with_terrain(sensor, flight.terrain, rasters)
@@ -138,23 +139,25 @@ def _open_sensors(
 
 
 def _choose_indices(
-    sensors: Sequence[Sensor], job: TrialSetup, flight: Flight, *, has_air_temperature: bool
+    sensors: Sequence[Sensor], setup: TrialSetup, flight: Flight, *, has_air_temperature: bool
 ) -> tuple[list[Sensor], dict[str, str]]:
     """The sensors with their indices and texture, and why no sensor gives each other index."""
-    options = job.options
+    options = setup.options
     thermal_parameters = ["Ta"] if has_air_temperature else []
     if options.cwsi:
         thermal_parameters += ["Twet", "Tdry"]
-    wanted = options.wanted
-    wanted = replace(wanted, indices=(*wanted.indices, *map(options.index, SENSED)))
+    wanted = options.requested_indices
+    wanted = replace(wanted, indices=(*wanted.indices, *map(options.index, ALWAYS_MEASURED)))
     chosen, reasons = [], []
     for sensor in sensors:
-        if "thermal" in sensor.offer.roles:
-            if problem := cwsi_lacks(options, flight.weather):
+        if "thermal" in sensor.available.roles:
+            if problem := why_no_cwsi(options, flight.weather):
                 raise BadInput(problem)
-            offer = replace(sensor.offer, roles=(*sensor.offer.roles, *thermal_parameters))
-            sensor = replace(sensor, offer=offer)
-        indices, left_out = choose(wanted, sensor.offer)
+            available = replace(
+                sensor.available, roles=(*sensor.available.roles, *thermal_parameters)
+            )
+            sensor = replace(sensor, available=available)
+        indices, left_out = choose_indices(wanted, sensor.available)
         chosen.append(replace(sensor, indices=tuple(indices), texture=_texture(sensor, options)))
         reasons.append(left_out)
     # Of several reasons, one about the bands that are there says more than one about absent bands.
@@ -167,17 +170,19 @@ def _choose_indices(
     lacking = {
         name: why
         for name, why in left_out.items()
-        if job.flight_count == 1 or not why.startswith("needs the")
+        if setup.flight_count == 1 or not why.startswith("needs the")
     }
     require_named(wanted, lacking, f"'{flight.name}'")
-    return chosen, {name: why for name, why in left_out.items() if name.lower() not in SENSED}
+    return chosen, {
+        name: why for name, why in left_out.items() if name.lower() not in ALWAYS_MEASURED
+    }
 
 
 def _settle_vegetation(
     sensors: Sequence[Sensor],
     flight: Flight,
     options: PlotOptions,
-    rasters: Rasters,
+    rasters: OpenRasters,
     warnings: list[str],
     *,
     in_season: bool,
@@ -186,18 +191,20 @@ def _settle_vegetation(
     text = options.rule
     if flight.mask and text in ("auto", "mask"):
         mask = open_mask(flight.mask, rasters)
-        return [replace(sensor, classifier=None, mask=beside(sensor, mask)) for sensor in sensors]
+        return [
+            replace(sensor, classifier=None, mask=aligned_with(sensor, mask)) for sensor in sensors
+        ]
     if flight.mask:
         warnings.append(f"'{flight.mask.image.name}' was not used, since 'vegetation' is given.")
     # For each sensor: None if it can apply its rule, "" if it has no rule, and else why it cannot.
     obstacles = [
-        sensor.offer.why_unavailable(sensor.classifier.needs, options.variant)
+        sensor.available.why_unavailable(sensor.classifier.needs, options.variant)
         if sensor.classifier
         else ""
         for sensor in sensors
     ]
     if None not in obstacles:
-        optical = any(BANDS.keys() & sensor.offer.roles for sensor in sensors)
+        optical = any(sensor.is_optical for sensor in sensors)
         if any(obstacles) and not optical and in_season:
             return [replace(sensor, classifier=None) for sensor in sensors]
         if any(obstacles):
@@ -210,34 +217,38 @@ def _settle_vegetation(
         return list(sensors)
     capable = [n for n, obstacle in enumerate(obstacles) if obstacle is None]
     # The sensors that cannot tell plant from soil follow the first that can.
-    guide = next(
+    vegetation_sensor = next(
         (n for n in capable if (own := sensors[n].classifier) and not own.doubt), capable[0]
     )
-    classifier = sensors[guide].classifier
+    classifier = sensors[vegetation_sensor].classifier
     rule = classifier.rule if classifier else None
-    if isinstance(rule, Rule) and rule.method != "fixed" and not rule.span:
+    if isinstance(rule, ThresholdRule) and rule.method != "fixed" and not rule.span:
         raise BadInput("No threshold is fitted on heights. Give one, as in 'height > 0.1'.")
     for sensor, obstacle in zip(sensors, obstacles, strict=True):
         if obstacle is not None:
-            beside(sensor, sensors[guide].layers[0])  # refuses images that do not line up
+            aligned_with(
+                sensor, sensors[vegetation_sensor].layers[0]
+            )  # refuses images that do not line up
     return [
-        sensor if obstacle is None else replace(sensor, classifier=None, guide=guide)
+        sensor
+        if obstacle is None
+        else replace(sensor, classifier=None, vegetation_sensor=vegetation_sensor)
         for sensor, obstacle in zip(sensors, obstacles, strict=True)
     ]
 
 
-def _air_temperature(job: TrialSetup, flight: Flight) -> np.ndarray | None:
+def _air_temperature(setup: TrialSetup, flight: Flight) -> np.ndarray | None:
     given = flight.weather.air_temperature
-    air = job.options.air_temperature if given is None else given
-    return None if air is None else np.full(len(job.ids), air, float)
+    air = setup.options.air_temperature if given is None else given
+    return None if air is None else np.full(len(setup.ids), air, float)
 
 
 def _texture(sensor: Sensor, options: PlotOptions) -> TextureSource | None:
     formula = options.index(options.texture_index).formula
-    if not options.texture or sensor.offer.why_unavailable(formula, options.variant):
+    if not options.texture or sensor.available.why_unavailable(formula, options.variant):
         return None
     spans = {"colour": (0, 256), "reflectance": (0, 1)}
-    low, high = options.texture_range or spans.get(sensor.offer.units, (0, 0))
+    low, high = options.texture_range or spans.get(sensor.available.units, (0, 0))
     if low == high:
         raise BadInput(
             f"Texture on the counts of '{sensor.layers[0].image.name}' needs 'texture_range'."
@@ -247,19 +258,19 @@ def _texture(sensor: Sensor, options: PlotOptions) -> TextureSource | None:
 
 def _check_extras(plan: FlightPlan) -> None:
     """Refuse saved rasters, texture or CWSI that this flight's sensors cannot give."""
-    options, name = plan.job.options, plan.flight.name
-    saved = [index for index in plan.job.mapped if index.lower() != "vegetation"]
+    options, name = plan.setup.options, plan.flight.name
+    saved = [index for index in plan.setup.exported_rasters if index.lower() != "vegetation"]
     needed = [*saved, options.texture_index] if options.texture else saved
     for index in needed:
         formula = options.index(index).formula
-        if not plan.able(formula):
-            reason = plan.sensors[0].offer.why_unavailable(formula, options.variant)
+        if not plan.sensors_for(formula):
+            reason = plan.sensors[0].available.why_unavailable(formula, options.variant)
             raise BadInput(f"{index} cannot be computed for '{name}': it {reason}.")
-    saves_mask = len(saved) < len(plan.job.mapped)
+    saves_mask = len(saved) < len(plan.setup.exported_rasters)
     masks_texture = options.texture and options.texture_pixels == "vegetation"
     if (saves_mask or masks_texture) and "vegetation" not in plan.sensors[0].selections:
         raise BadInput(f"The flight '{name}' has no vegetation mask. Give a rule in 'vegetation'.")
-    thermal = plan.able("T")
+    thermal = plan.sensors_for("T")
     if len(thermal) > 1 and options.cwsi:
         raise BadInput(f"CWSI needs one thermal sensor, and the flight '{name}' has several.")
     unmasked = thermal and plan.sensors[thermal[0]].selections == ("all",)

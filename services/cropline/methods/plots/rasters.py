@@ -69,7 +69,7 @@ class Window(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class PixelGrid:
     """An image's size in pixels, and where they lie on the map."""
 
     height: int
@@ -81,13 +81,13 @@ class Grid:
     def window(self) -> Window:
         return Window(0, 0, self.height, self.width)
 
-    def in_pixels_unless_located(self) -> "Grid":
+    def in_pixels_unless_located(self) -> "PixelGrid":
         """This grid or, if it has no coordinate system, the same without its transform."""
-        return self if self.crs else Grid(self.height, self.width, Affine.identity(), None)
+        return self if self.crs else PixelGrid(self.height, self.width, Affine.identity(), None)
 
-    def part(self, window: Window) -> "Grid":
+    def part(self, window: Window) -> "PixelGrid":
         moved = self.transform @ Affine.translation(window.left, window.top)
-        return Grid(*window.shape, moved, self.crs)
+        return PixelGrid(*window.shape, moved, self.crs)
 
     def corners(self) -> np.ndarray:
         pixels = np.array([[0, self.width, self.width, 0], [0, 0, self.height, self.height]], float)
@@ -98,7 +98,7 @@ class Grid:
         a, b, x, d, e, y = self.transform[:6]
         return np.column_stack(~Affine(a, b, 0, d, e, 0) @ tuple((points - (x, y)).T))
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: "PixelGrid") -> bool:
         """Whether the two have the same pixels, to a thousandth of one."""
         alike = (self.height, self.width, self.crs) == (other.height, other.width, other.crs)
         shift = self.to_pixels(other.corners()) - self.to_pixels(self.corners())
@@ -120,7 +120,7 @@ RGB = (BandTags("red"), BandTags("green"), BandTags("blue"))
 @dataclass(frozen=True)
 class RasterHeader:
     name: str
-    grid: Grid
+    grid: PixelGrid
     dtype: np.dtype
     bands: tuple[BandTags, ...]
     nodata: float | None = None

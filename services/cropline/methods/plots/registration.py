@@ -8,15 +8,15 @@ import shapely
 from affine import Affine
 
 from cropline.errors import BadInput
+from cropline.methods.plots.crop_signals import crop_signal
 from cropline.methods.plots.footprints import edges_of, footprint
-from cropline.methods.plots.frames import Frame
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.pixels import Reader
+from cropline.methods.plots.images import OpenRasters
+from cropline.methods.plots.local_coordinates import LocalCoordinates
 from cropline.methods.plots.planning import FlightPlan
-from cropline.methods.plots.positions import Pictures, Shift, find_shifts
-from cropline.methods.plots.rasters import Grid, Window
-from cropline.methods.plots.regions import sizes
-from cropline.methods.plots.signals import crop_signal
+from cropline.methods.plots.plot_groups import window_sizes
+from cropline.methods.plots.rasters import PixelGrid, Window
+from cropline.methods.plots.sensor_reader import SensorReader
+from cropline.methods.plots.shifts import Pictures, Shift, find_shifts
 from cropline.progress import Progress, each
 
 PIXEL_M = 0.05
@@ -26,31 +26,34 @@ MOST_AREAS = 4  # a larger trial is matched at its corners
 
 
 @dataclass(frozen=True)
-class Patches:
+class MatchAreas:
     """The areas of ground on which flights are compared."""
 
-    frame: Frame
+    local: LocalCoordinates
     pixel_m: float
-    grids: list[Grid]  # in the frame's metres, with north up
+    grids: list[PixelGrid]  # in the frame's metres, with north up
 
 
 def needs_matching(plan: FlightPlan) -> bool:
-    job = plan.job
+    setup = plan.setup
     return bool(
-        job.options.register and job.flight_count > 1 and job.plots and plan.sensors[0].grid.crs
+        setup.options.register
+        and setup.flight_count > 1
+        and setup.plots
+        and plan.sensors[0].grid.crs
     )
 
 
-def choose_areas(plans: Sequence[FlightPlan]) -> Patches:
+def choose_areas(plans: Sequence[FlightPlan]) -> MatchAreas:
     sensors = [plan.sensors[crop_signal(plan)[0]] for plan in plans]
-    frame = Frame.of(sensors[0].grid)
+    local = LocalCoordinates.of(sensors[0].grid)
     pixel_m = max(PIXEL_M, float(np.median([sensor.placed.pixel_size_m for sensor in sensors])))
     # The plots that most flights show.
-    shown = np.sum([sizes(sensor.placed.windows) > 0 for sensor in sensors], axis=0)
-    shapes = _outlines(frame, plans[0])[shown >= shown.max() / 2]
+    shown = np.sum([window_sizes(sensor.placed.windows) > 0 for sensor in sensors], axis=0)
+    shapes = _outlines(local, plans[0])[shown >= shown.max() / 2]
     shapes = shapes[~shapely.is_empty(shapes)]
     if not len(shapes):
-        return Patches(frame, pixel_m, [])
+        return MatchAreas(local, pixel_m, [])
     south_west, north_east = shapely.total_bounds(shapes).reshape(2, 2)
     low, high = south_west - MARGIN * pixel_m, north_east + MARGIN * pixel_m
     counts = np.ceil((high - low) / (1.25 * AREA_SIDE * pixel_m)).astype(int)
@@ -67,24 +70,24 @@ def choose_areas(plans: Sequence[FlightPlan]) -> Patches:
                 corners.append(corner)
     columns, rows = np.ceil(side / pixel_m).astype(int).tolist()
     grids = [
-        Grid(rows, columns, Affine(pixel_m, 0, west, 0, -pixel_m, south + side[1]), None)
+        PixelGrid(rows, columns, Affine(pixel_m, 0, west, 0, -pixel_m, south + side[1]), None)
         for west, south in corners
     ]
-    return Patches(frame, pixel_m, grids)
+    return MatchAreas(local, pixel_m, grids)
 
 
 def take_pictures(
-    plan: FlightPlan, areas: Patches, rasters: Rasters, progress: Progress
+    plan: FlightPlan, areas: MatchAreas, rasters: OpenRasters, progress: Progress
 ) -> Pictures | None:
     """A flight's view of the areas; None if it is so even that its position cannot matter."""
     import cv2
 
-    from cropline.methods.plots import matching
+    from cropline.methods.plots import cross_correlation
 
     number, formula = crop_signal(plan)
-    reader = Reader(plan, number, rasters)
+    reader = SensorReader(plan, number, rasters)
     grid, pictures, varied = reader.sensor.grid, list[np.ndarray](), False
-    to_pixels = areas.frame.to_pixels(grid)
+    to_pixels = areas.local.to_pixels(grid)
     ratio = areas.pixel_m / reader.sensor.placed.pixel_size_m
     step = max(int(ratio / 2), 1)
     for area, _ in each(areas.grids, progress):
@@ -100,26 +103,26 @@ def take_pictures(
         )
         matrix = to_values @ to_pixels @ area.transform @ Affine.translation(0.5, 0.5)
         picture = cv2.warpAffine(
-            matching.smoothed(values, max(0.3 * ratio / step, 0.3)),
+            cross_correlation.smoothed(values, max(0.3 * ratio / step, 0.3)),
             np.reshape(matrix[:6], (2, 3)),
             (area.width, area.height),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderValue=(np.nan,),
         )
         if (known := np.isfinite(picture)).any():
-            varied |= bool(matching.smoothed(picture, 2)[known].std() > 1)
+            varied |= bool(cross_correlation.smoothed(picture, 2)[known].std() > 1)
         pictures.append(picture)
     return pictures if varied else None
 
 
 def register(
     plans: Sequence[FlightPlan],
-    areas: Patches,
+    areas: MatchAreas,
     pictures: Sequence[Pictures | None],
     progress: Progress,
 ) -> list[FlightPlan]:
     """The flights, in order of time, with their outlines moved onto them."""
-    names, wanted = [plan.flight.name for plan in plans], plans[0].job.options.reference_flight
+    names, wanted = [plan.flight.name for plan in plans], plans[0].setup.options.reference_flight
     if wanted is not None and wanted not in names:
         raise BadInput(
             f"The reference flight '{wanted}' could not be read, or is not georeferenced. "
@@ -127,41 +130,43 @@ def register(
         )
     shifts = find_shifts(
         pictures,
-        [_inside(_outlines(areas.frame, plans[0]), grid) for grid in areas.grids],
+        [_inside(_outlines(areas.local, plans[0]), grid) for grid in areas.grids],
         areas.pixel_m,
         [plan.flight.shift_m for plan in plans],
         None if wanted is None else names.index(wanted),
         progress,
     )
-    return [_shifted(plan, shift, areas.frame) for plan, shift in zip(plans, shifts, strict=True)]
+    return [_shifted(plan, shift, areas.local) for plan, shift in zip(plans, shifts, strict=True)]
 
 
 def with_given_shift(plan: FlightPlan) -> FlightPlan:
     """Apply the caller's shift, if there is one, to a flight that is matched with no other."""
     if plan.flight.shift_m is None:
         return plan
-    if not plan.sensors[0].grid.crs or not plan.job.plots:
+    if not plan.sensors[0].grid.crs or not plan.setup.plots:
         raise BadInput(
             f"A shift in metres needs plots and a georeferenced image, and the flight "
             f"'{plan.flight.name}' lacks one of them."
         )
-    return _shifted(plan, Shift("given", plan.flight.shift_m), Frame.of(plan.sensors[0].grid))
+    return _shifted(
+        plan, Shift("given", plan.flight.shift_m), LocalCoordinates.of(plan.sensors[0].grid)
+    )
 
 
-def _shifted(plan: FlightPlan, shift: Shift, frame: Frame) -> FlightPlan:
+def _shifted(plan: FlightPlan, shift: Shift, local: LocalCoordinates) -> FlightPlan:
     sensors = list(plan.sensors)
     for number, sensor in enumerate(sensors):
         if shift.metres and any(shift.metres) and sensor.grid.crs:
-            sensors[number] = sensor.shifted(frame.step_in(sensor.grid, shift.metres))
+            sensors[number] = sensor.shifted(local.step_in(sensor.grid, shift.metres))
     return replace(plan, sensors=tuple(sensors), shift=shift)
 
 
-def _outlines(frame: Frame, plan: FlightPlan) -> np.ndarray:
+def _outlines(local: LocalCoordinates, plan: FlightPlan) -> np.ndarray:
     sensor = plan.sensors[0]
-    return _transformed(sensor.placed.shapes, ~frame.to_pixels(sensor.grid))
+    return _transformed(sensor.placed.shapes, ~local.to_pixels(sensor.grid))
 
 
-def _inside(outlines: np.ndarray, area: Grid) -> np.ndarray:
+def _inside(outlines: np.ndarray, area: PixelGrid) -> np.ndarray:
     near = outlines[shapely.intersects(shapely.polygons(area.corners()), outlines)]
     edges = np.vstack(edges_of(_transformed(near, ~area.transform)))
     return footprint(edges, area.window)

@@ -6,15 +6,15 @@ import numpy as np
 from rasterio.enums import Resampling
 from rasterio.warp import reproject
 
-from cropline.methods.plots.coordinates import moved
-from cropline.methods.plots.rasters import Grid, Window
+from cropline.methods.plots.coordinates import transform_points
+from cropline.methods.plots.rasters import PixelGrid, Window
 
 SOURCE_PIXELS = 2_000_000  # read at a time
 NO_CRS = "EPSG:3857"  # GDAL wants one; the same on both sides changes nothing
 
 
 def resampled(
-    read: Callable[[Window], np.ndarray], source: Grid, target: Grid, method: Resampling
+    read: Callable[[Window], np.ndarray], source: PixelGrid, target: PixelGrid, method: Resampling
 ) -> np.ndarray:
     """The source's values on the target's pixels. NaN is unknown, in `read` and in the result."""
     result = np.full(target.window.shape, np.nan)
@@ -42,11 +42,11 @@ def resampled(
     return result
 
 
-def _covering(source: Grid, target: Grid) -> Window:
+def _covering(source: PixelGrid, target: PixelGrid) -> Window:
     """The window of the source that is needed for all of the target's pixels."""
     corners = target.corners()
     if source.crs and target.crs:
-        corners = moved(corners, target.crs, source.crs)
+        corners = transform_points(corners, target.crs, source.crs)
     if not np.isfinite(corners).all():
         return Window(0, 0, 0, 0)
     window = Window.covering(source.to_pixels(corners))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cropline.methods.plots.images import Raster
+from cropline.methods.plots.plot_groups import window_sizes
 from cropline.methods.plots.rasters import Window
-from cropline.methods.plots.regions import sizes
 
 WHOLE_SAMPLE_PIXELS = 2_000_000  # a smaller image is its own sample
 PIXELS_PER_SAMPLE_WINDOW = 1_500_000
@@ -37,7 +37,7 @@ def spread_windows(image: Window) -> list[Window]:
 
 def sample_windows(windows: np.ndarray, count: int = 48) -> list[Window]:
     """Small windows spread over the plots, whatever their order."""
-    seen = np.unique(windows[sizes(windows) > 0], axis=0)
+    seen = np.unique(windows[window_sizes(windows) > 0], axis=0)
     samples = set()
     for n in range(count if len(seen) else 0):
         plot = Window(*seen[n * len(seen) // count].tolist())

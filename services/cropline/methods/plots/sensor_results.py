@@ -14,17 +14,17 @@ from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots import statistics
 from cropline.methods.plots.coordinates import crs_name
 from cropline.methods.plots.footprints import footprint_size
-from cropline.methods.plots.measuring import (
+from cropline.methods.plots.planning import FlightPlan
+from cropline.methods.plots.plot_summaries import (
     COUNTS,
-    Tallies,
+    PlotSummaries,
     quantiles,
     sine_and_cosine,
     summariser_for,
 )
-from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.sensors import Sensor
 from cropline.methods.plots.thermal import CWSI, DELTA_T, TEMPERATURE
-from cropline.methods.plots.traits import Column
+from cropline.methods.plots.traits import TraitColumn
 from cropline.methods.texture.names import TRAITS
 
 PARTIAL_BELOW = 0.95
@@ -39,21 +39,25 @@ COVERS = ("cover", "total_cover", "senescent_fraction")
 class SensorResults:
     """What one sensor measured in all the plots. `n` has their counts of pixels, by kind."""
 
-    def __init__(self, plan: FlightPlan, sensor: Sensor, tallies: Sequence[Tallies]) -> None:
-        self.plan, self.sensor, self.options = plan, sensor, plan.job.options
-        self.summariser, plots = summariser_for(sensor, self.options), len(plan.job.ids)
+    def __init__(
+        self, plan: FlightPlan, sensor: Sensor, summaries: Sequence[PlotSummaries]
+    ) -> None:
+        self.plan, self.sensor, self.options = plan, sensor, plan.setup.options
+        self.summariser, plots = summariser_for(sensor, self.options), len(plan.setup.ids)
         self.masked = "vegetation" in sensor.selections
-        source = sensor if sensor.guide is None else plan.sensors[sensor.guide]
+        source = (
+            sensor if sensor.vegetation_sensor is None else plan.sensors[sensor.vegetation_sensor]
+        )
         self.classifier = source.classifier
         counts = np.zeros((plots, len(COUNTS)), int)
         self.described = np.tile(self.summariser.blank(len(sensor.selections)), (plots, 1, 1, 1))
         self.texture = np.tile([0, *[np.nan] * len(TRAITS)], (plots, 1))
-        for part in tallies:
+        for part in summaries:
             counts[part.plots], self.described[part.plots] = part.counts, part.descriptions
             self.texture[part.plots, : part.texture.shape[1]] = part.texture
         self.n = dict(zip(COUNTS, counts.T, strict=True))
         self.n["footprint"] = np.array([footprint_size(edges) for edges in sensor.edges])
-        self.reading_warnings = sorted({warning for part in tallies for warning in part.warnings})
+        self.reading_warnings = sorted({warning for part in summaries for warning in part.warnings})
         if not self.n["footprint"].any():
             cure = (
                 "Lessen 'buffer', 'buffer_along' or 'buffer_across'."
@@ -116,19 +120,19 @@ class SensorResults:
             found["n_negative"] = n["negative"]
         return found
 
-    def indices(self) -> dict[Column, np.ndarray]:
+    def indices(self) -> dict[TraitColumn, np.ndarray]:
         """The columns of each index's statistics, and of temperature and texture."""
         sensor, means = self.sensor, statistics.mean(self.described)
         rows = {formula: row for row, formula in enumerate(self.summariser.formulas)}
         plain = {"n": self.described[..., statistics.COUNT], "mean": means}
         plain |= {
-            name: statistics.quantile(self.described, self.summariser.shares, share)
-            for name, share in quantiles(sensor, self.options).items()
+            name: statistics.quantile(self.described, self.summariser.probabilities, probability)
+            for name, probability in quantiles(sensor, self.options).items()
         }
         plain["std"] = statistics.deviation(self.described)
         order = ["n", *self.options.statistics, *quantiles(sensor, self.options)]
         of_means = dict(self._of_means(means, rows))
-        whole_plot, found = {}, dict[Column, np.ndarray]()
+        whole_plot, found = {}, dict[TraitColumn, np.ndarray]()
         for index in sensor.indices:
             if index.is_share:
                 whole_plot[index.name] = means[:, rows[index.formula], 0]
@@ -145,10 +149,10 @@ class SensorResults:
                 kind = "canopy_temperature" if self.masked else "surface_temperature"
                 # The last selection is the vegetation, where that is known.
                 whole_plot[kind if index == TEMPERATURE else index.name] = numbers["mean"][:, -1]
-            units = sensor.offer.units_of(index.formula, self.options.variant)
+            units = sensor.available.units_of(index.formula, self.options.variant)
             for n, pixels in enumerate(sensor.selections):
                 found |= {
-                    Column(index.name, pixels, s, units=units): numbers[s][:, n]
+                    TraitColumn(index.name, pixels, s, units=units): numbers[s][:, n]
                     for s in order
                     if s in numbers
                 }
@@ -158,14 +162,15 @@ class SensorResults:
             names = [f"texture_{name}" for name in ("pairs", *TRAITS)]
             whole_plot["pixel_size_m"] = np.full(len(means), sensor.placed.pixel_size_m)
             found |= {
-                Column(name): column for name, column in zip(names, self.texture.T, strict=True)
+                TraitColumn(name): column
+                for name, column in zip(names, self.texture.T, strict=True)
             }
-        return {Column(name): values for name, values in whole_plot.items()} | found
+        return {TraitColumn(name): values for name, values in whole_plot.items()} | found
 
-    def flags(self, columns: dict[Column, np.ndarray]) -> dict[str, np.ndarray]:
+    def flags(self, columns: dict[TraitColumn, np.ndarray]) -> dict[str, np.ndarray]:
         n, seen = self.n, self.n["valid"] > 0
         outside = (n["inside"] == 0) & (n["footprint"] > 0)
-        stress = columns.get(Column(CWSI.name), np.zeros(len(seen)))
+        stress = columns.get(TraitColumn(CWSI.name), np.zeros(len(seen)))
         drawn = ~shapely.is_empty(self.sensor.placed.shapes)
         return {
             "outside_image": outside,
@@ -180,7 +185,7 @@ class SensorResults:
             "negative_reflectance": n["negative"] > NEGATIVE_ABOVE * n["valid"],
             "ground_doubtful": seen & self.ground_is_doubtful,
             "cwsi_out_of_range": (stress < 0) | (stress > 1),
-            "uncalibrated": seen & (self.sensor.offer.units == "raw"),
+            "uncalibrated": seen & (self.sensor.available.units == "raw"),
         }
 
     def record(self) -> dict[str, Any]:
@@ -199,14 +204,14 @@ class SensorResults:
         if levelling and levelling.ground and not sensor.ground:
             offset = tilt = None  # measured, but not removed
         layers = [*sensor.layers, *filter(None, [sensor.terrain])]
-        optical = not BANDS.keys().isdisjoint(sensor.offer.roles)
+
         return {
             "sensor": sensor.name or None,
             "images": ", ".join(layer.image.name for layer in layers),
             "bands": ",".join(role for layer in layers for role in layer.roles),
             "scale": _by_band([band.scale for band in sensor.bands]),
             "offset": _by_band([band.offset for band in sensor.bands]),
-            "units": sensor.offer.units if optical else None,
+            "units": sensor.available.units if sensor.is_optical else None,
             "crs": sensor.grid.crs and crs_name(sensor.grid.crs),
             "pixel_size_m": sensor.placed.pixel_size_m,
             "vegetation": vegetation,
@@ -239,9 +244,9 @@ class SensorResults:
         """Each index that follows from the optical bands, computed from their means."""
         roles = [band.role for band in self.sensor.bands if band.role in BANDS]
         if "of_means" in self.options.statistics and roles:
-            offer, variant = AvailableBands(roles, "colour"), self.options.variant
+            available, variant = AvailableBands(roles, "colour"), self.options.variant
             indices = [
-                i for i in self.sensor.indices if not offer.why_unavailable(i.formula, variant)
+                i for i in self.sensor.indices if not available.why_unavailable(i.formula, variant)
             ]
             bands = np.array([means[:, rows[BANDS[role]]].ravel() for role in roles])
             formulas = tuple(index.formula for index in indices)

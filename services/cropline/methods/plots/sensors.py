@@ -12,19 +12,19 @@ from cropline.errors import AmbiguousInput, BadInput
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import BANDS, Index
 from cropline.methods.indices.choosing import AvailableBands
-from cropline.methods.plots.borders import fills
+from cropline.methods.plots.band_roles import assign_roles, thermal_picture_error
+from cropline.methods.plots.borders import fill_values
 from cropline.methods.plots.cells import CellMap
 from cropline.methods.plots.coordinates import PIXELS
 from cropline.methods.plots.cover import Classifier, choose_classifier
 from cropline.methods.plots.flights import FlightImage
 from cropline.methods.plots.footprints import edges_of
 from cropline.methods.plots.ground import Levelling
-from cropline.methods.plots.images import Image, Raster, Rasters
+from cropline.methods.plots.images import Image, OpenRasters, Raster
 from cropline.methods.plots.options import PlotOptions
-from cropline.methods.plots.placing import Placed, Plots, place, shifted
-from cropline.methods.plots.rasters import Grid, RasterHeader, Window
-from cropline.methods.plots.regions import PlotGroup, groups, sizes
-from cropline.methods.plots.roles import assign_roles, only_a_picture
+from cropline.methods.plots.placing import PlacedPlots, Plots, place, shifted
+from cropline.methods.plots.plot_groups import PlotGroup, group_plots, window_sizes
+from cropline.methods.plots.rasters import PixelGrid, RasterHeader, Window
 from cropline.methods.plots.sampling import (
     SAMPLE_PIXELS,
     read_sample,
@@ -33,7 +33,7 @@ from cropline.methods.plots.sampling import (
 )
 from cropline.methods.plots.units import StoredBand, calibrate
 from cropline.methods.plots.validity import valid_pixels
-from cropline.methods.plots.vegetation import parse_soil_rule
+from cropline.methods.plots.vegetation_rules import parse_soil_rule
 from cropline.phrases import quoted
 
 # The bands that may have an unmarked border. In others, such as a map of cover,
@@ -73,31 +73,35 @@ class Sensor:
     name: str
     layers: tuple[Layer, ...]
     bands: tuple[Band, ...]  # those of the layers in order, then a surface model's ground
-    offer: AvailableBands
-    placed: Placed
+    available: AvailableBands
+    placed: PlacedPlots
     edges: Sequence[np.ndarray]  # of each plot, for `footprint`
     terrain: Layer | None = None
     levelling: Levelling | None = None
     # Vegetation comes from one of these three: its own rule, a mask, or another sensor by number.
     classifier: Classifier | None = None
     mask: Layer | None = None
-    guide: int | None = None
+    vegetation_sensor: int | None = None
     indices: tuple[Index, ...] = ()
     texture: TextureSource | None = None
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> PixelGrid:
         return self.layers[0].header.grid
 
     @property
-    def trial(self) -> Window:
+    def trial_window(self) -> Window:
         """The part of the image that has plots."""
-        seen = self.placed.windows[sizes(self.placed.windows) > 0]
+        seen = self.placed.windows[window_sizes(self.placed.windows) > 0]
         return Window.around(seen) if len(seen) else self.grid.window
 
     @property
     def is_surface(self) -> bool:
-        return "surface" in self.offer.roles
+        return "surface" in self.available.roles
+
+    @property
+    def is_optical(self) -> bool:
+        return not BANDS.keys().isdisjoint(self.available.roles)
 
     @property
     def ground(self) -> CellMap | None:
@@ -107,7 +111,7 @@ class Sensor:
 
     @property
     def groups(self) -> list[PlotGroup]:
-        return groups(self.placed.windows, self.grid.window, self.pixel_bytes, self.tiled)
+        return group_plots(self.placed.windows, self.grid.window, self.pixel_bytes, self.tiled)
 
     def shifted(self, pixels: np.ndarray) -> "Sensor":
         """With its outlines moved by so many columns and rows."""
@@ -125,12 +129,12 @@ class Sensor:
 
     @property
     def counts_negatives(self) -> bool:
-        return self.offer.units != "colour" and not BANDS.keys().isdisjoint(self.offer.roles)
+        return self.is_optical and self.available.units != "colour"
 
     @property
     def selections(self) -> tuple[str, ...]:
         """The sets of pixels that each index is summarised over."""
-        known = self.classifier or self.mask or self.guide is not None
+        known = self.classifier or self.mask or self.vegetation_sensor is not None
         return ("all", "vegetation") if known else ("all",)
 
 
@@ -139,7 +143,7 @@ def open_sensor(
     images: Sequence[FlightImage],
     options: PlotOptions,
     plots: Plots | None,
-    rasters: Rasters,
+    rasters: OpenRasters,
     *,
     surface: bool = False,
 ) -> tuple[Sensor, list[str]]:
@@ -152,7 +156,7 @@ def open_sensor(
     if not all(grid.matches(raster.header.grid) for raster in opened[1:]):
         raise BadInput(f"{quoted(names)} are bands of one image, but their grids differ. {cure}")
     if pictures := [raster.header.name for raster in opened if raster.header.thermal_picture]:
-        raise only_a_picture(pictures[0])
+        raise thermal_picture_error(pictures[0])
     placed = place(plots or _whole_frame(grid), grid, options.buffers, f"'{names[0]}'")
     # The soil is learnt from the whole image, unless that is nearly all empty.
     choices = [sample_windows(placed.windows) or [Window(0, 0, 1, 1)]]
@@ -167,13 +171,14 @@ def open_sensor(
         raise BadInput(f"{quoted(names)} are bands of one image, but a role is repeated. {cure}")
     bands, units, noted = calibrate(found)
     raw = any(layer.header.raw_frame for layer in layers)
-    offer = AvailableBands(tuple(measured), units, aligned=options.aligned or not raw)
+    available = AvailableBands(tuple(measured), units, aligned=options.aligned or not raw)
     sample = np.array([band.sample for band in found])
-    classifier = choose_classifier(options.rule, offer, bands, options.variant, sample)
+    classifier = choose_classifier(options.rule, available, bands, options.variant, sample)
     if surface:
-        bands, offer = (*bands, Band("terrain")), replace(offer, roles=("surface", "terrain"))
+        bands = (*bands, Band("terrain"))
+        available = replace(available, roles=("surface", "terrain"))
     edges = edges_of(placed.shapes)
-    sensor = Sensor(name, tuple(layers), bands, offer, placed, edges, classifier=classifier)
+    sensor = Sensor(name, tuple(layers), bands, available, placed, edges, classifier=classifier)
     return sensor, warnings + noted
 
 
@@ -209,7 +214,7 @@ def _inspect_sample(
         samples.append(stored)
         valid.append(shown & valid_pixels(stored, layer.roles, header.nodata)[0])
         if layer.bordered:
-            for fill in fills(stored.dtype):
+            for fill in fill_values(stored.dtype):
                 valid[-1] &= (stored[list(layer.bordered)] != fill).any(axis=0)
     seen = np.logical_and.reduce(valid)
     found = [
@@ -226,10 +231,11 @@ def _inspect_sample(
     return layers, found, warnings
 
 
-def with_terrain(sensor: Sensor, given: FlightImage, rasters: Rasters) -> Sensor:
+def with_terrain(sensor: Sensor, given: FlightImage, rasters: OpenRasters) -> Sensor:
     raster = rasters.open(given.image)
     sample = read_sample(raster, spread_windows(raster.header.grid.window))
-    return replace(sensor, terrain=beside(sensor, _height_layer(given, raster, "terrain", *sample)))
+    terrain = _height_layer(given, raster, "terrain", *sample)
+    return replace(sensor, terrain=aligned_with(sensor, terrain))
 
 
 def _height_layer(
@@ -246,7 +252,7 @@ def _height_layer(
     return Layer(given.image, header, roles, zero_is_empty=cliff, conversion=band)
 
 
-def open_mask(given: FlightImage, rasters: Rasters) -> Layer:
+def open_mask(given: FlightImage, rasters: OpenRasters) -> Layer:
     raster = rasters.open(given.image)
     header, count = raster.header, len(raster.header.bands)
     has_alpha = count in (2, 4)
@@ -263,7 +269,7 @@ def open_mask(given: FlightImage, rasters: Rasters) -> Layer:
     return Layer(given.image, header, roles, nodata_is_ground=0 not in shades)
 
 
-def beside(sensor: Sensor, layer: Layer) -> Layer:
+def aligned_with(sensor: Sensor, layer: Layer) -> Layer:
     """A layer that can be laid over the sensor. A plain one of the same size takes its grid."""
     ours, theirs = sensor.grid, layer.header.grid
     if theirs.transform.is_identity and theirs.window == ours.window:
@@ -281,5 +287,5 @@ def beside(sensor: Sensor, layer: Layer) -> Layer:
     return layer
 
 
-def _whole_frame(grid: Grid) -> Plots:
+def _whole_frame(grid: PixelGrid) -> Plots:
     return Plots(np.array([shapely.box(0, 0, grid.width, grid.height)]), pl.DataFrame(), PIXELS)

@@ -11,10 +11,10 @@ import numpy as np
 
 from cropline.methods.plots.cells import CellMap, by_cell, smooth_over_gaps
 from cropline.methods.plots.cover import Shade, fitted_to_colours
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.pixels import Patch, Reader
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.sampling import SAMPLE_SHAPE, spread_windows
+from cropline.methods.plots.sensor_reader import Patch, SensorReader
 from cropline.methods.soil.rule import BROWN, SENESCENT
 from cropline.progress import Progress
 
@@ -29,12 +29,14 @@ DARKER = 0.25  # a shaded cell's soil is at least so much darker than the sunlit
 BLUER = 0.015  # and has so much more G/R
 
 
-def with_shade(plan: FlightPlan, number: int, rasters: Rasters, progress: Progress) -> FlightPlan:
+def with_shade(
+    plan: FlightPlan, number: int, rasters: OpenRasters, progress: Progress
+) -> FlightPlan:
     """The plan with a cloud's shadow allowed for, if the sensor shows one.
 
     The whole mosaic is read for this only if a sample of it shows shade.
     """
-    reader, sensor = Reader(plan, number, rasters), plan.sensors[number]
+    reader, sensor = SensorReader(plan, number, rasters), plan.sensors[number]
     assert sensor.classifier
     image, pixel_m = sensor.grid.window, sensor.placed.pixel_size_m
     side = CELL_M / pixel_m if sensor.grid.crs else max(image.shape) / CELLS_ACROSS
@@ -68,7 +70,7 @@ def with_shade(plan: FlightPlan, number: int, rasters: Rasters, progress: Progre
     return plan.with_sensor(number, replace(sensor, classifier=replace(classifier, shade=shade)))
 
 
-def _cells(reader: Reader, patches: Sequence[Patch]) -> tuple[np.ndarray, np.ndarray]:
+def _cells(reader: SensorReader, patches: Sequence[Patch]) -> tuple[np.ndarray, np.ndarray]:
     """The patches' colours, and four log means for each cell.
 
     These are of the red, green and blue of its soil, and of the green of its plants.

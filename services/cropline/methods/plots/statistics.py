@@ -24,7 +24,7 @@ from cropline.methods.plots.one_pass import COUNT, MEAN, QUANTILES, SQUARES
 HELD_VALUES = 4_000_000  # of indices, at one time
 
 
-class Pixels(NamedTuple):
+class PackedPixels(NamedTuple):
     """The pixels that count in a plot, side by side so that they can be read quickly."""
 
     stored: np.ndarray  # (bands, pixels), with the vegetation first
@@ -33,7 +33,7 @@ class Pixels(NamedTuple):
     @classmethod
     def of(
         cls, stored: np.ndarray, counted: np.ndarray, vegetation: np.ndarray | None = None
-    ) -> "Pixels":
+    ) -> "PackedPixels":
         """Copy the pixels that count out of a window.
 
         Parameters
@@ -76,35 +76,42 @@ class Summariser:
     """Describes pixels by a fixed set of formulas and quantiles."""
 
     formulas: tuple[str, ...]
-    ranked: tuple[bool, ...]  # whether each formula gets quantiles
-    shares: tuple[float, ...]  # of the quantiles, from 0 to 1
+    wants_quantiles: tuple[bool, ...]  # whether each formula gets quantiles
+    probabilities: tuple[float, ...]  # of the quantiles, from 0 to 1
     bands: tuple[Band, ...]
     variant: Variant = "standard"
 
     def blank(self, selections: int) -> np.ndarray:
         """The description of no pixels."""
-        shape = len(self.formulas), selections, QUANTILES + 2 * len(self.shares)
+        shape = len(self.formulas), selections, QUANTILES + 2 * len(self.probabilities)
         description = np.full(shape, np.nan)
         description[..., :QUANTILES] = 0
         return description
 
-    def describe(self, pixels: Pixels, parameters: Mapping[str, float]) -> np.ndarray:
+    def describe(self, pixels: PackedPixels, parameters: Mapping[str, float]) -> np.ndarray:
         """The description of these pixels. `parameters` are the formulas' named numbers."""
         out = self.blank(len(pixels.ends))
-        shares, ranked = np.array(self.shares, float), np.array(self.ranked, bool)
-        brackets = max(shares.size * pixels.ends.size, 1)  # of each formula
+        probabilities = np.array(self.probabilities, float)
+        wants_quantiles = np.array(self.wants_quantiles, bool)
+        brackets = max(probabilities.size * pixels.ends.size, 1)  # of each formula
         capacity = one_pass.usual_capacity(pixels.stored.shape[1])
         for rows, program in self._programs(self.formulas, brackets * capacity):
             part = out[rows]
             # Ties can fill a bracket beyond the usual, and get the memory that is left over.
             max_capacity = max(HELD_VALUES // (len(part) * brackets), capacity)
             one_pass.describe(
-                program, parameters, *pixels, shares, ranked[rows], max_capacity, part
+                program,
+                parameters,
+                *pixels,
+                probabilities,
+                wants_quantiles[rows],
+                max_capacity,
+                part,
             )
         return out
 
     def values(
-        self, formulas: tuple[str, ...], pixels: Pixels, parameters: Mapping[str, float]
+        self, formulas: tuple[str, ...], pixels: PackedPixels, parameters: Mapping[str, float]
     ) -> Iterator[np.ndarray]:
         """A row of values for each formula, as many rows at a time as can be held."""
         for _, program in self._programs(formulas, pixels.stored.shape[1]):
@@ -143,11 +150,13 @@ def deviation(description: np.ndarray) -> np.ndarray:
     return np.sqrt(description[..., SQUARES] / np.where(count > 0, count, np.nan))
 
 
-def quantile(description: np.ndarray, shares: Sequence[float], share: float) -> np.ndarray:
-    """Linear interpolation at rank `share` x (n - 1)."""
-    at = QUANTILES + 2 * shares.index(share)
+def quantile(
+    description: np.ndarray, probabilities: Sequence[float], probability: float
+) -> np.ndarray:
+    """Linear interpolation at rank `probability` x (n - 1)."""
+    at = QUANTILES + 2 * probabilities.index(probability)
     lower, upper = description[..., at], description[..., at + 1]
-    return lower + (upper - lower) * (share * (description[..., COUNT] - 1) % 1)
+    return lower + (upper - lower) * (probability * (description[..., COUNT] - 1) % 1)
 
 
 def circular(

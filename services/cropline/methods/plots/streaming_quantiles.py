@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from cropline.methods.plots import order_statistics
-from cropline.methods.plots.statistics import COUNT, QUANTILES, Pixels, Summariser
+from cropline.methods.plots.statistics import COUNT, QUANTILES, PackedPixels, Summariser
 
 BINS = 2048
 KEPT_VALUES = 4_000_000  # of one pass
@@ -36,12 +36,12 @@ class QuantileSearch:
         for row, selection, n in np.argwhere(~np.isnan(lows)).tolist():
             last = int(merged[row, selection, COUNT]) - 1
             for side in (0, 1):
-                rank = min(int(summariser.shares[n] * last) + side, last)
+                rank = min(int(summariser.probabilities[n] * last) + side, last)
                 limits = lows[row, selection, n], highs[row, selection, n]
                 sought[row, selection, QUANTILES + 2 * n + side] = rank, *limits
         return cls(summariser, parameters, merged, sought)._without_the_found()
 
-    def scan(self, pieces: Iterable[Pixels], parts: int = 1) -> Scan:
+    def scan(self, pieces: Iterable[PackedPixels], parts: int = 1) -> Scan:
         """One pass over all the pixels, or over one of several parts of them."""
         capacity = max(KEPT_VALUES // (len(self.sought) * parts), 3 * BINS)
         scan = {
@@ -68,7 +68,7 @@ class QuantileSearch:
         }
         return replace(self, sought=sought)._without_the_found()
 
-    def settled(self, again: Callable[[], Iterable[Pixels]]) -> np.ndarray:
+    def settled(self, again: Callable[[], Iterable[PackedPixels]]) -> np.ndarray:
         """The description, after as many passes as it takes."""
         search = self
         while search.sought:

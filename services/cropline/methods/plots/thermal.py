@@ -9,7 +9,7 @@ TEMPERATURE = Index("T_C", "T", "Temperature (°C)")
 DELTA_T = Index("dT", "T - Ta", "Temperature above the air's (°C)")
 CWSI = Index("CWSI", "(T - Twet)/(Tdry - Twet)", "Crop water stress index")
 CLIPPED_CWSI = Index("CWSI", f"min(max({CWSI.formula}, 0), 1)", CWSI.title)
-WET_AND_DRY_SHARES = (0.01, 0.99)  # of the vegetation's temperatures, in the statistical method
+WET_AND_DRY_QUANTILES = (0.01, 0.99)  # of the vegetation's temperatures, in the statistical method
 
 
 def saturation_pressure(celsius: np.ndarray) -> np.ndarray:

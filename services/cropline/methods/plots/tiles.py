@@ -11,12 +11,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.pixels import Reader
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.planning import FlightPlan
+from cropline.methods.plots.preview_parts import drawn_bands, photo_of
 from cropline.methods.plots.previews import stretch_of
 from cropline.methods.plots.rasters import Window
-from cropline.methods.plots.sketches import drawn_bands, photo_of
+from cropline.methods.plots.sensor_reader import SensorReader
 from cropline.progress import Progress, each
 
 SIDE = 512
@@ -86,11 +86,11 @@ def tile_batches(plan: FlightPlan) -> list[list[Tile]]:
 def find_stretch(plan: FlightPlan) -> np.ndarray | None:
     """The contrast stretch that all tiles share, from a few lines across the mosaic."""
     sensor = plan.sensors[0]
-    if sensor.offer.units == "colour":
+    if sensor.available.units == "colour":
         return None
     height, width = sensor.grid.height, sensor.grid.width
-    with Rasters() as rasters:
-        reader, patches = Reader(plan, 0, rasters), []
+    with OpenRasters() as rasters:
+        reader, patches = SensorReader(plan, 0, rasters), []
         for top in np.unique(((np.arange(9) + 0.5) / 9 * height).astype(int)).tolist():
             lines = Window(top, 0, min(top + 16, height), width)
             patches.append(reader.patch(lines, 1 + width // 4000))
@@ -120,8 +120,8 @@ def cut_tiles(
         save(tile, *encode(pixels))
         return pixels
 
-    with Rasters() as rasters:
-        reader = Reader(plan, 0, rasters)
+    with OpenRasters() as rasters:
+        reader = SensorReader(plan, 0, rasters)
         for tile, _ in each(tiles, progress):
             held = pyramid.window(tile)
             reader.hold(held if sensor.tiled else held._replace(left=0, right=sensor.grid.width))

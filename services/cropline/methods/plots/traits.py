@@ -10,7 +10,7 @@ import numpy as np
 from cropline.methods.plots.previews import Preview
 
 
-class Column(NamedTuple):
+class TraitColumn(NamedTuple):
     """A column of the table, as the parts that its name is made of."""
 
     trait: str
@@ -30,10 +30,10 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Traits:
+class FlightTraits:
     """A measured flight: a row of numbers and flags for each plot, and how it was read."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[TraitColumn, ...]
     values: np.ndarray  # (plots, columns)
     flags: Sequence[str | None]
     sensors: Sequence[dict[str, Any]] = ()  # each one's row of the output `flights`
@@ -41,23 +41,23 @@ class Traits:
     not_computed: dict[str, list[str]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     crs: str | None = None
-    unmeasured: frozenset[Column] = frozenset()  # empty, since no sensor could fill them
+    unmeasured: frozenset[TraitColumn] = frozenset()  # empty, since no sensor could fill them
     preview: Preview | None = None
     problem: str | None = None  # why the flight has no numbers
 
 
-def failed(plots: int, problem: str) -> Traits:
+def failed(plots: int, problem: str) -> FlightTraits:
     """The empty, flagged rows of a flight that could not be measured."""
-    return Traits((), np.empty((plots, 0)), ["flight_failed"] * plots, problem=problem)
+    return FlightTraits((), np.empty((plots, 0)), ["flight_failed"] * plots, problem=problem)
 
 
-def kept_apart(flights: Sequence[Traits]) -> list[Traits]:
+def separate_by_units(flights: Sequence[FlightTraits]) -> list[FlightTraits]:
     """Where one flight has an index on 0-255 and another on 0-1, each gets a column of its own."""
     layouts, units = {flight.columns for flight in flights}, defaultdict(set)
     for column in set().union(*layouts):
         units[column.name].add(column.units)
 
-    def renamed(column: Column) -> Column:
+    def renamed(column: TraitColumn) -> TraitColumn:
         prefix = "_".join(filter(None, (column.sensor, column.units)))
         return column._replace(sensor=prefix) if len(units[column.name]) > 1 else column
 

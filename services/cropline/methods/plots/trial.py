@@ -17,7 +17,7 @@ from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.planning import TrialSetup
 from cropline.methods.plots.seasons import area_under_curve, correlations
 from cropline.methods.plots.sensor_results import COVERS
-from cropline.methods.plots.traits import Column, Traits, kept_apart
+from cropline.methods.plots.traits import FlightTraits, TraitColumn, separate_by_units
 from cropline.phrases import quoted
 
 # The columns that are followed over time and compared with the ground.
@@ -28,7 +28,7 @@ CANOPY_HEIGHT = "p95"
 PLAIN_FLAGS = ("no_vegetation",)
 
 
-def _is_followed(column: Column) -> bool:
+def _is_followed(column: TraitColumn) -> bool:
     if not column.statistic:
         return column.trait in WHOLE_PLOT
     is_height = column.trait == "height" and column.statistic == CANOPY_HEIGHT
@@ -39,25 +39,27 @@ def _is_followed(column: Column) -> bool:
 class MeasuredTrial:
     """All the flights of a trial, each with its traits."""
 
-    job: TrialSetup
+    setup: TrialSetup
     flights: Sequence[Flight]
-    traits: Sequence[Traits]
+    traits: Sequence[FlightTraits]
 
     @classmethod
-    def of(cls, job: TrialSetup, flights: Sequence[Flight], traits: Sequence[Traits]) -> Self:
+    def of(
+        cls, setup: TrialSetup, flights: Sequence[Flight], traits: Sequence[FlightTraits]
+    ) -> Self:
         """Refuses an index that was asked for by name, if no flight gave it."""
         measured = [(f, t) for f, t in zip(flights, traits, strict=True) if not t.problem]
         given = {name for _, flight in measured for name in flight.formulas}
-        if measured and (missing := job.options.wanted.named - given):
+        if measured and (missing := setup.options.requested_indices.named - given):
             flight, first = measured[0]
             reasons = {name: why for why, names in first.not_computed.items() for name in names}
             name = min(missing)
             why = reasons.get(name, "needs a band that no flight has")
             raise BadInput(f"{name} cannot be computed for '{flight.name}': it {why}.")
-        return cls(job, flights, kept_apart(traits))
+        return cls(setup, flights, separate_by_units(traits))
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[TraitColumn]:
         layouts = {id(traits.columns): traits.columns for traits in self.traits}
         every = dict.fromkeys(column for columns in layouts.values() for column in columns)
         # Counts and whole-plot traits first, where a reader looks for them.
@@ -66,7 +68,7 @@ class MeasuredTrial:
     @cached_property
     def values(self) -> np.ndarray:
         """(flights, plots, columns)"""
-        values = np.full((len(self.flights), len(self.job.ids), len(self.columns)), np.nan)
+        values = np.full((len(self.flights), len(self.setup.ids), len(self.columns)), np.nan)
         places = {column: n for n, column in enumerate(self.columns)}
         for of_flight, traits in zip(values, self.traits, strict=True):
             of_flight[:, [places[column] for column in traits.columns]] = traits.values
@@ -88,7 +90,7 @@ class MeasuredTrial:
         """The numbers of the columns that are followed over time and compared with the ground."""
         return [n for n, c in enumerate(self.columns) if _is_followed(c) and self.measured_on(c)]
 
-    def measured_on(self, column: Column) -> list[int]:
+    def measured_on(self, column: TraitColumn) -> list[int]:
         """The flights that could measure a column. A thermal flight cannot measure cover.
 
         A flight that failed is counted too, so that it leaves a gap in the curve.
@@ -102,7 +104,7 @@ class MeasuredTrial:
         return sorted(measured + failed) if measured else []
 
     @cached_property
-    def _layouts(self) -> dict[int, frozenset[Column]]:
+    def _layouts(self) -> dict[int, frozenset[TraitColumn]]:
         return {id(traits.columns): frozenset(traits.columns) for traits in self.traits}
 
     @cached_property
@@ -113,7 +115,7 @@ class MeasuredTrial:
     def keys(self) -> pl.DataFrame:
         """The flight, date and plot of each row of the table."""
         return self.names_and_dates.join(
-            self.job.ids.to_frame(), how="cross", maintain_order="left_right"
+            self.setup.ids.to_frame(), how="cross", maintain_order="left_right"
         )
 
     def flags(self) -> pl.Series:
@@ -134,14 +136,14 @@ class MeasuredTrial:
 
     def located_plots(self) -> Plots:
         """The plots, with the image's coordinate system if that is what they were read in."""
-        plots = self.job.plots
+        plots = self.setup.plots
         assert plots
         image_crs = next(traits.crs for traits in self.traits if not traits.problem)
         if plots.crs == AS_IMAGE or (plots.crs_assumed and not image_crs):
             return replace(plots, crs=image_crs or PIXELS)
         return plots
 
-    def numbers(self) -> dict[Column, pl.Series]:
+    def numbers(self) -> dict[TraitColumn, pl.Series]:
         rows = np.ascontiguousarray(self.values.reshape(-1, len(self.columns)).T)
         return {
             column: pl.Series(column.name, row, nan_to_null=True).cast(
@@ -168,7 +170,7 @@ class MeasuredTrial:
             columns = steps[first, second]
             of_step[:, columns] = (values[second] - values[first])[:, columns]
         # A hue changes by the short way round the circle.
-        angles, period = self._angles, self.job.options.index("H").period
+        angles, period = self._angles, self.setup.options.index("H").period
         changes[..., angles] = (changes[..., angles] + period / 2) % period - period / 2
         starts, ends = (
             self.names_and_dates["date"].gather([step[n] for step in ordered]) for n in (0, 1)
@@ -176,7 +178,7 @@ class MeasuredTrial:
         dates = pl.DataFrame(
             {"from_date": starts, "date": ends, "days": (ends - starts).dt.total_days()}
         )
-        keys = dates.join(self.job.ids.to_frame(), how="cross", maintain_order="left_right")
+        keys = dates.join(self.setup.ids.to_frame(), how="cross", maintain_order="left_right")
         flags = [flag for step in ordered for flag in self._flags_over(step)]
         named = self._named(changes.reshape(-1, len(self.followed)), "change")
         return keys.hstack([*named, pl.Series("flags", flags, pl.String)])
@@ -192,7 +194,7 @@ class MeasuredTrial:
         named = zip(self._named(areas, "auc"), self._angles, strict=True)
         flags = pl.Series("flags", self._flags_over(range(len(self.flights))), pl.String)
         totals = [column for column, is_angle in named if not is_angle]
-        return self.job.ids.to_frame().hstack([*totals, flags])
+        return self.setup.ids.to_frame().hstack([*totals, flags])
 
     @cached_property
     def _series(self) -> dict[tuple[int, ...], list[int]]:
@@ -218,7 +220,7 @@ class MeasuredTrial:
         for traits in self.traits:
             yield from traits.warnings
         dates = [flight.date for flight in self.flights]
-        if len(set(dates) - {None}) > 1 and not self.is_series and self.job.plots:
+        if len(set(dates) - {None}) > 1 and not self.is_series and self.setup.plots:
             odd = [f.name for f in self.flights if not f.date or dates.count(f.date) > 1]
             yield (
                 f"{quoted(odd)} have no date or share one, so there are no changes or season "

@@ -21,7 +21,7 @@ COLDEST, HOTTEST = -30, 90
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedUnits:
     """What you know about a file's numbers, in place of what the file says.
 
     Attributes
@@ -43,7 +43,7 @@ class StoredBand:
     role: str
     header: RasterHeader
     tags: BandTags
-    stated: Stated
+    stated: StatedUnits
     sample: np.ndarray  # valid stored numbers from the plots; may be empty
 
     def scaled(self, scale: float, offset: float = 0.0) -> Band:
@@ -141,7 +141,7 @@ def _temperature(band: StoredBand, shared: bool) -> Band:
     """A thermal band's conversion to °C. `shared` says that its file has optical bands too."""
     name, tags = band.header.name, band.tags
     band = replace(band, sample=band.sample[band.sample != 0])  # an empty border, most likely
-    given = (replace(band, stated=Stated()) if shared else band).given
+    given = (replace(band, stated=StatedUnits()) if shared else band).given
     unit = band.stated.unit or UNIT_NAMES.get(tags.unit.strip().lower())
     base = given or band.scaled(1.0)
     in_units = {

@@ -6,17 +6,17 @@ from functools import reduce
 import numpy as np
 
 from cropline.methods.plots import statistics
-from cropline.methods.plots.pixels import Reader
+from cropline.methods.plots.sensor_reader import SensorReader
 from cropline.methods.plots.statistics import Summariser
 from cropline.methods.plots.streaming_quantiles import QuantileSearch
-from cropline.methods.plots.thermal import WET_AND_DRY_SHARES, baseline_limits
+from cropline.methods.plots.thermal import WET_AND_DRY_QUANTILES, baseline_limits
 from cropline.progress import Progress
 
 
-def wet_and_dry(reader: Reader, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def wet_and_dry(reader: SensorReader, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     """CWSI's two limits, for each plot."""
     plan = reader.plan
-    options, weather, ids = plan.job.options, plan.flight.weather, plan.job.ids
+    options, weather, ids = plan.setup.options, plan.flight.weather, plan.setup.ids
     if options.cwsi == "baseline":
         humidity = weather.humidity or options.humidity
         intercept, slope = options.baseline_intercept, options.baseline_slope
@@ -25,8 +25,10 @@ def wet_and_dry(reader: Reader, progress: Progress) -> tuple[np.ndarray, np.ndar
             plan.parameters["Ta"], humidity, intercept, slope, options.dry_offset
         )
     if options.cwsi == "statistical":
-        pooled = _pooled(reader, range(len(ids)), WET_AND_DRY_SHARES, progress)[-1]
-        wet, dry = (statistics.quantile(pooled, WET_AND_DRY_SHARES, p) for p in WET_AND_DRY_SHARES)
+        pooled = _pooled(reader, range(len(ids)), WET_AND_DRY_QUANTILES, progress)[-1]
+        wet, dry = (
+            statistics.quantile(pooled, WET_AND_DRY_QUANTILES, p) for p in WET_AND_DRY_QUANTILES
+        )
         return np.full(len(ids), wet), np.full(len(ids), dry)
 
     def reference(
@@ -45,10 +47,10 @@ def wet_and_dry(reader: Reader, progress: Progress) -> tuple[np.ndarray, np.ndar
 
 
 def _pooled(
-    reader: Reader, plots: Sequence[int], shares: tuple[float, ...], progress: Progress
+    reader: SensorReader, plots: Sequence[int], probabilities: tuple[float, ...], progress: Progress
 ) -> np.ndarray:
     """The temperatures of several plots together, for each selection of pixels."""
-    summariser = Summariser(("T",), (True,), shares, reader.sensor.bands)
+    summariser = Summariser(("T",), (True,), probabilities, reader.sensor.bands)
     again = reader.passes(plots, progress)
     parts = (summariser.describe(pixels, {}) for pixels in again())
     merged = reduce(statistics.merge, parts, summariser.blank(len(reader.sensor.selections)))

@@ -63,7 +63,7 @@ class SoilFit(NamedTuple):
     doubt: str | None
 
 
-def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
+def fit_soil(colours: np.ndarray, kind: PictureKind = MOSAIC) -> SoilFit:
     """Find the soil among some pixels, and the rule that tells plants from it.
 
     Parameters
@@ -92,20 +92,20 @@ def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
     soil_over_red, soil_over_blue = np.log(soil[1] / soil[[0, 2]]).tolist()
 
     relative = colours / soil[:, None]
-    greenness = _greenness(relative, scene.damping)
+    greenness = _greenness(relative, kind.damping)
     deviation = 0.0 if on_soil is None else _deviation(greenness, on_soil)
-    least, is_plant = _least_margin(greenness, deviation, float(soil[1]), scene)
+    least, is_plant = _least_margin(greenness, deviation, float(soil[1]), kind)
     contrast = _quantile(greenness[is_plant], 0.5)
-    margin = max(least, _halfway(relative, greenness, is_plant, scene))
+    margin = max(least, _halfway(relative, greenness, is_plant, kind))
     # A blue-green leaf on a yellowish soil has little greenness, though it is far from red.
-    if scene is MOSAIC and (sure := over_red > soil_over_red + SURE_LEAF).any():
+    if kind is MOSAIC and (sure := over_red > soil_over_red + SURE_LEAF).any():
         margin = max(least, min(margin, 0.85 * _quantile(greenness[sure], 0.01)))
     # Beside a red soil, grey stones are greener than the soil too.
     soil_greenness = soil_over_red + soil_over_blue / 3
     above_stones = float(np.interp(soil_greenness, [-0.4, -0.25], [0.1, -0.15]))
     margin = max(margin, above_stones - soil_greenness)
     yellow = _yellow(over_red[greenness > margin], soil_over_red)
-    if scene is MOSAIC and other_grounds.size:
+    if kind is MOSAIC and other_grounds.size:
         # No leaf is as red as a road or a second soil, though those may be greener than the first.
         clear = float(other_grounds.max()) + SOIL_TO_YELLOW
         yellow = max(yellow, clear - soil_over_red)
@@ -121,7 +121,7 @@ def fit_soil(colours: np.ndarray, scene: PictureKind = MOSAIC) -> SoilFit:
     like_straw = (
         on_soil is not None and soil_over_red > -0.13 and soil_over_blue > 0.33 and green > 150
     )
-    rule = SoilRule(red, green, blue, margin, yellow, scene.damping, vivid)
+    rule = SoilRule(red, green, blue, margin, yellow, kind.damping, vivid)
     return SoilFit(rule, on_soil is not None, deviation, contrast, like_straw, doubt)
 
 
@@ -201,16 +201,16 @@ def _deviation(greenness: np.ndarray, on_soil: np.ndarray) -> float:
 
 
 def _halfway(
-    relative: np.ndarray, greenness: np.ndarray, is_plant: np.ndarray, scene: PictureKind
+    relative: np.ndarray, greenness: np.ndarray, is_plant: np.ndarray, kind: PictureKind
 ) -> float:
     """The greenness of a pixel that is part soil and just enough plant; 0 with no plants."""
     margin = 0.0
-    for _ in range(scene.rounds):
+    for _ in range(kind.rounds):
         if not is_plant.any():
             break
         # A dark leaf colours a mixed pixel less than a bright one does, so colours are mixed.
-        mixed = 1 + scene.plant_share * (_mean(relative, is_plant) - 1)
-        margin = max(margin, min(float(_greenness(mixed, scene.damping)), scene.most_margin))
+        mixed = 1 + kind.plant_share * (_mean(relative, is_plant) - 1)
+        margin = max(margin, min(float(_greenness(mixed, kind.damping)), kind.most_margin))
         is_plant = is_plant & (greenness > margin)
     return margin
 
@@ -222,10 +222,10 @@ def _greenness(relative: np.ndarray, damping: float) -> np.ndarray:
 
 
 def _least_margin(
-    greenness: np.ndarray, deviation: float, soil_green: float, scene: PictureKind
+    greenness: np.ndarray, deviation: float, soil_green: float, kind: PictureKind
 ) -> tuple[float, np.ndarray]:
     """The greenness that is clear of the soil's noise, and which pixels show plants."""
-    least = max(LEAST_MARGIN, scene.deviations * deviation, ROUNDING / soil_green)
+    least = max(LEAST_MARGIN, kind.deviations * deviation, ROUNDING / soil_green)
     # A noisy soil's peak is broad and is found a little off. If it is bare, its middle is known.
     middle = _quantile(greenness, 0.5)
     around = greenness - middle if 0 < middle < deviation else greenness

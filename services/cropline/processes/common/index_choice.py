@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from cropline.methods.indices.catalogue import Variant
-from cropline.methods.indices.choosing import IndexRequest, request
+from cropline.methods.indices.choosing import IndexRequest, request_indices
 from cropline.methods.indices.formulas import MAX_LENGTH
 from cropline.processes.declaration import Model
 
@@ -47,5 +47,5 @@ class IndexChoice(Model):
     )
 
     @property
-    def wanted(self) -> IndexRequest:
-        return request(self.indices, self.formulas, self.variant)
+    def requested_indices(self) -> IndexRequest:
+        return request_indices(self.indices, self.formulas, self.variant)

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from cropline.errors import BadInput
 from cropline.files import File
-from cropline.formats.mosaic_projects import product, written_by_software
+from cropline.formats.mosaic_projects import identify_product, written_by_software
 from cropline.formats.raster_files import RasterFile
+from cropline.methods.plots.band_roles import MEASURED, known_role, parse_roles
 from cropline.methods.plots.flights import FlightImage
-from cropline.methods.plots.roles import MEASURED, known_role, parse_roles
 from cropline.phrases import quoted
 from cropline.processes.common.imaging.pairing import match_rows
 
@@ -47,7 +47,7 @@ def mosaics_among(files: Sequence[File]) -> list[File]:
 
 def _content(name: str, in_project: bool) -> str:
     """One of BEST_FIRST."""
-    found = product(name)
+    found = identify_product(name)
     if not found:
         return "working file" if in_project else "mosaic"
     if found.kind in ("surface", "terrain"):
@@ -70,5 +70,5 @@ def choose_mosaic(files: Sequence[File], name: str | None, bands: str | None) ->
             file = files[match_rows(names, pl.Series([name])).index(0)]
         except BadInput:
             raise BadInput(f"'image' is '{name}', which is not one of {quoted(names)}.") from None
-    band = known_role(found.group) if (found := product(file.name)) else ""
+    band = known_role(found.group) if (found := identify_product(file.name)) else ""
     return FlightImage(RasterFile(file), bands or (band if band in MEASURED else None))

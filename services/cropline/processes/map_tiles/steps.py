@@ -9,9 +9,9 @@ import polars as pl
 from cropline.files import File
 from cropline.methods.plots import tiles
 from cropline.methods.plots.coordinates import PIXELS, crs_name
-from cropline.methods.plots.pictures import open_picture
 from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.tiles import Pyramid, Tile
+from cropline.methods.plots.viewing import open_for_viewing
 from cropline.phrases import counted
 from cropline.processes.common.mosaic_choice import choose_mosaic
 from cropline.processes.map_tiles.declaration import MapTilesInputs
@@ -22,7 +22,7 @@ TileFiles = dict[Tile, File]
 
 
 def start(inputs: MapTilesInputs, context: Context) -> Step:
-    plan = open_picture(choose_mosaic(inputs.images.files, inputs.image, inputs.bands))
+    plan = open_for_viewing(choose_mosaic(inputs.images.files, inputs.image, inputs.bands))
     stretch, batches = tiles.find_stretch(plan), tiles.tile_batches(plan)
     tasks = [partial(_cut, plan, batch, stretch) for batch in batches]
     return Round(tasks, partial(_finish, plan, batches[0][0].zoom), "Preparing the map", 0.95)

@@ -170,7 +170,10 @@ class PlotGridInputs(Model):
         return self.border_columns, self.border_rows
 
     def checked(self) -> Self:
-        from cropline.methods.plots.layouts import check_corners, check_plot_count  # loads PROJ
+        from cropline.methods.plots.grid_layouts import (  # loads PROJ
+            check_corners,
+            check_plot_count,
+        )
 
         counts = [(block.rows or 1, block.columns or 1) for block in self.given_blocks]
         check_plot_count(counts, self.border)

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
+from cropline.methods.plots.grid_layouts import GridLayout
 from cropline.methods.plots.grid_on_image import TrialOnImage
-from cropline.methods.plots.layouts import GridLayout
-from cropline.methods.plots.overviews import Strip, read_part
-from cropline.methods.plots.pictures import open_picture
+from cropline.methods.plots.grid_overviews import OverviewStrip, read_part
 from cropline.methods.plots.rasters import Window
+from cropline.methods.plots.viewing import open_for_viewing
 from cropline.processes.common.mosaic_choice import choose_mosaic
 from cropline.processes.plot_grid.inputs import PlotGridInputs
 from cropline.processes.plot_grid.outputs import write_outputs
@@ -22,13 +22,13 @@ def lay_out_on_image(
     assert inputs.images
     mosaic = choose_mosaic(inputs.images.files, inputs.image, inputs.bands)
     is_only_shown = not inputs.snap and all(b.rows and b.columns for b in layout.blocks)
-    plan = open_picture(mosaic, any_band=is_only_shown)
+    plan = open_for_viewing(mosaic, any_band=is_only_shown)
     trial = TrialOnImage.of(plan, layout, names_blocks=bool(inputs.blocks))
     tasks = [partial(_read, trial, part) for part in trial.parts()]
     return Round(tasks, partial(_fit, inputs, trial, field_map), "Reading the mosaic", 0.75)
 
 
-def _read(trial: TrialOnImage, part: Window, context: Context) -> list[Strip]:
+def _read(trial: TrialOnImage, part: Window, context: Context) -> list[OverviewStrip]:
     return read_part(trial.plan, part, trial.step, context.progress)
 
 
@@ -36,7 +36,7 @@ def _fit(
     inputs: PlotGridInputs,
     trial: TrialOnImage,
     field_map: np.ndarray | None,
-    parts: list[list[Strip]],
+    parts: list[list[OverviewStrip]],
     context: Context,
 ) -> Step:
     strips = [strip for part in parts for strip in part]

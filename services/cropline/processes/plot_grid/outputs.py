@@ -9,9 +9,9 @@ import polars as pl
 from cropline.formats.plots.geojson import write_geojson
 from cropline.methods.plots.coordinates import PIXELS, crs_name
 from cropline.methods.plots.flights import DRAWN_ON
+from cropline.methods.plots.grid_layouts import lengths_in
+from cropline.methods.plots.grid_numbering import numbered
 from cropline.methods.plots.grid_results import LaidOutGrid
-from cropline.methods.plots.layouts import lengths_in
-from cropline.methods.plots.numbering import numbered
 from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.previews import View
 from cropline.phrases import counted

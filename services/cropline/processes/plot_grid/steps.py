@@ -5,8 +5,8 @@ import numpy as np
 from cropline.errors import BadInput
 from cropline.methods.plots.coordinates import AS_IMAGE
 from cropline.methods.plots.field_maps import count_on_map
+from cropline.methods.plots.grid_layouts import Block, GridLayout, check_plot_count
 from cropline.methods.plots.grid_results import LaidOutGrid
-from cropline.methods.plots.layouts import Block, GridLayout, check_plot_count
 from cropline.processes.plot_grid.inputs import PlotGridInputs
 from cropline.processes.plot_grid.outputs import write_outputs
 from cropline.processes.steps import Context, Step

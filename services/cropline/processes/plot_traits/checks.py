@@ -6,8 +6,8 @@ import numpy as np
 
 from cropline.errors import BadInput, about_input
 from cropline.formats.tables.schema import TableSchema
-from cropline.methods.plots.flights import cwsi_lacks, find_reference
-from cropline.methods.plots.roles import parse_roles
+from cropline.methods.plots.band_roles import parse_roles
+from cropline.methods.plots.flights import find_reference, why_no_cwsi
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import open_table
@@ -51,7 +51,7 @@ def _check_flights(inputs: PlotTraitsInputs) -> None:
     flights, _, _ = list_flights(inputs)
     find_reference(options, flights)
     # Some flights may have no thermal image, so each is checked again once it is open.
-    lacks = [cwsi_lacks(options, weather) for weather in {flight.weather for flight in flights}]
+    lacks = [why_no_cwsi(options, weather) for weather in {flight.weather for flight in flights}]
     if all(lacks):
         raise BadInput(lacks[0])
     for flight in flights:

@@ -13,10 +13,10 @@ import numpy as np
 
 from cropline.files import File
 from cropline.formats.raster_writing import RasterWriter
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.pixels import Reader
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Window
+from cropline.methods.plots.sensor_reader import SensorReader
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 from cropline.processes.steps import Context
 from cropline.progress import each
@@ -46,14 +46,14 @@ def export_tasks(
 def _export(
     plan: FlightPlan,
     number: int,
-    write: Callable[[Reader, Context], list[KeptFile]],
+    write: Callable[[SensorReader, Context], list[KeptFile]],
     context: Context,
 ) -> list[KeptFile]:
-    with Rasters() as rasters:
-        return write(Reader(plan, number, rasters), context)
+    with OpenRasters() as rasters:
+        return write(SensorReader(plan, number, rasters), context)
 
 
-def _write_rasters(reader: Reader, context: Context) -> list[KeptFile]:
+def _write_rasters(reader: SensorReader, context: Context) -> list[KeptFile]:
     grid, formulas = reader.sensor.grid, reader.plan.exported_formulas(reader.number)
     if not formulas:
         return []
@@ -79,7 +79,7 @@ def _write_rasters(reader: Reader, context: Context) -> list[KeptFile]:
         ]
 
 
-def _write_cutouts(plots: np.ndarray, reader: Reader, context: Context) -> list[KeptFile]:
+def _write_cutouts(plots: np.ndarray, reader: SensorReader, context: Context) -> list[KeptFile]:
     plan, sensor, kept = reader.plan, reader.sensor, []
     dtype = np.result_type(*(layer.header.dtype for layer in sensor.layers))
     bands = sensor.bands[:-1] if sensor.is_surface else sensor.bands  # without the ground
@@ -99,13 +99,13 @@ def _write_cutouts(plots: np.ndarray, reader: Reader, context: Context) -> list[
                         piece.patch.stored[: len(bands)],
                         piece.counted.reshape(window.shape),
                     )
-            name = _file_name(reader, plan.job.ids[int(plot)], "/")
+            name = _file_name(reader, plan.setup.ids[int(plot)], "/")
             kept.append(KeptFile("cutouts", context.keep(name, path)))
             path.unlink()
     return kept
 
 
-def _file_name(reader: Reader, last: str, separator: str) -> str:
+def _file_name(reader: SensorReader, last: str, separator: str) -> str:
     sensor = reader.sensor.name if len(reader.plan.sensors) > 1 else ""
     parts = filter(None, (reader.plan.flight.name, sensor, last))
     return separator.join(map(_escaped, parts)) + ".tif"

@@ -50,7 +50,7 @@ def with_figures(
     first = next(iter(previews.values()))
     arguments = _image_figures(trial, previews)
     column = _shown_column(trial, first)
-    if trial.job.plots and column and (values := trial.column(column)) is not None:
+    if trial.setup.plots and column and (values := trial.column(column)) is not None:
         by_flight = {name: values[n] for name, n in numbers.items()}
         arguments["field_map"] = first.view.shapes, column, by_flight
         if target is not None:
@@ -59,7 +59,7 @@ def with_figures(
     if trial.is_series and (courses := _time_courses(trial, column)):
         dates, labels = [flight.date for flight in trial.flights], None
         if groups is not None:
-            labels = groups[: len(trial.job.ids)].cast(pl.String).fill_null("(none)").to_numpy()
+            labels = groups[: len(trial.setup.ids)].cast(pl.String).fill_null("(none)").to_numpy()
         arguments["time_course"] = dates, courses, inputs.group or "plot", labels
     drawings = {name: partial(_draw, name, given) for name, given in arguments.items()}
     return draw_figures(drawings, partial(_add, result), context)
@@ -71,9 +71,9 @@ def _image_figures(trial: MeasuredTrial, previews: dict[str, Preview]) -> Argume
     arguments: Arguments = {"index_map": ({n: p for n, p in previews.items() if p.index == index},)}
     if masked := {name: p for name, p in previews.items() if p.classes is not None}:
         arguments["vegetation"] = (masked,)
-    if trial.job.plots:
+    if trial.setup.plots:
         views = {name: preview.view for name, preview in previews.items()}
-        arguments["alignment"] = views, trial.job.ids.to_list()
+        arguments["alignment"] = views, trial.setup.ids.to_list()
         step = math.ceil(len(previews) / CLOSE_UP_FLIGHTS)
         close_ups = {
             f"{name}, plot {plot}": view

@@ -12,9 +12,9 @@ from pydantic import Field, ValidationError
 from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.tables.schema import name_key
+from cropline.methods.plots.band_roles import parse_roles
 from cropline.methods.plots.flight_grouping import FileRole
 from cropline.methods.plots.flights import Weather
-from cropline.methods.plots.roles import parse_roles
 from cropline.methods.plots.units import UNIT_NAMES, Unit
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.answers import Answers

@@ -39,7 +39,7 @@ def findings(
     least, most = seen.sum(axis=1).min(), seen.sum(axis=1).max()
     number = f"{least:,}" if least == most else f"Between {least:,} and {most:,}"
     opening = f"{number} of {plots:,} plots were measured on {on}"
-    if trial.job.plots is None:
+    if trial.setup.plots is None:
         opening = f"{seen.sum():,} of {flights:,} images were measured, each as one plot"
     doubts = []
     for flag, count in flags.items():
@@ -110,7 +110,7 @@ def _ranges(trial: MeasuredTrial) -> Iterator[str]:
 
 
 def method(trial: MeasuredTrial) -> list[str]:
-    (along, across), located = trial.job.options.buffers, any(t.crs for t in trial.traits)
+    (along, across), located = trial.setup.options.buffers, any(t.crs for t in trial.traits)
     unit, trimmed = "m" if located else "pixels", ""
     if along != across:
         trimmed = f", trimmed by {along:g} {unit} at each end and {across:g} at each long side"

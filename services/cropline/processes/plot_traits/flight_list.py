@@ -8,10 +8,10 @@ from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.project_flights import uses_by_name
 from cropline.formats.raster_files import RasterFile
+from cropline.methods.plots.band_roles import parse_roles
 from cropline.methods.plots.flight_grouping import ListedFile, group_into_flights
 from cropline.methods.plots.flights import Flight, FlightImage, Weather
-from cropline.methods.plots.roles import parse_roles
-from cropline.methods.plots.units import Stated
+from cropline.methods.plots.units import StatedUnits
 from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import counted, quoted
 from cropline.processes.common.answers import answers_of
@@ -87,15 +87,15 @@ def _listed(
 def _image(inputs: PlotTraitsInputs, file: File, row: FileRow) -> FlightImage:
     """The file with its row's bands and units, and the job's wherever the row has none."""
     if row.role != "measure":
-        return FlightImage(RasterFile(file), None, Stated(row.scale, row.offset, row.unit))
+        return FlightImage(RasterFile(file), None, StatedUnits(row.scale, row.offset, row.unit))
     bands, unit = row.bands or inputs.bands, row.unit or inputs.unit
     # Beside a row's own thermal unit or band, a scale for the whole job is meant for reflectance.
     is_thermal = parse_roles(row.bands) == {0: "thermal"} if row.bands else row.unit and not bands
     if is_thermal and unit:
-        stated = Stated(row.scale, row.offset, unit)
+        stated = StatedUnits(row.scale, row.offset, unit)
     else:
         offset = inputs.offset if row.offset is None else row.offset
-        stated = Stated(row.scale or inputs.scale, offset, unit)
+        stated = StatedUnits(row.scale or inputs.scale, offset, unit)
     source = "the column 'bands' of 'image_table'" if row.bands else None
     return FlightImage(RasterFile(file), bands, stated, source)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from cropline.methods.plots.options import SENSED, PlotOptions
+from cropline.methods.plots.options import ALWAYS_MEASURED, PlotOptions
 from cropline.methods.plots.units import Unit
 from cropline.phrases import quoted
 from cropline.processes.columns import ColumnOf
@@ -333,7 +333,9 @@ class PlotTraitsInputs(IndexChoice):
             raise ValueError("Give 'segmenter' or a rule in 'vegetation', not both.")
         if self.reference_flight and not self.register:
             raise ValueError("'reference_flight' has no use when 'register' is turned off.")
-        if clash := [name for name in self.formulas if name.lower() in (*SENSED, "vegetation")]:
+        if clash := [
+            name for name in self.formulas if name.lower() in (*ALWAYS_MEASURED, "vegetation")
+        ]:
             raise ValueError(f"{quoted(clash)} already names a trait. Rename your formula.")
         about_plots = (
             "plot_id",

@@ -9,7 +9,7 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.formats.plots.geojson import write_with_boundaries
 from cropline.methods.plots.long_layout import LONG_NAMES, long_table
-from cropline.methods.plots.traits import Traits, failed
+from cropline.methods.plots.traits import FlightTraits, failed
 from cropline.methods.plots.trial import MeasuredTrial
 from cropline.methods.preparation.adjustments import Adjustment, messages
 from cropline.phrases import first_sentences
@@ -28,16 +28,18 @@ LISTED = 100  # flights and warnings in the summary; the output `flights` has th
 
 def write_outputs(
     request: TraitsRequest,
-    measured: Sequence[Traits | BadInput],
+    measured: Sequence[FlightTraits | BadInput],
     exported: list[list[KeptFile]],
     context: Context,
 ) -> Step:
-    inputs, job, flights = request.inputs, request.job, request.flights
+    inputs, setup, flights = request.inputs, request.setup, request.flights
     field_data = request.field_data
-    traits = [t if isinstance(t, Traits) else failed(len(job.ids), str(t)) for t in measured]
+    traits = [
+        t if isinstance(t, FlightTraits) else failed(len(setup.ids), str(t)) for t in measured
+    ]
     if all(flight.problem for flight in traits):
         raise BadInput(traits[0].problem)
-    trial, warnings = MeasuredTrial.of(job, flights, traits), request.warnings
+    trial, warnings = MeasuredTrial.of(setup, flights, traits), request.warnings
     if inputs.cwsi and not any("CWSI" in flight.formulas for flight in traits):
         raise BadInput("'cwsi' is given, but no flight has a thermal band.")
     if trial.seen.any():  # refuse a field table that matches only plots off the image
@@ -60,7 +62,7 @@ def write_outputs(
         outputs["correlations"] = trial.correlations(target)
     if inputs.plots and context.wants("geojson"):
         outputs["geojson"] = write_with_boundaries(
-            _for_the_map(table, trial), trial.located_plots(), job.ids
+            _for_the_map(table, trial), trial.located_plots(), setup.ids
         )
     flags = trial.flag_counts()
     formulas = {name: formula for flight in traits for name, formula in flight.formulas.items()}
@@ -69,7 +71,7 @@ def write_outputs(
     result = Result(
         summary={
             "n_flights": len(flights),
-            "n_plots": len(job.ids),
+            "n_plots": len(setup.ids),
             "flags": dict(flags),
             "indices": list(formulas),
             "not_computed": {why: names for t in traits for why, names in t.not_computed.items()},
@@ -90,9 +92,9 @@ def write_outputs(
 
 def _user_columns(request: TraitsRequest) -> list[pl.DataFrame]:
     """The other columns of `image_table` and the plots' other fields, for each flight and plot."""
-    job = request.job
-    flight, plot = np.divmod(np.arange(job.flight_count * len(job.ids)), len(job.ids))
-    fields = job.plots.attributes.get_columns() if job.plots else []
+    setup = request.setup
+    flight, plot = np.divmod(np.arange(setup.flight_count * len(setup.ids)), len(setup.ids))
+    fields = setup.plots.attributes.get_columns() if setup.plots else []
     about_plots = pl.DataFrame(
         [column for column in fields if column.name != request.inputs.plot_id]
     )

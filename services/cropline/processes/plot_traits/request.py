@@ -27,7 +27,7 @@ PREVIEWED_FLIGHTS = 12
 @dataclass(frozen=True)
 class TraitsRequest:
     inputs: PlotTraitsInputs
-    job: TrialSetup
+    setup: TrialSetup
     flights: list[Flight]
     about_flights: pl.DataFrame  # the other columns of `image_table`
     field_data: FieldData
@@ -41,16 +41,16 @@ def read_request(inputs: PlotTraitsInputs, context: Context) -> TraitsRequest:
         plots = read_all_plots(inputs.plots.files, inputs.plots_crs)
         inputs = with_fields(inputs, field_schema(plots))
         ids, fields = plot_ids(plots, inputs.plot_id), plots.attributes
-    job = TrialSetup.of(inputs.options(_air_temperature(inputs, fields)), plots, ids, flights)
-    job = replace(job, mapped=inputs.save_rasters)
+    setup = TrialSetup.of(inputs.options(_air_temperature(inputs, fields)), plots, ids, flights)
+    setup = replace(setup, exported_rasters=inputs.save_rasters)
     if context.wants("report", *figures.NAMES):
         shown = np.linspace(0, len(flights) - 1, PREVIEWED_FLIGHTS).round().astype(int)
-        job = replace(job, sketched=frozenset(flights[n].name for n in shown))
-    job.check_size(fields.width)
+        setup = replace(setup, previewed_flights=frozenset(flights[n].name for n in shown))
+    setup.check_size(fields.width)
     # Before the slow part, so that a table from another trial fails at once.
-    field_data = read_field_data(inputs, MeasuredTrial(job, flights, ()).keys(), fields)
+    field_data = read_field_data(inputs, MeasuredTrial(setup, flights, ()).keys(), fields)
     return TraitsRequest(
-        inputs, job, flights, about_flights, field_data, [*warnings, *field_data.notes]
+        inputs, setup, flights, about_flights, field_data, [*warnings, *field_data.notes]
     )
 
 

@@ -14,10 +14,10 @@ from cropline.methods.plots import registration
 from cropline.methods.plots.flight_preparation import needs_preparing, open_flight, prepare
 from cropline.methods.plots.flights import Flight
 from cropline.methods.plots.heights import share_ground
-from cropline.methods.plots.images import Rasters
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.measurement import Measurement, suits_one_task
 from cropline.methods.plots.planning import FlightPlan, TrialSetup
-from cropline.methods.plots.traits import Traits
+from cropline.methods.plots.traits import FlightTraits
 from cropline.phrases import quoted
 from cropline.processes.plot_traits.exports import export_tasks
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
@@ -28,7 +28,7 @@ from cropline.progress import Progress, each, within
 
 BATCH_BYTES, BATCH_FLIGHTS = 10_000_000, 64
 
-Outcome = FlightPlan | Measurement | Traits | BadInput  # how far each flight has got
+Outcome = FlightPlan | Measurement | FlightTraits | BadInput  # how far each flight has got
 
 
 def start(inputs: PlotTraitsInputs, context: Context) -> Step:
@@ -40,7 +40,7 @@ def start(inputs: PlotTraitsInputs, context: Context) -> Step:
 
     segmenter = load_segmenter(inputs.segmenter.load())
     tasks = [
-        partial(with_learned_mask, request.job, segmenter, flight) for flight in request.flights
+        partial(with_learned_mask, request.setup, segmenter, flight) for flight in request.flights
     ]
     return Round(tasks, partial(_with_masks, request), "Segmenting", 0.04, long=True)
 
@@ -68,39 +68,39 @@ def _open_flights(request: TraitsRequest) -> Step:
         held += sum(sizes.get(given.image.name, 0) for given in flight.images)
     finished_now = max(sizes.values()) < BATCH_BYTES and not inputs.plots
     exported = bool(inputs.save_rasters or inputs.save_cutouts)
-    tasks = [partial(_open_batch, request.job, exported, batch) for batch in batches]
+    tasks = [partial(_open_batch, request.setup, exported, batch) for batch in batches]
     return Round(
         tasks, partial(_register, request), "Reading flights", 0.8 if finished_now else 0.05
     )
 
 
 def _open_batch(
-    job: TrialSetup, exported: bool, flights: Sequence[Flight], context: Context
+    setup: TrialSetup, exported: bool, flights: Sequence[Flight], context: Context
 ) -> list[Outcome]:
     return [
-        _attempt(partial(_open, job, exported, flight), replace(context, progress=share))
+        _attempt(partial(_open, setup, exported, flight), replace(context, progress=share))
         for flight, share in each(flights, context.progress)
     ]
 
 
 def _open(
-    job: TrialSetup, exported: bool, flight: Flight, rasters: Rasters, progress: Progress
-) -> FlightPlan | Traits:
+    setup: TrialSetup, exported: bool, flight: Flight, rasters: OpenRasters, progress: Progress
+) -> FlightPlan | FlightTraits:
     """Open a flight, and measure it at once if it is small and depends on no other flight."""
-    plan = open_flight(job, flight, rasters, within(progress, 0, 0.1))
+    plan = open_flight(setup, flight, rasters, within(progress, 0, 0.1))
     if registration.needs_matching(plan):
         return plan
     plan = prepare(registration.with_given_shift(plan), rasters, within(progress, 0.1, 0.3))
     # Exports need the plan, and a flight's ground may be settled by another's.
-    if exported or (flight.surface and job.flight_count > 1) or not suits_one_task(plan):
+    if exported or (flight.surface and setup.flight_count > 1) or not suits_one_task(plan):
         return plan
     return Measurement(plan).run_here(rasters, within(progress, 0.3, 1))
 
 
-def _attempt(work: Callable[[Rasters, Progress], Any], context: Context) -> Any:
+def _attempt(work: Callable[[OpenRasters, Progress], Any], context: Context) -> Any:
     """The result of some work on one flight, or the reason why that flight has none."""
     try:
-        with Rasters() as rasters:
+        with OpenRasters() as rasters:
             return work(rasters, context.progress)
     except AmbiguousInput:
         raise  # a question is for the whole job
@@ -127,7 +127,7 @@ def _prepare(
     request: TraitsRequest,
     flights: list[Outcome],
     plans: dict[int, FlightPlan],
-    areas: registration.Patches,
+    areas: registration.MatchAreas,
     pictures: list[Any],
     context: Context,
 ) -> Step:
@@ -197,7 +197,7 @@ def _measured(
     return _measure(request, updated, (done + 0.88) / 2, context)
 
 
-def _traits(flight: Outcome) -> Traits | BadInput:
+def _traits(flight: Outcome) -> FlightTraits | BadInput:
     assert not isinstance(flight, FlightPlan)
     try:
         return flight.traits() if isinstance(flight, Measurement) else flight

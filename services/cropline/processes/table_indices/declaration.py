@@ -65,7 +65,9 @@ class TableIndicesInputs(IndexChoice):
     def new_columns(self, units: Units) -> tuple[list[Index], dict[str, str]]:
         """The indices to add, and the reason for each one that is left out."""
         assert self.bands
-        indices, left_out = choose_for_table(self.wanted, AvailableBands(self.bands, units))
+        indices, left_out = choose_for_table(
+            self.requested_indices, AvailableBands(self.bands, units)
+        )
         # A band's own column needs no copy.
         own = [BANDS[r] for r, column in self.bands.items() if column == BANDS[r] + self.suffix]
         indices = [index for index in indices if index.name not in own]

@@ -8,7 +8,13 @@ import shapely
 
 from cropline.errors import BadInput
 from cropline.methods.plots.field_maps import ids_at
-from cropline.methods.plots.layouts import Block, GridLayout, Numbering, areas_m2, without_border
+from cropline.methods.plots.grid_layouts import (
+    Block,
+    GridLayout,
+    Numbering,
+    areas_m2,
+    without_border,
+)
 from cropline.methods.plots.placing import Plots
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cropline.methods.indices.bands import Band
 from cropline.methods.plots.borders import Border, fills_at_rim
-from cropline.methods.plots.images import Rasters, Stored
+from cropline.methods.plots.images import OpenRasters, StoredPixels
 from cropline.methods.plots.rasters import Window
 from cropline.methods.plots.sensors import Layer
 from cropline.methods.plots.validity import absolute_zero, valid_pixels
@@ -17,7 +17,7 @@ UNMARKED = "'{}' has a border of plain {:g} that it does not mark as empty. It w
 
 
 class LayerReader:
-    def __init__(self, layer: Layer, rasters: Rasters, warnings: set[str]) -> None:
+    def __init__(self, layer: Layer, rasters: OpenRasters, warnings: set[str]) -> None:
         """`warnings` gains a sentence if pixels are left out that the file calls valid."""
         self.layer, self.raster, self.warnings = layer, rasters.open(layer.image), warnings
         self._borders: dict[float, Border] = {}
@@ -69,12 +69,12 @@ class LayerReader:
         known, _ = valid_pixels(values[None], ["mask"], header.nodata or None)
         return np.where(known, share.astype(float), 0 if layer.nodata_is_ground else np.nan)
 
-    def _valid(self, pixels: Stored) -> tuple[np.ndarray, bool]:
+    def _valid(self, pixels: StoredPixels) -> tuple[np.ndarray, bool]:
         stored, shown = pixels
         valid, undeclared = valid_pixels(stored, self.layer.roles, self.layer.header.nodata)
         return valid if shown is None else valid & shown, undeclared
 
-    def _filled(self, fill: float, pixels: Stored) -> np.ndarray:
+    def _filled(self, fill: float, pixels: StoredPixels) -> np.ndarray:
         """The valid pixels that have the fill in every band where a border is looked for."""
         stored, _ = pixels
         valid, _ = self._valid(pixels)

@@ -19,7 +19,7 @@ SOIL_RULE = re.compile(r"\s*soil\s*\((.*)\)\s*", re.I)
 
 
 @dataclass(frozen=True)
-class Rule:
+class ThresholdRule:
     """A strict comparison of two or three formulas, such as `NDVI > 0.5` or `60 < H < 180`."""
 
     sides: tuple[str, ...]
@@ -74,7 +74,7 @@ class Rule:
         return replace(self, sides=(self.sides[0], f"{threshold:.6g}"), span=None)
 
 
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str) -> ThresholdRule:
     """Such as `G > R`, `NDVI > 0.5`, `60 < H < 180` or `a* < otsu`."""
     signs, known = re.findall("[<>]", text), catalogue()
     if not 1 <= len(signs) <= 2 or len(set(signs)) > 1 or "=" in text:
@@ -89,7 +89,7 @@ def parse_rule(text: str) -> Rule:
     inputs = [graph.needs_of(side).inputs for side in (sides[:1] if fitted else sides)]
     if not any(inputs):
         raise BadInput(f"The vegetation rule '{text:.80}' uses no band.")
-    return Rule(tuple(sides), signs[0], OTSU if fitted else "fixed")
+    return ThresholdRule(tuple(sides), signs[0], OTSU if fitted else "fixed")
 
 
 def parse_soil_rule(text: str) -> list[float] | None:
@@ -108,13 +108,13 @@ def parse_soil_rule(text: str) -> list[float] | None:
     )
 
 
-def rule_for(text: str, offer: AvailableBands) -> Rule | None:
+def rule_for(text: str, available: AvailableBands) -> ThresholdRule | None:
     """The comparison that `text` means for these bands; None if it means none."""
     match text:
         case "none" | "mask":
             return None
         case "cfit-kmeans":
-            return Rule(("a_star", CFIT), "<", CFIT)
+            return ThresholdRule(("a_star", CFIT), "<", CFIT)
         case "otsu":
-            return parse_rule("ExG > otsu" if offer.why_unavailable("NDVI") else "NDVI > otsu")
+            return parse_rule("ExG > otsu" if available.why_unavailable("NDVI") else "NDVI > otsu")
     return parse_rule(text)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cropline.methods.indices.catalogue import BANDS, Index
-from cropline.methods.plots import colour_histogram, regions, statistics
+from cropline.methods.plots import colour_histogram, plot_groups, statistics
 from cropline.methods.plots.cover import UNKNOWN
 from cropline.methods.plots.options import HEIGHT, PlotOptions
-from cropline.methods.plots.pixels import PlotPixels, Reader
 from cropline.methods.plots.planning import FlightPlan
 from cropline.methods.plots.rasters import Window
+from cropline.methods.plots.sensor_reader import PlotPiece, SensorReader
 from cropline.methods.plots.sensors import Sensor
 from cropline.methods.plots.statistics import Summariser
 from cropline.methods.plots.streaming_quantiles import QuantileSearch, Scan
@@ -33,7 +33,7 @@ COUNTS = ("inside", "valid", "negative", *CLASSES)
 
 
 @dataclass(frozen=True)
-class Tallies:
+class PlotSummaries:
     """The counts, statistics and texture of some plots, as one sensor saw them."""
 
     sensor: int
@@ -44,14 +44,14 @@ class Tallies:
     warnings: set[str]
     search: QuantileSearch | None = None  # for the quantiles of a plot that was measured in parts
 
-    def narrowed(self, scans: Sequence[Scan]) -> "Tallies":
+    def narrowed(self, scans: Sequence[Scan]) -> "PlotSummaries":
         assert self.search
         search = self.search.narrowed(scans)
         return replace(self, descriptions=search.description[None], search=search)
 
 
 @dataclass(frozen=True)
-class Part:
+class PartSummary:
     """What one pass found in a plot, or in a band of its rows."""
 
     sensor: int
@@ -69,14 +69,20 @@ def sine_and_cosine(index: Index) -> tuple[str, str]:
 
 
 def summariser_for(sensor: Sensor, options: PlotOptions) -> Summariser:
-    ranked = {}
+    wants_quantiles = {}
     if "of_means" in options.statistics:
-        ranked = {BANDS[band.role]: False for band in sensor.bands if band.role in BANDS}
+        wants_quantiles = {BANDS[band.role]: False for band in sensor.bands if band.role in BANDS}
     for index in sensor.indices:
         formulas = sine_and_cosine(index) if index.period else (index.formula,)
-        ranked |= dict.fromkeys(formulas, not (index.period or index.is_share))
-    shares = tuple(dict.fromkeys(quantiles(sensor, options).values()))
-    return Summariser(tuple(ranked), tuple(ranked.values()), shares, sensor.bands, options.variant)
+        wants_quantiles |= dict.fromkeys(formulas, not (index.period or index.is_share))
+    probabilities = tuple(dict.fromkeys(quantiles(sensor, options).values()))
+    return Summariser(
+        tuple(wants_quantiles),
+        tuple(wants_quantiles.values()),
+        probabilities,
+        sensor.bands,
+        options.variant,
+    )
 
 
 def quantiles(sensor: Sensor, options: PlotOptions) -> dict[str, float]:
@@ -85,34 +91,38 @@ def quantiles(sensor: Sensor, options: PlotOptions) -> dict[str, float]:
     percentiles = list(options.percentiles)
     if HEIGHT in sensor.indices:
         percentiles.append(95)  # the canopy's height
-    wanted = {name: share for name, share in named.items() if name in options.statistics}
+    wanted = {
+        name: probability for name, probability in named.items() if name in options.statistics
+    }
     return wanted | {f"p{percentile:g}": percentile / 100 for percentile in percentiles}
 
 
-def measure(reader: Reader, plots: np.ndarray, progress: Progress) -> Tallies:
-    summariser, rows = summariser_for(reader.sensor, reader.plan.job.options), []
+def summarise_plots(reader: SensorReader, plots: np.ndarray, progress: Progress) -> PlotSummaries:
+    summariser, rows = summariser_for(reader.sensor, reader.plan.setup.options), []
     for plot, of_plot in each(plots.tolist(), progress):
         window = reader.window_of(plot)
         part = _summarise_window(reader, summariser, plot, window, within(of_plot, 0, 0.5))
         found = part.summary
-        if window.size > regions.LARGE_PIXELS:
+        if window.size > plot_groups.LARGE_PIXELS:
             again = reader.passes([plot], within(of_plot, 0.5, 1))
             found = _quantile_search(reader.plan, [part]).settled(again)
         rows.append((part.counts, found, _texture([part])))
     counts, descriptions, texture = map(np.array, zip(*rows, strict=True))
-    return Tallies(reader.number, plots, counts, descriptions, texture, reader.warnings)
+    return PlotSummaries(reader.number, plots, counts, descriptions, texture, reader.warnings)
 
 
-def measure_part(reader: Reader, plot: int, window: Window, progress: Progress) -> Part:
-    summariser = summariser_for(reader.sensor, reader.plan.job.options)
+def summarise_part(
+    reader: SensorReader, plot: int, window: Window, progress: Progress
+) -> PartSummary:
+    summariser = summariser_for(reader.sensor, reader.plan.setup.options)
     return _summarise_window(reader, summariser, plot, window, progress)
 
 
-def joined(plan: FlightPlan, parts: Sequence[Part]) -> Tallies:
+def join_parts(plan: FlightPlan, parts: Sequence[PartSummary]) -> PlotSummaries:
     """Join all the parts of one large plot."""
     search, counts = _quantile_search(plan, parts), np.sum([part.counts for part in parts], axis=0)
     warnings = {warning for part in parts for warning in part.warnings}
-    return Tallies(
+    return PlotSummaries(
         sensor=parts[0].sensor,
         plots=np.array([parts[0].plot]),
         counts=counts[None],
@@ -123,24 +133,26 @@ def joined(plan: FlightPlan, parts: Sequence[Part]) -> Tallies:
     )
 
 
-def scan_part(reader: Reader, tallies: Tallies, window: Window, progress: Progress) -> Scan:
+def scan_part(
+    reader: SensorReader, summaries: PlotSummaries, window: Window, progress: Progress
+) -> Scan:
     """A further pass over one part of a plot whose quantiles are still sought."""
-    assert tallies.search
-    plot = int(tallies.plots[0])
+    assert summaries.search
+    plot = int(summaries.plots[0])
     pieces = (piece.pixels for piece in reader.pieces(plot, progress, window))
-    return tallies.search.scan(pieces, len(regions.parts(reader.window_of(plot))))
+    return summaries.search.scan(pieces, len(plot_groups.parts(reader.window_of(plot))))
 
 
 def _summarise_window(
-    reader: Reader, summariser: Summariser, plot: int, window: Window, progress: Progress
-) -> Part:
+    reader: SensorReader, summariser: Summariser, plot: int, window: Window, progress: Progress
+) -> PartSummary:
     sensor, whole = reader.sensor, reader.window_of(plot)
     parameters, counts = reader.plan.parameters_of(plot), np.zeros(len(COUNTS), int)
-    by_colour = whole.size > regions.LARGE_PIXELS and colour_histogram.countable(sensor.bands)
+    by_colour = whole.size > plot_groups.LARGE_PIXELS and colour_histogram.countable(sensor.bands)
     counter = colour_histogram.ColourCounter(sensor.bands) if by_colour else None
     pairs = None
     if sensor.texture:
-        levels = reader.plan.job.options.texture_levels
+        levels = reader.plan.setup.options.texture_levels
         pairs = Cooccurrences(sensor.texture.low, sensor.texture.high, levels)
         above = window._replace(top=window.top - 1, bottom=window.top).within(whole)
         for piece in reader.pieces(plot, silent, above):
@@ -158,12 +170,12 @@ def _summarise_window(
             pairs.add(_texture_image(reader, piece, parameters))
     summary = counter.histogram() if counter else merged
     matrices = pairs.counts if pairs else None
-    return Part(reader.number, plot, counts, summary, matrices, reader.warnings)
+    return PartSummary(reader.number, plot, counts, summary, matrices, reader.warnings)
 
 
-def _quantile_search(plan: FlightPlan, parts: Sequence[Part]) -> QuantileSearch:
+def _quantile_search(plan: FlightPlan, parts: Sequence[PartSummary]) -> QuantileSearch:
     sensor, parameters = plan.sensors[parts[0].sensor], plan.parameters_of(parts[0].plot)
-    summariser, summaries = summariser_for(sensor, plan.job.options), [p.summary for p in parts]
+    summariser, summaries = summariser_for(sensor, plan.setup.options), [p.summary for p in parts]
     if not colour_histogram.countable(sensor.bands):
         return QuantileSearch.begin(summariser, parameters, reduce(statistics.merge, summaries))
     colours = reduce(colour_histogram.merge, summaries)
@@ -171,7 +183,7 @@ def _quantile_search(plan: FlightPlan, parts: Sequence[Part]) -> QuantileSearch:
     return QuantileSearch(summariser, parameters, exact, sought={})
 
 
-def _counts(sensor: Sensor, piece: PlotPixels) -> list[int]:
+def _counts(sensor: Sensor, piece: PlotPiece) -> list[int]:
     """In the order of COUNTS."""
     inside, valid = int(np.count_nonzero(piece.inside)), int(np.count_nonzero(piece.counted))
     classes = np.empty(0) if piece.classes is None else piece.classes
@@ -180,17 +192,17 @@ def _counts(sensor: Sensor, piece: PlotPixels) -> list[int]:
 
 
 def _texture_image(
-    reader: Reader, piece: PlotPixels, parameters: Mapping[str, float]
+    reader: SensorReader, piece: PlotPiece, parameters: Mapping[str, float]
 ) -> np.ndarray:
     assert reader.sensor.texture
-    only_plants = reader.plan.job.options.texture_pixels == "vegetation"
+    only_plants = reader.plan.setup.options.texture_pixels == "vegetation"
     selected = np.asarray(piece.classes == GREEN) if only_plants else piece.counted
     values = reader.image(reader.sensor.texture.formula, piece.patch, parameters)
     values[~selected.reshape(values.shape)] = np.nan
     return values
 
 
-def _texture(parts: Sequence[Part]) -> np.ndarray:
+def _texture(parts: Sequence[PartSummary]) -> np.ndarray:
     matrices = [part.pairs for part in parts if part.pairs is not None]
     if not matrices:
         return np.empty(0)
@@ -198,7 +210,7 @@ def _texture(parts: Sequence[Part]) -> np.ndarray:
     return np.r_[pairs.sum(), texture_traits(pairs)]
 
 
-def _negatives(sensor: Sensor, piece: PlotPixels) -> int:
+def _negatives(sensor: Sensor, piece: PlotPiece) -> int:
     """The pixels with a reflectance below 0 in some band."""
     below = np.zeros(1, bool)
     for band, stored in zip(sensor.bands, piece.patch.stored, strict=True):

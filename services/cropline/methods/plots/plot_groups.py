@@ -15,7 +15,7 @@ HELD_BYTES = 64_000_000  # of stored numbers, decoded at a time
 NOWHERE = Window(0, 0, 0, 0)
 
 
-def sizes(windows: np.ndarray) -> np.ndarray:
+def window_sizes(windows: np.ndarray) -> np.ndarray:
     return (windows[:, 2] - windows[:, 0]) * (windows[:, 3] - windows[:, 1])
 
 
@@ -24,12 +24,14 @@ class PlotGroup(NamedTuple):
     cell: Window  # its share of the image; the cells of all groups tile it, whatever lies in them
 
 
-def groups(windows: np.ndarray, image: Window, pixel_bytes: int, tiled: bool) -> list[PlotGroup]:
+def group_plots(
+    windows: np.ndarray, image: Window, pixel_bytes: int, tiled: bool
+) -> list[PlotGroup]:
     """Halve the plots again and again, until each group is little work and fits in memory.
 
     Plots off the image are in no group. A large plot is alone in its group, which has no cell.
     """
-    size = sizes(windows)
+    size = window_sizes(windows)
     found = [PlotGroup(plot, NOWHERE) for plot in np.flatnonzero(size > LARGE_PIXELS)[:, None]]
     pending = [PlotGroup(np.flatnonzero((size > 0) & (size <= LARGE_PIXELS)), image)]
     while pending:
@@ -63,4 +65,4 @@ def region_to_hold(windows: np.ndarray, tiled: bool) -> Window | None:
     if len(windows) < 2:
         return None
     region = Window.around(windows)
-    return None if tiled and 3 * sizes(windows).sum() < region.size else region
+    return None if tiled and 3 * window_sizes(windows).sum() < region.size else region

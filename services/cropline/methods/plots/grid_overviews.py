@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 import shapely
 
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.pixels import Reader
+from cropline.methods.plots.crop_signals import OF_COLOUR, SIGNALS, crop_signal
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.planning import FlightPlan
+from cropline.methods.plots.preview_parts import drawn_bands, view_of
 from cropline.methods.plots.previews import View
-from cropline.methods.plots.rasters import Grid, Window
-from cropline.methods.plots.signals import OF_COLOUR, SIGNALS, crop_signal
-from cropline.methods.plots.sketches import drawn_bands, view_of
+from cropline.methods.plots.rasters import PixelGrid, Window
+from cropline.methods.plots.sensor_reader import SensorReader
 from cropline.progress import Progress
 
 PIXELS, PIXELS_PER_PLOT = 4_000_000, 500  # whichever gives more
@@ -25,7 +25,7 @@ TONE = "(G - R)/(G + R)/0.005"
 LEAST_CONTRAST = 3  # of the signal, between crop and soil
 
 
-class Strip(NamedTuple):
+class OverviewStrip(NamedTuple):
     """A band of an overview's rows, as it is read from the image."""
 
     signal: np.ndarray  # plants are high; NaN where the image is empty
@@ -58,21 +58,21 @@ def parts_of(window: Window, step: int) -> list[Window]:
     return [window._replace(top=top, bottom=min(top + rows, window.bottom)) for top in tops]
 
 
-def read_part(plan: FlightPlan, part: Window, step: int, progress: Progress) -> list[Strip]:
+def read_part(plan: FlightPlan, part: Window, step: int, progress: Progress) -> list[OverviewStrip]:
     number, formula = crop_signal(plan)
-    tone = TONE if number in plan.able(TONE) else formula
+    tone = TONE if number in plan.sensors_for(TONE) else formula
     strips = []
-    with Rasters() as rasters:
-        reader = Reader(plan, number, rasters)
+    with OpenRasters() as rasters:
+        reader = SensorReader(plan, number, rasters)
         for patch in reader.thinned(part, step):
             signal, tones = (reader.image(f, patch).astype(np.float32) for f in (formula, tone))
-            strips.append(Strip(signal, tones, drawn_bands(reader.sensor, patch)))
+            strips.append(OverviewStrip(signal, tones, drawn_bands(reader.sensor, patch)))
             progress((patch.window.bottom - part.top) / part.shape[0])
     return strips
 
 
 def overview_of(
-    plan: FlightPlan, strips: Sequence[Strip], window: Window, step: int, trial: np.ndarray
+    plan: FlightPlan, strips: Sequence[OverviewStrip], window: Window, step: int, trial: np.ndarray
 ) -> Overview:
     """Join the strips, and scale their signal. `trial` has each block's corners in image pixels."""
     signal = np.vstack([strip.signal for strip in strips])
@@ -124,10 +124,10 @@ def _plots_are_low(signal: np.ndarray, known: np.ndarray, inside: np.ndarray, wi
 
 def view_with(
     plan: FlightPlan,
-    strips: Sequence[Strip],
+    strips: Sequence[OverviewStrip],
     window: Window,
     step: int,
-    grid: Grid,
+    grid: PixelGrid,
     shapes: np.ndarray,
 ) -> View:
     """The trial as a photograph, with these shapes from the grid's coordinates on it."""

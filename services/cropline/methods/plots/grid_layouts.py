@@ -9,7 +9,7 @@ import shapely
 
 from cropline.errors import BadInput
 from cropline.limits import check_limit
-from cropline.methods.plots.coordinates import PIXELS, find_crs, impossible, to_metres
+from cropline.methods.plots.coordinates import PIXELS, find_crs, to_metres, why_impossible
 
 SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])  # (along a row, across the rows)
 SIZES = ("plot_width", "plot_length")
@@ -66,7 +66,7 @@ def check_plot_count(counts: Iterable[tuple[int, int]], border: tuple[int, int])
 
 
 def check_corners(corners: np.ndarray, crs: str) -> None:
-    if crs != PIXELS and (cause := impossible(corners, crs) or _in_degrees(corners, crs)):
+    if crs != PIXELS and (cause := why_impossible(corners, crs) or _in_degrees(corners, crs)):
         raise BadInput(f"'corners': {cause} Check them against 'crs'.")
     sides = np.roll(corners, -1, axis=0) - corners
     turns = _cross(sides, np.roll(sides, -1, axis=0))

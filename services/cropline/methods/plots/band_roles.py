@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
-from cropline.methods.plots.borders import fills
+from cropline.methods.plots.borders import fill_values
 from cropline.methods.plots.rasters import RasterHeader
 
 BandMap = str | Sequence[str] | Mapping[str, int]
@@ -99,7 +99,7 @@ def assign_roles(
     warnings += _check_against_names(header, given, stated)
     colours = [band.colour for band in header.bands[:3]] == ["red", "green", "blue"]
     if "thermal" in roles.values() and (header.lossy or (colours and header.dtype == np.uint8)):
-        raise only_a_picture(name)
+        raise thermal_picture_error(name)
     return tuple(roles.get(n, "ignore") for n in range(count)), warnings
 
 
@@ -153,7 +153,7 @@ def _from_the_file(header: RasterHeader, numbers: list[int]) -> dict[int, str]:
 
 
 def _only_clear_or_opaque(sample: np.ndarray) -> bool:
-    tops = {*fills(sample.dtype)[1:], 255}
+    tops = {*fill_values(sample.dtype)[1:], 255}
     return any(bool(((sample == 0) | (sample == top)).all()) for top in tops)
 
 
@@ -179,7 +179,7 @@ def _listing(header: RasterHeader) -> str:
     return f"'{header.name}' has {len(header.bands)} of type {header.dtype} ({'; '.join(bands)})"
 
 
-def only_a_picture(name: str) -> BadInput:
+def thermal_picture_error(name: str) -> BadInput:
     return BadInput(
         f"'{name}' is a thermal camera's picture: its colours are a palette, not temperatures. "
         "Convert it to a TIFF of temperatures with the camera maker's software."

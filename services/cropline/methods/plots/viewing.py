@@ -6,23 +6,25 @@ import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput
 from cropline.methods.plots.flights import Flight, FlightImage
-from cropline.methods.plots.images import Rasters
+from cropline.methods.plots.images import OpenRasters
 from cropline.methods.plots.options import PlotOptions
 from cropline.methods.plots.planning import FlightPlan, TrialSetup, plan_flight
 
 
-def open_picture(given: FlightImage, *, any_band: bool = True) -> FlightPlan:
+def open_for_viewing(given: FlightImage, *, any_band: bool = True) -> FlightPlan:
     """A plan with the image as its one sensor.
 
     If its bands are not known, its only band is shown or, with `any_band`, the first of several.
     """
     options = PlotOptions(indices=(), vegetation="none", aligned=True)
-    job = TrialSetup(options, None, pl.Series("plot", ["1"]), flight_count=1, prefixed=False)
+    setup = TrialSetup(
+        options, None, pl.Series("plot", ["1"]), flight_count=1, prefix_sensor_names=False
+    )
 
     def plan(image: FlightImage) -> FlightPlan:
-        return plan_flight(job, Flight(given.image.name, sensors={"": [image]}), rasters)
+        return plan_flight(setup, Flight(given.image.name, sensors={"": [image]}), rasters)
 
-    with Rasters() as rasters:
+    with OpenRasters() as rasters:
         try:
             return plan(given)
         except BadInput as error:

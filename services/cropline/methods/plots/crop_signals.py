@@ -13,7 +13,7 @@ def crop_signal(plan: FlightPlan) -> tuple[int, str]:
     """The number of the sensor that shows the crop best, and the formula to see it by."""
     located = bool(plan.sensors[0].grid.crs)
     for formula in SIGNALS:
-        for number in plan.able(formula):
+        for number in plan.sensors_for(formula):
             if bool(plan.sensors[number].grid.crs) == located:
                 return number, formula
     return 0, f"{plan.sensors[0].bands[0].role}/0.001"

@@ -11,11 +11,11 @@ import shapely
 
 from cropline.methods.indices.catalogue import Index
 from cropline.methods.plots.cover import COLOURS
-from cropline.methods.plots.pixels import Patch, Reader
 from cropline.methods.plots.planning import FlightPlan
+from cropline.methods.plots.plot_groups import window_sizes
 from cropline.methods.plots.previews import Preview, View, photo, stretch_of
 from cropline.methods.plots.rasters import Window
-from cropline.methods.plots.regions import sizes
+from cropline.methods.plots.sensor_reader import Patch, SensorReader
 from cropline.methods.plots.sensors import Sensor
 
 SHOWN_BY_DEFAULT = ("NDVI", "GCC", "CWSI", "T_C", "height")
@@ -29,7 +29,7 @@ class PreviewExtent(NamedTuple):
     step: int  # between the rows and columns that are shown
 
 
-class SketchPart(NamedTuple):
+class PreviewPart(NamedTuple):
     top: int  # in the preview
     left: int
     bands: np.ndarray  # one or three, as stored
@@ -38,10 +38,10 @@ class SketchPart(NamedTuple):
     values: np.ndarray  # of the index that is shown
 
 
-class Sketched(NamedTuple):
+class PreviewContribution(NamedTuple):
     """What one task adds to the figures."""
 
-    parts: list[SketchPart]
+    parts: list[PreviewPart]
     close_ups: dict[int, View]  # by plot
 
 
@@ -51,7 +51,7 @@ def shown_index(plan: FlightPlan) -> tuple[int, Index]:
     for number, sensor in enumerate(plan.sensors):
         for index in sensor.indices:
             given.setdefault(index.name, (number, index))
-    options, first = plan.job.options, plan.sensors[0]
+    options, first = plan.setup.options, plan.sensors[0]
     asked = [options.index(options.show_index).name] if options.show_index else []
     names = [*asked, *SHOWN_BY_DEFAULT, *(index.name for index in first.indices)]
     band = Index(first.bands[0].role, first.bands[0].role)
@@ -61,14 +61,14 @@ def shown_index(plan: FlightPlan) -> tuple[int, Index]:
 def preview_extent(plan: FlightPlan, number: int) -> PreviewExtent | None:
     """What the preview covers of a sensor; None if the figures do not show that sensor."""
     shown_sensor, _ = shown_index(plan)
-    if plan.flight.name not in plan.job.sketched or number != shown_sensor:
+    if plan.flight.name not in plan.setup.previewed_flights or number != shown_sensor:
         return None
-    trial = plan.sensors[number].trial
+    trial = plan.sensors[number].trial_window
     window = trial.grown(max(trial.shape) // 25).within(plan.sensors[number].grid.window)
-    return PreviewExtent(window, _step(window, PREVIEW_PIXELS / len(plan.job.sketched)))
+    return PreviewExtent(window, _step(window, PREVIEW_PIXELS / len(plan.setup.previewed_flights)))
 
 
-def read_contribution(reader: Reader, cell: Window, plots: np.ndarray) -> Sketched:
+def read_contribution(reader: SensorReader, cell: Window, plots: np.ndarray) -> PreviewContribution:
     """The part of the preview that lies in a cell, and the close-ups that are of these plots."""
     extent = preview_extent(reader.plan, reader.number)
     assert extent
@@ -84,13 +84,13 @@ def read_contribution(reader: Reader, cell: Window, plots: np.ndarray) -> Sketch
         place = (patch.window.top - window.top) // step, (left - window.left) // step
         values = reader.image(index.formula, patch).astype(np.float32)
         parts.append(
-            SketchPart(*place, drawn_bands(reader.sensor, patch), patch.valid, classes, values)
+            PreviewPart(*place, drawn_bands(reader.sensor, patch), patch.valid, classes, values)
         )
     near = np.intersect1d(_close_up_plots(reader.plan, reader.sensor), plots).tolist()
-    return Sketched(parts, {plot: _close_up(reader, plot) for plot in near})
+    return PreviewContribution(parts, {plot: _close_up(reader, plot) for plot in near})
 
 
-def make_preview(plan: FlightPlan, contributions: Sequence[Sketched]) -> Preview:
+def make_preview(plan: FlightPlan, contributions: Sequence[PreviewContribution]) -> Preview:
     number, index = shown_index(plan)
     extent, sensor = preview_extent(plan, number), plan.sensors[number]
     assert extent
@@ -107,10 +107,10 @@ def make_preview(plan: FlightPlan, contributions: Sequence[Sketched]) -> Preview
     close_ups = {
         plot: view for of_task in contributions for plot, view in of_task.close_ups.items()
     }
-    named = plan.job.prefixed and sensor.name and not sensor.is_surface
+    named = plan.setup.prefix_sensor_names and sensor.name and not sensor.is_surface
     return Preview(
         view_of(sensor, bands, valid, sensor.placed.shapes, extent.window, extent.step),
-        {plan.job.ids[plot]: close_ups[plot] for plot in sorted(close_ups)},
+        {plan.setup.ids[plot]: close_ups[plot] for plot in sorted(close_ups)},
         classes if "vegetation" in sensor.selections else None,
         index.name,
         f"{sensor.name}_{index.name}" if named else index.name,
@@ -124,14 +124,15 @@ def _step(window: Window, pixels: float) -> int:
 
 def _close_up_plots(plan: FlightPlan, sensor: Sensor) -> np.ndarray:
     """The first, middle and last plot, if they are too small on the page to judge by."""
-    size = sizes(sensor.placed.windows)
-    visible, small = np.flatnonzero(size), SMALL_SHARE * sensor.trial.size * len(plan.job.sketched)
+    size = window_sizes(sensor.placed.windows)
+    visible = np.flatnonzero(size)
+    small = SMALL_SHARE * sensor.trial_window.size * len(plan.setup.previewed_flights)
     if len(visible) > 3 and np.median(size[visible]) < small:
         return visible[[0, len(visible) // 2, -1]]
     return visible[:0]
 
 
-def _close_up(reader: Reader, plot: int) -> View:
+def _close_up(reader: SensorReader, plot: int) -> View:
     sensor, own = reader.sensor, reader.window_of(plot)
     top, left, bottom, right = window = own.grown(max(own.shape) // 2).within(sensor.grid.window)
     step, shapes = _step(window, CLOSE_UP_PIXELS), sensor.placed.shapes
@@ -154,7 +155,7 @@ def photo_of(
     sensor: Sensor, bands: np.ndarray, valid: np.ndarray, stretch: np.ndarray | None
 ) -> np.ndarray:
     """RGBA from `drawn_bands`. A colour camera's are drawn as they are, with no stretch."""
-    if sensor.offer.units != "colour":
+    if sensor.available.units != "colour":
         return photo(bands, valid, stretch)
     scales = np.array([sensor.bands[row].scale for row in _drawn_rows(sensor)], np.float32)
     return photo(bands if (scales == 1).all() else bands * scales[:, None, None], valid, None)
@@ -168,7 +169,7 @@ def view_of(
     window: Window,
     step: int,
 ) -> View:
-    stretch = None if sensor.offer.units == "colour" else stretch_of(bands, valid)
+    stretch = None if sensor.available.units == "colour" else stretch_of(bands, valid)
     return View(
         photo_of(sensor, bands, valid, stretch),
         shapely.transform(shapes, lambda points: (points - (window.left, window.top)) / step),

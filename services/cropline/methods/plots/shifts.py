@@ -9,7 +9,7 @@ import numpy as np
 from cropline.progress import Progress, each
 
 if TYPE_CHECKING:
-    from cropline.methods.plots.matching import Spectra
+    from cropline.methods.plots.cross_correlation import Spectra
 
 NEIGHBOURS = 3  # earlier flights that each is tried against; a crop soon looks different
 # In the pictures' pixels, which measure 5 cm unless the images' own are coarser:
@@ -29,7 +29,7 @@ class Shift:
     error_m: float | None = None
     correlation: float | None = None  # the weakest on the way to the reference
     is_doubtful: bool = False
-    has_rival: bool = False  # the outlines fit a flight far from this reference as well
+    has_alternative: bool = False  # the outlines fit a flight far from this reference as well
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def find_shifts(
         if given[flight] is not None:
             shifts.append(Shift("given", given[flight]))
         elif flight == reference:
-            shifts.append(Shift("reference", (0.0, 0.0), has_rival=bool(alternatives)))
+            shifts.append(Shift("reference", (0.0, 0.0), has_alternative=bool(alternatives)))
         elif link := found.get(flight):
             east, north = link.metres.round(3).tolist()
             has_moved = np.hypot(east, north) > NOISE * pixel_m
@@ -104,18 +104,18 @@ def find_shifts(
 def _match_neighbours(
     pictures: Sequence[Pictures | None], pixel_m: float, progress: Progress
 ) -> Links:
-    from cropline.methods.plots import matching  # OpenCV and SciPy are slow to load
+    from cropline.methods.plots import cross_correlation
 
     links: Links = [{} for _ in pictures]
     recent: list[tuple[int, list[Spectra]]] = []
     for (flight, areas), _ in each(list(enumerate(pictures)), progress):
         if not areas:
             continue
-        own = [matching.spectra(area) for area in areas]
+        own = [cross_correlation.spectra(area) for area in areas]
         for earlier, theirs in recent:
             if earlier in _reached(links, flight):
                 continue
-            if found := matching.match(theirs, own):
+            if found := cross_correlation.match(theirs, own):
                 metres, error = found.shift * (pixel_m, -pixel_m), found.error * pixel_m
                 links[earlier][flight] = _Link(metres, error, found.correlation)
                 links[flight][earlier] = _Link(-metres, error, found.correlation)

@@ -10,16 +10,16 @@ from affine import Affine
 from rasterio.enums import Resampling
 
 from cropline.methods.indices.program import compile_formulas
-from cropline.methods.plots import regions
+from cropline.methods.plots import plot_groups
 from cropline.methods.plots.cover import UNKNOWN
 from cropline.methods.plots.footprints import footprint
-from cropline.methods.plots.images import Rasters
-from cropline.methods.plots.layers import LayerReader
+from cropline.methods.plots.images import OpenRasters
+from cropline.methods.plots.layer_reader import LayerReader
 from cropline.methods.plots.planning import FlightPlan
-from cropline.methods.plots.rasters import Grid, Window
+from cropline.methods.plots.rasters import PixelGrid, Window
 from cropline.methods.plots.resampling import resampled
-from cropline.methods.plots.sensors import Layer, beside
-from cropline.methods.plots.statistics import Pixels
+from cropline.methods.plots.sensors import Layer, aligned_with
+from cropline.methods.plots.statistics import PackedPixels
 from cropline.methods.soil.rule import GREEN
 from cropline.progress import Progress, each, within
 
@@ -37,7 +37,7 @@ class Patch:
 
 
 @dataclass(frozen=True)
-class PlotPixels:
+class PlotPiece:
     """A plot, or a band of rows of a large one. Its arrays are flat, over the patch's pixels."""
 
     patch: Patch
@@ -46,15 +46,15 @@ class PlotPixels:
     classes: np.ndarray | None  # SOIL wherever not counted; None if vegetation is not told apart
 
     @property
-    def pixels(self) -> Pixels:
+    def pixels(self) -> PackedPixels:
         green = None if self.classes is None else self.classes == GREEN
-        return Pixels.of(self.patch.stored, self.counted, green)
+        return PackedPixels.of(self.patch.stored, self.counted, green)
 
 
-class Reader:
+class SensorReader:
     """Reads the sensor with this number in a flight's plan."""
 
-    def __init__(self, plan: FlightPlan, number: int, rasters: Rasters) -> None:
+    def __init__(self, plan: FlightPlan, number: int, rasters: OpenRasters) -> None:
         self.plan, self.number, self.rasters = plan, number, rasters
         self.sensor = plan.sensors[number]
         self.warnings: set[str] = set()  # about pixels that were left out though not marked
@@ -69,20 +69,20 @@ class Reader:
                 self.rasters.open(other.image).hold(window)
 
     def hold_around(self, windows: np.ndarray) -> None:
-        if region := regions.region_to_hold(windows, self.sensor.tiled):
+        if region := plot_groups.region_to_hold(windows, self.sensor.tiled):
             self.hold(region)
 
     def windows(self, whole: Window, progress: Progress) -> Iterator[Window]:
         """A window as it is or, if it is large, in bands of rows."""
-        if whole.size <= regions.LARGE_PIXELS:
+        if whole.size <= plot_groups.LARGE_PIXELS:
             progress(0)
             if whole.size:
                 yield whole
             return
-        strips = list(whole.strips(regions.HELD_BYTES // self.sensor.pixel_bytes))
+        strips = list(whole.strips(plot_groups.HELD_BYTES // self.sensor.pixel_bytes))
         for strip, of_strip in each(strips, progress):
             self.hold(strip)
-            for piece, _ in each(list(strip.strips(regions.PIECE_PIXELS)), of_strip):
+            for piece, _ in each(list(strip.strips(plot_groups.PIECE_PIXELS)), of_strip):
                 yield piece
 
     def window_of(self, plot: int) -> Window:
@@ -90,18 +90,18 @@ class Reader:
 
     def pieces(
         self, plot: int, progress: Progress, part: Window | None = None
-    ) -> Iterator[PlotPixels]:
+    ) -> Iterator[PlotPiece]:
         """The pixels of a plot, or of a `part` of its window, in pieces of a bounded size."""
         for window in self.windows(part or self.window_of(plot), progress):
             patch, inside = self.patch(window), footprint(self.sensor.edges[plot], window).ravel()
             counted, classes = inside & patch.valid.ravel(), None
             if "vegetation" in self.sensor.selections:
                 classes = self.classes(patch) * counted.view(np.uint8)
-            yield PlotPixels(patch, inside, counted, classes)
+            yield PlotPiece(patch, inside, counted, classes)
 
     def thinned(self, window: Window, step: int) -> Iterator[Patch]:
         """Every `step`-th row and column of a window, in bands of rows."""
-        for strip in window.strips(regions.HELD_BYTES // self.sensor.pixel_bytes):
+        for strip in window.strips(plot_groups.HELD_BYTES // self.sensor.pixel_bytes):
             top = strip.top + (window.top - strip.top) % step
             if top < strip.bottom:
                 yield self.patch(strip._replace(top=top), step)
@@ -130,7 +130,7 @@ class Reader:
         if parameters is None:
             # Outside the plots there is no air temperature of a plot's own, so all get the median.
             parameters = {name: np.nanmedian(of) for name, of in self.plan.parameters.items()}
-        program = compile_formulas((formula,), self.sensor.bands, self.plan.job.options.variant)
+        program = compile_formulas((formula,), self.sensor.bands, self.plan.setup.options.variant)
         values = program.run(patch.stored, None, parameters).reshape(patch.valid.shape)
         values[~patch.valid] = np.nan
         return values
@@ -142,7 +142,7 @@ class Reader:
 
     def classes(self, patch: Patch) -> np.ndarray:
         """What each pixel is, in the classes of `soil` or UNKNOWN. Invalid pixels may have any."""
-        sensor, options = self.sensor, self.plan.job.options
+        sensor, options = self.sensor, self.plan.setup.options
         if sensor.classifier:
             return sensor.classifier.classify(
                 patch.stored, sensor.bands, options.variant, patch.window, patch.step
@@ -157,14 +157,16 @@ class Reader:
         classes[np.isnan(fraction)] = UNKNOWN
         return classes
 
-    def passes(self, plots: Sequence[int], progress: Progress) -> Callable[[], Iterator[Pixels]]:
+    def passes(
+        self, plots: Sequence[int], progress: Progress
+    ) -> Callable[[], Iterator[PackedPixels]]:
         """A function that reads the plots' pixels again each time that it is called.
 
         The number of passes is not known, so each fills half of the progress that is left.
         """
         numbers = count()
 
-        def again() -> Iterator[Pixels]:
+        def again() -> Iterator[PackedPixels]:
             left = 0.5 ** next(numbers)
             for plot, of_plot in each(plots, within(progress, 1 - left, 1 - left / 2)):
                 for piece in self.pieces(plot, of_plot):
@@ -186,7 +188,7 @@ class Reader:
     def _laid_over(
         self,
         read: Callable[[Window], np.ndarray],
-        source: Grid,
+        source: PixelGrid,
         window: Window,
         step: int,
         method: Resampling,
@@ -195,19 +197,21 @@ class Reader:
         if _same_pixels(self.sensor.grid, source):
             return read(window)[::step, ::step]
         part = self.sensor.grid.part(window)
-        target = Grid(*window.thinned_shape(step), part.transform @ Affine.scale(step), part.crs)
+        target = PixelGrid(
+            *window.thinned_shape(step), part.transform @ Affine.scale(step), part.crs
+        )
         return resampled(read, source, target, method)
 
     @cached_property
-    def _borrowed_vegetation(self) -> tuple[Callable[[Window], np.ndarray], Grid]:
+    def _borrowed_vegetation(self) -> tuple[Callable[[Window], np.ndarray], PixelGrid]:
         """For the sensor whose vegetation this one borrows: a function to read it, and its grid."""
-        assert self.sensor.guide is not None
-        other = Reader(self.plan, self.sensor.guide, self.rasters)
+        assert self.sensor.vegetation_sensor is not None
+        other = SensorReader(self.plan, self.sensor.vegetation_sensor, self.rasters)
 
         def read(window: Window) -> np.ndarray:
             return other.vegetation(other.patch(window))
 
-        return read, beside(self.sensor, other.sensor.layers[0]).header.grid
+        return read, aligned_with(self.sensor, other.sensor.layers[0]).header.grid
 
 
-_same_pixels = lru_cache(maxsize=16)(Grid.matches)
+_same_pixels = lru_cache(maxsize=16)(PixelGrid.matches)

@@ -1,5 +1,7 @@
 """The findings that open the report, however much or little was measured."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -19,7 +21,22 @@ def test_the_findings_name_the_flags_the_main_traits_and_the_best_correlation(tm
         field_table=pl.DataFrame({"plot": list(plots), "yield": [5.0, 1.0, 4.0, 2.0]}),
         field_trait="yield",
     )
-    assert everything["summary"]["findings"] == []
+    measured, levels, correlation = everything["summary"]["findings"]
+    # Both sensors miss the fourth plot, and it is counted once.
+    assert measured == (
+        "3 of 4 plots were measured on the flight "
+        "(rows to check, by the column 'flags': 1 off the image)."
+    )
+    assert levels == (
+        "Green cover averaged 67%, from 0% to 100%; canopy temperature averaged 30.0 °C, from "
+        "29.3 °C to 30.7 °C; water stress (CWSI) averaged 0.50, from 0.47 to 0.53."
+    )
+    # On three plots of two colours, many traits tie for the best.
+    assert re.fullmatch(
+        r"yield follows \w+ on one most closely \(r = -?0\.97, 3 plots\), but that is the best of "
+        r"\d+ comparisons, so confirm it on other plots\.",
+        correlation,
+    )
 
 
 def test_the_findings_of_an_image_with_no_plots_and_no_cover(tmp_path):

@@ -121,10 +121,15 @@ class MeasuredTrial:
     def flags(self) -> pl.Series:
         return pl.Series("flags", [f for traits in self.traits for f in traits.flags], pl.String)
 
-    def flag_counts(self) -> Counter[str]:
-        """The number of rows that have each flag."""
-        rows = (text for traits in self.traits for text in traits.flags if text)
-        return Counter(flag for text in rows for flag in text.split(";"))
+    def flag_counts(self, *, by_sensor: bool = True) -> Counter[str]:
+        """The number of rows that have each flag. Unless `by_sensor`, `ir:partial` is `partial`."""
+        counts = Counter[str]()
+        for text in (text for traits in self.traits for text in traits.flags if text):
+            flags = text.split(";")
+            if not by_sensor:
+                flags = list(dict.fromkeys(flag.rpartition(":")[2] for flag in flags))
+            counts.update(flags)
+        return counts
 
     def records(self) -> list[dict[str, Any]]:
         """How each sensor of each flight was read."""

@@ -1,6 +1,6 @@
 """What the report says of a trial in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -28,10 +28,7 @@ FLAGS = {
 
 
 def findings(
-    trial: MeasuredTrial,
-    flags: Mapping[str, int],
-    field_trait: str | None,
-    correlations: pl.DataFrame | None,
+    trial: MeasuredTrial, field_trait: str | None, correlations: pl.DataFrame | None
 ) -> list[str]:
     seen = trial.seen
     flights, plots = seen.shape
@@ -41,12 +38,8 @@ def findings(
     opening = f"{number} of {plots:,} plots were measured on {on}"
     if trial.setup.plots is None:
         opening = f"{seen.sum():,} of {flights:,} images were measured, each as one plot"
-    doubts = []
-    for flag, count in flags.items():
-        kind = flag.rpartition(":")[2]  # without the sensor's name
-        if kind in FLAGS:
-            doubts.append(f"{count:,} {FLAGS[kind]}")
-    if doubts:
+    flags = trial.flag_counts(by_sensor=False)
+    if doubts := [f"{count:,} {FLAGS[flag]}" for flag, count in flags.items() if flag in FLAGS]:
         opening += f" (rows to check, by the column 'flags': {'; '.join(doubts)})"
     ranges = "; ".join(_ranges(trial)) or "the table has the statistics of each"
     lines = [f"{opening}.", f"{ranges[0].upper()}{ranges[1:]}."]

@@ -64,7 +64,7 @@ def write_outputs(
         outputs["geojson"] = write_with_boundaries(
             _for_the_map(table, trial), trial.located_plots(), setup.ids
         )
-    flags = trial.flag_counts()
+
     formulas = {name: formula for flight in traits for name, formula in flight.formulas.items()}
     adjustments = [note for note in warnings if isinstance(note, Adjustment)]
     noted = messages([*warnings, *trial.warnings()])
@@ -72,7 +72,7 @@ def write_outputs(
         summary={
             "n_flights": len(flights),
             "n_plots": len(setup.ids),
-            "flags": dict(flags),
+            "flags": dict(trial.flag_counts()),
             "indices": list(formulas),
             "not_computed": {why: names for t in traits for why, names in t.not_computed.items()},
             "flights": records[:LISTED],
@@ -80,7 +80,7 @@ def write_outputs(
         table=table,
         outputs=outputs,
         report=Report(
-            findings(trial, flags, inputs.field_trait, outputs.get("correlations")),
+            findings(trial, inputs.field_trait, outputs.get("correlations")),
             show=[*figures.NAMES, "correlations", "flights", "table"],
             method=method(trial),
         ),

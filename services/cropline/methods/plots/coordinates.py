@@ -10,7 +10,7 @@ from pyproj.exceptions import ProjError
 from cropline.errors import BadInput
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
-# Two names that are no CRS: positions in pixels, and whatever coordinates the image has.
+# Two names that may stand in place of a CRS: the image's pixels, and the image's own coordinates.
 PIXELS, AS_IMAGE = "pixels", "image"
 
 # PROJ takes any other text as a search, and would answer 'foo' with 'Amersfoort'.
@@ -47,7 +47,7 @@ def crs_name(text: str | None) -> str:
     return ":".join(code) if code else find_crs(text).name
 
 
-def moved(points: np.ndarray, source: str, target: str) -> np.ndarray:
+def transform_points(points: np.ndarray, source: str, target: str) -> np.ndarray:
     """Points (x then y) in another CRS; infinite where that CRS cannot hold them."""
     transformer = _transformer(source, target)
     return points if transformer is None else np.column_stack(transformer.transform(*points.T))
@@ -66,7 +66,7 @@ def _transformer(source: str, target: str) -> Transformer | None:
         ) from None
 
 
-def impossible(points: np.ndarray, crs: str) -> str | None:
+def why_impossible(points: np.ndarray, crs: str) -> str | None:
     """Why these cannot be coordinates in the CRS, with the likely cause."""
     x, y = np.abs(points).max(axis=0)
     if not find_crs(crs).is_geographic or (x <= 360 and y <= 90):
@@ -77,12 +77,12 @@ def impossible(points: np.ndarray, crs: str) -> str | None:
         else "They look like projected coordinates, such as UTM metres."
     )
     return (
-        f"Coordinates of {extent(points)} are impossible as longitude and latitude "
+        f"Coordinates of {describe_extent(points)} are impossible as longitude and latitude "
         f"({crs_name(crs)}). {cause}"
     )
 
 
-def extent(points: np.ndarray) -> str:
+def describe_extent(points: np.ndarray) -> str:
     (left, bottom), (right, top) = points.min(axis=0), points.max(axis=0)
     return f"x {left:.9g} to {right:.9g}, y {bottom:.9g} to {top:.9g}"
 
@@ -96,16 +96,15 @@ def to_metres(points: np.ndarray, crs: str) -> np.ndarray:
     if ellipsoid is None:  # a site's own grid
         return on_the_map
     step = 1e-5 if system.is_geographic else 1 / unit
-    start = moved(points, crs, LONGITUDE_LATITUDE)
+    start = transform_points(points, crs, LONGITUDE_LATITUDE)
     columns = []
     for direction in np.eye(2):
-        end = moved(points + step * direction, crs, LONGITUDE_LATITUDE)
+        end = transform_points(points + step * direction, crs, LONGITUDE_LATITUDE)
         bearing, _, distance = ellipsoid.inv(*start.T, *end.T)
         angle = np.radians(bearing)
         columns.append(np.column_stack([np.sin(angle), np.cos(angle)]) * distance[:, None] / step)
     measured = np.stack(columns, axis=-1)
     # UTM and national grids are true to 0.1%, and everyone measures in them as they are.
-    true = np.abs(np.linalg.norm(measured, axis=1) / unit - 1).max(axis=1) < 2e-3
-    return np.where(
-        (true | ~np.isfinite(measured).all(axis=(1, 2)))[:, None, None], on_the_map, measured
-    )
+    true_to_scale = np.abs(np.linalg.norm(measured, axis=1) / unit - 1).max(axis=1) < 2e-3
+    unmeasurable = ~np.isfinite(measured).all(axis=(1, 2))
+    return np.where((true_to_scale | unmeasurable)[:, None, None], on_the_map, measured)

@@ -10,7 +10,12 @@ from cropline.methods.indices.choosing import AvailableBands
 from cropline.methods.indices.program import compile_formulas
 from cropline.methods.plots.cells import CellMap
 from cropline.methods.plots.rasters import Window
-from cropline.methods.plots.vegetation import Rule, parse_rule, parse_soil_rule, rule_for
+from cropline.methods.plots.vegetation_rules import (
+    ThresholdRule,
+    parse_rule,
+    parse_soil_rule,
+    rule_for,
+)
 from cropline.methods.soil.fitting import fit_soil
 from cropline.methods.soil.ndvi import ndvi_threshold
 from cropline.methods.soil.rule import BROWN, GREEN, SENESCENT, VIVID, SoilRule
@@ -33,7 +38,9 @@ class Shade:
 
 @dataclass(frozen=True)
 class Classifier:
-    rule: Rule | SoilRule | None  # None if the flight gives nothing to fit one to
+    """A flight's rule for vegetation, with what is known about how far it can be trusted."""
+
+    rule: ThresholdRule | SoilRule | None  # None if the flight gives nothing to fit one to
     method: str
     doubt: str | None = None  # why there is no rule
     ripening: bool = False  # brown plants are about, which may look like the soil
@@ -66,10 +73,10 @@ class Classifier:
         window: Window,
         step: int,
     ) -> np.ndarray:
-        """The class of each of (bands, pixels): SOIL or GREEN, and any other by a soil rule."""
+        """The class of each pixel. A threshold gives SOIL or GREEN, and a soil rule any class."""
         if self.rule is None:
             return np.full(stored.shape[1], UNKNOWN, np.uint8)
-        if isinstance(self.rule, Rule):
+        if isinstance(self.rule, ThresholdRule):
             passed = compile_formulas((self.rule.formula,), bands, variant).run(stored)[0] > 0
             return passed * np.uint8(GREEN)
         rows = [[band.role for band in bands].index(role) for role in COLOURS]
@@ -79,38 +86,43 @@ class Classifier:
             red, green, blue = (stored[row] for row in rows)
             return self.rule.classify(red, green, blue, scale)
         colours = compile_formulas(("R", "G", "B"), bands).run(stored)
-        return self.rule.classify(
-            *self.shade.removed(colours, window, step) if self.shade else colours
-        )
+        if self.shade:
+            colours = self.shade.removed(colours, window, step)
+        return self.rule.classify(*colours)
 
 
 def choose_classifier(
-    text: str, offer: AvailableBands, bands: tuple[Band, ...], variant: Variant, sample: np.ndarray
+    text: str,
+    available: AvailableBands,
+    bands: tuple[Band, ...],
+    variant: Variant,
+    sample: np.ndarray,
 ) -> Classifier | None:
-    """For the option `vegetation`. `sample` is valid (bands, pixels) from all over the image.
+    """The classifier that the option `vegetation` asks for; None if these bands have none.
 
-    The sample has nothing to do with the plots, so no plot's cover depends on another's outline.
+    `sample` is valid (bands, pixels) from all over the image. It is taken without regard to the
+    plots, so that no plot's cover depends on another's outline.
     """
 
     def values(*formulas: str) -> np.ndarray:
         return compile_formulas(formulas, bands, variant).run(sample)
 
-    has_colour = not offer.why_unavailable("a_star")
+    has_colour = not available.why_unavailable("a_star")
     if numbers := parse_soil_rule(text):
         given = Classifier(SoilRule(*numbers), "fixed")
         return _with_ripening(given, values("R", "G", "B")) if has_colour else given
     if text != "auto":
-        rule = rule_for(text, offer)
-        if rule and rule.method != "fixed" and not offer.why_unavailable(rule.needs):
+        rule = rule_for(text, available)
+        if rule and rule.method != "fixed" and not available.why_unavailable(rule.needs):
             rule = rule.spanning(values(rule.needs)[0])
         return Classifier(rule, rule.method) if rule else None
-    if not offer.why_unavailable("NDVI"):
-        return _by_ndvi(values("NDVI")[0], calibrated=offer.units == "reflectance")
+    if not available.why_unavailable("NDVI"):
+        return _by_ndvi(values("NDVI")[0], calibrated=available.units == "reflectance")
     return fitted_to_colours(values("R", "G", "B")) if has_colour else None
 
 
 def fitted_to_colours(colours: np.ndarray) -> Classifier:
-    """`colours` are (3, pixels), on 0 to 255."""
+    """The soil rule for a sample of colours, which are (3, pixels) from 0 to 255."""
     if not colours.size:
         return Classifier(None, AUTO, "it has no valid pixel to learn the soil from")
     fit = fit_soil(colours)

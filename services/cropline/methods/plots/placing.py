@@ -13,16 +13,18 @@ from cropline.methods.plots.coordinates import (
     LONGITUDE_LATITUDE,
     PIXELS,
     crs_name,
-    extent,
-    impossible,
-    moved,
+    describe_extent,
     to_metres,
+    transform_points,
+    why_impossible,
 )
-from cropline.methods.plots.rasters import Grid
+from cropline.methods.plots.rasters import PixelGrid
 
 
 @dataclass(frozen=True)
 class Plots:
+    """Plot boundaries as they were given, with their fields."""
+
     shapes: np.ndarray  # polygons and multipolygons; None for anything else
     attributes: pl.DataFrame
     crs: str | None
@@ -30,7 +32,9 @@ class Plots:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedPlots:
+    """The plots on one image, after trimming."""
+
     shapes: np.ndarray  # valid and in pixels, possibly empty
     windows: np.ndarray  # (plots, 4): the part of the image that each may cover
     area_m2: np.ndarray  # NaN without a CRS
@@ -47,7 +51,7 @@ def crs_problem(plots: Plots) -> str | None:
         )
     if plots.crs in (PIXELS, AS_IMAGE):
         return None
-    if cause := impossible(shapely.get_coordinates(plots.shapes), plots.crs):
+    if cause := why_impossible(shapely.get_coordinates(plots.shapes), plots.crs):
         return (
             f"The plots cannot be placed. {cause} Mend the file, or name their CRS in 'plots_crs'."
         )
@@ -55,11 +59,12 @@ def crs_problem(plots: Plots) -> str | None:
 
 
 def place(
-    plots: Plots, grid: Grid, buffers: tuple[float, float] = (0, 0), image: str = "the image"
-) -> Placed:
-    """Raises BadInput if no plot touches the image, saying what would make them fit.
+    plots: Plots, grid: PixelGrid, buffers: tuple[float, float] = (0, 0), image: str = "the image"
+) -> PlacedPlots:
+    """Convert the plots to an image's pixels, repair and trim them, and flag those with faults.
 
-    `buffers` are along and across each plot: metres, or pixels if the image has no CRS.
+    `buffers` are trimmed along and across each plot, in metres, or in pixels if the image has no
+    CRS. If no plot touches the image, the `BadInput` says what would make them fit.
     """
     shapes = _on_the_map(plots, grid, image)
     if not _touch(shapes, grid):
@@ -82,7 +87,8 @@ def place(
                 "in its pixels."
             )
         centres = shapely.get_coordinates(shapely.centroid(shapes[usable]))
-        pixels = np.tile(np.reshape((~grid.transform)[:6], (2, 3))[:, :2], (len(centres), 1, 1))
+        inverse = ~grid.transform
+        pixels = np.tile([[inverse.a, inverse.b], [inverse.d, inverse.e]], (len(centres), 1, 1))
         shapes[usable] = _shrink(shapes[usable], centres, pixels, buffers)
     shapes = shapely.transform(shapes, lambda points: _snap(grid.to_pixels(points)))
     flags = {
@@ -92,21 +98,22 @@ def place(
         "bad_geometry": ~usable,
     }
     shapes = shapely.orient_polygons(shapes)
-    return Placed(shapes, _windows(shapes, grid), area_m2, pixel_size, flags)
+    return PlacedPlots(shapes, _windows(shapes, grid), area_m2, pixel_size, flags)
 
 
-def shifted(placed: Placed, grid: Grid, pixels: np.ndarray) -> Placed:
+def shifted(placed: PlacedPlots, grid: PixelGrid, pixels: np.ndarray) -> PlacedPlots:
     """The same outlines, moved by so many columns and rows."""
     shapes = shapely.transform(placed.shapes, lambda points: _snap(points + pixels))
     return replace(placed, shapes=shapes, windows=_windows(shapes, grid))
 
 
-def _windows(shapes: np.ndarray, grid: Grid) -> np.ndarray:
+def _windows(shapes: np.ndarray, grid: PixelGrid) -> np.ndarray:
+    """Each shape's top, left, bottom and right, as whole pixels within the image."""
     corners = np.nan_to_num(shapely.bounds(shapes))[:, [1, 0, 3, 2]]
     return np.clip(np.ceil(corners - 0.5), 0, [grid.height, grid.width] * 2).astype(np.int64)
 
 
-def _on_the_map(plots: Plots, grid: Grid, image: str) -> np.ndarray:
+def _on_the_map(plots: Plots, grid: PixelGrid, image: str) -> np.ndarray:
     if plots.crs == PIXELS:
         return shapely.transform(plots.shapes, lambda p: np.column_stack(grid.transform @ (*p.T,)))
     if plots.crs == AS_IMAGE or (grid.crs is None and plots.crs_assumed):
@@ -118,10 +125,12 @@ def _on_the_map(plots: Plots, grid: Grid, image: str) -> np.ndarray:
             f"The plots are in {crs_name(plots.crs)}, but {image} has no coordinate system. Use "
             "a georeferenced mosaic, or draw the plots in pixels and set plots_crs=pixels."
         )
-    return shapely.transform(plots.shapes, partial(moved, source=plots.crs, target=grid.crs))
+    return shapely.transform(
+        plots.shapes, partial(transform_points, source=plots.crs, target=grid.crs)
+    )
 
 
-def finite(shapes: np.ndarray) -> np.ndarray:
+def has_finite_coordinates(shapes: np.ndarray) -> np.ndarray:
     """Which shapes exist, and have coordinates that could be places."""
     points, owner = shapely.get_coordinates(shapes, return_index=True)
     sound = ~shapely.is_missing(shapes)
@@ -129,44 +138,45 @@ def finite(shapes: np.ndarray) -> np.ndarray:
     return sound
 
 
-def _touch(shapes: np.ndarray, grid: Grid) -> bool:
-    boxes = shapely.envelope(shapes[finite(shapes)])
+def _touch(shapes: np.ndarray, grid: PixelGrid) -> bool:
+    boxes = shapely.envelope(shapes[has_finite_coordinates(shapes)])
     return bool(shapely.intersects(shapely.polygons(grid.corners()), boxes).any())
 
 
-def _explain_miss(plots: Plots, on_the_map: np.ndarray, grid: Grid, image: str) -> str:
+def _explain_miss(plots: Plots, on_the_map: np.ndarray, grid: PixelGrid, image: str) -> str:
     given = shapely.get_coordinates(plots.shapes)
-    converted = shapely.get_coordinates(on_the_map[finite(on_the_map)])
+    converted = shapely.get_coordinates(on_the_map[has_finite_coordinates(on_the_map)])
     same = not len(converted) or np.array_equal(given, converted)
     system = crs_name(plots.crs if grid.crs else PIXELS)
     return (
-        f"No plot touches {image}. The plots cover {extent(given)} ({system})"
-        + ("" if same else f", which in the image's coordinates is {extent(converted)}")
-        + f"; the image covers {extent(grid.corners())} ({crs_name(grid.crs)})."
+        f"No plot touches {image}. The plots cover {describe_extent(given)} ({system})"
+        + ("" if same else f", which in the image's coordinates is {describe_extent(converted)}")
+        + f"; the image covers {describe_extent(grid.corners())} ({crs_name(grid.crs)})."
         + _what_would_fit(plots, grid)
     )
 
 
-def _what_would_fit(plots: Plots, grid: Grid) -> str:
-    def fits(crs: str | None, order: int) -> bool:
+def _what_would_fit(plots: Plots, grid: PixelGrid) -> str:
+    def fits(crs: str | None, *, swapped: bool = False) -> bool:
         def convert(points: np.ndarray) -> np.ndarray:
+            points = points[:, ::-1] if swapped else points
             if crs and grid.crs and crs not in (PIXELS, AS_IMAGE):
-                return moved(points[:, ::order], crs, grid.crs)
-            return points[:, ::order]
+                return transform_points(points, crs, grid.crs)
+            return points
 
         return _touch(shapely.transform(plots.shapes, convert), grid)
 
-    if fits(None, 1):
+    if fits(None):
         return f" They would fit in the image's CRS: set 'plots_crs' to '{AS_IMAGE}'."
-    if fits(plots.crs, -1):
+    if fits(plots.crs, swapped=True):
         return " They would fit the image with x and y swapped."
-    if fits(LONGITUDE_LATITUDE, 1):
+    if fits(LONGITUDE_LATITUDE):
         return " They would fit as longitude and latitude: set 'plots_crs' to 'EPSG:4326'."
     return " Neither swapping x and y nor assuming the image's CRS would make them fit."
 
 
 def _repair(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shapes = np.where(finite(shapes), shapes, shapely.Polygon())
+    shapes = np.where(has_finite_coordinates(shapes), shapes, shapely.Polygon())
     invalid = ~shapely.is_valid(shapes)
     shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
     return shapes, invalid
@@ -175,17 +185,17 @@ def _repair(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _shrink(
     shapes: np.ndarray, centres: np.ndarray, metres: np.ndarray, buffers: tuple[float, float]
 ) -> np.ndarray:
+    """Trim the shapes. For each, `metres` turns a step from its centre into the buffers' unit."""
     points, owner = shapely.get_coordinates(shapes, return_index=True)
     ground = np.einsum("nij,nj->ni", metres[owner], points - centres[owner])
-    shrunk, (along, across) = shapely.set_coordinates(shapes.copy(), ground), buffers
+    shrunk = shapely.set_coordinates(shapes.copy(), ground)
+    along, across = buffers
     if along != across:
-        # What is left is where the plot would still lie if it were moved either way.
+        # The larger buffer's excess is trimmed by moving the plot that far both ways, and keeping
+        # only what all three positions share.
         lengthways = _lengthways(shrunk)
-        step = (
-            lengthways * (along - across)
-            if along > across
-            else lengthways[:, ::-1] * (1, -1) * (across - along)
-        )
+        sideways = lengthways[:, ::-1] * (1, -1)
+        step = (lengthways if along > across else sideways) * abs(along - across)
         moves = [shapely.set_coordinates(shapes.copy(), ground + s * step[owner]) for s in (1, -1)]
         shrunk = shapely.intersection(shrunk, shapely.intersection(*moves))
     shrunk = shapely.buffer(shrunk, -min(buffers), join_style="mitre")

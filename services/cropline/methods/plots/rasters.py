@@ -18,7 +18,15 @@ class Window(NamedTuple):
 
     @classmethod
     def around(cls, windows: np.ndarray) -> Self:
+        """The smallest window that holds these, which are rows of top, left, bottom and right."""
         return cls(*windows[:, :2].min(axis=0).tolist(), *windows[:, 2:].max(axis=0).tolist())
+
+    @classmethod
+    def covering(cls, points: np.ndarray) -> Self:
+        """The smallest window that holds these points, which are rows of x and y in pixels."""
+        left, top = np.floor(points.min(axis=0))
+        right, bottom = np.ceil(points.max(axis=0))
+        return cls(int(top), int(left), int(bottom), int(right))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -29,11 +37,16 @@ class Window(NamedTuple):
         return self.shape[0] * self.shape[1]
 
     def thinned_shape(self, step: int) -> tuple[int, int]:
+        """The shape that is left of every `step`-th row and column."""
         return -(-self.shape[0] // step), -(-self.shape[1] // step)
 
     def within(self, other: "Window") -> "Window":
+        """The part of this window that lies in the other."""
         top, left = max(self.top, other.top), max(self.left, other.left)
         return Window(top, left, min(self.bottom, other.bottom), min(self.right, other.right))
+
+    def contains(self, other: "Window") -> bool:
+        return other.within(self) == other
 
     def grown(self, margin: int) -> "Window":
         top, left, bottom, right = self
@@ -56,7 +69,9 @@ class Window(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grid:
+class PixelGrid:
+    """An image's size in pixels, and where they lie on the map."""
+
     height: int
     width: int
     transform: Affine  # from (column, row) to map coordinates; the identity for a plain frame
@@ -66,13 +81,13 @@ class Grid:
     def window(self) -> Window:
         return Window(0, 0, self.height, self.width)
 
-    def in_pixels_unless_located(self) -> "Grid":
-        """A transform with no coordinate system places nothing, and is dropped."""
-        return self if self.crs else Grid(self.height, self.width, Affine.identity(), None)
+    def in_pixels_unless_located(self) -> "PixelGrid":
+        """This grid or, if it has no coordinate system, the same without its transform."""
+        return self if self.crs else PixelGrid(self.height, self.width, Affine.identity(), None)
 
-    def part(self, window: Window) -> "Grid":
+    def part(self, window: Window) -> "PixelGrid":
         moved = self.transform @ Affine.translation(window.left, window.top)
-        return Grid(*window.shape, moved, self.crs)
+        return PixelGrid(*window.shape, moved, self.crs)
 
     def corners(self) -> np.ndarray:
         pixels = np.array([[0, self.width, self.width, 0], [0, 0, self.height, self.height]], float)
@@ -83,7 +98,7 @@ class Grid:
         a, b, x, d, e, y = self.transform[:6]
         return np.column_stack(~Affine(a, b, 0, d, e, 0) @ tuple((points - (x, y)).T))
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: "PixelGrid") -> bool:
         """Whether the two have the same pixels, to a thousandth of one."""
         alike = (self.height, self.width, self.crs) == (other.height, other.width, other.crs)
         shift = self.to_pixels(other.corners()) - self.to_pixels(self.corners())
@@ -105,7 +120,7 @@ RGB = (BandTags("red"), BandTags("green"), BandTags("blue"))
 @dataclass(frozen=True)
 class RasterHeader:
     name: str
-    grid: Grid
+    grid: PixelGrid
     dtype: np.dtype
     bands: tuple[BandTags, ...]
     nodata: float | None = None

@@ -21,8 +21,15 @@ COLDEST, HOTTEST = -30, 90
 
 
 @dataclass(frozen=True)
-class Stated:
-    """What the caller says about a file's numbers."""
+class StatedUnits:
+    """What you know about a file's numbers, in place of what the file says.
+
+    Attributes
+    ----------
+    scale, offset : A stored number times `scale`, plus `offset`, is a reflectance from 0 to 1, a
+        colour from 0 to 255, a height, or a temperature.
+    unit : The unit of a thermal band: "celsius", "kelvin" or "centikelvin".
+    """
 
     scale: float | None = None
     offset: float | None = None
@@ -31,15 +38,18 @@ class Stated:
 
 @dataclass(frozen=True)
 class StoredBand:
+    """A band whose units are still to be settled, with all that is known about it."""
+
     role: str
     header: RasterHeader
     tags: BandTags
-    stated: Stated
+    stated: StatedUnits
     sample: np.ndarray  # valid stored numbers from the plots; may be empty
 
     def scaled(self, scale: float, offset: float = 0.0) -> Band:
-        small = self.header.dtype in (np.uint8, np.uint16)
-        return Band(self.role, scale, offset, 256**self.header.dtype.itemsize * small)
+        dtype = self.header.dtype
+        levels = 256**dtype.itemsize if dtype in (np.uint8, np.uint16) else 0
+        return Band(self.role, scale, offset, levels)
 
     @property
     def given(self) -> Band | None:
@@ -128,9 +138,10 @@ def _reflectance(stored: Sequence[StoredBand]) -> tuple[list[Band], Units, list[
 
 
 def _temperature(band: StoredBand, shared: bool) -> Band:
+    """A thermal band's conversion to °C. `shared` says that its file has optical bands too."""
     name, tags = band.header.name, band.tags
     band = replace(band, sample=band.sample[band.sample != 0])  # an empty border, most likely
-    given = (replace(band, stated=Stated()) if shared else band).given
+    given = (replace(band, stated=StatedUnits()) if shared else band).given
     unit = band.stated.unit or UNIT_NAMES.get(tags.unit.strip().lower())
     base = given or band.scaled(1.0)
     in_units = {

@@ -1,6 +1,6 @@
 """What the report says of a trial in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -28,10 +28,7 @@ FLAGS = {
 
 
 def findings(
-    trial: MeasuredTrial,
-    flags: Mapping[str, int],
-    field_trait: str | None,
-    correlations: pl.DataFrame | None,
+    trial: MeasuredTrial, field_trait: str | None, correlations: pl.DataFrame | None
 ) -> list[str]:
     seen = trial.seen
     flights, plots = seen.shape
@@ -39,13 +36,10 @@ def findings(
     least, most = seen.sum(axis=1).min(), seen.sum(axis=1).max()
     number = f"{least:,}" if least == most else f"Between {least:,} and {most:,}"
     opening = f"{number} of {plots:,} plots were measured on {on}"
-    if trial.job.plots is None:
+    if trial.setup.plots is None:
         opening = f"{seen.sum():,} of {flights:,} images were measured, each as one plot"
-    if doubts := [
-        f"{n:,} {FLAGS[kind]}"
-        for flag, n in flags.items()
-        if (kind := flag.rpartition(":")[2]) in FLAGS
-    ]:
+    flags = trial.flag_counts(by_sensor=False)
+    if doubts := [f"{count:,} {FLAGS[flag]}" for flag, count in flags.items() if flag in FLAGS]:
         opening += f" (rows to check, by the column 'flags': {'; '.join(doubts)})"
     ranges = "; ".join(_ranges(trial)) or "the table has the statistics of each"
     lines = [f"{opening}.", f"{ranges[0].upper()}{ranges[1:]}."]
@@ -60,6 +54,7 @@ def findings(
 
 
 def _moves(trial: MeasuredTrial) -> list[str]:
+    """A sentence on how far the outlines were moved, if they were."""
     records = [
         (f.name, t.sensors[0])
         for f, t in zip(trial.flights, trial.traits, strict=True)
@@ -79,6 +74,7 @@ def _moves(trial: MeasuredTrial) -> list[str]:
 
 
 def _ranges(trial: MeasuredTrial) -> Iterator[str]:
+    """A clause on the level of each main trait."""
     told = {
         "cover": ("green cover", "{:.0%}"),
         "CWSI": ("water stress (CWSI)", "{:.2f}"),
@@ -94,16 +90,20 @@ def _ranges(trial: MeasuredTrial) -> Iterator[str]:
         title, form = told.pop(name)
         if trial.is_series and len(known) > 1:
             means = np.nanmean(values[known], axis=1)
-            turns = sorted({0, int(means.argmax()), len(known) - 1})
-            course = (f"{form.format(means[k])} on {trial.flights[known[k]].date}" for k in turns)
+            first_peak_last = sorted({0, int(means.argmax()), len(known) - 1})
+            course = (
+                f"{form.format(means[k])} on {trial.flights[known[k]].date}"
+                for k in first_peak_last
+            )
             yield f"{title} averaged {', then '.join(course)}"
         else:
             low, mean, high = (form.format(f(values)) for f in (np.nanmin, np.nanmean, np.nanmax))
-            yield f"{title} averaged {mean}" + f", from {low} to {high}" * (low != high)
+            spread = f", from {low} to {high}" if low != high else ""
+            yield f"{title} averaged {mean}{spread}"
 
 
 def method(trial: MeasuredTrial) -> list[str]:
-    (along, across), located = trial.job.options.buffers, any(t.crs for t in trial.traits)
+    (along, across), located = trial.setup.options.buffers, any(t.crs for t in trial.traits)
     unit, trimmed = "m" if located else "pixels", ""
     if along != across:
         trimmed = f", trimmed by {along:g} {unit} at each end and {across:g} at each long side"

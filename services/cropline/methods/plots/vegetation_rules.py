@@ -19,8 +19,8 @@ SOIL_RULE = re.compile(r"\s*soil\s*\((.*)\)\s*", re.I)
 
 
 @dataclass(frozen=True)
-class Rule:
-    """Two or three formulas, each strictly below the next, or all strictly above."""
+class ThresholdRule:
+    """A strict comparison of two or three formulas, such as `NDVI > 0.5` or `60 < H < 180`."""
 
     sides: tuple[str, ...]
     sign: str
@@ -32,7 +32,7 @@ class Rule:
 
     @property
     def formula(self) -> str:
-        """1 for vegetation."""
+        """A formula that is 1 for vegetation, and 0 for the rest."""
         rising = self.sides if self.sign == "<" else self.sides[::-1]
         gaps = [f"({above}) - ({below})" for below, above in pairwise(rising)]
         return "*".join(f"ifpos({gap}, 1, 0)" for gap in gaps)
@@ -43,7 +43,7 @@ class Rule:
         return self.formula if self.method == "fixed" else self.sides[0]
 
     def spanning(self, sample: np.ndarray) -> Self:
-        """Ready for its histogram, given some values of its index."""
+        """The rule with the range of its histogram set, from a sample of its index's values."""
         known = sample[~np.isnan(sample)]
         # Not the extremes: a few pixels of a ratio such as VARI are enormous.
         low, high = np.quantile(known, [0.001, 0.999]).tolist() if known.size else (0.0, 0.0)
@@ -59,6 +59,7 @@ class Rule:
         return np.bincount(bins.astype(np.intp), minlength=BINS)
 
     def fitted(self, counts: np.ndarray) -> Self:
+        """The rule with the threshold that its method finds in this histogram."""
         from cropline.methods.segmentation.histograms import two_means, vegetation_threshold
 
         assert self.span
@@ -73,7 +74,7 @@ class Rule:
         return replace(self, sides=(self.sides[0], f"{threshold:.6g}"), span=None)
 
 
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str) -> ThresholdRule:
     """Such as `G > R`, `NDVI > 0.5`, `60 < H < 180` or `a* < otsu`."""
     signs, known = re.findall("[<>]", text), catalogue()
     if not 1 <= len(signs) <= 2 or len(set(signs)) > 1 or "=" in text:
@@ -88,7 +89,7 @@ def parse_rule(text: str) -> Rule:
     inputs = [graph.needs_of(side).inputs for side in (sides[:1] if fitted else sides)]
     if not any(inputs):
         raise BadInput(f"The vegetation rule '{text:.80}' uses no band.")
-    return Rule(tuple(sides), signs[0], OTSU if fitted else "fixed")
+    return ThresholdRule(tuple(sides), signs[0], OTSU if fitted else "fixed")
 
 
 def parse_soil_rule(text: str) -> list[float] | None:
@@ -107,13 +108,13 @@ def parse_soil_rule(text: str) -> list[float] | None:
     )
 
 
-def rule_for(text: str, offer: AvailableBands) -> Rule | None:
+def rule_for(text: str, available: AvailableBands) -> ThresholdRule | None:
     """The comparison that `text` means for these bands; None if it means none."""
     match text:
         case "none" | "mask":
             return None
         case "cfit-kmeans":
-            return Rule(("a_star", CFIT), "<", CFIT)
+            return ThresholdRule(("a_star", CFIT), "<", CFIT)
         case "otsu":
-            return parse_rule("ExG > otsu" if offer.why_unavailable("NDVI") else "NDVI > otsu")
+            return parse_rule("ExG > otsu" if available.why_unavailable("NDVI") else "NDVI > otsu")
     return parse_rule(text)

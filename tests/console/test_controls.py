@@ -98,6 +98,8 @@ def test_a_number_with_two_readings_is_asked_about():
         ("Send missing_in=both.", "Send “{missing_in}” as “both”."),
         ("Set `match_dates=false`.", "Set “{match_dates}” off."),
         ("'left_on': Column 'how' is missing.", "“{left_on}”: Column 'how' is missing."),
+        ("Set how=left if so, or how=full.", "Set “{how}” as “left” if so, or as “full”."),
+        ("'header_row': It must be 1.", "“Header row”: It must be 1."),
         ("Give the output 'table' to plot-traits.", "Give the result “{table}” to “{traits}”."),
         (
             "'right' is the user's own, and isn't 'on'.",

@@ -222,7 +222,7 @@ def test_jobs_are_found_and_things_are_named(page, http):
     expect(page.get_by_role("heading", level=1)).to_have_text("100% dry")
     assert http.patch(f"/datasets/{west}", json={"title": "Harvest"}).json()["name"] == "West.csv"
     page.goto("/console/jobs")
-    for words, job in (("harvest", on_west), ("öster", labelled), ("%", failed)):
+    for words, job in (("harvest", on_west), ("öster", labelled), ("probe %", failed)):
         page.get_by_label("Search the jobs").fill(words)
         page.keyboard.press("Enter")
         expect(page.locator(".listing li")).to_have_id(f"job-{job}")

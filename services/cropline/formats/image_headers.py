@@ -48,7 +48,9 @@ def read_header(file: File) -> ImageHeader:
 
 
 def damaged_image(name: str) -> BadInput:
-    return BadInput(f"'{name}' is truncated or damaged. Copy it from its source and send it again.")
+    return BadInput(
+        f"'{name}' is truncated or damaged. Copy it from its source, and upload the set anew."
+    )
 
 
 @contextmanager

@@ -62,7 +62,16 @@ def check_images(images: Sequence[tuple[str, bytes]], skipped: list[str]) -> lis
     return warnings
 
 
+def zip_or_folder(first_file: str, names: Sequence[str]) -> str | None:
+    """What a set came in, by which people know it. `first_file` is the first that was sent."""
+    if first_file.lower().endswith(".zip"):
+        return first_file
+    folders = {name.partition("/")[0] for name in names}
+    return folders.pop() if len(folders) == 1 and "/" in first_file else None
+
+
 def set_name(first_file: str, count: int) -> str:
+    """What to call an image set that has no title, such as "a.png and 3 more"."""
     return f"{first_file} and {count - 1:,} more" if count > 1 else first_file
 
 

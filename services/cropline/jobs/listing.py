@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, literal, or_, se
 
 from cropline.errors import BadInput
 from cropline.jobs.queries import STATUS_COLUMNS
+from cropline.processes.registry import processes
 from cropline.store.database import Query, Record
 from cropline.store.schema import job_sources, jobs, labels
 
@@ -23,7 +24,7 @@ class JobFilter:
     process_ids: Sequence[str] = ()
     labels: Sequence[str] = ()  # a job must have them all
     updated_since: float | None = None
-    search: str = ""  # words, each in a job's title, its labels or the title of an upload behind it
+    search: str = ""  # words, each in a title (the job's, its process's or an upload's) or a label
     source_id: str = ""  # an upload or a job that it took an input from
     without_deleted: bool = False
 
@@ -79,7 +80,9 @@ def _conditions(wanted: JobFilter) -> Iterator[ColumnElement[bool]]:
         in_uploads = exists().where(
             job_sources.c.job_id == jobs.c.id, _contains(job_sources.c.title, word)
         )
-        yield _contains(jobs.c.title, word) | in_labels.correlate(jobs) | in_uploads
+        analyses = [p.id for p in processes().values() if word.lower() in p.title.lower()]
+        in_titles = _contains(jobs.c.title, word) | jobs.c.process_id.in_(analyses)
+        yield in_titles | in_labels.correlate(jobs) | in_uploads
 
 
 def _contains(column: ColumnElement[str], word: str) -> ColumnElement[bool]:

@@ -1,6 +1,6 @@
 """Payloads: the pickles that a job's steps hand each other.
 
-A payload is kept in a row, in the column `payload`. A large one goes to the object store, and its
+A payload is kept in a row, in the column `parcel`. A large one goes to the object store, and its
 row holds a pointer. Only workers write payloads, and a stored one is unpickled only if it matches
 the checksum in its row, so write access to the store alone cannot run code.
 """

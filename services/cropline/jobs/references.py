@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from cropline.errors import BadInput, about_input
 from cropline.files import set_checksum
+from cropline.formats.image_sets import set_name
 from cropline.jobs import queries
 from cropline.jobs.backend import Backend
 from cropline.jobs.problems import Expired
@@ -62,7 +63,7 @@ class References:
         if incoming := self.incoming_uploads.get(upload_id):
             entries = sorted(incoming.entries, key=lambda entry: (entry.part, entry.file.name))
             self.uploads[upload_id] = sum(entry.part == ORIGINAL for entry in entries)
-            self.titles[upload_id] = uploads.set_name(incoming.name, self.uploads[upload_id])
+            self.titles[upload_id] = set_name(incoming.name, self.uploads[upload_id])
             return _source(incoming.name, kind, entries)
         if kind == "images" and self.submitting:
             resumable.refuse_while_joining(connection, self.tenant_id, upload_id)

@@ -129,6 +129,14 @@ ADJUSTMENTS = TableOutput(
     "Each cell that was read as no data, label that was respelt, and row that was left out. There "
     "is no such output if nothing was changed.",
 )
+ADJUSTMENT_TERMS = {
+    "input_row": Term("Row of the table", "Counted from 1, below the header."),
+    "file_row": Term("Row of the file", "As a spreadsheet would number it."),
+    "no_data_code": Term("Code for no data", "The number was read as an empty cell."),
+    "respelt": Term("Respelt", "The label was merged with another spelling of it."),
+    "incomplete_row": Term("Incomplete row", "The row was left out, for an empty cell."),
+    "summary_row": Term("Summary row", "The row sums up others, and was left out."),
+}
 
 
 @dataclass(frozen=True)
@@ -156,6 +164,11 @@ class Process:
         if self.table_inputs:
             outputs["adjustments"] = ADJUSTMENTS
         return outputs | {"report": REPORT, "provenance": PROVENANCE}
+
+    @cached_property
+    def all_terms(self) -> dict[str, Term]:
+        """The process's own terms, and those of the output `adjustments`."""
+        return ADJUSTMENT_TERMS | dict(self.terms)
 
     @cached_property
     def file_inputs(self) -> dict[str, type[FileInput]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from cropline.formats.tables.options import TableOptions
 from cropline.processes.declaration import Process
 from cropline.processes.registry import processes
 
@@ -40,7 +41,10 @@ def in_screen_words(text: str, process: Process | None, users_words: Collection[
     `users_words`, such as the names of the user's columns, stay as they are when in quotes.
     """
 
+    last_setting = ""
+
     def replacement(mention: re.Match[str]) -> str:
+        nonlocal last_setting
         about, word = mention["about"] or "", mention["quoted"] or mention["bare"]
         is_ours = mention["mark"] == "`"
         # A quoted name that begins a sentence, and then has a colon, is the input that it is about.
@@ -50,6 +54,10 @@ def in_screen_words(text: str, process: Process | None, users_words: Collection[
         shown = None if is_theirs or is_column else _display_name(word, about.lower(), process)
         if shown is None:
             return f"{about}“{word}”" if is_ours else mention[0]
+        name, is_setting, value = word.partition("=")
+        if is_setting and name == last_setting and value not in SWITCHES:
+            return f"as “{value}”"  # another value for the input that was just named
+        last_setting = name if is_setting else ""
         return about.replace("output", "result").replace("Output", "Result") + shown
 
     return MENTION.sub(replacement, text)
@@ -71,6 +79,10 @@ def _display_name(word: str, about: str, process: Process | None) -> str | None:
         shown = input_label(process, name)
     elif name in processes():
         shown = processes()[name].title
+    elif process and name in process.terms and "_" in name:  # a code, such as a flag
+        shown = process.terms[name].name
+    elif name in TableOptions.model_fields and "_" in name:
+        shown = label(name)
     else:
         return None
     if not is_setting:

@@ -78,7 +78,7 @@ def _report(
             if name in made
         ],
         method=[plain(text) for text in report.method],
-        terms=process.terms,
+        terms=process.all_terms,
         citation=process.citation,
         provenance=made["provenance"],
     )

@@ -13,6 +13,7 @@ from cropline.formats.image_sets import (
     check_images,
     is_image_name,
     set_name,
+    zip_or_folder,
     zipped_images,
 )
 from cropline.formats.models import StoredModel, write_model
@@ -94,7 +95,8 @@ def _image_source(name: str, value: Any, warn: Warn | None) -> Source:
     if warn:
         warn(check_images([(file.name, file.head(HEAD_BYTES)) for file in files], skipped))
     first = given[0].name
-    return Source(first, set_checksum(files), files, {}, title=set_name(first, len(files)))
+    title = zip_or_folder(first, [file.name for file in files]) or set_name(first, len(files))
+    return Source(first, set_checksum(files), files, {}, title=title)
 
 
 def _dataset_source(name: str, value: Any, kind: DatasetKind, options: dict[str, Any]) -> Source:

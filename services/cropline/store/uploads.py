@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from cropline.errors import Conflict, NotFound, Outage
 from cropline.files import File, chunks_of
+from cropline.formats.image_sets import set_name, zip_or_folder
 from cropline.limits import check_limit
 from cropline.phrases import quoted
 from cropline.prefetching import ahead
@@ -159,11 +160,6 @@ def title_of(upload: Record) -> str:
     return upload.title or set_name(upload.name, upload.file_count)
 
 
-def set_name(first_file: str, count: int) -> str:
-    """What to call an image set that has no title, such as "a.png and 3 more"."""
-    return f"{first_file} and {count - 1:,} more" if count > 1 else first_file
-
-
 def rename(connection: Connection, tenant_id: str, upload_id: str, title: str | None) -> Record:
     get(connection, tenant_id, upload_id, lock=True)
     renamed = update(uploads).filter_by(id=upload_id).values(title=title).returning(uploads)
@@ -247,10 +243,9 @@ def _default_title(incoming: "IncomingUpload") -> str | None:
     read_as = (incoming.entries[0].info or {}).get("read_as", {})
     if len(read_as.get("sheets", ())) > 1:
         return f"{incoming.name}, sheet {read_as['sheet']}"
-    if incoming.kind == "images" and incoming.name.lower().endswith(".zip"):
-        return incoming.name
-    folders = {entry.file.name.partition("/")[0] for entry in incoming.entries}
-    return folders.pop() if len(folders) == 1 and "/" in incoming.name else None
+    if incoming.kind != "images":
+        return None
+    return zip_or_folder(incoming.name, [entry.file.name for entry in incoming.entries])
 
 
 def refuse_if_needed(connection: Connection, source_id: str) -> None:

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from cropline.errors import AmbiguousInput
+from cropline.errors import AmbiguousInput, BadInput
 from cropline.methods.joining.keys import Join
 from cropline.methods.joining.result import joined_table
 from cropline.methods.joining.side import JoinSide
@@ -26,3 +26,22 @@ def test_frames_are_joined_by_ids_of_any_type_once_their_sites_are_settled():
     assert (table["height"].to_list(), renamed) == ([10, 20, None], {})
     table, renamed = joined_table(match_rows(*sides(), Join(keys, other_ids="ignore")))
     assert (table["height"].to_list(), renamed) == ([10, 20, 30], {"site": "site_right"})
+
+
+@pytest.mark.parametrize("sheet_first", [False, True])
+def test_photographs_in_a_folder_match_a_sheet_of_their_file_names(sheet_first):
+    traits = pl.DataFrame({"image": ["House/a.jpg", "House/b.JPG", "c.jpg"], "area": [1, 2, 3]})
+    sheet = pl.DataFrame({"image": ["c.jpg", "b.JPG", "a.jpg"], "weight": [30, 20, 10]})
+    left, right = (sheet, traits) if sheet_first else (traits, sheet)
+    match = match_rows(JoinSide("left", left), JoinSide("right", right), Join([("image", "image")]))
+    table, _ = joined_table(match)
+    assert table["image"].equals(left["image"])
+    assert (table["weight"] == 10 * table["area"]).all(ignore_nulls=False)
+    assert "'House/a.jpg', were matched by their file names" in match.notes[0]
+
+
+def test_a_file_name_that_two_folders_have_matches_neither():
+    traits = JoinSide("left", pl.DataFrame({"image": ["May/a.jpg", "June/a.jpg", "June/b.jpg"]}))
+    sheet = JoinSide("right", pl.DataFrame({"image": ["a.jpg", "b.jpg"]}))
+    with pytest.raises(BadInput, match="No row matches"):
+        match_rows(traits, sheet, Join([("image", "image")]))

@@ -113,3 +113,12 @@ def test_ids_are_copied_last_and_change_no_number():
     assert copied.columns == [*bare.columns, "plot", "Genotype"]
     assert_frame_equal(copied.select(bare.columns), bare, check_exact=True)
     assert run(frame, keep="note")["table"].columns[6:] == ["note"]
+
+
+def test_the_column_that_names_repeated_samples_is_copied_whatever_its_heading():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(30, 4)).repeat(3, axis=0) + rng.normal(0, 0.1, (90, 4))
+    codes = [f"N{number}_1" for number in np.arange(30).repeat(3)]
+    frame = pl.DataFrame(values, ["a", "b", "c", "score"]).with_columns(Code=pl.Series(codes))
+    made = cropline.run("local-biplot", dataset=frame, target="score", outputs=["table"])
+    assert made["table"]["Code"].to_list() == codes

@@ -225,3 +225,15 @@ def test_every_figure_is_drawn_and_the_wide_tables_chain_on():
             process, dataset=found["blues"], features="cover_2025*", outputs=["table"]
         )
         assert chained["table"].height == rows
+
+
+@pytest.mark.parametrize("headings", [("Reihe", "Spalte"), ("fila", "columna")])
+def test_rows_and_columns_are_no_traits_in_other_languages(headings):
+    translated = PLACED.rename(dict(zip(("row", "column"), headings, strict=True)))
+    assert_frame_equal(analyse(translated)["traits"], analyse(PLACED)["traits"])
+
+
+def test_a_table_of_photographs_finds_its_field_book_by_their_file_names():
+    named = TRIAL.with_columns(image=pl.format("{}.jpg", "plot")).drop("plot")
+    traits = named.select(pl.format("Glasshouse/{}", "image").alias("image"), "y")
+    assert heritability(traits, field_book=named.drop("y")) == pytest.approx(heritability(TRIAL))

@@ -157,7 +157,7 @@ async def show_output(request: Request, caller: User, job_id: str, output: str) 
         formats=results.formats_of(output, view.infos),
         rows=rows,
         paging=paging,
-        glossary=Glossary(process.terms if process else {}, headings, rows),
+        glossary=Glossary(process.all_terms if process else {}, headings, rows),
         gallery=await previews.gallery_of(request, job_id, output)
         if info["kind"] == "images"
         else None,

@@ -29,7 +29,3 @@ def scan_stored(file: File) -> pl.LazyFrame:
     if isinstance(file, TableFile):
         return file.frame.lazy()
     return pl.scan_parquet(file.local_path() or file.read(), glob=False)
-
-
-def first_rows(file: File, rows: int, columns: int) -> list[tuple[object, ...]]:
-    return scan_stored(file).head(rows).collect()[:, :columns].rows()

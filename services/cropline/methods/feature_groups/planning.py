@@ -32,7 +32,7 @@ class SearchSettings:
     max_minutes : A search that would take one core longer is refused.
     max_rule_size : The most features in an association rule.
     holdout : With 10 or more units, keep a fifth of them out of the search for a final test.
-    n_trees : The trees in subset_seconds forest.
+    n_trees : The trees in each forest.
     seed : For the folds, the trees and the sample.
     """
 

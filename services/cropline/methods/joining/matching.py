@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import NAMED_CELLS, Cell
+from cropline.methods.joining.file_names import drop_folders
 from cropline.methods.joining.keys import Join
 from cropline.methods.joining.mismatches import (
     no_match,
@@ -64,8 +65,12 @@ def match_rows(
     right.set_keys([name for _, name in join.keys], by_day)
     refuse_lost_zeros(left, right)
     partners, notes = partner_rows(left.keys, right.keys, join.max_days), list[Note]()
-    if partners.has_nulls() and (notes := _respell_keys(left, right, partners, answers)):
+    if partners.has_nulls() and (dropped := drop_folders(left, right) + drop_folders(right, left)):
         partners = partner_rows(left.keys, right.keys, join.max_days)
+        notes += dropped
+    if partners.has_nulls() and (respelt := _respell_keys(left, right, partners, answers)):
+        partners = partner_rows(left.keys, right.keys, join.max_days)
+        notes += respelt
     if join.other_ids != "ignore" and (found := disagreeing_ids(left, right, partners)):
         if join.other_ids is None:
             raise ask_about_ids(left, right, partners, found)

@@ -5,12 +5,12 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
-from cropline.methods.plots.traits import TraitColumn
+from cropline.methods.plots.traits import ColumnKey
 
 LONG_NAMES = ("sensor", "index", "pixels")
 
 
-def long_table(described: pl.DataFrame, numbers: dict[TraitColumn, pl.Series]) -> pl.DataFrame:
+def long_table(described: pl.DataFrame, numbers: dict[ColumnKey, pl.Series]) -> pl.DataFrame:
     """Each row of `described` once for every index and selection of pixels, with its statistics."""
     blocks = defaultdict(list)
     for column, values in numbers.items():

@@ -24,7 +24,7 @@ from cropline.methods.plots.plot_summaries import (
 )
 from cropline.methods.plots.sensors import Sensor
 from cropline.methods.plots.thermal import CWSI, DELTA_T, TEMPERATURE
-from cropline.methods.plots.traits import TraitColumn
+from cropline.methods.plots.traits import ColumnKey
 from cropline.methods.texture.names import TRAITS
 
 PARTIAL_BELOW = 0.95
@@ -120,7 +120,7 @@ class SensorResults:
             found["n_negative"] = n["negative"]
         return found
 
-    def indices(self) -> dict[TraitColumn, np.ndarray]:
+    def indices(self) -> dict[ColumnKey, np.ndarray]:
         """The columns of each index's statistics, and of temperature and texture."""
         sensor, means = self.sensor, statistics.mean(self.described)
         rows = {formula: row for row, formula in enumerate(self.summariser.formulas)}
@@ -132,7 +132,7 @@ class SensorResults:
         plain["std"] = statistics.deviation(self.described)
         order = ["n", *self.options.statistics, *quantiles(sensor, self.options)]
         of_means = dict(self._of_means(means, rows))
-        whole_plot, found = {}, dict[TraitColumn, np.ndarray]()
+        whole_plot, found = {}, dict[ColumnKey, np.ndarray]()
         for index in sensor.indices:
             if index.is_share:
                 whole_plot[index.name] = means[:, rows[index.formula], 0]
@@ -152,7 +152,7 @@ class SensorResults:
             units = sensor.available.units_of(index.formula, self.options.variant)
             for n, pixels in enumerate(sensor.selections):
                 found |= {
-                    TraitColumn(index.name, pixels, s, units=units): numbers[s][:, n]
+                    ColumnKey(index.name, pixels, s, units=units): numbers[s][:, n]
                     for s in order
                     if s in numbers
                 }
@@ -162,15 +162,14 @@ class SensorResults:
             names = [f"texture_{name}" for name in ("pairs", *TRAITS)]
             whole_plot["pixel_size_m"] = np.full(len(means), sensor.placed.pixel_size_m)
             found |= {
-                TraitColumn(name): column
-                for name, column in zip(names, self.texture.T, strict=True)
+                ColumnKey(name): column for name, column in zip(names, self.texture.T, strict=True)
             }
-        return {TraitColumn(name): values for name, values in whole_plot.items()} | found
+        return {ColumnKey(name): values for name, values in whole_plot.items()} | found
 
-    def flags(self, columns: dict[TraitColumn, np.ndarray]) -> dict[str, np.ndarray]:
+    def flags(self, columns: dict[ColumnKey, np.ndarray]) -> dict[str, np.ndarray]:
         n, seen = self.n, self.n["valid"] > 0
         outside = (n["inside"] == 0) & (n["footprint"] > 0)
-        stress = columns.get(TraitColumn(CWSI.name), np.zeros(len(seen)))
+        stress = columns.get(ColumnKey(CWSI.name), np.zeros(len(seen)))
         drawn = ~shapely.is_empty(self.sensor.placed.shapes)
         return {
             "outside_image": outside,

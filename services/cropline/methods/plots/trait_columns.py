@@ -12,11 +12,11 @@ from cropline.methods.plots.plot_summaries import (
     PlotSummaries,
 )
 from cropline.methods.plots.sensor_results import SensorResults
-from cropline.methods.plots.traits import FlightTraits, TraitColumn
+from cropline.methods.plots.traits import ColumnKey, FlightTraits
 
 
 def flight_traits(plan: FlightPlan, summaries: Sequence[PlotSummaries]) -> FlightTraits:
-    columns: dict[TraitColumn, np.ndarray] = {}
+    columns: dict[ColumnKey, np.ndarray] = {}
     flags: dict[str, np.ndarray] = {}
     records, warnings, unmeasured = [], [*plan.warnings, *shift_warnings(plan)], set()
     for number, sensor in enumerate(plan.sensors):
@@ -24,9 +24,9 @@ def flight_traits(plan: FlightPlan, summaries: Sequence[PlotSummaries]) -> Fligh
         prefix = sensor.name if plan.setup.prefix_sensor_names and not sensor.is_surface else ""
         # Beside other sensors, a surface model adds its heights and no more.
         counts = {} if sensor.is_surface and number else results.counts()
-        found = {TraitColumn(name): values for name, values in counts.items()} | results.indices()
+        found = {ColumnKey(name): values for name, values in counts.items()} | results.indices()
         columns |= {column._replace(sensor=prefix): values for column, values in found.items()}
-        unmeasured |= {TraitColumn(name, sensor=prefix) for name in results.unmeasured()}
+        unmeasured |= {ColumnKey(name, sensor=prefix) for name in results.unmeasured()}
         label = f"{sensor.name}:" if len(plan.sensors) > 1 and sensor.name else ""
         flags |= {label + flag: raised for flag, raised in results.flags(found).items()}
         flags |= sensor.placed.flags
@@ -49,6 +49,6 @@ def flight_traits(plan: FlightPlan, summaries: Sequence[PlotSummaries]) -> Fligh
 
 
 @lru_cache(maxsize=16)
-def _shared(columns: tuple[TraitColumn, ...]) -> tuple[TraitColumn, ...]:
+def _shared(columns: tuple[ColumnKey, ...]) -> tuple[ColumnKey, ...]:
     """One object for equal columns, so that a batch of flights is pickled with one copy."""
     return columns

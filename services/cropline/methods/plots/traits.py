@@ -10,7 +10,7 @@ import numpy as np
 from cropline.methods.plots.previews import Preview
 
 
-class TraitColumn(NamedTuple):
+class ColumnKey(NamedTuple):
     """A column of the table, as the parts that its name is made of."""
 
     trait: str
@@ -33,7 +33,7 @@ class TraitColumn(NamedTuple):
 class FlightTraits:
     """A measured flight: a row of numbers and flags for each plot, and how it was read."""
 
-    columns: tuple[TraitColumn, ...]
+    columns: tuple[ColumnKey, ...]
     values: np.ndarray  # (plots, columns)
     flags: Sequence[str | None]
     sensors: Sequence[dict[str, Any]] = ()  # each one's row of the output `flights`
@@ -41,7 +41,7 @@ class FlightTraits:
     not_computed: dict[str, list[str]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     crs: str | None = None
-    unmeasured: frozenset[TraitColumn] = frozenset()  # empty, since no sensor could fill them
+    unmeasured: frozenset[ColumnKey] = frozenset()  # empty, since no sensor could fill them
     preview: Preview | None = None
     problem: str | None = None  # why the flight has no numbers
 
@@ -57,7 +57,7 @@ def separate_by_units(flights: Sequence[FlightTraits]) -> list[FlightTraits]:
     for column in set().union(*layouts):
         units[column.name].add(column.units)
 
-    def renamed(column: TraitColumn) -> TraitColumn:
+    def renamed(column: ColumnKey) -> ColumnKey:
         prefix = "_".join(filter(None, (column.sensor, column.units)))
         return column._replace(sensor=prefix) if len(units[column.name]) > 1 else column
 

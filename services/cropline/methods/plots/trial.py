@@ -17,7 +17,7 @@ from cropline.methods.plots.placing import Plots
 from cropline.methods.plots.planning import TrialSetup
 from cropline.methods.plots.seasons import area_under_curve, correlations
 from cropline.methods.plots.sensor_results import COVERS
-from cropline.methods.plots.traits import FlightTraits, TraitColumn, separate_by_units
+from cropline.methods.plots.traits import ColumnKey, FlightTraits, separate_by_units
 from cropline.phrases import quoted
 
 # The columns that are followed over time and compared with the ground.
@@ -28,7 +28,7 @@ CANOPY_HEIGHT = "p95"
 PLAIN_FLAGS = ("no_vegetation",)
 
 
-def _is_followed(column: TraitColumn) -> bool:
+def _is_followed(column: ColumnKey) -> bool:
     if not column.statistic:
         return column.trait in WHOLE_PLOT
     is_height = column.trait == "height" and column.statistic == CANOPY_HEIGHT
@@ -59,7 +59,7 @@ class MeasuredTrial:
         return cls(setup, flights, separate_by_units(traits))
 
     @cached_property
-    def columns(self) -> list[TraitColumn]:
+    def columns(self) -> list[ColumnKey]:
         layouts = {id(traits.columns): traits.columns for traits in self.traits}
         every = dict.fromkeys(column for columns in layouts.values() for column in columns)
         # Counts and whole-plot traits first, where a reader looks for them.
@@ -90,7 +90,7 @@ class MeasuredTrial:
         """The numbers of the columns that are followed over time and compared with the ground."""
         return [n for n, c in enumerate(self.columns) if _is_followed(c) and self.measured_on(c)]
 
-    def measured_on(self, column: TraitColumn) -> list[int]:
+    def measured_on(self, column: ColumnKey) -> list[int]:
         """The flights that could measure a column. A thermal flight cannot measure cover.
 
         A flight that failed is counted too, so that it leaves a gap in the curve.
@@ -104,7 +104,7 @@ class MeasuredTrial:
         return sorted(measured + failed) if measured else []
 
     @cached_property
-    def _layouts(self) -> dict[int, frozenset[TraitColumn]]:
+    def _layouts(self) -> dict[int, frozenset[ColumnKey]]:
         return {id(traits.columns): frozenset(traits.columns) for traits in self.traits}
 
     @cached_property
@@ -148,7 +148,7 @@ class MeasuredTrial:
             return replace(plots, crs=image_crs or PIXELS)
         return plots
 
-    def numbers(self) -> dict[TraitColumn, pl.Series]:
+    def numbers(self) -> dict[ColumnKey, pl.Series]:
         rows = np.ascontiguousarray(self.values.reshape(-1, len(self.columns)).T)
         return {
             column: pl.Series(column.name, row, nan_to_null=True).cast(

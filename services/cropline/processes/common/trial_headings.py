@@ -12,7 +12,7 @@ from cropline.processes.common.headings import (
     heading_key,
 )
 
-PLOT_IDS = (*PLOTS, "plotname", "observationunit(name|dbid)", "uniqueid")
+PLOT_IDS = (*PLOTS, "plotname", "observationunit(name|dbid)", "uniqueid|parzelle")
 PLANT_IDS = (f"pot{NUMBERED}?", *PLANTS)
 ENTRIES = (f"entry{NUMBERED}?",)
 GENOTYPES = (
@@ -24,8 +24,8 @@ GENOTYPES = (
 )
 REPS = (f"rep(licate|lication)?{NUMBERED}?",)
 BLOCKS = ("(i|inc|incomplete|sub)(block|blk)", f"(block?|blk){NUMBERED}?")
-ROWS = (f"row{NUMBERED}?",)
-COLUMNS = (f"col(umn)?{NUMBERED}?|pass",)
+ROWS = (f"row{NUMBERED}?|reihe|zeile|fila|ligne|rij",)
+COLUMNS = (f"col(umn)?{NUMBERED}?|pass|spalte|columna|colonne|kolom",)
 RANGES = (f"range{NUMBERED}?",)
 # Each kind may have one heading in a table, and another in its field book.
 ENVIRONMENT_KINDS = (

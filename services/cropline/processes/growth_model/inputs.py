@@ -5,9 +5,9 @@ from typing import Self
 from pydantic import Field
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
 from cropline.methods.growth.names import COORDINATES, MAX_LEVELS, ClassifierName, ReductionName
 from cropline.methods.plants.names import DIMENSIONS, RATIOS, SIZES
+from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.complete_rows import MAX_ROW_LOSS
 from cropline.phrases import quoted
 from cropline.processes.columns import (

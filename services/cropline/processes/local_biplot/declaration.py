@@ -1,13 +1,3 @@
-from typing import Any, Literal, Self
-from pydantic import Field, PrivateAttr
-from cropline.errors import BadInput
-from cropline.limits import check_limit
-from cropline.methods.biplot.gaps import MAX_LOSS, MIN_ROWS
-from cropline.methods.preparation.column_names import name_key
-from cropline.phrases import quoted
-from cropline.processes.columns import Column, Columns, NumberColumn, NumberColumns
-from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues
-from cropline.processes.common.units import Unit
 from cropline.processes.declaration import (
     FigureOutput,
     ModelOutput,

@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, PrivateAttr
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
 from cropline.limits import check_limit
 from cropline.methods.biplot.clusters import MAX_CLUSTERS
 from cropline.methods.biplot.empty_cells import MAX_LOSS, MIN_ROWS
+from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import Column, Columns, NumberColumn, NumberColumns
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues

@@ -95,6 +95,9 @@ def read_study(inputs: BiplotInputs) -> BiplotStudy:
         labels = table.labels(inputs.labels).take(found.rows)
         table.require_filled(inputs.labels, labels.blank, found.rows)
         given_clusters = labels_as_clusters(labels)
+    if units and inputs.keep is None:  # what repeats says which sample a row is, by any name
+        parts = units.column.split(" + ")
+        copied += [name for name in columns.names if name in parts and name not in copied]
     own = pl.DataFrame([table.frame[name] for name in copied])
     own = own[found.rows] if copied else own
     return BiplotStudy(

@@ -11,7 +11,6 @@ from pydantic import Field, ValidationError
 
 from cropline.errors import BadInput
 from cropline.files import File
-from cropline.formats.tables.schema import name_key
 from cropline.methods.plots.band_roles import parse_roles
 from cropline.methods.plots.flight_grouping import FileRole
 from cropline.methods.plots.flights import Weather

@@ -84,7 +84,7 @@ class SeasonInputs(Model):
         default=None,
         title="Columns that name a field",
         description="The column that names each field, or several that do together. By default "
-        "field, field_id, parcel, plot or id, or else the first.",
+        "the one headed Field, Field ID, Parcel, Plot or ID, or else the first.",
     )
     as_of: date | None = Field(
         default=None,

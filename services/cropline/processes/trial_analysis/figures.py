@@ -13,7 +13,7 @@ from cropline.processes.common.drawing import Drawing
 from cropline.processes.trial_analysis.findings import main_across, main_predictors, main_tolerance
 from cropline.processes.trial_analysis.outcome import MOST_FEATURED, TrialOutcome
 from cropline.reports.trials import genotypes, grids, plots
-from cropline.reports.trials.genotypes import NAMED, GrowthCurves, Ranking, Scatter
+from cropline.reports.trials.genotypes import NAMED, GrowthCurves, RankedGenotypes, Scatter
 
 MOST_TRAITS, MOST_HEADINGS, MOST_GENOTYPES = 30, 40, 60
 MOST_CURVE_PANELS, MOST_STRESSES, MOST_PREDICTORS = 4, 4, 3
@@ -60,23 +60,25 @@ def _fitted(outcome: TrialOutcome, analysis: TraitAnalysis) -> plots.FittedField
     )
 
 
-def _ranked(outcome: TrialOutcome, analysis: TraitAnalysis) -> Ranking:
+def _ranked(outcome: TrialOutcome, analysis: TraitAnalysis) -> RankedGenotypes:
     means, errors = analysis.fit.genotypes["blup"], analysis.fit.genotypes["blup_mean_se"]
     order = best_first(means, analysis.lower_is_better)
     names, checks = _names(outcome, analysis.field.genotypes[order]), analysis.field.layout.checks
-    return Ranking(
+    return RankedGenotypes(
         outcome.describe(analysis), names, means[order], errors[order], np.isin(order, checks)
     )
 
 
-def _ranked_across(outcome: TrialOutcome) -> Iterator[Ranking]:
+def _ranked_across(outcome: TrialOutcome) -> Iterator[RankedGenotypes]:
     if found := main_across(outcome):
         first, means = found.analyses[0], found.means
         order = best_first(means.mean, first.lower_is_better)
         title = f"'{first.trait_column.trait}' over {len(found.analyses)} environments"
         title += f" ({first.field.treatment})" if first.field.treatment else ""
         is_check = np.isin(order, outcome.trial.columns.checks)
-        yield Ranking(title, _names(outcome, order), means.mean[order], means.se[order], is_check)
+        yield RankedGenotypes(
+            title, _names(outcome, order), means.mean[order], means.se[order], is_check
+        )
 
 
 def _heritability(outcome: TrialOutcome) -> Drawing:

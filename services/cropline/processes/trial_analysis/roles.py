@@ -70,6 +70,8 @@ def find_roles(inputs: TrialInputs) -> Roles:
     own = inputs.dataset.schema
     plots = plots or headed(*usual.PLOT_IDS, among=own)
     plots = plots or headed(*usual.PLANT_IDS, among=own)[:1]
+    if inputs.field_book:
+        plots = plots or headed("image", among=own)[:1]  # a table of photographs has no other id
     if inputs.field_book and not plots:
         raise BadInput("Give 'plot', the table's column by which to look up the 'field_book'.")
     dates = [inputs.date] if inputs.date else headed(*DATES, *usual.DAYS, *usual.FLIGHTS, among=own)

@@ -7,10 +7,8 @@ import numpy as np
 import polars as pl
 
 from cropline.methods.preparation.labels import Labels
-from cropline.methods.reshaping import distinct_names, wide_name
-from cropline.methods.trials.analyses import TraitAnalysis, nearly_complete
 from cropline.methods.reshaping.names import distinct_names, wide_name
-from cropline.methods.trials.analyses import TraitAnalysis
+from cropline.methods.trials.analyses import TraitAnalysis, nearly_complete
 from cropline.methods.trials.curves import FLAGS, method_for
 from cropline.methods.trials.fields import UNDATED, Field, TraitColumn
 from cropline.methods.trials.names import FEATURES

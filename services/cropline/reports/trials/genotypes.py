@@ -16,7 +16,7 @@ NAMED = 5
 MOST_CURVES = 300
 
 
-class Ranking(NamedTuple):
+class RankedGenotypes(NamedTuple):
     """Genotypes, the best first."""
 
     title: str
@@ -44,7 +44,7 @@ class GrowthCurves(NamedTuple):
 
 
 @picture
-def ranking(traits: Sequence[Ranking]) -> Figure:
+def ranking(traits: Sequence[RankedGenotypes]) -> Figure:
     """The best of many genotypes, and any checks below them."""
     shown = [
         np.union1d(np.arange(len(t.names))[:MOST_RANKED], np.flatnonzero(t.is_check)[:MOST_CHECKS])

@@ -273,9 +273,18 @@ def test_texture_options_reach_the_matrix(save_images):
         ({"roi": [0, 0, 0, 5]}, "its size cannot be 0"),
         ({"angles": [30]}, "Choose among 0, 45, 90 and 135"),
         ({"range": [9, 3]}, "a grey value and a higher one"),
-        ({"image_table": pl.DataFrame({"file": ["a.png"]})}, "'image' is missing"),
+        ({"image_table": pl.DataFrame({"pot": ["a.png"]})}, "column called 'image'. It has 'pot'"),
     ],
 )
 def test_wrong_inputs_are_refused(save_images, inputs, message):
     with pytest.raises(BadInput, match=message):
         table("canopy-texture", images=save_images("images", {"a.png": PLANT}), **inputs)
+
+
+@pytest.mark.parametrize("heading", ["Photo", "File name"])
+def test_an_image_table_may_head_its_file_names_as_people_do(save_images, heading):
+    images, described = save_images("images", {"a.png": PLANT}), {heading: ["a.png"], "pot": [7]}
+    made = cropline.run(
+        "segment", images=images, image_table=pl.DataFrame(described), outputs=["table"]
+    )
+    assert made["table"].select("image", "pot").row(0) == ("a.png", 7)

@@ -10,9 +10,11 @@ from cropline.files import File
 from cropline.methods.preparation.answers import Answers
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import quoted
-from cropline.processes.columns import find_column
+from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.imaging.pairing import match_rows
 from cropline.processes.sources import TableInput
+
+FILE_NAMES = ("image", "(image|photo|photograph|picture|file)(file)?(name)?")
 
 
 def open_image_table(
@@ -42,10 +44,13 @@ def image_rows(images: Sequence[File], table: TableInput) -> tuple[pl.DataFrame,
 def _matched(
     images: Sequence[File], table: TableInput
 ) -> tuple[pl.DataFrame, str, list[int | None]]:
-    try:
-        key = find_column(table.schema, "image")
-    except BadInput as error:
-        raise BadInput(f"'image_table' needs the images' file names. {error}") from None
+    key = next(iter(headed_columns(table.schema, *FILE_NAMES)), None)
+    if key is None:
+        names = quoted([column.name for column in table.schema.columns])
+        raise BadInput(
+            "'image_table' needs the images' file names, in a column called 'image'. It has "
+            f"{names}."
+        )
     frame = table.load()
     return frame, key, match_rows([file.name for file in images], frame[key])
 

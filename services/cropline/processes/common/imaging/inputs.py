@@ -7,12 +7,8 @@ import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
 from cropline.errors import BadInput
-from cropline.formats.tables.schema import name_key
-from cropline.methods.segmentation.names import SignalName
 from cropline.methods.preparation.column_names import name_key
-from cropline.methods.segmentation.names import (
-    SignalName,
-)
+from cropline.methods.segmentation.names import SignalName
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import SuspectValues, answers_of
 from cropline.processes.common.headings import named_column

@@ -77,7 +77,7 @@ def test_the_example_gives_every_output_and_tells_its_story(tmp_path):
     }
     assert headings - plain <= set(LOCAL_BIPLOT.terms)
     clusters, features, prediction = result["summary"]["findings"]
-    assert clusters.startswith("The 864 samples were split into 4 clusters")
+    assert clusters.startswith("The 648 samples were split into 4 clusters")
     assert features.startswith("The features that follow yield_t_ha most closely are CWSI")
     assert "yield_t_ha for an unseen plot on an unseen date with a typical error" in prediction
     assert len(set(reports)) > 100

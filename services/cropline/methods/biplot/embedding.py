@@ -42,7 +42,7 @@ def embed(
     """Place the rows on a two-dimensional UMAP map.
 
     Equal rows share a point, and the order of the rows changes nothing. In a notebook, the first
-    call after installation takes about half a minute, while umap-learn compiles its code.
+    call after installation takes up to a minute, while umap-learn compiles its code.
 
     Parameters
     ----------

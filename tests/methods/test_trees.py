@@ -67,5 +67,5 @@ def test_missing_or_misshapen_arrays_are_refused(forest, name):
     arrays = forest.to_arrays()
     whole = arrays.pop(key := f"trees_{name}")
     for damage in [{}, {key: whole[:-1]}, {key: whole[None]}, {key: whole > 0}]:
-        with pytest.raises(ValueError, match="is missing|wrong shape|must hold|do not add up"):
+        with pytest.raises(ValueError, match=r"is missing|wrong shape|must hold|do not add up"):
             Trees.from_arrays(arrays | damage, 4)

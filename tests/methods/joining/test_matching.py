@@ -3,9 +3,9 @@ import pytest
 
 from cropline.errors import AmbiguousInput
 from cropline.methods.joining.keys import Join
+from cropline.methods.joining.matching import match_rows
 from cropline.methods.joining.result import joined_table
 from cropline.methods.joining.side import JoinSide
-from cropline.processes.common.imaging.pairing import match_rows
 
 
 def sides():

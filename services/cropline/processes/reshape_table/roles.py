@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from cropline.errors import BadInput
 from cropline.formats.tables.usual_headings import DATES
-from cropline.methods.phenology.features import DAYS
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.reshaping.names import split_date
 from cropline.phrases import quoted
 from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.trial_headings import (
+    DAYS,
     EVERY_ID,
     FLIGHTS,
     TRAIT_NAMES,

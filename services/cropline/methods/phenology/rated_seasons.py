@@ -50,7 +50,7 @@ def rated_seasons(rows: RatedRows, weather: Sequence[StoredWeather]) -> RatedSea
     needed = {*recipe.heat_temperatures, *(formula.variable for formula in formulas.values())}
     daily = _stored_days(weather, rows, times, needed, n_days)
     days = days_of(daily, formulas, recipe.heat_temperatures) if daily.keys() >= needed else None
-    given = None
+    fixed_sum = None
     if days is None or not _gives_same_sums(days, times, columns[GDD]):
         rows.table.notes.append(NO_WEATHER)
         daily = {
@@ -59,10 +59,10 @@ def rated_seasons(rows: RatedRows, weather: Sequence[StoredWeather]) -> RatedSea
         }
         daily["temperature"] = np.diff(daily[GDD], prepend=0) + recipe.base_temperature
         days = days_of(daily, {name: Formula(name) for name in formulas}, ["temperature"])
-        given = HeatSum(recipe.base_temperature, None)
+        fixed_sum = HeatSum(recipe.base_temperature, None)
     n_varieties = len(times.varieties.names) if times.varieties else 0
     return RatedSeasons(
-        samples, ratings, days, recipe.rising_features, n_varieties, recipe.upper_temperature, given
+        samples, ratings, days, recipe.rising_features, n_varieties, recipe.upper_temperature, fixed_sum
     )
 
 

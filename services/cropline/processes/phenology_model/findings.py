@@ -79,11 +79,9 @@ def _choice(inputs: ModelInputs, scores: dict[str, Any], compared: pl.DataFrame)
 
 
 def unseen_onsets(validation: Validation) -> list[str]:
-    errors = (
-        comparison.results[validation.method].errors
-        for comparison in validation.comparisons.values()
-    )
-    if not (first := next(filter(None, errors), None)) or first.unseen.max() <= UNSEEN_DAYS:
+    results = [each.results[validation.method] for each in validation.comparisons.values()]
+    first = next((result.errors for result in results if result.errors), None)
+    if first is None or first.unseen.max() <= UNSEEN_DAYS:
         return []
     unseen = validation.rows.stages.filter(first.unseen > UNSEEN_DAYS).cast(pl.String).to_list()
     return [
@@ -94,15 +92,15 @@ def unseen_onsets(validation: Validation) -> list[str]:
 
 def outlier_warnings(validation: Validation) -> list[str]:
     comparison = next(iter(validation.comparisons.values()), None)
-    if (
-        comparison is None
-        or not (outliers := comparison.results[validation.method].outliers()).any()
-    ):
+    if comparison is None:
+        return []
+    outliers = comparison.results[validation.method].outliers()
+    if not outliers.any():
         return []
     rows = sorted(validation.rows.samples.rows[outliers])
     return [
-        f"Far from the predicted date: {listed_rows(rows)}. Check them "
-        "for a wrong date or stage, since they widen every interval."
+        f"Far from the predicted date: {listed_rows(rows)}. Check them for a wrong date or stage, "
+        "since they widen every interval."
     ]
 
 
@@ -112,7 +110,7 @@ def method_text(validation: Validation) -> list[str]:
         f"The forest has {validation.n_trees} extremely randomised trees on "
         f"{with_and(rows.samples.names)}.",
         f"The overall error (RMSE) is the mean of {validation.chosen.errors.height} folds, "
-        f"validation {held_out(rows.samples)}.",
+        f"validated {held_out(rows.samples)}.",
     ]
     for name, comparison in validation.comparisons.items():
         groups = counted(comparison.n_groups, "year" if name == "new_season" else "site")

@@ -62,7 +62,13 @@ def rated_seasons(rows: RatedRows, weather: Sequence[StoredWeather]) -> RatedSea
         fixed_sum = HeatSum(recipe.base_temperature, None)
     n_varieties = len(times.varieties.names) if times.varieties else 0
     return RatedSeasons(
-        samples, ratings, days, recipe.rising_features, n_varieties, recipe.upper_temperature, fixed_sum
+        samples,
+        ratings,
+        days,
+        recipe.rising_features,
+        n_varieties,
+        recipe.upper_temperature,
+        fixed_sum,
     )
 
 

@@ -86,8 +86,8 @@ def rating_features(
 
     Returns
     -------
-    A `RatingFeatures`. Its `frame()` has a row for each rating, in °C and mm. Its `recipe` and
-    `stored_weather()` go to `validate_methods`.
+    A `RatingFeatures`. Its `frame()` has a row for each rating, in °C and mm. Its `recipe` goes
+    to `place_ratings`, and its `stored_weather()` to `validate_methods`.
     """
     recipe, starts = with_starts(recipe, ratings, dates)
     site_columns = {"weather": recipe.site, "satellite": satellite_site or recipe.site}

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from cropline.files import File, set_checksum
 from cropline.formats.exports import Export
-from cropline.prefetching import ahead, at_hand
+from cropline.prefetching import in_memory_if_small, prefetch
 from cropline.store.objects import require_all
 from cropline_api.disconnects import unless_abandoned
 from cropline_api.replies import unchanged, validators
@@ -186,7 +186,7 @@ def _zipped(files: Sequence[File]) -> Iterator[bytes]:
     sink = _Sink()
     # Images are compressed already.
     with zipfile.ZipFile(sink, "w") as archive:
-        for file in ahead(partial(at_hand, largest=CHUNK), files):
+        for file in prefetch(partial(in_memory_if_small, largest=CHUNK), files):
             member = zipfile.ZipInfo(file.name)
             member.file_size = file.size
             with archive.open(member, "w") as packed:

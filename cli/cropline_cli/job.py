@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cropline.errors import CroplineError, Outage, Question
-from cropline.prefetching import ahead
+from cropline.prefetching import prefetch
 from cropline_cli.transport import Transport
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Job:
             path.write_text(json.dumps(result, indent=2, ensure_ascii=False), "utf-8")
             return path
 
-        return list(ahead(save_one, list(results)))
+        return list(prefetch(save_one, list(results)))
 
     def cancel(self) -> None:
         """Stop the job if it is unfinished. One that has ended keeps its results."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-NAMED_CELLS = 20  # the most cells that one question shows
+MOST_CELLS_SHOWN = 20  # the most cells that one question shows
 
 
 class CroplineError(Exception):

@@ -43,7 +43,7 @@ def counted(n: int, one: str, many: str | None = None) -> str:
     return f"{n:,} {one if n == 1 else many or one + 's'}"
 
 
-def shown(cell: object) -> str:
+def quoted_cell(cell: object) -> str:
     """A cell in quotation marks, cut short if it is long."""
     text = str(cell)
     if len(text) > LONGEST_QUOTATION:
@@ -51,13 +51,13 @@ def shown(cell: object) -> str:
     return f"'{text}'"
 
 
-def echoed(value: object) -> str:
+def redacted_repr(value: object) -> str:
     """A refused value as it was given. A link may hold a secret, so only its host is shown."""
     text = repr(value)[:2000]
     return URL.sub(r"://\g<host>/…", text)[:80]
 
 
-def first_sentences(sentences: Sequence[str], most: int) -> list[str]:
+def first_warnings(sentences: Sequence[str], most: int) -> list[str]:
     """The first `most` warnings, and then a sentence that counts the rest."""
     if len(sentences) <= most:
         return list(sentences)

@@ -14,7 +14,7 @@ AHEAD = 8
 LARGEST_BYTES = 16 * 2**20
 
 
-def ahead(fetch: Callable[[Item], Fetched], items: Sequence[Item]) -> Iterator[Fetched]:
+def prefetch(fetch: Callable[[Item], Fetched], items: Sequence[Item]) -> Iterator[Fetched]:
     """Like `map`, but the next few calls already run in threads."""
     pool = ThreadPoolExecutor(AHEAD)
     try:
@@ -29,7 +29,7 @@ def ahead(fetch: Callable[[Item], Fetched], items: Sequence[Item]) -> Iterator[F
         pool.shutdown(wait=False)
 
 
-def at_hand(file: File, largest: int = LARGEST_BYTES) -> File:
+def in_memory_if_small(file: File, largest: int = LARGEST_BYTES) -> File:
     """The file read into memory, unless it is on this machine or larger than `largest`."""
     if file.local_path() or file.size > largest:
         return file

@@ -54,8 +54,10 @@ def shell(embedded, tmp_path_factory):
     return run
 
 
-def test_the_readmes_curl(shell):
-    assert '"status":"successful"' in shell("cd ../..\n" + blocks("README.md", "sh")[0])
+def test_the_readme(shell):
+    ranking, curl = blocks("README.md", "sh")
+    assert "In 'yield_t_ha', the highest are V20" in shell(f"unset CROPLINE_URL\n{ranking}")
+    assert '"status":"successful"' in shell(f"cd ../..\n{curl}")
 
 
 @pytest.mark.parametrize("guides", [["platform", "dashboard"], ["drone-pipeline"]], ids="+".join)
@@ -87,9 +89,8 @@ def test_the_architecture_pages_process_runs(shell):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(
-        r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")
-    ):
+    link = r"""(?:\]\(|src=")(?!https?:)([^)"#\s]*)#?([^)"\s]*)[)"]"""
+    for target, anchor in re.findall(link, page.read_text("utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from cropline import ranges
 from cropline.errors import Outage
 from cropline.jobs import payloads
-from cropline.prefetching import AHEAD, ahead
+from cropline.prefetching import AHEAD, prefetch
 from cropline.store.object_writer import ObjectWriter
 from cropline.store.objects import Storage, StoredFile
 
@@ -60,7 +60,7 @@ def test_calls_overlap_keep_their_order_and_stay_only_a_little_ahead():
             together.wait()
         return number
 
-    for expected, number in zip(range(50), ahead(fetch, range(50)), strict=True):
+    for expected, number in zip(range(50), prefetch(fetch, range(50)), strict=True):
         assert number == expected and max(begun) < number + AHEAD
 
 

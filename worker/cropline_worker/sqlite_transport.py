@@ -47,7 +47,7 @@ class Channel(stock.Channel):
         return json.loads(payload)
 
 
-class Transport(stock.Transport):
+class SqliteTransport(stock.Transport):
     Channel = Channel
     cycle: Any
     implements = stock.Transport.implements.extend(asynchronous=True)
@@ -63,5 +63,5 @@ class Transport(stock.Transport):
 
 
 def broker_url(file: Path) -> str:
-    TRANSPORT_ALIASES["embedded"] = f"{__name__}:Transport"
+    TRANSPORT_ALIASES["embedded"] = f"{__name__}:SqliteTransport"
     return f"embedded+sqlite:///{file}"

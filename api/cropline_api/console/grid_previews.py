@@ -27,6 +27,6 @@ def preview_grid(backend: Backend, tenant_id: str, given: Mapping[str, Any]) -> 
             f"That is {count:,} plots, and the map draws up to {MOST_PLOTS:,}. For more, use the "
             f"form of “{PLOT_GRID.title}”."
         )
-    result = steps.start(PLOT_GRID, inputs, steps.Context(silent, steps.keep_here, ["plots"]))
+    result = steps.start(PLOT_GRID, inputs, steps.Context(silent, steps.keep_locally, ["plots"]))
     assert isinstance(result, steps.Result)
     return bytes(result.outputs["plots"])

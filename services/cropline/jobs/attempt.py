@@ -13,7 +13,7 @@ from cropline.jobs import claims, payloads
 from cropline.jobs.backend import Backend
 from cropline.jobs.progress_updates import ProgressWriter
 from cropline.jobs.references import References
-from cropline.prefetching import ahead
+from cropline.prefetching import prefetch
 from cropline.processes import steps
 from cropline.processes.binding import bind
 from cropline.processes.declaration import Model
@@ -106,7 +106,7 @@ class Attempt:
         done = select(tasks.c.parcel).filter_by(job_id=self.job.id, state="done")
         with self.backend.database.connect() as connection:
             packed = connection.scalars(done.order_by(tasks.c.number)).all()
-        return list(ahead(partial(payloads.unpack, storage=self.backend.storage), packed))
+        return list(prefetch(partial(payloads.unpack, storage=self.backend.storage), packed))
 
     def _run_shard(self, plan: RoundPlan) -> Outcome:
         count = len(plan.round.tasks)

@@ -14,7 +14,7 @@ from cropline.jobs import queries
 from cropline.jobs.backend import Backend
 from cropline.jobs.problems import Expired
 from cropline.jobs.sources import uploads_behind
-from cropline.phrases import echoed, listed
+from cropline.phrases import listed, redacted_repr
 from cropline.processes.registry import find_process
 from cropline.processes.sources import Source, SourceKind
 from cropline.store import catalogue, resumable, uploads
@@ -55,8 +55,8 @@ class References:
                     return self._upload(connection, upload_id, kind)
             raise BadInput(
                 f'Give an upload\'s id or {{"href": "/jobs/ID/results/OUTPUT"}}, not '
-                f"{echoed(value)}. No other address is fetched, but the process 'import-files' "
-                f"does that. With curl, send a file as -F {name}=@FILE."
+                f"{redacted_repr(value)}. No other address is fetched, but the process "
+                f"'import-files' does that. With curl, send a file as -F {name}=@FILE."
             )
 
     def _upload(self, connection: Connection, upload_id: str, kind: SourceKind) -> Source:

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from cropline.errors import AmbiguousInput, BadInput, about_input, reading_table
 from cropline.formats.tables.options import TableOptions
-from cropline.phrases import echoed, quoted
+from cropline.phrases import quoted, redacted_repr
 from cropline.processes.columns import find_column, find_columns
 from cropline.processes.declaration import Model, Process
 from cropline.processes.sources import FileInput, Source, SourceKind, TableInput
@@ -152,7 +152,7 @@ def _sentence(detail: ErrorDetails, known: Sequence[str]) -> str:
         message = plain.format(**detail.get("ctx", {}))
     if not name:
         return f"{message}."
-    got = "" if detail["type"] == "value_error" else f"; got {echoed(detail['input'])}"
+    got = "" if detail["type"] == "value_error" else f"; got {redacted_repr(detail['input'])}"
     return f"'{name}': {message}{got}."
 
 

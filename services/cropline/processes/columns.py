@@ -104,7 +104,7 @@ def refuse_typos(columns: Sequence[ColumnSchema]) -> None:
             require_numbers(column)
 
 
-def renamed_apart(columns: pl.DataFrame, ours: Collection[str]) -> list[pl.Series]:
+def rename_clashes(columns: pl.DataFrame, ours: Collection[str]) -> list[pl.Series]:
     """A user's columns, with `_input` added to each name that is among `ours`."""
     taken, result = {*ours, *columns.columns}, []
     for column in columns.get_columns():

@@ -54,7 +54,7 @@ def run(
     if isinstance(table_options, TableOptions):
         table_options = table_options.model_dump(exclude_defaults=True)
     bound = bind_local(process, inputs, table_options or {})
-    context = steps.Context(progress, steps.keep_here, choose_outputs(process, outputs))
+    context = steps.Context(progress, steps.keep_locally, choose_outputs(process, outputs))
     return finish(process, bound, steps.run_to_end(process, bound, context), context.outputs)
 
 

@@ -30,7 +30,7 @@ def as_stream(content: Content) -> IO[bytes]:
     return content.open("rb") if isinstance(content, Path) else content
 
 
-def keep_here(name: str, content: Content) -> File:
+def keep_locally(name: str, content: Content) -> File:
     """`Context.keep` where there is no object store."""
     if isinstance(content, bytes):
         return MemoryFile(name, content)
@@ -51,7 +51,7 @@ class Context:
     keep: Callable[[str, Content], File]
     outputs: Collection[str]
     # The same for a file that only later steps need. It is deleted when the job ends.
-    keep_for_later: Callable[[str, Content], File] = keep_here
+    keep_for_later: Callable[[str, Content], File] = keep_locally
     # What is left of the tenant's storage quota.
     free_bytes: Callable[[], float] = _no_quota
 

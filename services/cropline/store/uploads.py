@@ -11,7 +11,7 @@ from cropline.files import File, chunks_of
 from cropline.formats.image_sets import set_name, zip_or_folder
 from cropline.limits import check_limit
 from cropline.phrases import quoted
-from cropline.prefetching import ahead
+from cropline.prefetching import prefetch
 from cropline.store import catalogue, layout, tenants
 from cropline.store.catalogue import ORIGINAL
 from cropline.store.database import NOW, Database, Record
@@ -88,7 +88,7 @@ def restore_lost_files(database: Database, incoming: "IncomingUpload") -> None:
             # Under the same key, which running jobs may hold.
             incoming.storage.put(held.key, held.name, chunks_of(sent.open(), CHUNK))
 
-    list(ahead(restore, _duplicates(database, incoming)))
+    list(prefetch(restore, _duplicates(database, incoming)))
 
 
 def delete_duplicates(database: Database, incoming: "IncomingUpload") -> None:

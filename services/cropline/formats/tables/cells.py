@@ -10,7 +10,7 @@ import polars as pl
 
 from cropline.errors import Cell, Choice, Question, TooLarge
 from cropline.limits import check_limit
-from cropline.phrases import listed, shown
+from cropline.phrases import listed, quoted_cell
 
 ReadAs = dict[str, str | int | list[str]]  # how a file was understood: its format, sheet and so on
 
@@ -46,7 +46,7 @@ class RawTable:
     def quote_cells(self, cells: pl.Series, marked: pl.Series, most: int = LISTED_CELLS) -> str:
         """The first few marked cells with their rows, for a message."""
         found = marked.arg_true()
-        places = (f"{shown(cells[row])} in {self.place(row)}" for row in found)
+        places = (f"{quoted_cell(cells[row])} in {self.place(row)}" for row in found)
         return listed(places, most, total=len(found))
 
     def question(
@@ -115,8 +115,10 @@ def named_table(columns: Sequence[pl.Series], headers: Sequence[str], read_as: R
             name = f"{stem}_{copies[stem]}"
         copies[name] = 1
         if name != header:
-            cause = f"repeats {shown(header)}" if header else "has no name"
-            table.warnings.append(f"Column {position} {cause}, so it is called {shown(name)}.")
+            cause = f"repeats {quoted_cell(header)}" if header else "has no name"
+            table.warnings.append(
+                f"Column {position} {cause}, so it is called {quoted_cell(name)}."
+            )
         table.columns.append(cells)
         table.names[cells.name] = name
     return table

@@ -23,7 +23,7 @@ from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.scanning import count_byte
 from cropline.formats.tables.spellings import FORMULA_START
 from cropline.limits import check_size
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t| ])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 BATCH_CELLS = 200_000
@@ -129,6 +129,6 @@ def _refuse_long_rows(name: str, grid: pl.DataFrame, header: TextRow, separator:
             raise BadInput(
                 f"Row {header.index + index + 2} of '{name}' has more cells than the "
                 f"{len(header.cells)} of the header in row {header.index + 1}: "
-                f"{shown(cells[index])} is under no column. Put quotes around cells that hold "
-                f"{separator!r}, or name the column, or set 'separator' or 'header_row'."
+                f"{quoted_cell(cells[index])} is under no column. Put quotes around cells that "
+                f"hold {separator!r}, or name the column, or set 'separator' or 'header_row'."
             )

@@ -11,7 +11,7 @@ from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, ReadAs, named_table
 from cropline.formats.tables.dates import DATE_LIKE
 from cropline.formats.tables.spellings import NO_VALUE
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 SPACES = " \t\r\n\0\x1a\u00a0\u3000\ufeff"  # DOS programs end a file with \x1a
 TOP_ROWS = 60  # a header further down needs `header_row`
@@ -37,7 +37,7 @@ class TextRow:
         return [cell for cell in self.cells if cell]
 
     def __str__(self) -> str:
-        return f"{self.index + 1} ({shown(', '.join(self.filled[:20]))})"
+        return f"{self.index + 1} ({quoted_cell(', '.join(self.filled[:20]))})"
 
 
 @dataclass(frozen=True)

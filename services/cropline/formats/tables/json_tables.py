@@ -15,7 +15,7 @@ from cropline.formats.tables.layout import table_in_grid
 from cropline.formats.tables.numbers import ambiguous_texts
 from cropline.formats.tables.options import TableOptions
 from cropline.limits import check_size
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 Columns = list[Sequence[Any]]
 
@@ -68,7 +68,7 @@ def _unwrapped(name: str, document: Any) -> Any:
             return document[key]
     if len(tables) > 1 and tables == lists:
         raise BadInput(
-            f"'{name}' holds several tables ({', '.join(map(shown, tables[:5]))}). Send one."
+            f"'{name}' holds several tables ({', '.join(map(quoted_cell, tables[:5]))}). Send one."
         )
     return document[tables[0]] if len(tables) == 1 and tables == lists else document
 
@@ -130,7 +130,7 @@ def _from_lists(name: str, table: dict[str, Any]) -> tuple[list[str], Columns]:
     for key, column in table.items():
         if len(column) != height:
             raise BadInput(
-                f"Column {shown(key)} of '{name}' has {len(column)} values, and the "
+                f"Column {quoted_cell(key)} of '{name}' has {len(column)} values, and the "
                 f"first has {height}. Give every column as many."
             )
     return list(table), columns

@@ -9,7 +9,7 @@ from typing import Any
 
 from cropline.errors import BadInput, TooLarge
 from cropline.limits import check_limit
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 FILLED = re.compile(r"\S")
 
@@ -21,7 +21,9 @@ def parse_json(name: str, text: str) -> Any:
         fields = dict(pairs)
         if len(fields) < len(pairs):
             [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise BadInput(f"An object in '{name}' has the key {shown(key)} twice. Rename one.")
+            raise BadInput(
+                f"An object in '{name}' has the key {quoted_cell(key)} twice. Rename one."
+            )
         return fields
 
     decoder = json.JSONDecoder(
@@ -40,7 +42,7 @@ def parse_json(name: str, text: str) -> Any:
         there = text[error.pos : error.pos + 20].partition("\n")[0]
         raise BadInput(
             f"'{name}' is not valid JSON at line {error.lineno}, column {error.colno} "
-            f"({shown(there)}): "
+            f"({quoted_cell(there)}): "
             f"{error.msg.removesuffix(' at')}. Correct it, or export the file again."
         ) from None
     check_limit("max_json_depth", _depth(_containers(documents)), f"Nesting in '{name}'")

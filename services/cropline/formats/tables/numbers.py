@@ -10,7 +10,7 @@ from cropline.formats.tables.cells import ColumnReading, RawTable
 from cropline.formats.tables.numeric_labels import ID_NAME
 from cropline.formats.tables.options import Mark
 from cropline.formats.tables.spellings import NO_VALUE
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 SPELLING = {
@@ -58,7 +58,7 @@ def as_ids(cells: pl.Series, first: str, table: RawTable) -> ColumnReading | Non
     return ColumnReading(
         cells,
         problem=f"It has {table.quote_cells(cells, marked, 1)}, so it was kept as ids, digit for "
-        f"digit. If these are numbers, send the table with number_columns={shown(name)}.",
+        f"digit. If these are numbers, send the table with number_columns={quoted_cell(name)}.",
     )
 
 
@@ -159,7 +159,7 @@ def _without_percent(text: pl.Series, table: RawTable) -> tuple[pl.Series, list[
         return text, []
     note = (
         f"Column '{table.name_of(text)}' holds percentages, such as "
-        f"{shown(text.filter(signed)[0])}. They were read as they stand, without the sign."
+        f"{quoted_cell(text.filter(signed)[0])}. They were read as they stand, without the sign."
     )
     return text.str.strip_suffix("%").str.strip_chars_end(), [note]
 

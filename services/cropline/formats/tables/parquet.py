@@ -7,7 +7,7 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.formats.tables.cells import RawTable, blanked, check_text, named_table
 from cropline.limits import check_size
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 DAMAGE = (pl.exceptions.PolarsError, OSError, ValueError)
 
@@ -20,8 +20,8 @@ def read_parquet(name: str, content: bytes) -> RawTable:
         for column, dtype in schema.items():
             if dtype.is_nested() or dtype == pl.Binary:
                 raise BadInput(
-                    f"Column {shown(column)} of '{name}' holds {dtype.base_type()} values. Give "
-                    "each cell one number, date or piece of text, or leave the column out."
+                    f"Column {quoted_cell(column)} of '{name}' holds {dtype.base_type()} values. "
+                    "Give each cell one number, date or piece of text, or leave the column out."
                 )
         frame = scan.collect()
         table = named_table(frame.get_columns(), frame.columns, {"format": "parquet"})
@@ -30,7 +30,7 @@ def read_parquet(name: str, content: bytes) -> RawTable:
     except BadInput:
         raise
     except DAMAGE as error:
-        cause = shown(str(error).partition("\n")[0])
+        cause = quoted_cell(str(error).partition("\n")[0])
         raise BadInput(f"'{name}' is a damaged Parquet file ({cause}). Send it again.") from None
     return table
 

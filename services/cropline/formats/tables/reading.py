@@ -27,7 +27,7 @@ from cropline.formats.tables.weather.service_file import ServiceFile
 from cropline.formats.tables.workbook import read_workbook
 from cropline.limits import check_limit
 from cropline.methods.preparation.ids import id_keys
-from cropline.phrases import first_sentences
+from cropline.phrases import first_warnings
 
 LISTED_WARNINGS = 20
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -104,7 +104,7 @@ def _describe_as_read(
         if reading.meant_as:
             warnings.append(f"Column '{column.name}' was kept as text. {reading.problem}")
         warnings += reading.warnings
-    schema.warnings = first_sentences(warnings, LISTED_WARNINGS)
+    schema.warnings = first_warnings(warnings, LISTED_WARNINGS)
     schema.read_as = table.read_as
     return schema
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
+from cropline.errors import MOST_CELLS_SHOWN, AmbiguousInput, Cell, Choice, Question
 from cropline.formats.tables.cells import ColumnReading, RawTable
 from cropline.formats.tables.numbers import OTHER_MARK, as_plain_numbers
 from cropline.formats.tables.options import SummaryAnswer
 from cropline.methods.preparation.summary_rows import find_summary_rows
 from cropline.methods.preparation.table import as_floats
-from cropline.phrases import listed, shown
+from cropline.phrases import listed, quoted_cell
 
 COMPARED_COLUMNS = 20
 
@@ -31,7 +31,9 @@ def leave_out_summaries(
     rows = np.union1d(found.proven, found.doubtful) if answer == "drop" else found.proven
     if not len(rows):
         return []
-    places = (f"{file_rows[row]} ({shown(_row_preview(columns, row))})" for row in rows.tolist())
+    places = (
+        f"{file_rows[row]} ({quoted_cell(_row_preview(columns, row))})" for row in rows.tolist()
+    )
     table.warnings.append(
         "These rows of the file sum up others, and were left out: "
         f"{listed(places, total=len(rows))}. The option summary_rows=none keeps every row."
@@ -71,9 +73,9 @@ def _ask(
 ) -> AmbiguousInput:
     first = table.name_of(table.columns[0])
     cells = [
-        Cell(first, row + 1, _row_preview(columns, row)) for row in rows[:NAMED_CELLS].tolist()
+        Cell(first, row + 1, _row_preview(columns, row)) for row in rows[:MOST_CELLS_SHOWN].tolist()
     ]
-    places = (f"{shown(cell.value)} in {table.place(cell.row - 1)}" for cell in cells)
+    places = (f"{quoted_cell(cell.value)} in {table.place(cell.row - 1)}" for cell in cells)
     choices = [
         Choice("They sum up other rows: leave them out", {"summary_rows": "drop"}),
         Choice("They are observations: keep them", {"summary_rows": "keep"}),

@@ -18,7 +18,7 @@ from cropline.formats.tables.spellings import (
 )
 from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.ids import RARE_CHARACTER
-from cropline.phrases import quoted, shown
+from cropline.phrases import quoted, quoted_cell
 
 SAMPLED_CELLS = 50
 NUMBER_LIKE = re.compile(r"[-−–+<>~≈$€£ ]*[.,]?\d")
@@ -71,7 +71,7 @@ class _Reader:
         spellings = {name_key(name): position for name, position in exact.items()}
         if unknown := [name for name in names if name_key(name) not in spellings]:
             raise BadInput(
-                f"'{option}' names {shown(unknown[0])}, but the table has no such column. "
+                f"'{option}' names {quoted_cell(unknown[0])}, but the table has no such column. "
                 f"It has {quoted(list(exact))}."
             )
         return {exact.get(name, spellings[name_key(name)]) for name in names}

@@ -16,7 +16,7 @@ from cropline.formats.tables.options import TableOptions
 from cropline.formats.tables.workbook_parts import Sheet, SheetDetails, WorkbookParts
 from cropline.limits import check_size
 from cropline.methods.preparation.column_names import name_key
-from cropline.phrases import quoted, shown
+from cropline.phrases import quoted, quoted_cell
 
 MOST_EMPTY_ROWS = 10_000  # above a table
 
@@ -34,7 +34,7 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
     except BadInput:
         raise
     except (fastexcel.FastExcelError, ParseError, LookupError, ValueError) as error:
-        cause = shown(str(error).partition("\n")[0])
+        cause = quoted_cell(str(error).partition("\n")[0])
         raise BadInput(f"'{name}' is a damaged workbook ({cause}). Save it again.") from None
     names = [each.name for each in sheets]
     read_as: ReadAs = {"format": "xlsx", "sheet": sheet.name, "sheets": names}
@@ -54,7 +54,8 @@ def read_workbook(name: str, content: bytes, options: TableOptions) -> RawTable:
     table.ambiguous_texts = details.ambiguous_texts
     if options.sheet is None and len(names) > 1:
         table.warnings.append(
-            f"Sheet {shown(sheet.name)} was read. The option 'sheet' chooses among {quoted(names)}."
+            f"Sheet {quoted_cell(sheet.name)} was read. The option 'sheet' chooses among "
+            f"{quoted(names)}."
         )
     for cells, what in (
         (details.errors, "errors such as #DIV/0!"),
@@ -76,7 +77,7 @@ def _choose(
         choices = by_number | {name_key(sheet.name): sheet for sheet in sheets}
         if (sheet := choices.get(name_key(wanted))) is None:
             names = quoted([sheet.name for sheet in sheets])
-            raise BadInput(f"'{name}' has no sheet {shown(wanted)}. It has {names}.")
+            raise BadInput(f"'{name}' has no sheet {quoted_cell(wanted)}. It has {names}.")
         return sheet, _load(name, reader, sheet, "string")
     # The first sheet that could hold a table: covers and notes have one column.
     seen = []

@@ -3,7 +3,7 @@
 import polars as pl
 
 from cropline.methods.joining.side import JoinSide
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 IMAGE_IN_FOLDER = r"(?i)/.*\.(png|jpe?g|tiff?)$"
 
@@ -26,7 +26,7 @@ def drop_folders(side: JoinSide, other: JoinSide) -> list[str]:
         if file_names.n_unique() == paths.n_unique():
             side.keys = side.keys.with_columns(file_names)
             warnings.append(
-                f"The photographs in '{name}', such as {shown(in_folder[0])}, were matched by "
-                "their file names, without their folders."
+                f"The photographs in '{name}', such as {quoted_cell(in_folder[0])}, were matched "
+                "by their file names, without their folders."
             )
     return warnings

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from cropline.errors import NAMED_CELLS, Cell
+from cropline.errors import MOST_CELLS_SHOWN, Cell
 from cropline.methods.joining.file_names import drop_folders
 from cropline.methods.joining.keys import Join
 from cropline.methods.joining.mismatches import (
@@ -21,7 +21,7 @@ from cropline.methods.preparation.adjustments import Adjustment, Note
 from cropline.methods.preparation.answers import Answers
 from cropline.methods.preparation.labels import match_labels
 from cropline.methods.preparation.table import CASE_MEANINGS
-from cropline.phrases import listed_rows, shown
+from cropline.phrases import listed_rows, quoted_cell
 
 
 @dataclass(frozen=True)
@@ -104,9 +104,9 @@ def _respell_keys(
             was.filter(changed),
             now.filter(changed),
         )
-        where = f"{shown(was[0])} where the {right.in_words} table has {shown(now[0])}"
+        where = f"{quoted_cell(was[0])} where the {right.in_words} table has {quoted_cell(now[0])}"
         if answer is None:
-            cells = [Cell(name, row + 1, keys[row]) for row in rows[:NAMED_CELLS].tolist()]
+            cells = [Cell(name, row + 1, keys[row]) for row in rows[:MOST_CELLS_SHOWN].tolist()]
             doubt = f"The key '{name}' has {where}, and the like in {listed_rows(rows)}."
             raise answers.ask("label_case", left.label, doubt, cells, CASE_MEANINGS)
         left.keys = left.keys.with_columns(keys.clone().scatter(rows, now))

@@ -5,13 +5,15 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.methods.joining.partners import partner_rows
 from cropline.methods.joining.side import JoinSide
-from cropline.phrases import quoted, shown
+from cropline.phrases import quoted, quoted_cell
 
 SAMPLE_KEYS = 5
 
 
 def sample_keys(keys: pl.Series) -> str:
-    return ", ".join(map(shown, keys.unique(maintain_order=True).head(SAMPLE_KEYS))) or "no rows"
+    return (
+        ", ".join(map(quoted_cell, keys.unique(maintain_order=True).head(SAMPLE_KEYS))) or "no rows"
+    )
 
 
 def no_match(left: JoinSide, right: JoinSide, dated: bool) -> BadInput:
@@ -43,9 +45,10 @@ def refuse_lost_zeros(left: JoinSide, right: JoinSide) -> None:
             ending = labels.filter(labels.str.contains(r"^[0-9]+\.[0-9]*[1-9]0+$"))
             if len(lost := ending.filter(ending.cast(numbers.dtype).is_in(numbers.implode()))):
                 raise BadInput(
-                    f"'{one.label}' has the key {shown(lost[0])}, but '{name}' of '{other.label}' "
-                    f"was read as numbers, in which that equals {float(lost[0])}. Upload "
-                    f"that table again with the column kept as text (text_columns={shown(name)})."
+                    f"'{one.label}' has the key {quoted_cell(lost[0])}, but '{name}' of "
+                    f"'{other.label}' was read as numbers, in which that equals {float(lost[0])}. "
+                    "Upload that table again with the column kept as text "
+                    f"(text_columns={quoted_cell(name)})."
                 )
 
 
@@ -80,8 +83,8 @@ def near_misses(ours: pl.Series, theirs: pl.Series) -> str:
     if not alike.height:
         return ""
     return (
-        f"{shown(alike['key'][0])} and {shown(alike['key_right'][0])} differ only in case or "
-        "leading zeros, and were not matched. If they are the same, spell them alike."
+        f"{quoted_cell(alike['key'][0])} and {quoted_cell(alike['key_right'][0])} differ only in "
+        "case or leading zeros, and were not matched. If they are the same, spell them alike."
     )
 
 

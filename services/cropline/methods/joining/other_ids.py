@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
+from cropline.errors import MOST_CELLS_SHOWN, AmbiguousInput, Cell, Choice, Question
 from cropline.methods.joining.keys import KeyPair
 from cropline.methods.joining.side import JoinSide
 from cropline.methods.preparation.column_names import name_key
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.repeats import is_designed
-from cropline.phrases import listed_rows, quoted, shown
+from cropline.phrases import listed_rows, quoted, quoted_cell
 
 # Cropline's own notes on how a row was measured, which two of its tables rightly differ in.
 OUR_COLUMNS = ("flight", "image", "flags", "reason", "rule", "method", "extractor", "recipe")
@@ -97,7 +97,7 @@ def ask_about_ids(
     (name, other), rows = found[0]
     own, offered = left.columns[name], right.columns[other]
     names = quoted([each.columns[0] for each in found])
-    cells = [Cell(name, row + 1, str(own[row])) for row in rows.head(NAMED_CELLS)]
+    cells = [Cell(name, row + 1, str(own[row])) for row in rows.head(MOST_CELLS_SHOWN)]
     choices = [
         Choice(f"Rows match only if they agree in {names} too", {"other_ids": "match"}),
         Choice(f"Join by {quoted(left.key_names)} alone", {"other_ids": "ignore"}),
@@ -111,7 +111,7 @@ def ask_about_ids(
         remedy = "No row agrees. Set other_ids=ignore if these are the right tables."
     return AmbiguousInput(
         f"Rows that match by {quoted(left.key_names)} disagree in {names}. In the first table that "
-        f"is {listed_rows(np.asarray(rows))}: the first has {shown(own[rows[0]])}, and its partner "
-        f"{shown(offered[partners[rows[0]]])}. {remedy}",
+        f"is {listed_rows(np.asarray(rows))}: the first has {quoted_cell(own[rows[0]])}, and its "
+        f"partner {quoted_cell(offered[partners[rows[0]]])}. {remedy}",
         Question("other_ids", choices, cells, left.label),
     )

@@ -7,7 +7,7 @@ import polars as pl
 from cropline.errors import BadInput
 from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys, unnamed
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 # For sentences, as in "the first table".
 IN_WORDS = {"left": "first", "right": "second", "dataset": "plot", "field_book": "field book"}
@@ -75,7 +75,7 @@ class JoinSide:
         if len(stray):
             raise BadInput(
                 f"Column '{name}' of '{self.label}' is matched as a date, but has "
-                f"{shown(cells[stray[0]])} in row {stray[0] + 1}. Write dates as 2024-05-31, or "
-                "leave them out of the keys and set match_dates=false."
+                f"{quoted_cell(cells[stray[0]])} in row {stray[0] + 1}. Write dates as 2024-05-31, "
+                "or leave them out of the keys and set match_dates=false."
             )
         return days

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from cropline.errors import NAMED_CELLS, AmbiguousInput, Cell, Choice, Question
+from cropline.errors import MOST_CELLS_SHOWN, AmbiguousInput, Cell, Choice, Question
 from cropline.phrases import quoted
 
 CaseAnswer = Literal["ignore", "keep"]
@@ -65,4 +65,6 @@ class Answers:
             for where, settled in scopes.items()
             for word, meaning in meanings.items()
         ]
-        return AmbiguousInput(message, Question(name, choices, list(cells[:NAMED_CELLS]), table))
+        return AmbiguousInput(
+            message, Question(name, choices, list(cells[:MOST_CELLS_SHOWN]), table)
+        )

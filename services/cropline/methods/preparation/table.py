@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from cropline.errors import NAMED_CELLS, BadInput, Cell
+from cropline.errors import MOST_CELLS_SHOWN, BadInput, Cell
 from cropline.methods.preparation.adjustments import Adjustment, Note
 from cropline.methods.preparation.answers import Answers
 from cropline.methods.preparation.dates import as_dates, dates_from_parts, seconds_of_day
 from cropline.methods.preparation.ids import id_keys, unnamed
 from cropline.methods.preparation.labels import Labels, match_labels, usual_spellings
 from cropline.methods.preparation.no_data import Verdict, judge_codes
-from cropline.phrases import listed, listed_rows, quoted, shown
+from cropline.phrases import listed, listed_rows, quoted, quoted_cell
 
 SUSPECT_MEANINGS = {"missing": "it stands for no data", "real": "it was measured"}
 CASE_MEANINGS = {"ignore": "they are the same", "keep": "they are different"}
@@ -102,7 +102,7 @@ class PreparedTable:
             return typed
         rows = np.flatnonzero(np.r_[changed, False][typed.codes])
         pairs = zip(old.filter(changed), names.filter(changed), strict=True)
-        changes = (f"{shown(was)} as {shown(now)}" for was, now in pairs)
+        changes = (f"{quoted_cell(was)} as {quoted_cell(now)}" for was, now in pairs)
         message = f"In '{typed.column}', read {listed(changes, total=int(changed.sum()))}."
         was, now = (each.gather(typed.codes[rows]) for each in (old, names))
         self.notes.append(Adjustment(message, "respelt", self.name, rows, typed.column, was, now))
@@ -163,7 +163,9 @@ class PreparedTable:
             Cell(column, row + 1, value)
             for column, rows in doubtful.items()
             for row, value in zip(
-                rows[:NAMED_CELLS].tolist(), self._written(column, rows[:NAMED_CELLS]), strict=True
+                rows[:MOST_CELLS_SHOWN].tolist(),
+                self._written(column, rows[:MOST_CELLS_SHOWN]),
+                strict=True,
             )
         ]
         column, rows = next(iter(doubtful.items()))
@@ -195,9 +197,10 @@ class PreparedTable:
             .sort("usual", "row")
         )
         cells = [
-            Cell(typed.column, row, name) for row, name, _ in spellings.head(NAMED_CELLS).rows()
+            Cell(typed.column, row, name)
+            for row, name, _ in spellings.head(MOST_CELLS_SHOWN).rows()
         ]
-        places = (f"{shown(cell.value)} (row {cell.row})" for cell in cells)
+        places = (f"{quoted_cell(cell.value)} (row {cell.row})" for cell in cells)
         doubt = (
             f"Column '{typed.column}' has labels that differ only in letter case: "
             f"{listed(places, 8, total=spellings.height)}."

@@ -14,7 +14,7 @@ from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.reshaping.names import distinct_names, wide_name
 from cropline.methods.reshaping.rounds import scoring_rounds
-from cropline.phrases import listed_rows, quoted, shown
+from cropline.phrases import listed_rows, quoted, quoted_cell
 from cropline.progress import Progress, each, silent
 
 Repeats = Literal["mean", "first", "last", "by_day"]
@@ -192,8 +192,8 @@ def _refuse_repeats(keys: Labels, levels: Labels, *, can_split: bool) -> None:
     if can_split:
         answers = {"by_day": "Make a row for each day, with its mean"} | answers
     raise AmbiguousInput(
-        f"{shown(keys.names[keys.codes[rows[0]]])} has {len(rows)} values for "
-        f"{shown(levels.names[levels.codes[rows[0]]])} ({listed_rows(rows)}). Give 'repeats' as "
-        f"{quoted(list(answers))}, or add the column that tells them apart to 'ids'.",
+        f"{quoted_cell(keys.names[keys.codes[rows[0]]])} has {len(rows)} values for "
+        f"{quoted_cell(levels.names[levels.codes[rows[0]]])} ({listed_rows(rows)}). Give 'repeats' "
+        f"as {quoted(list(answers))}, or add the column that tells them apart to 'ids'.",
         Question("repeats", [Choice(words, {"repeats": key}) for key, words in answers.items()]),
     )

@@ -10,7 +10,7 @@ from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.limits import check_limit
 from cropline.methods.preparation.labels import BLANK, Labels
 from cropline.methods.trials.layout import Layout
-from cropline.phrases import listed_rows, quoted, shown
+from cropline.phrases import listed_rows, quoted, quoted_cell
 
 UNDATED = BLANK
 
@@ -140,7 +140,7 @@ def _layout(columns: TrialColumns, rows: np.ndarray) -> tuple[np.ndarray, Layout
 
 
 def _label(labels: Labels, row: int) -> str:
-    return "nothing" if labels.blank[row] else shown(labels.names[labels.codes[row]])
+    return "nothing" if labels.blank[row] else quoted_cell(labels.names[labels.codes[row]])
 
 
 def _refuse_changes(plots: Labels, labels: Labels, rows: np.ndarray, firsts: np.ndarray) -> None:

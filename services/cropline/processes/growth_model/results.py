@@ -14,7 +14,7 @@ from cropline.methods.growth.names import HEADLINE, MAX_LEVELS, MODELS
 from cropline.methods.growth.stage_comparison import confusion_table, stage_scores
 from cropline.methods.growth.training import DimensionFit
 from cropline.methods.growth.validation import HeldOutEstimates, model_scores
-from cropline.processes.columns import renamed_apart
+from cropline.processes.columns import rename_clashes
 from cropline.processes.growth_model import wording
 from cropline.processes.growth_model.inputs import GrowthInputs
 from cropline.processes.growth_model.study import GrowthStudy
@@ -110,7 +110,9 @@ def _predictions(
             **{f"residual_{name}": values for name, values in residuals.items()},
         }
     )
-    kept = renamed_apart(pl.DataFrame([given.get_column(n) for n in inputs.keep]), computed.columns)
+    kept = rename_clashes(
+        pl.DataFrame([given.get_column(n) for n in inputs.keep]), computed.columns
+    )
     first, *rest = computed.get_columns()
     return pl.DataFrame([first, *kept, *rest])[np.argsort(samples.rows)]
 
@@ -130,7 +132,7 @@ def _embedding(study: GrowthStudy, coordinates: dict[str, np.ndarray]) -> pl.Dat
         **coordinates,
     }
     values = pl.DataFrame(samples.values[:, study.settings.positions(names)], names, orient="row")
-    return pl.DataFrame(computed).hstack(renamed_apart(values, computed))[np.argsort(samples.rows)]
+    return pl.DataFrame(computed).hstack(rename_clashes(values, computed))[np.argsort(samples.rows)]
 
 
 def _meta(

@@ -11,7 +11,7 @@ from cropline.errors import BadInput, TooLarge, about_input
 from cropline.files import File
 from cropline.formats.image_sets import relative_name
 from cropline.limits import check_limit
-from cropline.prefetching import ahead
+from cropline.prefetching import prefetch
 from cropline.processes.import_files.declaration import ImportLink, masked
 from cropline.processes.steps import Context
 from cropline.progress import each, silent
@@ -71,7 +71,7 @@ def download(pieces: list[DownloadPiece], context: Context) -> list[tuple[int, F
     """Download the pieces, and return each as a file with the number of its link."""
     # Small files spend their time in waiting for replies, so several are fetched at once.
     own = context if len(pieces) == 1 else replace(context, progress=silent)
-    files = ahead(partial(_download, context=own), pieces)
+    files = prefetch(partial(_download, context=own), pieces)
     return [(piece.link_number, next(files)) for piece, _ in each(pieces, context.progress)]
 
 

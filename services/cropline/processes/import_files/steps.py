@@ -20,7 +20,7 @@ from cropline.formats.tables.options import TableOptions
 from cropline.formats.uploads import InspectedDataset, inspect_dataset
 from cropline.limits import check_limit
 from cropline.phrases import counted, quoted, with_and
-from cropline.prefetching import ahead
+from cropline.prefetching import prefetch
 from cropline.processes.import_files import downloads
 from cropline.processes.import_files.contents import Contents, unpack
 from cropline.processes.import_files.declaration import ImportFilesInputs, ImportLink, masked
@@ -40,7 +40,7 @@ def start(inputs: ImportFilesInputs, context: Context) -> Step:
 
 
 def _describe(links: list[ImportLink], context: Context) -> list[RemoteFile]:
-    return list(ahead(downloads.describe, links))
+    return list(prefetch(downloads.describe, links))
 
 
 def _download(inputs: ImportFilesInputs, parts: list[list[RemoteFile]], context: Context) -> Step:

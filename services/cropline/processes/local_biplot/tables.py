@@ -9,7 +9,7 @@ import polars as pl
 from cropline.methods.biplot.regression import ALGORITHMS, GRID, GridValidation, Setting
 from cropline.methods.biplot.scaling import for_display
 from cropline.methods.biplot.validation import N_FOLDS
-from cropline.processes.columns import renamed_apart
+from cropline.processes.columns import rename_clashes
 from cropline.processes.local_biplot.outcome import BiplotOutcome
 
 FIT_COLUMNS = ("fit", "explained_1", "explained_2", "m11", "m12", "m21", "m22")
@@ -32,7 +32,7 @@ def samples(outcome: BiplotOutcome) -> pl.DataFrame:
             "pc2": scores[:, 1],
         }
     )
-    table = ours.hstack(renamed_apart(outcome.study.copied, ours.columns))
+    table = ours.hstack(rename_clashes(outcome.study.copied, ours.columns))
     return table[np.argsort(outcome.study.samples.rows)]
 
 

@@ -6,7 +6,7 @@ from cropline.methods.phenology.recipe import Recipe
 from cropline.methods.phenology.seasons import NEW_YEAR
 from cropline.methods.phenology.weather_features import WeatherFeatures
 from cropline.phrases import counted, quoted
-from cropline.processes.columns import renamed_apart
+from cropline.processes.columns import rename_clashes
 from cropline.processes.phenology_features.declaration import PhenologyFeaturesInputs
 from cropline.processes.steps import Context, Result
 from cropline.reports.content import Report
@@ -16,7 +16,7 @@ def start(inputs: PhenologyFeaturesInputs, context: Context) -> Result:
     context.progress(0.1, "Reading the weather")
     ratings, rated = inputs.prepare()
     recipe, features, added = rated.recipe, rated.features, rated.frame()
-    table = pl.DataFrame([*renamed_apart(ratings.frame, added.columns), *added])
+    table = pl.DataFrame([*rename_clashes(ratings.frame, added.columns), *added])
     seasons = added[SITE_SEASON]
     summary = {
         "n_observations": table.height,

@@ -12,8 +12,8 @@ from cropline.methods.plots.long_layout import LONG_NAMES, long_table
 from cropline.methods.plots.traits import FlightTraits, failed
 from cropline.methods.plots.trial import MeasuredTrial
 from cropline.methods.preparation.adjustments import Adjustment, messages
-from cropline.phrases import first_sentences
-from cropline.processes.columns import renamed_apart
+from cropline.phrases import first_warnings
+from cropline.processes.columns import rename_clashes
 from cropline.processes.plot_traits import figures
 from cropline.processes.plot_traits.exports import KeptFile
 from cropline.processes.plot_traits.field_table import match_field_table
@@ -84,7 +84,7 @@ def write_outputs(
             show=[*figures.NAMES, "correlations", "flights", "table"],
             method=method(trial),
         ),
-        warnings=[*first_sentences(noted, LISTED), *adjustments],
+        warnings=[*first_warnings(noted, LISTED), *adjustments],
         resolved={"plot_id": inputs.plot_id, "formulas": formulas, "flights": records[:LISTED]},
     )
     return figures.with_figures(result, trial, inputs, target, field_data.groups, context)
@@ -112,7 +112,7 @@ def _table(trial: MeasuredTrial, given: Sequence[pl.DataFrame], layout: str) -> 
         taken |= {*LONG_NAMES, *(column.statistic for column in numbers)}
     theirs: list[pl.Series] = []
     for frame in given:
-        theirs += renamed_apart(frame, taken | {column.name for column in theirs})
+        theirs += rename_clashes(frame, taken | {column.name for column in theirs})
     table = pl.DataFrame([*keys, *theirs, flags, *ours])
     return long_table(table, numbers) if long else table
 

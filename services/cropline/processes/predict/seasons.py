@@ -11,7 +11,7 @@ from cropline.methods.phenology.model import PhenologyMeta, PhenologyModel
 from cropline.methods.phenology.stage_dates import at_new_sites, stage_dates
 from cropline.methods.phenology.stages import METHOD_NAMES, stage_labels
 from cropline.phrases import counted, quoted, with_and
-from cropline.processes.columns import renamed_apart
+from cropline.processes.columns import rename_clashes
 from cropline.processes.common.answers import open_table
 from cropline.processes.common.verdicts import stored_without_skill
 from cropline.processes.predict.declaration import PredictInputs
@@ -45,11 +45,11 @@ def predict_seasons(inputs: PredictInputs, context: Context) -> Result:
     stages = predict_stages(model, days, looks_ahead, within(context.progress, 0.3, 0.9))
     daily = _daily_columns(inputs, model, season, days, stages)
     made = pl.DataFrame({n: v for n, v in days.features.values.items() if n in season.features})
-    columns = [*daily, *renamed_apart(made, daily.columns)]
+    columns = [*daily, *rename_clashes(made, daily.columns)]
     dates = stage_dates(model, days, stages, daily["outside_range"].to_numpy())
     taken = [*dates.drop("row").columns, *(column.name for column in columns)]
-    ids = pl.DataFrame(renamed_apart(fields[season.field_id], taken))
-    others = renamed_apart(fields.drop(pl.selectors.by_name(season.field_id)), taken)
+    ids = pl.DataFrame(rename_clashes(fields[season.field_id], taken))
+    others = rename_clashes(fields.drop(pl.selectors.by_name(season.field_id)), taken)
     outputs: dict[str, Any] = {
         "stage_dates": pl.DataFrame([*ids[dates["row"]], *dates.drop("row")])
     }

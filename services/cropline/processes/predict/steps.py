@@ -11,7 +11,7 @@ import polars as pl
 from cropline.formats.tables.schema import TableSchema, describe
 from cropline.methods.preparation.adjustments import Note
 from cropline.methods.preparation.table import PreparedTable
-from cropline.processes.columns import renamed_apart
+from cropline.processes.columns import rename_clashes
 from cropline.processes.common.answers import answers_of
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.plants.inputs import PlantTraitsInputs
@@ -90,7 +90,7 @@ def _predict(
         pl.Series("outside_range", outside),
         *flag_columns(flags, table.height, earlier),
     ]
-    theirs = renamed_apart(table, [column.name for column in (row_numbers, *ours)])
+    theirs = rename_clashes(table, [column.name for column in (row_numbers, *ours)])
     # A table's first column usually names the row, and so stays in front.
     leading = 0 if table.columns[0] in names else 1
     if inputs.pots and "pot" in table.columns:

@@ -17,7 +17,7 @@ from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.ids import id_keys, unnamed
 from cropline.methods.preparation.labels import BLANK, Labels, is_function_of, spelling_keys
 from cropline.methods.preparation.table import PreparedTable
-from cropline.phrases import counted, quoted, shown
+from cropline.phrases import counted, quoted, quoted_cell
 from cropline.processes.common.answers import answers_of, open_table
 from cropline.processes.common.headings import headed_columns
 from cropline.processes.common.joining import join_side
@@ -96,9 +96,9 @@ class JoinedTables:
             theirs = self.book_labels(column).texts()[int(rows[0])]
             raise BadInput(
                 f"The tables differ in '{column}' in {counted(len(rows), 'row')}: row "
-                f"{rows[0] + 1} of the table has {shown(ours)}, and the field book "
-                f"{shown(theirs)} for that plot. Check that both number the plots alike, or remove "
-                "the column from one."
+                f"{rows[0] + 1} of the table has {quoted_cell(ours)}, and the field book "
+                f"{quoted_cell(theirs)} for that plot. Check that both number the plots alike, or "
+                "remove the column from one."
             )
         return self.labels(column)
 

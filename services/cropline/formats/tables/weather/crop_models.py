@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from cropline.errors import BadInput
 from cropline.formats.tables.options import DateOrder
 from cropline.formats.tables.weather.service_file import NUMBER, ServiceFile, as_csv, place_in
-from cropline.phrases import shown
+from cropline.phrases import quoted_cell
 
 DATE_ORDERS: dict[str, DateOrder] = {"d": "dmy", "m": "mdy", "y": "ymd"}
 LAST_SHORT_YEAR = 35  # DSSAT's two-digit years run from 1936 to 2035
@@ -91,8 +91,8 @@ def _day(name: str, line: int, cell: str) -> str:
         if (found := date(year, 1, 1) + timedelta(day - 1)).year == year:
             return found.isoformat()
     raise BadInput(
-        f"Line {line} of '{name}' begins with {shown(cell)}, where DSSAT has the year and its day, "
-        "as in 24001 or 2024001."
+        f"Line {line} of '{name}' begins with {quoted_cell(cell)}, where DSSAT has the year and "
+        "its day, as in 24001 or 2024001."
     )
 
 

@@ -15,7 +15,7 @@ from cropline.methods.phenology.units import in_celsius, rain_in_mm
 from cropline.methods.phenology.weather import headings
 from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.table import PreparedTable, as_floats
-from cropline.phrases import first_sentences
+from cropline.phrases import first_warnings
 
 SITE, FILE, DATE, RAIN = "site", "file", "date", "precip"
 TEMPERATURES = {
@@ -78,7 +78,7 @@ def _joint_schema(stacked: pl.DataFrame, files: Sequence[WeatherFile]) -> TableS
         warnings += [f"In '{name}': {text}" for text in schema.warnings]
         if service := schema.read_as.get("service"):
             services.add(str(service))
-    joint.warnings = first_sentences(warnings, LISTED_WARNINGS)
+    joint.warnings = first_warnings(warnings, LISTED_WARNINGS)
     joint.read_as = {"format": "csv", "files": [name for name, _, _ in files]}
     if services:
         joint.read_as["service"] = ", ".join(sorted(services))

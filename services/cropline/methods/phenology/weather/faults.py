@@ -11,7 +11,7 @@ from cropline.methods.phenology.series import site_and_date
 from cropline.methods.phenology.weather.cleaning import Fault
 from cropline.methods.phenology.weather.table import WeatherTable
 from cropline.methods.preparation.table import PreparedTable, as_floats
-from cropline.phrases import listed, listed_rows, shown
+from cropline.phrases import listed, listed_rows, quoted_cell
 
 LISTED_FAULTS = 3
 
@@ -36,7 +36,7 @@ class WeatherFaults:
         if cells.dtype == pl.String:
             rows = np.flatnonzero(np.isnan(written) & cells.is_not_null().to_numpy())
             if len(rows):
-                cause = f"text such as {shown(cells[int(rows[0])])} in '{column}'"
+                cause = f"text such as {quoted_cell(cells[int(rows[0])])} in '{column}'"
                 self.add(Fault(rows, [name], cause, "Correct or empty the cell."))
         try:
             return table.numbers([column])[:, 0]

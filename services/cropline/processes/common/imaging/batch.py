@@ -13,8 +13,8 @@ from cropline.errors import BadInput
 from cropline.files import File
 from cropline.formats.image_headers import read_header
 from cropline.phrases import quoted
-from cropline.prefetching import ahead
-from cropline.processes.columns import renamed_apart
+from cropline.prefetching import prefetch
+from cropline.processes.columns import rename_clashes
 from cropline.processes.common.imaging.image_loading import (
     IS_MASK,
     BatchItem,
@@ -71,7 +71,7 @@ class Batch:
         ]
         user_table, _ = self._image_table_rows()
         user_rows = take_rows(user_table, [row.index for row in rows])
-        theirs = renamed_apart(user_rows, [column.name for column in ours])
+        theirs = rename_clashes(user_rows, [column.name for column in ours])
         image, *measured = ours
         return pl.DataFrame([image, *theirs, *measured])
 
@@ -146,7 +146,7 @@ def _run_shard(
     context: Context,
 ) -> list[ResultRow]:
     rows, n_shown = [], 0
-    for done, item in enumerate(ahead(BatchItem.at_hand, items), 1):
+    for done, item in enumerate(prefetch(BatchItem.in_memory_if_small, items), 1):
         try:
             image = load_image(item, inputs)
             made = [replace(row, flags=row.flags | image.flags) for row in work(image, context)]

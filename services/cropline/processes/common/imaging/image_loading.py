@@ -14,7 +14,7 @@ from cropline.methods.segmentation.cards import Card, find_card
 from cropline.methods.segmentation.masks import Window
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.segmentation.roi import polygon_window, rectangle_window
-from cropline.prefetching import at_hand
+from cropline.prefetching import in_memory_if_small
 from cropline.processes.common.imaging.inputs import ReadingInputs
 from cropline.processes.common.imaging.pairing import output_stems, pair_masks
 
@@ -49,8 +49,12 @@ class BatchItem:
     mask: File | None
     stem: str  # of its output files
 
-    def at_hand(self) -> "BatchItem":
-        return replace(self, file=at_hand(self.file), mask=self.mask and at_hand(self.mask))
+    def in_memory_if_small(self) -> "BatchItem":
+        return replace(
+            self,
+            file=in_memory_if_small(self.file),
+            mask=self.mask and in_memory_if_small(self.mask),
+        )
 
 
 def batch_items(inputs: ReadingInputs) -> list[BatchItem]:

@@ -14,7 +14,7 @@ from cropline.methods.plants.silhouette import Silhouette
 from cropline.methods.plants.views import PlantMeans, mean_of_views
 from cropline.methods.preparation.adjustments import Note
 from cropline.phrases import quoted
-from cropline.processes.columns import renamed_apart
+from cropline.processes.columns import rename_clashes
 from cropline.processes.common.imaging.batch import Batch, ResultRow
 from cropline.processes.common.imaging.image_loading import Flagged
 from cropline.processes.common.imaging.plants import Plant, measure_plants
@@ -57,7 +57,7 @@ def trait_tables(
     warnings += ids.notes
     if inputs.plant_from_name:
         plant = ids.keys[0]
-        image, *rest = renamed_apart(images, [plant.name])
+        image, *rest = rename_clashes(images, [plant.name])
         images = pl.DataFrame([image, plant, *rest])
     means = mean_of_views(images, ids)
     if means.varying:
@@ -69,8 +69,8 @@ def trait_tables(
 
 
 def _plant_table(means: PlantMeans) -> pl.DataFrame:
-    keys = renamed_apart(means.keys, [column.name for column in means.measured])
-    shared = renamed_apart(means.shared, [column.name for column in keys + means.measured])
+    keys = rename_clashes(means.keys, [column.name for column in means.measured])
+    shared = rename_clashes(means.shared, [column.name for column in keys + means.measured])
     return pl.DataFrame([*keys, *shared, *means.measured])
 
 

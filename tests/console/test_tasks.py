@@ -206,6 +206,12 @@ def test_a_folder_becomes_a_set_that_can_be_browsed_and_added_to(page, http, tmp
     assert http.get("/images").json()["images"][0]["count"] == 111
 
 
+def expect_only_listed(page, job):
+    # The count comes first, since it waits for a longer list to be replaced.
+    expect(page.locator(".listing li")).to_have_count(1)
+    expect(page.locator(".listing li")).to_have_id(f"job-{job}")
+
+
 def test_jobs_are_found_and_things_are_named(page, http):
     west = upload(http, WEST, "West.csv")
     on_west = submit(http, dataset=west)
@@ -225,7 +231,7 @@ def test_jobs_are_found_and_things_are_named(page, http):
     for words, job in (("harvest", on_west), ("öster", labelled), ("probe %", failed)):
         page.get_by_label("Search the jobs").fill(words)
         page.keyboard.press("Enter")
-        expect(page.locator(".listing li")).to_have_id(f"job-{job}")
+        expect_only_listed(page, job)
         assert [
             each["jobID"] for each in http.get("/jobs", params={"search": words}).json()["jobs"]
         ] == [job]
@@ -234,7 +240,7 @@ def test_jobs_are_found_and_things_are_named(page, http):
     page.get_by_label("Analysis").select_option(label="Probe")
     expect(page.locator(".listing li")).to_have_count(2)
     page.get_by_label("Status").select_option(label="Failed")
-    expect(page.locator(".listing li")).to_have_id(f"job-{failed}")
+    expect_only_listed(page, failed)
     assert len(http.get("/jobs", params={"input": west}).json()["jobs"]) == 1
 
 

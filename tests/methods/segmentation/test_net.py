@@ -145,5 +145,5 @@ def test_a_flagged_image_of_a_large_batch_gets_an_overlay_and_leads_the_report(s
     result = cropline.run("segment", images=save_images("a", images))
     assert [overlay.name for overlay in result["overlays"]] == ["plant077.jpg"]
     assert result["flagged"]["image", "flag"].rows() == [("plant077.png", "no_plant")]
-    page = result["report"]
+    page = result["report"].partition("<h2")[2]  # past the inputs, which the first file names
     assert page.index("plant077") < page.index("plant000")

@@ -84,8 +84,8 @@ def test_a_field_book_is_never_joined_to_the_wrong_site_or_year():
 def test_a_field_book_with_other_genotypes_or_another_id():
     with pytest.raises(BadInput, match="The tables differ in 'genotype'"):
         analyse(TRIAL, field_book=TRIAL.with_columns(pl.col("genotype").reverse()))
-    book = TRIAL.rename({"plot": "Parzelle"})
-    answer = answers(TRIAL.select("plot", "y"), field_book=book)["It is 'Parzelle'"]
+    book = TRIAL.rename({"plot": "Ruta"})
+    answer = answers(TRIAL.select("plot", "y"), field_book=book)["It is 'Ruta'"]
     found = analyse(TRIAL.select("plot", "y"), field_book=book, **answer)
     assert found["traits"]["trait"].to_list() == ["y"]
 

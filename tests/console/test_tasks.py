@@ -238,6 +238,7 @@ def test_jobs_are_found_and_things_are_named(page, http):
     page.get_by_role("link", name="Show all").click()
     page.wait_for_url("**/console/jobs")
     page.get_by_label("Analysis").select_option(label="Probe")
+    page.wait_for_url("**/jobs?*analysis=probe*")  # and for its scripts, as a user must
     expect(page.locator(".listing li")).to_have_count(2)
     page.get_by_label("Status").select_option(label="Failed")
     expect_only_listed(page, failed)

@@ -1,4 +1,13 @@
-"""The Local Biplot against umap-learn and GridSearchCV as one would first call them."""
+"""Local Biplot.
+
+The peers are umap-learn and GridSearchCV, as one would first call them. Our analysis includes
+reading, five figures and the report, and the peer draws nothing. Recall is the share of true
+neighbours that the map keeps. The forage table is real. A first map is a worker's or a command's;
+in a notebook it waits for umap-learn to compile, as the peer does.
+
+The map gains from reading its forces from tables, and from not compiling the kernels of umap-learn
+that it never calls. Its time grows faster than the rows, since the number of neighbours grows too.
+"""
 
 import os
 import subprocess

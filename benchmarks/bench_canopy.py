@@ -1,4 +1,13 @@
-"""Images to texture traits: against two scripted recipes, against decoding, and over HTTP."""
+"""Canopy texture.
+
+Each image goes from its file to 23 traits. The peers use scikit-image for the texture, and find the
+plant by its colour alone, where `auto` runs a net on field images. The net takes about 100 ms a
+megapixel, and a quarter of that or less where leaves are wide enough to reduce the picture.
+
+Beside the decoder stands the whole process, with checksums and the table. With `colour`, the time
+beyond decoding goes to each pixel's class, the pair counts, the search for a card and the checksum.
+Over HTTP, the upload is sent from the same two cores.
+"""
 
 import json
 import os

@@ -1,7 +1,12 @@
-"""`plot-traits` against rasterstats and careful NumPy. In full, rasterstats needs 10 GB of memory.
+"""Plot traits.
 
-`python -m benchmarks.bench_drone` measures the peak memory on mosaics ten times as large instead,
-which takes ten minutes and 2 GB of disk.
+Each mosaic goes from its file to the count, mean, exact median and standard deviation of every
+index. NumPy is given the threshold for vegetation, which Cropline learns. Over HTTP, the time runs
+from submission until the table has arrived, and NumPy's CPU time is halved, as if it used both
+cores perfectly. Compressed floats are slow to decode, and both sides must do that once.
+
+rasterstats needs 10 GB of memory here. `python -m benchmarks.bench_drone` measures our peak memory
+on 25,300² pixels instead, which takes ten minutes and 2 GB of disk.
 """
 
 import json

@@ -1,6 +1,8 @@
-"""Fitting a grid and cutting map tiles through HTTP, on a mosaic in strips with no overviews.
+"""Plot grids and map tiles.
 
-In full it takes five minutes and 3 GB of disk.
+These are jobs through HTTP, on a mosaic in strips with no overviews, which takes 3 GB of disk.
+Memory is that of one process which runs all of a job's tasks. libvips uses both cores, and like us
+it spends most of its time decoding the mosaic and encoding JPEG.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""The mixed model, the plant traits and a one-row prediction, each beside a peer."""
+"""Biomass.
+
+The plain version of the plant traits is our own, with a colour threshold where `plant-traits` runs
+a net. `predict` has two file inputs to look up and read, which `echo` has not.
+"""
 
 import tempfile
 import time

@@ -1,4 +1,8 @@
-"""The queue beside what it promises: scaling, prompt starts and cancels, and long histories."""
+"""The queue.
+
+These rows set the queue beside what it promises: scaling, prompt starts and cancels, and quick
+listings in a long history. Postgres, Redis, SeaweedFS and the workers all share the same cores.
+"""
 
 import statistics
 import tempfile

@@ -1,4 +1,13 @@
-"""Start-up, trivial jobs and polls beside pygeoapi on one Postgres, and polls during an upload."""
+"""The service.
+
+Postgres, Redis, SeaweedFS, the worker and the load client all share the same cores. Keys are
+checked and requests logged. pygeoapi runs its hello-world on the same Postgres under gunicorn, and
+each side gets the better of two set-ups.
+
+An `echo` job is claimed by another process, and stores a table, a report and its provenance, where
+pygeoapi runs a thread inside its web server. About three quarters of our cost is the worker and its
+statements, none of which stands out.
+"""
 
 import statistics
 import subprocess

@@ -1,4 +1,10 @@
-"""Reading and writing tables, beside pandas. pandas is told the dialect; we find it."""
+"""Reading and writing tables.
+
+pandas is told the dialect, which Cropline finds out. Beyond parsing, our time goes to the encoding,
+the layout, the types and the search for summary rows. That is what keeps leading zeros, finds a
+stray cell's row and leaves a site's mean out. An upload is parsed once, and jobs read its Parquet
+copy.
+"""
 
 import io
 from collections.abc import Callable, Iterator

@@ -1,7 +1,10 @@
-"""Both fits of a trait on one thread, beside lme4 (Debian's r-cran-lme4) and statsmodels.
+"""Variety trials.
 
-SpATS is in neither Debian nor conda-forge, so the spatial model has no peer in the same run. Its
-rows stand beside the times that SpATS took on another machine.
+Each row is both fits of one trait on one thread, and ours include the errors and the outliers. The
+times of lme4 and statsmodels grow with the genotypes, for which they make a column each.
+
+SpATS is in neither Debian nor conda-forge, so the spatial model has no peer in the same run. The
+times beside it are from another machine and other trials of these sizes, and are only a guide.
 """
 
 import subprocess

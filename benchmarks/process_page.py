@@ -1,26 +1,15 @@
 """The timings of every process as a page of the manual."""
 
-import platform
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
-from pathlib import Path
-
-from numpy import format_float_positional
 
 from benchmarks.interfaces import Timing
+from benchmarks.pages import opening, rounded
 from benchmarks.processes import INSTALLED, Measured, RivalTiming
 from cropline.reports.markdown import markdown_table
-from cropline_worker.resources import cores
 
 INTERFACES = {"library": "Library", "http": "HTTP", "cli": "Command line"}
 INTRODUCTION = """\
-<!-- Made by `make bench ARGS="processes --save"`. -->
-
-# The time that each process takes
-
-These were measured on {machine}.
-[Performance](../performance.md#how-it-is-measured) says how to read them.
-
 ## Ranges over all inputs
 
 "Faster than the peer" is the peer's time over the library's, for the outputs that both make.
@@ -32,7 +21,8 @@ def page(measured: Sequence[Measured]) -> str:
     by_process = {name: list(rows) for name, rows in groupby(measured, lambda m: m.process_id)}
     heads = ("Process", "Peer", "Faster than the peer", "HTTP", "Command line")
     blocks = [
-        INTRODUCTION.format(machine=_machine()),
+        opening("processes", "The time that each process takes"),
+        INTRODUCTION,
         markdown_table(heads, [_summary(name, rows) for name, rows in by_process.items()]),
     ]
     for name, rows in by_process.items():
@@ -65,7 +55,7 @@ def _summary(name: str, rows: Sequence[Measured]) -> list[str]:
 
 def _range(rows: Iterable[Measured], ratio_of: Callable[[Measured], float]) -> str:
     ratios = sorted(map(ratio_of, rows))
-    ends = dict.fromkeys(f"{_rounded(ratio, 2)}x" for ratio in ratios[:1] + ratios[-1:])
+    ends = dict.fromkeys(f"{rounded(ratio, 2)}x" for ratio in ratios[:1] + ratios[-1:])
     return " to ".join(ends)
 
 
@@ -75,26 +65,13 @@ def _ratio(rival: RivalTiming, row: Measured) -> float:
 
 
 def _timing_cell(timing: Timing) -> str:
-    seconds = (_rounded(each) for each in (timing.cold, timing.warm) if each is not None)
-    part = "" if timing.part is None else f" ({_rounded(timing.part)})"
+    seconds = (rounded(each) for each in (timing.cold, timing.warm) if each is not None)
+    part = "" if timing.part is None else f" ({rounded(timing.part)})"
     return f"{', '.join(seconds)}{part} s, {timing.megabytes:,.0f} MB"
 
 
 def _rival_cell(rival: RivalTiming | None, row: Measured) -> str:
     if rival is None:
         return ""
-    seconds = f"{'~' if rival.is_projected else ''}{_rounded(rival.timing.warm)}"
-    return f"{seconds} s ({_rounded(_ratio(rival, row), 2)}x), {rival.timing.megabytes:,.0f} MB"
-
-
-def _rounded(number: float, digits: int = 3) -> str:
-    if number >= 10**digits:
-        return f"{number:,.0f}"
-    return format_float_positional(number, digits if number >= 1 else 2, fractional=False, trim="-")
-
-
-def _machine() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    processor = next(names, platform.machine())
-    return f"{cores()} cores ({processor}) with Python {platform.python_version()}"
+    seconds = f"{'~' if rival.is_projected else ''}{rounded(rival.timing.warm)}"
+    return f"{seconds} s ({rounded(_ratio(rival, row), 2)}x), {rival.timing.megabytes:,.0f} MB"

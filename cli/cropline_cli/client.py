@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cropline.errors import BadInput, reading_table
+from cropline.formats.local_files import named_images, opened
 from cropline.processes.table_options import options_by_table, take_options
 from cropline.progress import Progress, silent, within
 from cropline_cli.job import Job, JobFailed
-from cropline_cli.local_files import named_images, opened
 from cropline_cli.resumable import ResumableSender
 from cropline_cli.transport import Transport, is_local
 

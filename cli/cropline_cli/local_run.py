@@ -12,7 +12,8 @@ from typing import Any
 
 from cropline import temporary_files
 from cropline.errors import AmbiguousInput, CroplineError
-from cropline.files import File, LocalFile
+from cropline.files import File, LocalFile, TemporaryCopy
+from cropline.formats.local_files import named_images, opened
 from cropline.formats.tables.writing import TableFormat, table_pieces
 from cropline.processes import local, steps
 from cropline.processes.binding import choose_outputs
@@ -20,7 +21,6 @@ from cropline.processes.declaration import Model, Process
 from cropline.processes.job_outputs import artifacts, finish
 from cropline_cli.display import progress_bar, warn
 from cropline_cli.job import JobFailed
-from cropline_cli.local_files import named_images, opened
 from cropline_cli.spare_cores import SpareCores
 from cropline_worker.resources import cores
 
@@ -32,14 +32,14 @@ def outputs_of(
     table_options: Mapping[str, Any],
     wanted: Sequence[str],
 ) -> Iterator[dict[str, Any]]:
-    """Run the job. A file input is a list of what was typed. Its outputs' files last until exit."""
+    """Run the job. A file input is a list of paths. The outputs' files last until exit."""
     folder = temporary_files.own_folder()
     try:
         with_files = {
-            name: _files(typed, process.file_inputs[name].kind)
+            name: _files(given, process.file_inputs[name].kind)
             if name in process.file_inputs
-            else typed
-            for name, typed in inputs.items()
+            else given
+            for name, given in inputs.items()
         }
         bound = local.bind_local(process, with_files, table_options, warn)
         yield _run(process, bound, choose_outputs(process, wanted), folder)
@@ -48,13 +48,14 @@ def outputs_of(
         temporary_files.remove_own()
 
 
-def _files(typed: list[str], kind: str) -> File | list[File]:
+def _files(given: list[str], kind: str) -> File | list[File]:
     if kind == "images":
-        return [LocalFile(path, name) for name, path in named_images(typed).items()]
+        return [LocalFile(path, name) for name, path in named_images(given).items()]
     files: list[File] = []
-    for path in map(Path, typed):
-        with opened(path):  # which names the cause if it cannot be read
-            files.append(LocalFile(path))
+    for path in map(Path, given):
+        with opened(path) as stream:  # which names the cause if it cannot be read
+            # A pipe has no size, and can be read only once.
+            files.append(LocalFile(path) if path.is_file() else TemporaryCopy(stream, path.name))
     return files[0] if len(files) == 1 else files
 
 
@@ -82,7 +83,6 @@ def save(
     process: Process, outputs: dict[str, Any], folder: Path, tables: TableFormat, figures: str
 ) -> list[Path]:
     """Write each output as the file that a service would send for it."""
-    folder.mkdir(parents=True, exist_ok=True)
     saved = []
     for name, value in outputs.items():
         match process.all_outputs[name].kind:

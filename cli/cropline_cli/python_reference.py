@@ -10,6 +10,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from pydantic import BaseModel
+
 import cropline.methods
 from cropline.reports.markdown import markdown_table
 
@@ -60,12 +62,25 @@ def package_page(package: ModuleType) -> list[str]:
 
 def _call_of(entry_point: Any) -> str:
     """A function's signature as its source spells it, where types have their short names."""
+    if inspect.isclass(entry_point):
+        return f"\n{entry_point.__name__}({', '.join(_fields_of(entry_point))})"
     source = textwrap.dedent(inspect.getsource(inspect.unwrap(entry_point)))
     definition = ast.parse(source).body[0]
-    if not isinstance(definition, ast.FunctionDef):
-        return ""
+    assert isinstance(definition, ast.FunctionDef)
     returns = f" -> {ast.unparse(definition.returns)}" if definition.returns else ""
     return f"\n{definition.name}({ast.unparse(definition.args)}){returns}"
+
+
+def _fields_of(entry_point: type) -> Iterator[str]:
+    """A class's parameters. A default that is too long to read is shown as `...`."""
+    if issubclass(entry_point, BaseModel):
+        entry_point.model_rebuild()  # until its first use, a model has no signature
+    for name, parameter in inspect.signature(entry_point).parameters.items():
+        default = repr(parameter.default)
+        if parameter.default is parameter.empty:
+            yield name
+        else:
+            yield f"{name}={default if len(default) < 30 and '<' not in default else '...'}"
 
 
 def _section_as_markdown(heading: str, text: str) -> str:

@@ -119,9 +119,9 @@ def _form(form: dict[str, Any]) -> str:
 
 
 ABOUT_PYTHON = (
-    "These functions and classes of `cropline.methods` take arrays and frames, for notebooks and "
-    "scripts. To run a whole analysis on files, with its checks and its report, use "
-    "[`cropline.run`](../../client.md)."
+    "These functions and classes of `cropline.methods` take NumPy arrays and polars frames, "
+    "for notebooks and scripts. To run a whole analysis on files, with its checks and its report, "
+    "use [`cropline.run`](../../client.md)."
 )
 ABOUT_LIMITS = (
     "Input past a limit gets a 413 (a 429 for queued jobs and request rate, a 400 for headers) "

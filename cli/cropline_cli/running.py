@@ -1,7 +1,10 @@
 """What `cropline run` does: read the flags, run the job here or on a service, and save it."""
 
+import signal
 from argparse import Namespace
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -12,12 +15,17 @@ from cropline.runtime import prepare_numerics
 from cropline_cli import flags
 from cropline_cli.client import Client, file_kind, is_reference, takes_several
 from cropline_cli.display import follow, print_table, progress_bar, warn
+from cropline_cli.results_folder import check_writable, save_in
 
 RESULTS = Path("cropline-results")
 
 
 def run_process(process_id: str, words: list[str]) -> None:
     general = flags.general_parser().parse_known_args(words)[0]
+    if not general.help:
+        check_writable(general.out or RESULTS)
+    # A pipeline's SIGTERM then clears away half-written files, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if general.url:
         with Client(general.url, general.key) as client:
             _run_on_service(client, process_id, words, general.help)
@@ -57,8 +65,8 @@ def _run_here(process_id: str, words: list[str], only_help: bool) -> None:
     name = f"{process_id}-{datetime.now():%Y%m%d-%H%M%S}-{token_hex(2)}"
     folder = arguments.out or RESULTS / name
     with local_run.outputs_of(process, inputs, options, _wanted(arguments)) as outputs:
-        formats = arguments.table_format, arguments.figure_format
-        saved = local_run.save(process, outputs, folder, *formats)
+        write = partial(local_run.save, process, outputs)
+        saved = _save(write, folder, arguments, schemas)
     _print_result(outputs["summary"], folder, saved)
 
 
@@ -84,12 +92,12 @@ def _run_on_service(client: Client, process_id: str, words: list[str], only_help
         print(f"The job goes on. To stop it: cropline jobs cancel {job.id}")
         raise
     folder = arguments.out or RESULTS / f"{process_id}-{job.id[:12]}"
-    saved = job.save(folder, arguments.table_format, arguments.figure_format)
+    saved = _save(job.save, folder, arguments, schemas)
     _print_result(job.summary, folder, saved)
 
 
 def _inputs(arguments: Namespace, schemas: dict[str, Any]) -> dict[str, Any]:
-    """The inputs' values. That of a file input is the list of what was typed for it."""
+    """The inputs' values. That of a file input is a list of paths or ids."""
     inputs = {}
     for name, texts in flags.texts_of(vars(arguments), flags.INPUT).items():
         kind = file_kind(schemas[name])
@@ -113,6 +121,15 @@ def _file_input(client: Client, name: str, texts: list[str], kind: str) -> str |
         upload = client.upload_images(*texts, progress=progress)
     warn(upload["warnings"])
     return str(upload["id"])
+
+
+def _save(
+    write: Callable[..., list[Path]], folder: Path, arguments: Namespace, schemas: dict[str, Any]
+) -> list[Path]:
+    given = flags.texts_of(vars(arguments), flags.INPUT)
+    paths = [Path(text) for name in given if file_kind(schemas[name]) for text in given[name]]
+    write = partial(write, tables=arguments.table_format, figures=arguments.figure_format)
+    return save_in(folder, write, paths)
 
 
 def _print_result(summary: dict[str, Any], folder: Path, saved: list[Path]) -> None:

@@ -3,6 +3,7 @@
 This process never waits for a child to start, so a small job is as quick as on one core.
 """
 
+import os
 import pickle
 import threading
 from collections.abc import Callable
@@ -46,11 +47,11 @@ class SpareCores:
         with NamedTemporaryFile(dir=self._folder) as file:
             pickle.dump((work.tasks, replace(context, progress=silent)), file)
             file.flush()
-            offers = [
+            futures = [
                 self._threads.submit(self._in_child, partial(_run_task, file.name, number))
                 for number in range(len(work.tasks))
             ]
-            parts = _gather(work, offers, context, done)
+            parts = _gather(work, futures, context, done)
         context.progress(work.until)
         return work.then(parts, context)
 
@@ -61,7 +62,7 @@ class SpareCores:
             self._children[threading.get_ident()] = Child(*self._modules)
         # The thread takes no task until its child has loaded the libraries, and answers.
         with suppress(Exception):
-            self._in_child(tuple)
+            self._in_child(os.getpid)
 
     def _in_child(self, call: Callable[[], Any]) -> Any:
         child = self._children[threading.get_ident()]
@@ -69,33 +70,33 @@ class SpareCores:
 
 
 def _gather(
-    work: Round[Any], offers: list[Future[Any]], context: Context, done: float
+    work: Round[Any], futures: list[Future[Any]], context: Context, done: float
 ) -> list[Any]:
     """Each task's result, in order. This process runs those that no child has taken."""
-    share = max(work.until - done, 0) / len(offers)
+    share = max(work.until - done, 0) / len(futures)
     parts: dict[int, Any] = {}
     with_children: set[int] = set()
 
     def collect(number: int) -> None:
         with_children.remove(number)
         try:
-            parts[number] = offers[number].result()
+            parts[number] = futures[number].result()
         except Exception:
-            # Run here, a faulty task raises its own error, and one whose child died succeeds.
+            # Try again here: a real error is raised, and a crash of the child is made good.
             parts[number] = work.tasks[number](replace(context, progress=silent))
 
-    for number, offer in enumerate(offers):
-        if not offer.cancel():
+    for number, future in enumerate(futures):
+        if not future.cancel():
             with_children.add(number)
             continue
         progress = within(context.progress, done + number * share, done + (number + 1) * share)
         parts[number] = work.tasks[number](replace(context, progress=progress))
         progress(1)
-        for finished in [other for other in with_children if offers[other].done()]:
+        for finished in [other for other in with_children if futures[other].done()]:
             collect(finished)
     for number in sorted(with_children):
         collect(number)
-    return [parts[number] for number in range(len(offers))]
+    return [parts[number] for number in range(len(futures))]
 
 
 def _run_task(round_file: str, number: int) -> Any:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from cropline_cli.client import Client
 
-SHARED = (
+OUTSIDE_SERVICES = (
     "CROPLINE_DATABASE_URL",
     "CROPLINE_BROKER_URL",
     "CROPLINE_STORAGE_URL",
@@ -23,7 +23,9 @@ SHARED = (
 @contextmanager
 def temporary_service() -> Iterator[Client]:
     key = secrets.token_urlsafe(32)
-    environment = {name: value for name, value in os.environ.items() if name not in SHARED}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in OUTSIDE_SERVICES
+    }
     environment |= {"CROPLINE_API_KEY": key, "CROPLINE_DRAIN_SECONDS": "0"}
     with tempfile.TemporaryDirectory(prefix="cropline-") as folder:
         # Requests wait in the socket's backlog until the service is up, so nothing has to poll.

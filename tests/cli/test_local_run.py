@@ -73,6 +73,13 @@ def test_other_cores_help_and_no_task_is_lost_with_a_child(gated_run, tmp_path, 
     assert child_dies or not list(tmp_path.glob("cropline-*"))
 
 
+def test_sigterm_leaves_no_temporary_files(gated_run, tmp_path):
+    run, _ = gated_run
+    run.terminate()
+    assert run.wait(60) == 130
+    assert not list(tmp_path.glob("cropline-*")) and not (tmp_path / "out").exists()
+
+
 def test_a_killed_run_leaves_no_process(gated_run):
     run, _ = gated_run
     processes = family(run.pid)

@@ -1,9 +1,11 @@
-"""The entry points of `cropline.methods` describe every parameter and attribute that they have."""
+"""The entry points of `cropline.methods` describe their parameters, and check their choices."""
 
 import inspect
 
 import pytest
 
+from cropline.errors import BadInput
+from cropline.methods.choices import words_of
 from cropline_cli.python_reference import (
     described_names,
     documented_packages,
@@ -24,3 +26,21 @@ def test_an_entry_point_describes_exactly_its_parameters(entry_point):
     assert sorted(described) == sorted(inspect.signature(entry_point).parameters)
     if inspect.isfunction(entry_point):
         assert sections["Returns"]
+
+
+CHOICES = [
+    pytest.param(entry_point, name, id=f"{entry_point.__name__}.{name}")
+    for entry_point in ENTRY_POINTS
+    if not hasattr(entry_point, "model_fields")  # pydantic checks those
+    for name, parameter in inspect.signature(entry_point).parameters.items()
+    if words_of(parameter.annotation)
+]
+
+
+@pytest.mark.parametrize(("entry_point", "name"), CHOICES)
+def test_a_misspelt_choice_is_refused_with_the_right_ones(entry_point, name):
+    parameters = inspect.signature(entry_point).parameters
+    required = {key: None for key, each in parameters.items() if each.default is each.empty}
+    first = words_of(parameters[name].annotation)[0]
+    with pytest.raises(BadInput, match=f"'{name}' cannot be '{first}x'. The choices are '{first}'"):
+        entry_point(**required | {name: f"{first}x"})

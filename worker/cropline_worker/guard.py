@@ -48,7 +48,7 @@ class Guard:
 
     def hand_back(self) -> None:
         """Stop every task without using one of its tries. The guard does nothing after this."""
-        self._lock.acquire()
+        self._lock.acquire()  # never released, which blocks every later check
         kill_children()
         for task in leases.held_by(self._backend, self._worker):
             with suppress(claims.Superseded):

@@ -58,9 +58,12 @@ def _label(upload: Record) -> str:
 
 def _outputs(connection: Connection, tenant_id: str, chosen: list[str]) -> list[Offer]:
     chosen_jobs = tuple(link[1] for link in map(OUTPUT_LINK.search, chosen) if link)
+    filters = [listing.JobFilter((), ["successful"])]  # the most recent
+    if chosen_jobs:
+        filters.append(listing.JobFilter(chosen_jobs, ["successful"]))
     jobs = {
         job.id: job
-        for wanted in (listing.JobFilter(ids, ["successful"]) for ids in {(), chosen_jobs})
+        for wanted in filters
         for job in listing.page(connection, tenant_id, wanted, None, RECENT_JOBS)[0]
     }
     data = data_names(connection, list(jobs))

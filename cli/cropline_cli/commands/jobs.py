@@ -55,8 +55,10 @@ def save(
     """Wait for a job, and save every output."""
     from cropline_cli.client import Client
     from cropline_cli.display import follow
+    from cropline_cli.results_folder import check_writable, save_in
 
-    print(*follow(Client(url, key).job(job_id)).save(out), sep="\n")
+    check_writable(out)
+    print(*save_in(out, follow(Client(url, key).job(job_id)).save), sep="\n")
 
 
 @app.command()

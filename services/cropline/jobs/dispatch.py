@@ -99,7 +99,7 @@ def refill_all(backend: Backend) -> None:
 def republish(backend: Backend) -> None:
     """Publish again what nobody has claimed, in case the broker lost it. Doubles do no harm."""
     delay = FIRST_REPUBLISH_SECONDS * (tasks.c.publishes + 1)
-    again = update_unlocked(tasks.c.state == "queued", tasks.c.due < NOW)
+    again = update_skipping_locked(tasks.c.state == "queued", tasks.c.due < NOW)
     again = again.values(
         publishes=tasks.c.publishes + 1,
         due=NOW + case((delay < LAST_REPUBLISH_SECONDS, delay), else_=LAST_REPUBLISH_SECONDS),
@@ -109,7 +109,7 @@ def republish(backend: Backend) -> None:
     backend.publish(queued)
 
 
-def update_unlocked(*conditions: Any) -> Update:
+def update_skipping_locked(*conditions: Any) -> Update:
     """An UPDATE of the matching tasks that skips those whose rows are locked.
 
     It suits writes that are repeated anyway. Waiting for one row while holding another can
@@ -139,7 +139,7 @@ def _first_turn(connection: Connection, tenant_id: str, lane: Lane) -> int:
     waiting = (tasks.c.state == "waiting", tasks.c.lane == lane)
     own = (*waiting, tasks.c.tenant_id == tenant_id)
     if lane == "shard":
-        # Joining the turn under way would let a stream of new rounds keep it from ever ending.
+        # Start at the next turn, so that a stream of new shards cannot starve older ones.
         return (connection.scalar(select(func.min(tasks.c.turn)).where(*own)) or 0) + 1
     # In the shared lane tenants take turns: a task goes behind its own tenant's, or else next.
     last = connection.scalar(select(func.max(tasks.c.turn)).where(*own))

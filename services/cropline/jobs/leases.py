@@ -45,7 +45,9 @@ def renew(backend: Backend, worker: str, slots: int) -> None:
     """Extend the leases of the worker and of its tasks."""
     due = NOW + backend.settings.lease_seconds
     with backend.database.connect() as connection:
-        connection.execute(dispatch.update_unlocked(BUSY, tasks.c.worker == worker).values(due=due))
+        connection.execute(
+            dispatch.update_skipping_locked(BUSY, tasks.c.worker == worker).values(due=due)
+        )
         alive = upsert(connection, workers).values(id=worker, slots=slots, due=due, release=VERSION)
         connection.execute(alive.on_conflict_do_update(index_elements=["id"], set_={"due": due}))
 

@@ -42,7 +42,7 @@ def adopt_stranded_tasks(backend: Backend) -> None:
             jobs.c.id == tasks.c.job_id,
             jobs.c.release.in_(earlier) | (jobs.c.updated < NOW - rollback_seconds),
         )
-        adopt = dispatch.update_unlocked(*stranded, may_adopt.exists())
+        adopt = dispatch.update_skipping_locked(*stranded, may_adopt.exists())
         connection.execute(adopt.values(release=VERSION, state="waiting", due=0))
 
 

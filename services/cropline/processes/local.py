@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from cropline.formats.image_sets import (
     zip_or_folder,
     zipped_images,
 )
+from cropline.formats.local_files import named_images
 from cropline.formats.models import StoredModel, write_model
 from cropline.formats.tables.frames import as_polars
 from cropline.formats.tables.options import TableOptions
@@ -47,8 +49,8 @@ def run(
     """Run a process on one core, and return its outputs by name.
 
     A file input is a path or an earlier run's output; a table may be a polars or pandas frame, and
-    images a folder, a ZIP or a list of paths. `table_options` are for every table, or go under the
-    name of one: `{"left": {"sheet": "Yield"}}`.
+    images a folder, a ZIP, a pattern or a list of paths. `table_options` are for every table, or go
+    under the name of one: `{"left": {"sheet": "Yield"}}`.
     """
     process = find_process(process_id)
     if isinstance(table_options, TableOptions):
@@ -102,10 +104,14 @@ def _image_source(name: str, value: Any, warn: Warn | None) -> Source:
 def _dataset_source(name: str, value: Any, kind: DatasetKind, options: dict[str, Any]) -> Source:
     if isinstance(value, list | tuple):
         raise BadInput(f"'{name}' takes one file, and was given {len(value)}.")
-    if hasattr(value, "columns"):
+    if hasattr(type(value), "columns"):
         value = TableFile(name, as_polars(value))
     elif isinstance(value, StoredModel):
         value = write_model(value)
+    elif not isinstance(value, File | PathLike | str | bytes):
+        raise BadInput(
+            f"'{name}' is of type {type(value).__name__}. Give a path, or a polars or pandas frame."
+        )
     file = MemoryFile(name, value) if isinstance(value, bytes) else _file(value)
     with reading_table(name):
         found = inspect_dataset(file, checked_options(options), kind)
@@ -117,11 +123,13 @@ def _file(value: File | Path | str) -> File:
 
 
 def _listed_files(value: Any) -> list[File]:
-    """The files that a path, a folder of images or a list of them stands for."""
+    """The files that a path, a folder, a pattern or a list of them stands for."""
     if not isinstance(value, File | Path | str):
         return [file for item in value for file in _listed_files(item)]
-    if isinstance(value, File) or not Path(value).is_dir():
+    if isinstance(value, File) or Path(value).is_file():
         return [_file(value)]
+    if not Path(value).is_dir():
+        return [LocalFile(path, name) for name, path in named_images([value]).items()]
     names = {path: path.relative_to(value).as_posix() for path in sorted(Path(value).rglob("*"))}
     return [
         LocalFile(path, name)

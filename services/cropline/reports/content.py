@@ -12,6 +12,10 @@ class Picture:
     svg: bytes = field(repr=False)
     png_is_legible: bool = True  # False when no installed font has some of its letters
 
+    def _repr_png_(self) -> bytes:
+        """Notebooks show the figure through this."""
+        return self.png
+
 
 @dataclass(frozen=True)
 class Term:

@@ -225,3 +225,16 @@ def test_odd_names_and_a_trait_that_separates_perfectly():
         0,
     )
     assert "<script>" not in result["report"] and "<b>" not in result["report"]
+
+
+def test_factors_that_ran_away_are_not_given_as_a_finding():
+    # One factor would need a loading of sqrt(0.7 * 0.7 / 0.2) = 1.57 on the first trait.
+    wanted = np.array([[1, 0.7, 0.7], [0.7, 1, 0.2], [0.7, 0.2, 1]])
+    values = np.random.default_rng(0).multivariate_normal(np.zeros(3), wanted, 2000)
+    findings = run(pl.DataFrame(values, list("abc")), exclude=[])["summary"]["findings"]
+    assert findings[0].endswith("but the factor analysis found no sound solution.")
+
+
+def test_row_numbers_with_no_heading_are_no_trait():
+    text = random_table().with_row_index("numbers", 1).write_csv().replace("numbers", "")
+    assert run(text.encode(), exclude=["d"])["table"]["trait"].to_list() == ["a", "b", "c"]

@@ -9,6 +9,8 @@ def as_polars(frame: Any) -> pl.DataFrame:
     """A polars or pandas frame. A pandas index that has a name becomes a column."""
     if isinstance(frame, pl.DataFrame):
         return frame
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
     if any(frame.index.names):
         frame = frame.reset_index()
     # By way of lists, since pandas' own text columns convert only with pyarrow.

@@ -52,7 +52,7 @@ def embed(
     min_dist : From 0 to 1. Lower values pack the points more tightly.
     n_epochs : Passes of the gradient descent. By default 500, or 200 above 10,000 rows.
     seed : For the start and the descent.
-    progress : Called with the share of the work that is done, and a message.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

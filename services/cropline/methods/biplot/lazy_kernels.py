@@ -47,7 +47,7 @@ def _lazy_kernel(decorate: Callable[..., Any], signatures: list[Any], function: 
 
     def compile_declared(wanted: Any) -> Any:
         with global_compiler_lock:
-            if vars(kernel).pop("compile", None):
+            if vars(kernel).pop("compile", None):  # true on the first call only
                 with typeinfer.register_dispatcher(kernel):  # it may call itself
                     for signature in signatures:
                         kernel.compile(signature)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cropline.methods.choices import checks_choices
+
 Alignment = Literal["similarity", "affine", "orthogonal"]
 
 
+@checks_choices
 @dataclass(frozen=True)
 class BiplotSettings:
     """How a cluster's PCA is made, and how its arrows are fitted to the map.

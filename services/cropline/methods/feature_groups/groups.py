@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.feature_groups.associations import (
     Weighting,
     feature_scores,
@@ -59,6 +60,7 @@ class Selection:
         return [feature for feature in self.g1 if feature in self.g2]
 
 
+@checks_choices
 def select_groups(
     ranking: Ranking,
     size: int,

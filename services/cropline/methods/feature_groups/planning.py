@@ -6,6 +6,7 @@ from typing import Literal
 
 from cropline.errors import BadInput
 from cropline.limits import limits
+from cropline.methods.choices import checks_choices
 from cropline.methods.feature_groups import costs
 from cropline.methods.feature_groups.subsets import SubsetSpace
 
@@ -17,6 +18,7 @@ MOST_RULES_IN_A_SUBSET = 700_000  # those of up to 4 among 32 features
 SearchChoice = Literal["auto", costs.SearchKind]
 
 
+@checks_choices
 @dataclass(frozen=True)
 class SearchSettings:
     """Which subsets to try, and how to score them.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
+from cropline.methods.choices import checks_choices
 from cropline.methods.columns import pearson
 from cropline.methods.feature_groups.costs import FOLDS
 from cropline.methods.feature_groups.encoding import Encoding, encoded
@@ -89,6 +90,7 @@ def strongest_first(
     )
 
 
+@checks_choices
 def training_samples(
     table: PreparedTable,
     features: Sequence[str],

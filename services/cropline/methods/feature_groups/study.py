@@ -103,7 +103,7 @@ def score_every_subset(
     study : From `prepare_search`.
     max_rmse : Subsets up to this error are retained as good, in the target's unit. By default the
         best 12.2% are.
-    progress : Called with the fraction done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

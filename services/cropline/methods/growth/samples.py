@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from cropline.errors import BadInput
+from cropline.methods.choices import checks_choices
 from cropline.methods.growth.names import MAX_STAGES, ClassifierName, ReductionName
 from cropline.methods.preparation.complete_rows import CompleteRows
 from cropline.methods.preparation.labels import Labels
@@ -18,6 +19,7 @@ from cropline.phrases import counted
 ONLY_STAGE = "all"
 
 
+@checks_choices
 @dataclass(frozen=True)
 class GrowthSettings:
     """The columns that a growth model uses, and how it is trained.

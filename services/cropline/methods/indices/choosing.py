@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from cropline.errors import BadInput
+from cropline.methods.choices import checks_choices
 from cropline.methods.indices.catalogue import (
     BANDS,
     COLOUR,
@@ -98,6 +99,7 @@ def request_indices(
     return IndexRequest(tuple(chosen.values()), frozenset(named), variant)
 
 
+@checks_choices
 def find_index(name: str, variant: Variant = "standard") -> Index:
     """Look an index up in the catalogue.
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cropline.errors import BadInput
+from cropline.methods.choices import checks_choices
 from cropline.methods.indices import interpreter
 from cropline.methods.indices.bands import Band
 from cropline.methods.indices.catalogue import Variant, catalogue
@@ -61,6 +62,7 @@ class Program:
         return replace(self, code=self.code[lines], lines=(np.arange(lines.size),))
 
 
+@checks_choices
 def compute(
     indices: Sequence[str], bands: Mapping[str, np.ndarray], variant: Variant = "standard"
 ) -> dict[str, np.ndarray]:
@@ -83,7 +85,7 @@ def compute(
     ----------
     De Swaef et al. (2021), Remote Sensing 13(1), 147, doi:10.3390/rs13010147.
     """
-    known = catalogue(variant)
+    known, indices = catalogue(variant), [indices] if isinstance(indices, str) else indices
     formulas = tuple(known[i.lower()].formula if i.lower() in known else i for i in indices)
     stored = np.array(list(bands.values()), np.float64)
     program = compile_formulas(formulas, tuple(Band(role) for role in bands), variant)
@@ -92,6 +94,7 @@ def compute(
 
 
 @lru_cache(maxsize=64)
+@checks_choices
 def compile_formulas(
     formulas: tuple[str, ...], bands: tuple[Band, ...], variant: Variant = "standard"
 ) -> Program:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cropline.methods.choices import checks_choices
+
 KeyPair = tuple[str, str]  # a column of the left table, and its partner in the right one
 JoinKind = Literal["left", "inner", "right", "full"]
 OtherIds = Literal["match", "ignore"]
 
 
+@checks_choices
 @dataclass(frozen=True)
 class Join:
     """How the rows of two tables are to be matched.

@@ -4,6 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from cropline.errors import BadInput
+
 Cutoff = Literal["extremes", "mean"]
 Chilling = Literal["hours", "utah"]
 
@@ -22,8 +24,8 @@ def degree_days(temperatures: np.ndarray, base: float, upper: float | None = Non
 
     Parameters
     ----------
-    temperatures : In °C. The first axis holds the daily mean alone, or the minimum and the maximum.
-        NaN gives NaN.
+    temperatures : In °C. Give the daily means as one array, or the minima and the maxima as two
+        rows. NaN gives NaN.
     base : The temperature below which the crop does not develop, in °C.
     upper : The temperature above which it develops no faster, in °C.
 
@@ -31,6 +33,12 @@ def degree_days(temperatures: np.ndarray, base: float, upper: float | None = Non
     -------
     What each day adds to the sum, in °C days.
     """
+    temperatures = np.atleast_2d(temperatures)
+    if len(temperatures) > 2:
+        raise BadInput(
+            f"'temperatures' has {len(temperatures)} rows. Give the minima and the maxima as two "
+            "rows, with a column for each day."
+        )
     return np.asarray(np.clip(temperatures, base, upper).mean(axis=0) - base)
 
 

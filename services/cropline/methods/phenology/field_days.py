@@ -9,6 +9,7 @@ import polars as pl
 
 from cropline.errors import BadInput
 from cropline.limits import check_limit
+from cropline.methods.choices import checks_choices
 from cropline.methods.phenology.model import PhenologyMeta
 from cropline.methods.phenology.recipe import Recipe
 from cropline.methods.phenology.season_days import ANY_VARIETY
@@ -47,6 +48,7 @@ class FieldDays:
         return np.asarray(self.starts[self.field] + self.day)
 
 
+@checks_choices
 def follow_fields(
     meta: PhenologyMeta,
     fields: PreparedTable,

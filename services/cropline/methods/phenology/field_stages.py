@@ -42,7 +42,7 @@ def predict_stages(
     model : From `fit_model`.
     fields : From `follow_fields`.
     look_ahead : Forecast the stages to come, by running on through each earlier year's weather.
-    progress : Called with the fraction done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

@@ -25,7 +25,7 @@ def fit_model(
     ----------
     validation : From `validate_methods`. Its errors become the model's 95% intervals.
     scores : Figures from the validation to keep in the model, as `meta.validation`.
-    progress : Called with the fraction done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
+from cropline.methods.choices import checks_choices
 from cropline.methods.feature_groups.encoding import Encoding
 from cropline.methods.feature_groups.samples import SearchSamples
 from cropline.methods.phenology.features import DAYS, DOY, GDD, SITE_SEASON
@@ -64,6 +65,7 @@ def has_day_columns(recipe: Recipe | None, columns: Collection[str]) -> bool:
     return recipe is not None and {SITE_SEASON, GDD, *recipe.date_features} <= set(columns)
 
 
+@checks_choices
 def place_ratings(
     table: PreparedTable,
     samples: SearchSamples,

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.feature_groups.costs import FOLDS, TREES
 from cropline.methods.phenology.comparison import HeldOutDates, RatedSeasons, best_method
 from cropline.methods.phenology.model import HoldOut
@@ -67,6 +68,7 @@ class Validation:
         }
 
 
+@checks_choices
 def validate_methods(
     rows: RatedRows,
     weather: Sequence[StoredWeather] = (),
@@ -85,7 +87,7 @@ def validate_methods(
     method : `mean-date`, `thermal-time` or `forest`. `auto` chooses the least error in days.
     n_trees : The trees in each forest.
     seed : For the folds and the trees.
-    progress : Called with the fraction done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

@@ -49,7 +49,7 @@ def measure_plots(
         says. This and the next three do not apply to a `Flight`, whose images have their own.
     scale, offset : They turn stored numbers into reflectance from 0 to 1. By default the file's.
     unit : The unit of a thermal band: "celsius", "kelvin" or "centikelvin".
-    progress : A function that is called with the share of the work that is done, from 0 to 1.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
     options : The fields of `PlotOptions`, such as `indices=["NDVI"]` or `buffer=0.1` in metres.
 
     Returns

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from cropline.errors import BadInput
+from cropline.methods.choices import checks_choices
 from cropline.methods.indices.catalogue import BANDS, Index, Variant
 from cropline.methods.indices.choosing import IndexRequest, find_index, request_indices
 from cropline.methods.plots.thermal import CLIPPED_CWSI, CWSI, DELTA_T, TEMPERATURE
@@ -21,6 +22,7 @@ ALWAYS_MEASURED = {
 }
 
 
+@checks_choices
 @dataclass(frozen=True)
 class PlotOptions:
     """What to measure, and how. `measure_plots` takes these as keywords.

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cropline.errors import MOST_CELLS_SHOWN, AmbiguousInput, Cell, Choice, Question
+from cropline.methods.choices import checks_choices
 from cropline.phrases import quoted
 
 CaseAnswer = Literal["ignore", "keep"]
 SuspectAnswer = Literal["missing", "real"]
 
 
+@checks_choices
 @dataclass(frozen=True)
 class Answers:
     """How to read cells that have two readings.

@@ -111,6 +111,13 @@ def count_pairs(first: np.ndarray, second: np.ndarray) -> int:
     return pl.Series(first * (second.max(initial=0) + 2) + second).n_unique()
 
 
+def pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A code from 0 for each different pair. `second` may hold blanks."""
+    from_zero = second - BLANK
+    pairs = first * (from_zero.max() + 1) + from_zero
+    return np.asarray(np.unique(pairs, return_inverse=True)[1])
+
+
 def is_function_of(levels: np.ndarray, groups: np.ndarray) -> bool:
     """Whether each group has only one level."""
     return count_pairs(groups, levels) == pl.Series(groups).n_unique()

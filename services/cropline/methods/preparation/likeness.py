@@ -36,7 +36,7 @@ def alike_groups(
     single = {
         (n,): labels
         for n, labels in enumerate(ids)
-        if likeness.share_within(labels)
+        if likeness.between_group_share(labels)
         and (
             (ranked[n].is_id and len(labels.names) >= FEWEST_ALIKE)
             or _features_identify(features, labels)
@@ -46,7 +46,7 @@ def alike_groups(
     shares = {
         columns: share
         for columns, labels in combined.items()
-        if (share := likeness.share_within(labels, [ids[n] for n in columns]))
+        if (share := likeness.between_group_share(labels, [ids[n] for n in columns]))
     }
     finest = max(single.values(), key=lambda labels: len(labels.names), default=None)
     # A few large groups that are a little alike are an interaction, as of site and treatment.
@@ -56,7 +56,7 @@ def alike_groups(
     best = max(likely, key=shares.__getitem__)
     if finest and len(finest.names) >= len(combined[best].names):
         return finest
-    # Fewer of its columns hold such a unit whole too, and may be what makes it seem alike.
+    # Prefer a subset of these columns, since that may be what makes the rows alike.
     fewest = next(columns for columns in (*single, *likely) if set(columns) <= set(best))
     return (single | combined)[fewest]
 
@@ -93,7 +93,7 @@ class TargetLikeness:
         effects = [each.labels.blanks_as("") for each in candidates]
         self.effects = sorted(effects, key=lambda labels: -_variance_ratio(self.ranks, labels))
 
-    def share_within(self, labels: Labels, parts: Sequence[Labels] = ()) -> float:
+    def between_group_share(self, labels: Labels, parts: Sequence[Labels] = ()) -> float:
         """As `alike_share`. Columns that are `parts` of the labels must not explain it alone."""
         ranks = without_effects(self.ranks, parts)
         # A trend over dates would hide the likeness, so the strongest coarser effect comes out.
@@ -119,7 +119,7 @@ def as_ranks(values: np.ndarray) -> np.ndarray:
 
 
 def without_effects(values: np.ndarray, effects: Sequence[Labels]) -> np.ndarray:
-    """Less the mean of each row's group, for one set of groups after another."""
+    """Subtract the group means, one factor at a time."""
     for labels in effects:
         values = values - group_means(values, labels.codes)
     return values

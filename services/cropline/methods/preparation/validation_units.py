@@ -78,7 +78,7 @@ def validation_units(
     if usual := _first_repeating(_headed_units(table, columns.usual, rows)):
         # Plots 1 to 5 of each field have only their numbers in common.
         has_finer = any(each.is_id and len(each.labels.names) > len(usual.names) for each in ids)
-        if has_finer and not TargetLikeness(y, ids).share_within(usual):
+        if has_finer and not TargetLikeness(y, ids).between_group_share(usual):
             alike = alike_groups(y, samples.values, ids)
             if alike and len(alike.names) > len(usual.names):
                 usual = alike.by_first_rows()

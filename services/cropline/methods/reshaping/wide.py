@@ -8,6 +8,7 @@ import polars as pl
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.limits import check_size
+from cropline.methods.choices import checks_choices
 from cropline.methods.preparation.adjustments import messages
 from cropline.methods.preparation.dates import as_dates
 from cropline.methods.preparation.labels import Labels
@@ -26,6 +27,7 @@ class WideTable(NamedTuple):
     values: list[str]  # the columns that were spread
 
 
+@checks_choices
 def to_wide(
     table: PreparedTable,
     names: list[str],
@@ -55,7 +57,7 @@ def to_wide(
     ignored : The columns that describe an observation, such as who made it. They are not spread.
     retype : Given a new column's name and its cells of text, returns them in their own type. By
         default text stays text.
-    progress : Called with the fraction done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

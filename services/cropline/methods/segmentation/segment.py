@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from cropline.errors import BadInput
+from cropline.methods.choices import checks_choices
 from cropline.methods.segmentation import baselines
 from cropline.methods.segmentation.auto import auto
 from cropline.methods.segmentation.cfit import cfit_kmeans
@@ -23,6 +24,7 @@ BY_HISTOGRAM = {
 }
 
 
+@checks_choices
 def segment(
     photo: Photo,
     method: MethodName = "auto",

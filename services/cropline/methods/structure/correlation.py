@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.columns import pearson
 from cropline.methods.structure.names import CorrelationName
 from cropline.progress import Progress, silent
@@ -12,6 +13,7 @@ BANDS = ("negative", "low", "medium", "high")
 BAND_EDGES = (0, 0.5, 0.9)
 
 
+@checks_choices
 def correlate(
     values: np.ndarray, method: CorrelationName = "pearson", progress: Progress = silent
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -21,12 +23,13 @@ def correlate(
     ----------
     values : Rows by traits, with no NaN and no constant trait.
     method : `pearson`, `spearman`, or `kendall` for Kendall's τ-b.
-    progress : Called with the share of the work that is done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------
     Two matrices of traits by traits: the correlations, and their two-sided p-values.
     """
+    values = np.asarray(values, float)
     if method == "kendall":
         return _kendall(values, progress)
     if method == "spearman":

@@ -10,11 +10,13 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.structure.names import Correction
 
 STATSMODELS_NAMES = {"holm": "holm", "fdr": "fdr_bh"}
 
 
+@checks_choices
 def rank_indicators(
     names: list[str],
     control: np.ndarray,

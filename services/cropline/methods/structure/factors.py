@@ -6,11 +6,13 @@ from itertools import combinations
 import numpy as np
 from scipy import linalg
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.structure.names import Extraction, Rotation
 from cropline.progress import Progress, silent
 
 MAX_ROUNDS = 1000
 TOLERANCE = 1e-9
+MOST_COMMUNALITY = 1.1  # traits that nearly repeat one another pass 1 by a few hundredths
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,13 @@ class Factors:
     def variance_shares(self) -> np.ndarray:
         return (self.loadings**2).mean(axis=0)
 
+    @property
+    def is_usable(self) -> bool:
+        """False if the iteration ran away, and explains far more than all of a trait's variance."""
+        return bool(self.communalities.max() <= MOST_COMMUNALITY)
 
+
+@checks_choices
 def factor_analysis(
     correlation: np.ndarray,
     explained: np.ndarray,
@@ -45,7 +53,7 @@ def factor_analysis(
     count : The number of factors. By default, one for each eigenvalue above 1.
     extraction : `principal_axis` for iterated principal axes, or `pca` for principal components.
     rotation : `varimax`, or `none`.
-    progress : Called with the share of the work that is done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.structure.names import Linkage
 
 
@@ -73,6 +74,7 @@ def trait_distances(r: np.ndarray, rows: int, *, absolute: bool = False) -> np.n
     return 2 * (rows - 1) * (1 - (np.abs(r) if absolute else r))
 
 
+@checks_choices
 def agglomerate(distances: np.ndarray, linkage: Linkage) -> Dendrogram:
     """Merge the nearest pair of clusters until one is left. Ties go to the lowest pair.
 

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from cropline.methods import colour
+from cropline.methods.choices import checks_choices
 from cropline.methods.segmentation.masks import bounds
 from cropline.methods.segmentation.photo import Photo
 from cropline.methods.texture.cooccurrence import ANGLES, cooccurrence
@@ -19,6 +20,7 @@ def quantise(grey: np.ndarray, levels: int, low: int, high: int) -> np.ndarray:
     return result
 
 
+@checks_choices
 def canopy_counts(
     photo: Photo,
     mask: np.ndarray,

@@ -44,10 +44,17 @@ def cooccurrence(
         raise ValueError(
             "Give a 2-D array, a selection of its shape, 2 to 256 levels and a distance."
         )
+    # The first test alone is quick, and the pixels that are not selected seldom fail it.
+    if _is_outside(quantised, levels) and _is_outside(quantised[selected.astype(bool)], levels):
+        raise ValueError(f"Each selected pixel must have a level from 0 to {levels - 1}.")
     counts = np.zeros((len(ANGLES), levels, levels + 1), np.int64)
     reach = min(distance, max(*quantised.shape, 1))  # no pair lies further apart
     _count(np.ascontiguousarray(quantised, np.uint8), runs(selected), reach, counts)
     return counts[[ANGLES.index(angle) for angle in angles], :, 1:]
+
+
+def _is_outside(quantised: np.ndarray, levels: int) -> bool:
+    return bool(quantised.min(initial=0) < 0 or quantised.max(initial=0) >= levels)
 
 
 def levels_in_use(counts: np.ndarray) -> int:

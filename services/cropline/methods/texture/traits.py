@@ -6,9 +6,11 @@ from typing import Literal
 import numpy as np
 from numba import njit
 
+from cropline.methods.choices import checks_choices
 from cropline.methods.texture.names import TRAITS
 
 
+@checks_choices
 def texture_traits(
     counts: np.ndarray,
     *,

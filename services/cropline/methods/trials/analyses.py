@@ -119,15 +119,27 @@ def across_environments(
         )
     for group in groups.values():
         is_once = len({analysis.field.environment for analysis in group}) == len(group)
-        fitted = [analysis for analysis in group if "blue" in analysis.fit.genotypes]
-        if not is_once or len(fitted) < 2:
-            continue
-        blues, errors = (
-            np.column_stack([analysis.in_whole_trial(name, n_genotypes) for analysis in fitted])
-            for name in ("blue", "blue_se")
-        )
-        if means := means_over_environments(blues, errors):
-            yield AcrossEnvironments(fitted, blues, means)
+        if is_once and (found := _over_environments(group, n_genotypes)):
+            yield found
+
+
+def _over_environments(group: list[TraitAnalysis], n_genotypes: int) -> AcrossEnvironments | None:
+    """From the BLUEs. Where too few environments have replicates, they replicate each other."""
+
+    def by_environment(name: str, analyses: list[TraitAnalysis]) -> np.ndarray:
+        return np.column_stack([one.in_whole_trial(name, n_genotypes) for one in analyses])
+
+    used = [analysis for analysis in group if "blue" in analysis.fit.genotypes]
+    if len(used) > 1:
+        values, errors = by_environment("blue", used), by_environment("blue_se", used)
+    else:
+        used = [one for one in group if one in used or "unreplicated" in one.fit.flags]
+        if len(used) < 2:
+            return None
+        values = by_environment("raw_mean", used)
+        errors = np.zeros_like(values)
+    means = means_over_environments(values, errors)
+    return AcrossEnvironments(used, values, means) if means else None
 
 
 def stress_tolerance(

@@ -12,7 +12,7 @@ from cropline.limits import check_limit
 from cropline.methods.mixed.collinearity import COLLINEAR, independent_in
 from cropline.methods.mixed.model import MixedModel
 from cropline.methods.mixed.sums import GroupSums
-from cropline.methods.preparation.labels import count_pairs
+from cropline.methods.preparation.labels import count_pairs, pair_codes
 from cropline.methods.trials.layout import LEAST_POSITIONS, FitOptions, Layout
 from cropline.methods.trials.splines import surface
 
@@ -101,15 +101,22 @@ def _is_spatial(layout: Layout, plots: np.ndarray, options: FitOptions) -> bool:
     return options.model == "spatial" and positions >= LEAST_POSITIONS
 
 
+def _factors(layout: Layout) -> dict[str, np.ndarray]:
+    """The parts of the design. Those that are nested get other levels in each rep."""
+    given = {"row": layout.rows, "column": layout.columns, "block": layout.blocks}
+    factors = {name: values for name, values in given.items() if values is not None}
+    if layout.reps is None:
+        return factors
+    for name in factors.keys() & (given if layout.positions_restart else {"block"}):
+        factors[name] = pair_codes(np.unique(factors[name], return_inverse=True)[1], layout.reps)
+    return {"rep": layout.reps} | factors
+
+
 def _terms(
     layout: Layout, plots: np.ndarray, options: FitOptions, is_spatial: bool
 ) -> tuple[list[ModelTerm], list[ModelTerm]]:
     """The fixed terms, and the random terms."""
-    blocks = layout.blocks
-    if blocks is not None and layout.reps is not None:
-        blocks = blocks * (layout.reps.max() + 1) + layout.reps
-    given = {"rep": layout.reps, "row": layout.rows, "column": layout.columns, "block": blocks}
-    factors = {name: values[plots] for name, values in given.items() if values is not None}
+    factors = {name: codes[plots] for name, codes in _factors(layout).items()}
     levels = {name: np.unique(values) for name, values in factors.items()}
     levels = {name: found for name, found in levels.items() if 1 < len(found) < len(plots)}
     effects = len(layout.checks) + sum(map(len, levels.values()))

@@ -39,24 +39,29 @@ def unlinked_environments(genotypes: Labels, environments: Labels) -> list[str]:
 def means_over_environments(blues: np.ndarray, errors: np.ndarray) -> EnvironmentMeans | None:
     """Each genotype's mean over environments, from the model BLUE = genotype + environment.
 
-    The variance of their interaction is found by REML. Every environment counts equally in a mean.
+    The variance of their interaction is found by REML, and each BLUE is weighted by its precision.
+    The means are for the average environment.
 
     Parameters
     ----------
     blues, errors : Genotypes by environments: the BLUEs and their standard errors, in the trait's
-        unit, with NaN where a genotype has none.
+        unit, with NaN where a genotype has none. Errors of 0 give every value the same weight, as
+        suits a table with one value for each genotype and environment.
 
     Returns
     -------
     Each genotype's `mean`, its `se` and its number of `environments`, with the trial's
     `interaction_variance` and `heritability`. None if shared genotypes do not link all the
-    environments.
+    environments, or if nothing shows how large the errors are.
     """
     known = np.isfinite(blues)
-    if connected_sets(known).any():
-        return None
     counts, grown = known.sum(axis=1), known.any(axis=1)
-    known, centre, unit = known[grown], np.nanmean(blues), np.sqrt(np.nanmean(errors**2))
+    interaction_df = known.sum() - grown.sum() - known.shape[1] + 1
+    has_errors = np.nansum(errors) > 0 or (interaction_df > 0 and np.nanstd(blues) > 0)
+    if connected_sets(known).any() or not has_errors:
+        return None
+    known, centre = known[grown], np.nanmean(blues)
+    unit = np.sqrt(np.nanmean(errors**2)) or np.nanstd(blues)
     values = np.where(known, (blues[grown] - centre) / unit, 0)
     # Weights that differ by more would leave no digits when the genotypes are absorbed.
     variances = np.where(known, np.maximum(errors[grown] / unit, 1e-4) ** 2, np.inf)
@@ -64,7 +69,6 @@ def means_over_environments(blues: np.ndarray, errors: np.ndarray) -> Environmen
     def deviance(interactions: np.ndarray) -> np.ndarray:
         return _TwoWay(values, variances + interactions[0, :, None, None]).deviance()[None]
 
-    interaction_df = known.sum() - sum(known.shape) + 1
     interaction = float(scan_ratio(deviance)[0]) if interaction_df else 0.0
     fit = _TwoWay(values, variances + interaction)
     mean, se = np.full((2, len(blues)), np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cropline.errors import AmbiguousInput, BadInput, Choice, Question
 from cropline.limits import check_limit
-from cropline.methods.preparation.labels import BLANK, Labels
+from cropline.methods.preparation.labels import BLANK, Labels, count_within, pair_codes
 from cropline.methods.trials.layout import Layout
 from cropline.phrases import listed_rows, quoted, quoted_cell
 
@@ -132,11 +132,24 @@ def _layout(columns: TrialColumns, rows: np.ndarray) -> tuple[np.ndarray, Layout
                 "it in, or empty the genotype too, which leaves the plot out."
             )
         design[role] = columns.positions.get(role, labels.codes)[rows]
+    restart = False
     if "row" in design and "column" in design:
-        _refuse_shared_places(columns, rows, design["row"], design["column"])
+        places = np.unique(design["row"] + 1j * design["column"], return_inverse=True)[1]
+        restart = "rep" in design and _restart_in_each_rep(places, design["rep"], codes)
+        if len(shared := _repeated(pair_codes(places, design["rep"]) if restart else places)):
+            raise _shared_place(columns, rows[shared])
     checks = tuple(np.flatnonzero(np.isin(genotypes, columns.checks)).tolist())
     reps, blocks, down, across = map(design.get, ("rep", "block", "row", "column"))
-    return genotypes, Layout(codes, reps, blocks, down, across, checks)
+    return genotypes, Layout(codes, reps, blocks, down, across, checks, restart)
+
+
+def _restart_in_each_rep(places: np.ndarray, reps: np.ndarray, genotypes: np.ndarray) -> bool:
+    """Whether most places are used again in another rep, for another genotype.
+
+    With the same genotype there, the reps could be samples of one plot.
+    """
+    is_reused = (count_within(places, reps) > 1) & (count_within(places, genotypes) > 1)
+    return bool(is_reused.mean() > 0.5)
 
 
 def _label(labels: Labels, row: int) -> str:
@@ -160,18 +173,15 @@ def _repeated(values: np.ndarray) -> np.ndarray:
     return twice[which[twice] == which[twice[:1]]] if len(twice) else twice
 
 
-def _refuse_shared_places(
-    columns: TrialColumns, rows: np.ndarray, down: np.ndarray, across: np.ndarray
-) -> None:
-    places = down + 1j * across  # one number for each pair
-    if len(shared := _repeated(places)):
-        names = [columns.plots.names[code] for code in columns.plots.codes[rows[shared]]]
-        row, column = down[shared[0]], across[shared[0]]
-        raise BadInput(
-            f"The plots {quoted(names)} share row {row:g} and column {column:g}. Give "
-            "positions in the whole field, or name the fields in 'environment' or 'treatment'. To "
-            "do without positions, name only 'rep' or 'block'."
-        )
+def _shared_place(columns: TrialColumns, rows: np.ndarray) -> BadInput:
+    names = [columns.plots.names[code] for code in columns.plots.codes[rows]]
+    plots = quoted(names) if columns.plots.column else f"in {listed_rows(np.sort(rows))}"
+    row, column = (columns.positions[axis][rows[0]] for axis in ("row", "column"))
+    return BadInput(
+        f"The plots {plots} share row {row:g} and column {column:g}. Give positions in the whole "
+        "field, or name the fields in 'environment' or 'treatment'. To do without positions, name "
+        "only 'rep' or 'block'."
+    )
 
 
 def _ask_about_repeats(columns: TrialColumns, rows: np.ndarray, places: np.ndarray) -> BadInput:

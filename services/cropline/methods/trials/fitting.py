@@ -6,12 +6,13 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import ThreadpoolController
 
+from cropline.errors import BadInput
 from cropline.methods.columns import is_constant
 from cropline.methods.mixed.derivatives import Derivatives
 from cropline.methods.mixed.model import MixedModel, Solution
 from cropline.methods.mixed.search import Optimum, improve_start, newton, scan_groups
 from cropline.methods.trials.design import TREND, Design
-from cropline.methods.trials.layout import FitOptions, Layout
+from cropline.methods.trials.layout import LEAST_POSITIONS, FitOptions, Layout
 from cropline.methods.trials.outliers import find_outliers
 from cropline.methods.trials.results import Component, TraitFit
 from cropline.progress import Progress, silent
@@ -36,9 +37,9 @@ def fit_traits(
     Parameters
     ----------
     layout : The plots of one field.
-    values : Plots by traits. A value that is not finite is left out of that trait.
+    values : Plots by traits, or one trait. A value that is not finite is left out of that trait.
     options : The model, and whether to drop outliers.
-    progress : Called with the share of the traits that are done.
+    progress : A function `(share, message="")`, which is told the share of the work that is done.
 
     Returns
     -------
@@ -49,6 +50,12 @@ def fit_traits(
     Rodríguez-Álvarez, Boer, van Eeuwijk and Eilers (2018), Spatial Statistics 23, 52.
     """
     options, fits = options or FitOptions(), dict[int, TraitFit]()
+    if options.model == "spatial" and layout.fewest_positions() < LEAST_POSITIONS:
+        raise BadInput(
+            f"The spatial model needs {LEAST_POSITIONS} rows and {LEAST_POSITIONS} columns of "
+            "the whole field in the layout."
+        )
+    values = np.column_stack([values])  # a single trait may come as a plain array
     # Traits that lack the same plots share one design.
     patterns: dict[bytes, list[int]] = {}
     for trait, known in enumerate(np.isfinite(values).T):

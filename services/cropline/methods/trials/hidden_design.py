@@ -5,11 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cropline.methods.preparation.labels import Labels, count_within, is_function_of
+from cropline.methods.preparation.labels import (
+    Labels,
+    count_pairs,
+    count_within,
+    is_function_of,
+    pair_codes,
+)
 from cropline.methods.trials.fields import Field, TrialColumns
 
-AGREEING_SHARE = 0.8  # of the groups must fit a pattern, since real trials lose a few plots
+# The least share of groups that must fit a pattern. It is not 1, since real trials lose plots.
+AGREEING_SHARE = 0.8
 FEWEST_GROUPS = 4
+COMPLETE_SHARE = 0.9  # the least share of the genotypes in a complete block
 
 
 class KnownDesign:
@@ -20,11 +28,11 @@ class KnownDesign:
         self.parts = [part.codes[self.rows] for part in columns.design.values()]
         # These have a code for each plot. Genotypes and reps of different fields differ.
         self.fields = np.repeat(np.arange(len(fields)), [len(field.rows) for field in fields])
-        self.genotypes = _pair_codes(self.fields, columns.genotypes.codes[self.rows])
+        self.genotypes = pair_codes(self.fields, columns.genotypes.codes[self.rows])
         self.reps = self.fields
         if "rep" in columns.design:
-            self.reps = _pair_codes(self.fields, columns.design["rep"].codes[self.rows])
-        self.cells = _pair_codes(self.genotypes, self.reps)
+            self.reps = pair_codes(self.fields, columns.design["rep"].codes[self.rows])
+        self.cells = pair_codes(self.genotypes, self.reps)
         self.has_repeats = _mostly_repeated(self.cells)
 
     def already_has(self, column: Labels) -> bool:
@@ -49,7 +57,7 @@ class KnownDesign:
         return not self._has_one_genotype_each(levels) and _makes_equal_groups(self.reps, levels, 3)
 
     def _has_one_genotype_each(self, levels: np.ndarray) -> bool:
-        return is_function_of(self.genotypes, _pair_codes(self.fields, levels))
+        return is_function_of(self.genotypes, pair_codes(self.fields, levels))
 
 
 def separates_trials(column: Labels, genotypes: Labels) -> bool:
@@ -59,17 +67,23 @@ def separates_trials(column: Labels, genotypes: Labels) -> bool:
     return bool(np.count_nonzero(sizes) > 1 and np.median(sizes[sizes > 0]) > 1)
 
 
-def may_count_occurrences(genotypes: np.ndarray, reps: np.ndarray) -> bool:
+def are_complete(blocks: Labels, genotypes: Labels, fields: Labels | None) -> bool:
+    """Whether the blocks hold nearly every genotype of their field, which makes them replicates."""
+    known = ~(blocks.blank | genotypes.blank)
+    if not known.any():
+        return False
+    field = fields.codes[known] if fields else np.zeros(np.count_nonzero(known), int)
+    block, genotype = pair_codes(field, blocks.codes[known]), genotypes.codes[known]
+    if_complete = count_within(field, block) @ count_within(field, genotype)
+    return bool(count_pairs(block, genotype) >= COMPLETE_SHARE * if_complete)
+
+
+def rep_may_be_occurrence_number(genotypes: np.ndarray, reps: np.ndarray) -> bool:
     """Whether rep 2 may only mean a genotype's second plot, as in an augmented trial."""
     sizes = np.bincount(np.unique(reps, return_inverse=True)[1])
     has_each_once = len(_sizes(genotypes, reps)) == len(reps)
     is_first_whole = sizes[0] == len(np.unique(genotypes))
     return bool(len(sizes) > 1 and has_each_once and is_first_whole and sizes[1] < 0.6 * sizes[0])
-
-
-def _pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A code from 0 for each different pair. `second` may hold blanks."""
-    return np.asarray(np.unique(first * (second.max() + 2) + second + 1, return_inverse=True)[1])
 
 
 def _sizes(*codes: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from cropline.methods.choices import checks_choices
+
 ModelName = Literal["auto", "spatial", "blocks"]
 LEAST_POSITIONS = 4  # on each axis, for a spatial model that is asked for
 
@@ -21,6 +23,8 @@ class Layout:
     rows, columns : Its position in the whole field, with any gaps kept. The spatial model needs
         both.
     checks : The codes of the check genotypes, which do not count in the genetic variance.
+    positions_restart : Whether each replicate counts its rows and columns anew. They are then
+        nested in the replicates, and the model is not spatial.
     """
 
     genotypes: np.ndarray
@@ -29,18 +33,23 @@ class Layout:
     rows: np.ndarray | None = None
     columns: np.ndarray | None = None
     checks: tuple[int, ...] = ()
+    positions_restart: bool = False
 
     @property
     def n_genotypes(self) -> int:
         return int(self.genotypes.max()) + 1
 
     def fewest_positions(self, plots: np.ndarray | slice = slice(None)) -> int:
-        """The number of rows or of columns that these plots lie on, whichever is smaller."""
-        if self.rows is None or self.columns is None:
+        """The number of rows or of columns that these plots lie on, whichever is smaller.
+
+        It is 0 where the plots' places in the whole field are not known.
+        """
+        if self.rows is None or self.columns is None or self.positions_restart:
             return 0
         return min(len(np.unique(axis[plots])) for axis in (self.rows, self.columns))
 
 
+@checks_choices
 @dataclass(frozen=True)
 class FitOptions:
     """Which model to fit, and what to do with outliers.

@@ -22,6 +22,12 @@ def best_first(values: np.ndarray, lower_is_better: bool) -> np.ndarray:
     return order[: np.count_nonzero(np.isfinite(values))]
 
 
+def count_within_lsd(best: int, blues: np.ndarray, lsd: float, lower_is_better: bool) -> int:
+    """How many others are no further behind `best` than the least significant difference."""
+    behind = blues - blues[best] if lower_is_better else blues[best] - blues
+    return int(np.count_nonzero(behind <= lsd)) - 1
+
+
 def count_indistinguishable(best: int, means: np.ndarray, errors: np.ndarray) -> int:
     """How many others differ from `best` by less than the 95% interval of that difference."""
     close = np.abs(means - means[best]) <= NORMAL_95 * np.hypot(errors, errors[best])

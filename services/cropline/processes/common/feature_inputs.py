@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from cropline.processes.columns import Columns, NumberColumns, refuse_typos
+from cropline.processes.common.headings import is_row_number_heading
 from cropline.processes.declaration import Model
 from cropline.processes.sources import TableInput
 
@@ -40,6 +41,8 @@ class FeatureInputs(Model):
         if self.features is not None:
             return [name for name in self.features if name not in left_out]
         schema = self.dataset.schema
+        names = {column.name for column in schema.columns}
+        left_out |= {name for name in names if is_row_number_heading(name, names)}
         columns = [column for column in schema.columns if column.name not in left_out]
         refuse_typos(columns)
         return [c.name for c in columns if c.holds_numbers and c.missing < schema.rows]

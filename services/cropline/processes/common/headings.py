@@ -29,7 +29,7 @@ def heading_key(name: str) -> str:
     return re.sub(r"[^\w*]|_", "", CELSIUS.sub("", name_key(name)))
 
 
-def headed_columns(
+def columns_matching(
     schema: TableSchema, *patterns: str, besides: Collection[str | None] = ()
 ) -> list[str]:
     """Every column whose heading fits, in the order of the patterns."""
@@ -38,29 +38,41 @@ def headed_columns(
     return list(dict.fromkeys(fitting))
 
 
-def headed_column(table: TableInput, role: str, *patterns: str) -> str | None:
-    """The column that fits the first pattern that any does. `role` is the table's input."""
+def one_column_matching(table: TableInput, role: str, *patterns: str) -> str | None:
+    """The first match, with the patterns tried in order. Two matches for one pattern are refused.
+
+    `role` is the table's input.
+    """
     for pattern in patterns:
-        if len(found := headed_columns(table.schema, pattern)) > 1:
+        if len(found := columns_matching(table.schema, pattern)) > 1:
             raise BadInput(f"'{role}' has {quoted(found)}. Say which is meant, or keep only one.")
         if found:
             return found[0]
     return None
 
 
-def named_column(schema: TableSchema, *names: str | None, numeric: bool = False) -> str | None:
+def first_present_column(
+    schema: TableSchema, *names: str | None, numeric: bool = False
+) -> str | None:
     """The first of these that the table has, in the table's spelling."""
     present = {name_key(column.name) for column in schema.columns}
     found = next((name for name in names if name and name_key(name) in present), None)
     return found and find_column(schema, found, numeric=numeric)
 
 
-def needed_column(table: TableInput, role: str, *names: str | None, numeric: bool = False) -> str:
+def require_column(table: TableInput, role: str, *names: str | None, numeric: bool = False) -> str:
     """The first of these that the table has, or else a refusal."""
     with about_input(role):
-        return named_column(table.schema, *names, numeric=numeric) or find_column(
+        return first_present_column(table.schema, *names, numeric=numeric) or find_column(
             table.schema, next(filter(None, names), "")
         )
+
+
+def is_row_number_heading(name: str, beside: Collection[str]) -> bool:
+    """R and pandas write their row numbers first, with no heading unless they read them again."""
+    if name == "column_1":
+        return "column_2" not in beside  # else the table has no headings at all
+    return heading_key(name) in ("unnamed0", "rownames")
 
 
 def is_id_heading(column: ColumnSchema) -> bool:

@@ -19,7 +19,7 @@ from cropline.methods.preparation.validation_units import (
 )
 from cropline.processes.columns import NumberColumns
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
-from cropline.processes.common.headings import named_column
+from cropline.processes.common.headings import first_present_column
 from cropline.processes.common.units import FOLD_GROUP_HELP, Unit, kept_together, unit_columns
 from cropline.processes.declaration import Model, Seed
 from cropline.processes.sources import TableInput
@@ -68,7 +68,7 @@ class StageInputs(Model):
             raise BadInput("Give 'fold_group' or set folds=random, not both.")
         mandatory = self.mandatory
         if mandatory is None:
-            day = named_column(dataset.schema, DOY, numeric=True)
+            day = first_present_column(dataset.schema, DOY, numeric=True)
             mandatory = [day] if day and day != target else []
         if target in (*(self.fold_group or ()), *mandatory):
             raise BadInput(
@@ -114,7 +114,7 @@ class StageInputs(Model):
     def _unit_columns(
         self, schema: TableSchema, features: Sequence[str], target: str
     ) -> UnitColumns:
-        season = named_column(schema, SITE_SEASON)
+        season = first_present_column(schema, SITE_SEASON)
         named = self.fold_group or ([season] if season and self.folds == "grouped" else None)
         return unit_columns(schema, named, features, [target])
 

@@ -10,6 +10,7 @@ from cropline.processes.common.headings import (
     PLOTS,
     VARIETIES,
     heading_key,
+    is_row_number_heading,
 )
 
 PLOT_IDS = (*PLOTS, "plotname", "observationunit(name|dbid)", "uniqueid|parzelle")
@@ -19,11 +20,11 @@ GENOTYPES = (
     *VARIETIES,
     "(genotype|variety|cultivar)(name|id)",
     "(germplasm|accession|line|hybrid|clone)(name)?|seedname|geno?",
-    "entryname|designation",
+    "entryname|designation|sorte|variedade?|vari[eé]t[eé]|gen[oó]tipo|génotype",
     *ENTRIES,
 )
-REPS = (f"rep(licate|lication)?{NUMBERED}?",)
-BLOCKS = ("(i|inc|incomplete|sub)(block|blk)", f"(block?|blk){NUMBERED}?")
+REPS = (f"rep(licate|lication)?{NUMBERED}?", "wdh|wiederholung|repetici[oó]n|r[eé]p[eé]tition")
+BLOCKS = ("(i|inc|incomplete|sub)(block|blk)", f"(block?|blk){NUMBERED}?", "blo(co|que|k)")
 ROWS = (f"row{NUMBERED}?|reihe|zeile|fila|ligne|rij",)
 COLUMNS = (f"col(umn)?{NUMBERED}?|pass|spalte|columna|colonne|kolom",)
 RANGES = (f"range{NUMBERED}?",)
@@ -63,6 +64,8 @@ def is_trait_heading(name: str, beside: Collection[str] = ()) -> bool:
     measured, and `x` beside `y` is a position.
     """
     if name.endswith("_area_m2") and name.replace("area_m2", "n_valid") in beside:
+        return False
+    if is_row_number_heading(name, beside):
         return False
     if name.lower() in ("x", "y"):  # alone, it is a variable as in a formula
         return not {"x", "y"} <= set(map(str.lower, beside))

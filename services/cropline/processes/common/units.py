@@ -9,7 +9,7 @@ from cropline.formats.tables.schema import TableSchema
 from cropline.methods.preparation.repeats import EQUAL_FEATURES, VALUE_OF
 from cropline.methods.preparation.validation_units import UnitColumns
 from cropline.processes.columns import ColumnOf
-from cropline.processes.common.headings import PLANTS, PLOTS, headed_columns
+from cropline.processes.common.headings import PLANTS, PLOTS, columns_matching
 
 # The provenance gives a single column by its name, as a request may.
 UnitNames = Annotated[
@@ -61,5 +61,5 @@ def unit_columns(
     if named:
         return UnitColumns(named, candidates=candidates)
     taken = {*features, *roles}
-    usual = headed_columns(schema, *wider, *PLOTS, besides=taken)
-    return UnitColumns((), usual, headed_columns(schema, *PLANTS, besides=taken), candidates)
+    usual = columns_matching(schema, *wider, *PLOTS, besides=taken)
+    return UnitColumns((), usual, columns_matching(schema, *PLANTS, besides=taken), candidates)

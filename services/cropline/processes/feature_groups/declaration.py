@@ -18,7 +18,7 @@ from cropline.methods.preparation.adjustments import Note
 from cropline.processes.columns import NumberColumn
 from cropline.processes.common.citations import PHENOLOGY_PAPER
 from cropline.processes.common.feature_inputs import FeatureInputs
-from cropline.processes.common.headings import needed_column
+from cropline.processes.common.headings import require_column
 from cropline.processes.common.stage_inputs import StageInputs
 from cropline.processes.declaration import FigureOutput, GraphOutput, Process, TableOutput
 from cropline.processes.feature_groups.terms import TERMS
@@ -171,8 +171,8 @@ class FeatureGroupsInputs(StageInputs, FeatureInputs):
 
     def scored_columns(self) -> tuple[str, str]:
         assert self.scored_subsets
-        features = needed_column(self.scored_subsets, "scored_subsets", "features")
-        return features, needed_column(self.scored_subsets, "scored_subsets", "rmse", numeric=True)
+        features = require_column(self.scored_subsets, "scored_subsets", "features")
+        return features, require_column(self.scored_subsets, "scored_subsets", "rmse", numeric=True)
 
     def candidates(self) -> list[str]:
         return self.feature_names([self.target, *(self.fold_group or ()), *(self.mandatory or ())])

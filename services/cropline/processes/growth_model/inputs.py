@@ -17,7 +17,7 @@ from cropline.processes.columns import (
     NumberColumns,
 )
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues
-from cropline.processes.common.headings import named_column
+from cropline.processes.common.headings import first_present_column
 from cropline.processes.common.units import FOLD_GROUP_HELP, Unit
 from cropline.processes.declaration import (
     Model,
@@ -146,7 +146,7 @@ class GrowthInputs(Model):
         schema = self.dataset.schema
 
         def usual(names: tuple[str, ...]) -> list[str]:
-            found = (named_column(schema, name, numeric=True) for name in names)
+            found = (first_present_column(schema, name, numeric=True) for name in names)
             return [name for name in found if name and name not in reserved]
 
         def given(names: list[str]) -> list[str]:
@@ -154,7 +154,7 @@ class GrowthInputs(Model):
 
         if self.target == self.stage or self.dimension in reserved - {None}:
             raise BadInput("'target', 'stage' and 'dimension' must be different columns.")
-        lacking = [name for name in PREDICTORS if not named_column(schema, name)]
+        lacking = [name for name in PREDICTORS if not first_present_column(schema, name)]
         if self.predictors is None and lacking:
             raise BadInput(
                 f"The table lacks {quoted(lacking)}, which 'plant-traits' would give. Name the "

@@ -13,7 +13,7 @@ from cropline.methods.preparation.folds import make_folds
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.validation_units import validation_units
 from cropline.processes.common.answers import open_table
-from cropline.processes.common.headings import VARIETIES, named_column
+from cropline.processes.common.headings import VARIETIES, first_present_column
 from cropline.processes.common.plants import extractor
 from cropline.processes.common.units import unit_columns
 from cropline.processes.growth_model.inputs import GrowthInputs
@@ -45,7 +45,7 @@ class GrowthStudy:
         )
         schema, roles = inputs.dataset.schema, [inputs.target, inputs.stage]
         columns = unit_columns(schema, inputs.fold_group, settings.columns, roles, VARIETIES)
-        measured_by = named_column(schema, extractor.COLUMN)
+        measured_by = first_present_column(schema, extractor.COLUMN)
         used = [*filter(None, [*roles, measured_by]), *settings.columns, *columns.names]
         table = open_table(inputs, "dataset", used)
         stages = [table.labels(inputs.stage)] if inputs.stage else []

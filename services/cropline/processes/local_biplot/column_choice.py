@@ -9,7 +9,7 @@ from cropline.formats.tables.usual_headings import DATES
 from cropline.methods.preparation.column_names import name_key
 from cropline.processes.columns import refuse_typos
 from cropline.processes.common import trial_headings as usual
-from cropline.processes.common.headings import NUMBERED, headed_columns, heading_key
+from cropline.processes.common.headings import NUMBERED, columns_matching, heading_key
 
 # The headings that say which sample a row is, the most telling first.
 ROW_IDS = (
@@ -60,7 +60,7 @@ def choose_features(
     """
     headings = [column.name for column in schema.columns]
     # Only these bear on what another heading means, and a wide table has very many others.
-    beside = {n for n in headings if n.lower() in ("x", "y") or n.endswith("n_valid")}
+    beside = {n for n in headings if n.lower() in ("x", "y", "column_2") or n.endswith("n_valid")}
     if matched is None:
         columns = [column for column in schema.columns if column.name not in left_out]
         refuse_typos([column for column in columns if _is_trait(column.name, beside)])
@@ -79,7 +79,7 @@ def choose_features(
 def row_ids(schema: TableSchema) -> list[str]:
     """The columns that say which sample a row is."""
     empty = {column.name for column in schema.columns if column.missing == schema.rows}
-    return headed_columns(schema, *ROW_IDS, besides=empty)
+    return columns_matching(schema, *ROW_IDS, besides=empty)
 
 
 def whole_plot_columns(schema: TableSchema, features: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from cropline.methods.phenology.seasons import NEW_YEAR
 from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import find_columns
-from cropline.processes.common.headings import needed_column
+from cropline.processes.common.headings import require_column
 from cropline.processes.common.weather.headings import (
     clock_column,
     date_column,
@@ -48,7 +48,7 @@ def recipe_of(inputs: WeatherFeatureInputs) -> Recipe:
     satellite = None
     if inputs.satellite:
         if satellite_site := inputs.satellite_site:
-            satellite_site = needed_column(inputs.satellite, "satellite", satellite_site)
+            satellite_site = require_column(inputs.satellite, "satellite", satellite_site)
         satellite = table_columns(
             inputs.satellite,
             satellite_site or site_column(inputs.satellite, "satellite", site),

@@ -6,7 +6,7 @@ from cropline.methods.phenology.features import DOY, GDD, SITE_SEASON
 from cropline.methods.phenology.rated_rows import RatedRows
 from cropline.processes.columns import require_numbers
 from cropline.processes.common.citations import PHENOLOGY_PAPER
-from cropline.processes.common.headings import named_column
+from cropline.processes.common.headings import first_present_column
 from cropline.processes.declaration import FigureOutput, ModelOutput, Process, TableOutput
 from cropline.processes.phenology_model.inputs import ModelInputs
 from cropline.processes.phenology_model.ratings import can_date, read_ratings
@@ -26,7 +26,9 @@ class PhenologyModelInputs(ModelInputs):
                 f"The method '{self.method}' needs 'recipe', and a table that has kept the columns "
                 f"'{SITE_SEASON}', '{DOY}' and '{GDD}' of 'phenology-features'."
             )
-        named = self.features or [named_column(self.dataset.schema, GDD, numeric=True) or ""]
+        named = self.features or [
+            first_present_column(self.dataset.schema, GDD, numeric=True) or ""
+        ]
         others = [name for name in named if name and name != self.target]  # a pattern may match it
         features = list(dict.fromkeys(settled["mandatory"] + others))
         if not features:

@@ -11,8 +11,8 @@ from cropline.processes.common.headings import (
     CROP_VARIETIES,
     PLANTS,
     PLOTS,
-    headed_columns,
-    named_column,
+    columns_matching,
+    first_present_column,
 )
 from cropline.processes.phenology_model.inputs import ModelInputs
 
@@ -40,9 +40,9 @@ def read_ratings(inputs: ModelInputs) -> RatedRows:
         recipe,
         encoding=inputs.target_encoding,
         records=inputs.records,
-        variety=inputs.variety or next(iter(headed_columns(schema, *CROP_VARIETIES)), None),
-        stands=headed_columns(schema, *STANDS)[:1] + headed_columns(schema, *INDIVIDUALS)[:1],
-        satellite_site=named_column(schema, recipe.satellite.site)
+        variety=inputs.variety or next(iter(columns_matching(schema, *CROP_VARIETIES)), None),
+        stands=columns_matching(schema, *STANDS)[:1] + columns_matching(schema, *INDIVIDUALS)[:1],
+        satellite_site=first_present_column(schema, recipe.satellite.site)
         if recipe and recipe.satellite
         else None,
         stage_names=stage_names,

@@ -11,7 +11,7 @@ from cropline.methods.plots.flights import find_reference, why_no_cwsi
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import open_table
-from cropline.processes.common.headings import named_column
+from cropline.processes.common.headings import first_present_column
 from cropline.processes.plot_traits.flight_list import list_flights
 from cropline.processes.plot_traits.inputs import PlotTraitsInputs
 
@@ -82,7 +82,7 @@ def with_fields(inputs: Inputs, fields: TableSchema) -> Inputs:
             found[name] = find_column(schema, wanted, numeric=numeric)
 
     if inputs.plots and (fields.columns or inputs.plot_id):
-        if not inputs.plot_id and not named_column(fields, "plot"):
+        if not inputs.plot_id and not first_present_column(fields, "plot"):
             listed = quoted([column.name for column in fields.columns])
             raise BadInput(f"Give 'plot_id', the field that names each plot. There are {listed}.")
         find("plot_id", inputs.plot_id or "plot", fields)

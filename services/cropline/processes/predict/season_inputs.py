@@ -17,9 +17,9 @@ from cropline.processes.columns import ColumnOf
 from cropline.processes.common.headings import (
     CROP_VARIETIES,
     FIELDS,
-    headed_columns,
-    named_column,
-    needed_column,
+    columns_matching,
+    first_present_column,
+    require_column,
 )
 from cropline.processes.common.units import UnitNames
 from cropline.processes.common.weather.headings import (
@@ -122,23 +122,25 @@ class SeasonInputs(Model):
         features = meta.features_read(recipe)
         sources = find_sources(recipe, self.weather, self.satellite, features)
         sites = [site_column(fields, "fields", recipe.site, sources[0].site)]
-        sites += [s.site and named_column(fields.schema, s.site) for s in sources[1:]]
+        sites += [s.site and first_present_column(fields.schema, s.site) for s in sources[1:]]
         try:
             if start := recipe.start_column:
-                named = named_column(fields.schema, start) or start_column(fields, "fields")
+                named = first_present_column(fields.schema, start) or start_column(fields, "fields")
                 start = date_column(fields, "fields", named or start)
         except BadInput as error:
             raise BadInput(f"The model sums from each field's own season start. {error}") from None
         fixed = recipe.fixed_features(features)
         try:
-            columns = {name: needed_column(fields, "fields", name, numeric=True) for name in fixed}
+            columns = {name: require_column(fields, "fields", name, numeric=True) for name in fixed}
         except BadInput as error:
             raise BadInput(
                 f"The weather does not give the model's {quoted(fixed)}. {error}"
             ) from None
-        usual = headed_columns(fields.schema, *FIELDS) or [fields.schema.columns[0].name]
-        variety = named_column(fields.schema, meta.dating.variety_column if meta.dating else None)
-        variety = variety or next(iter(headed_columns(fields.schema, *CROP_VARIETIES)), None)
+        usual = columns_matching(fields.schema, *FIELDS) or [fields.schema.columns[0].name]
+        variety = first_present_column(
+            fields.schema, meta.dating.variety_column if meta.dating else None
+        )
+        variety = variety or next(iter(columns_matching(fields.schema, *CROP_VARIETIES)), None)
         fill_gaps = recipe.fill_gaps if self.fill_gaps is None else self.fill_gaps
         return SeasonColumns(
             meta,

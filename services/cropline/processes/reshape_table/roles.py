@@ -8,7 +8,7 @@ from cropline.methods.preparation.ids import id_keys
 from cropline.methods.preparation.table import PreparedTable
 from cropline.methods.reshaping.names import split_date
 from cropline.phrases import quoted
-from cropline.processes.common.headings import headed_columns
+from cropline.processes.common.headings import columns_matching
 from cropline.processes.common.trial_headings import (
     DAYS,
     EVERY_ID,
@@ -36,19 +36,19 @@ def wide_roles(inputs: ReshapeInputs, table: PreparedTable) -> WideRoles:
     schema = inputs.dataset.schema
     taken = {*(inputs.names or ()), *(inputs.values or ()), *(inputs.ids or ())}
     taken |= {column.name for column in schema.columns if column.missing == schema.rows}
-    traits = headed_columns(schema, *TRAIT_NAMES, besides=taken)
-    dates = headed_columns(schema, *TIMES, besides=taken)
+    traits = columns_matching(schema, *TRAIT_NAMES, besides=taken)
+    dates = columns_matching(schema, *TIMES, besides=taken)
     if not (names := inputs.names or (traits or dates)[:1]):
         raise BadInput(
             "Give 'names', the column whose cells name the new columns, or set to=long. The "
             f"table has {quoted(table.frame.columns)}."
         )
-    values = inputs.values or headed_columns(schema, "value", besides=taken)[:1]
-    timestamp = next(iter(headed_columns(schema, *TIMESTAMPS, besides=names)), None)
+    values = inputs.values or columns_matching(schema, "value", besides=taken)[:1]
+    timestamp = next(iter(columns_matching(schema, *TIMESTAMPS, besides=names)), None)
     about_observations = _of_an_observation(inputs, table) if timestamp else []
     taken.update(about_observations)
-    is_by_date = bool(set(names) & set(headed_columns(schema, *TIMES)))
-    usual = headed_columns(schema, *EVERY_ID, "id" if is_by_date else "id|image", besides=taken)
+    is_by_date = bool(set(names) & set(columns_matching(schema, *TIMES)))
+    usual = columns_matching(schema, *EVERY_ID, "id" if is_by_date else "id|image", besides=taken)
     usual += traits[:1]
     if not is_by_date:
         usual += [name for name in dates if name not in taken][:1]
@@ -61,7 +61,7 @@ def wide_roles(inputs: ReshapeInputs, table: PreparedTable) -> WideRoles:
     if twice := [name for name in (*ids, *values) if name in clashing]:
         raise BadInput(f"'{twice[0]}' can be in only one of 'names', 'ids' and 'values'.")
     return WideRoles(
-        names, ids, values, timestamp, about_observations + headed_columns(schema, *TIMES)
+        names, ids, values, timestamp, about_observations + columns_matching(schema, *TIMES)
     )
 
 
@@ -70,10 +70,10 @@ def _of_an_observation(inputs: ReshapeInputs, table: PreparedTable) -> list[str]
     schema = inputs.dataset.schema
     places = [
         name
-        for name in headed_columns(schema, "location")
+        for name in columns_matching(schema, "location")
         if id_keys(table.frame[name]).str.contains(r"\d\.\d{3}").all()
     ]
-    return headed_columns(schema, *OF_AN_OBSERVATION) + places
+    return columns_matching(schema, *OF_AN_OBSERVATION) + places
 
 
 def stacked_columns(inputs: ReshapeInputs) -> list[str]:

@@ -9,7 +9,7 @@ from cropline.methods.indices.columns import assumed_units, choose_for_table
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import SuspectValues, open_table
-from cropline.processes.common.headings import headed_columns
+from cropline.processes.common.headings import columns_matching
 from cropline.processes.common.index_choice import IndexChoice, Scale
 from cropline.processes.declaration import Process, TableOutput
 from cropline.processes.sources import TableInput
@@ -78,7 +78,7 @@ class TableIndicesInputs(IndexChoice):
     def _named_bands(self) -> dict[str, str]:
         found = {}
         for role, symbol in BANDS.items():
-            headed = headed_columns(self.dataset.schema, symbol.lower(), role.replace("_", ""))
+            headed = columns_matching(self.dataset.schema, symbol.lower(), role.replace("_", ""))
             # A table may have both B (blue) and b (CIELAB).
             numbers = [name for name in headed if self.dataset.column(name).holds_numbers]
             matches = [symbol] if symbol in numbers else numbers

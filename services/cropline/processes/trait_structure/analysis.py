@@ -123,9 +123,10 @@ def _factor(
         progress,
     )
     if not fit.suitable:
+        p_value = "under 0.001" if fit.p_value < 0.001 else f"{fit.p_value:.2g}"
         warnings.append(
             f"The traits share too little for reliable factors: KMO is {fit.kmo:.2f} (0.5 is "
-            f"needed) and Bartlett's p is {fit.p_value:.2g} (under 0.05 is needed)."
+            f"needed) and Bartlett's p is {p_value} (under 0.05 is needed)."
         )
     if (inputs.n_factors or 0) > len(fit.kept):
         warnings.append(

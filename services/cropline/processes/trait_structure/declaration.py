@@ -20,7 +20,7 @@ from cropline.processes.columns import Column, find_columns
 from cropline.processes.common.answers import LabelCase, MaxRowLoss, SuspectValues, open_table
 from cropline.processes.common.citations import CANOPY_PAPER
 from cropline.processes.common.feature_inputs import FeatureInputs
-from cropline.processes.common.headings import PLACES, PLANTS, PLOTS, TREATMENTS, headed_columns
+from cropline.processes.common.headings import PLACES, PLANTS, PLOTS, TREATMENTS, columns_matching
 from cropline.processes.common.units import Unit, unit_columns
 from cropline.processes.declaration import FigureOutput, Process, TableOutput
 from cropline.processes.trait_structure.terms import TERMS
@@ -111,11 +111,11 @@ class TraitStructureInputs(FeatureInputs):
 
     @property
     def treatment_column(self) -> str | None:
-        usual = headed_columns(self.dataset.schema, *TREATMENTS, besides=self.features or ())
+        usual = columns_matching(self.dataset.schema, *TREATMENTS, besides=self.features or ())
         return self.treatment or next(iter(usual), None)
 
     def traits(self) -> list[str]:
-        ids = self.plant or headed_columns(
+        ids = self.plant or columns_matching(
             self.dataset.schema, *PLOTS, *PLANTS, besides=self.features or ()
         )
         return self.feature_names([self.treatment_column, *ids])
@@ -146,7 +146,7 @@ class TraitStructureInputs(FeatureInputs):
         schema, traits, treatment = self.dataset.schema, self.traits(), self.treatment_column
         taken = {*traits, treatment}
         columns = unit_columns(schema, self.plant, traits, taken)
-        places = headed_columns(schema, *PLACES, besides=taken)
+        places = columns_matching(schema, *PLACES, besides=taken)
         used = [*traits, treatment, *columns.names, *places] if treatment else traits
         table = open_table(self, "dataset", used)
         found = complete_rows(table, traits, optional=set(traits), max_loss=self.max_row_loss)

@@ -139,7 +139,9 @@ def _findings(analysis: StructureAnalysis, summary: dict[str, Any]) -> list[str]
     )
     groups = f"{clusters} clusters {agreement}" if clusters > 1 else "one cluster"
     structure = f"The {len(analysis.names)} traits fall into {groups}"
-    if count := summary["n_factors"]:
+    if analysis.factors and not analysis.factors.is_usable:
+        structure += ", but the factor analysis found no sound solution"
+    elif count := summary["n_factors"]:
         explain = f"{count} factors explain" if count > 1 else "one factor explains"
         structure += f", and {explain} {sum(summary['variance_shares']):.0%} of their variance"
     if analysis.redundant:
@@ -178,7 +180,7 @@ def _ranking(analysis: StructureAnalysis, indicators: pl.DataFrame, summary: dic
 
 
 def _replicates(unit: str | None) -> str:
-    last = heading_key((unit or "plant").rpartition(" + ")[2])
+    last = heading_key((unit or "").rpartition(" + ")[2])
     return next((f"{word}s" for word in ("plant", "plot") if last.startswith(word)), "replicates")
 
 
@@ -197,7 +199,9 @@ def _method(inputs: TraitStructureInputs, analysis: StructureAnalysis) -> list[s
     if analysis.indicators is not None:
         plant = analysis.unit
         unit = (
-            f"The rows of each '{plant}' were averaged" if plant else "Each row counts as a plant"
+            f"The rows of each '{plant}' were averaged"
+            if plant
+            else "Each row counts as a replicate"
         )
         correction = "Holm's" if inputs.correction == "holm" else "Benjamini and Hochberg's"
         paragraphs.append(

@@ -51,7 +51,9 @@ TRIAL_ANALYSIS = Process(
             "of a genotype's plots are flagged.",
         ),
         "across": TableOutput(
-            "Means over environments", "Each environment counts equally in a genotype's mean."
+            "Means over environments",
+            "Each mean is for the average environment. In the differences between genotypes, a "
+            "precise environment counts for more than a noisy one.",
         ),
         "tolerance": TableOutput(
             "Stress tolerance",
@@ -88,7 +90,7 @@ TRIAL_ANALYSIS = Process(
         "field_maps": FigureOutput(
             "The field",
             "What was measured, the trend that was taken out, and what is left. A cross marks an "
-            "outlier.",
+            "outlier. The colours span the middle 98% of the plots.",
         ),
         "correction": FigureOutput(
             "Raw against corrected means", "Far from the line, the field had misled the raw mean."

@@ -19,7 +19,7 @@ from cropline.methods.preparation.labels import BLANK, Labels, is_function_of, s
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import counted, quoted, quoted_cell
 from cropline.processes.common.answers import answers_of, open_table
-from cropline.processes.common.headings import headed_columns
+from cropline.processes.common.headings import columns_matching
 from cropline.processes.common.joining import join_side
 from cropline.processes.common.trial_headings import ENVIRONMENT_KINDS, PLANT_IDS, PLOT_IDS
 from cropline.processes.sources import TableInput
@@ -131,7 +131,7 @@ class JoinedTables:
             join_side("field_book", book.frame, source.schema),
         )
         if (
-            headed_columns(source.schema, *DATES)
+            columns_matching(source.schema, *DATES)
             and book.frame.select(pl.selectors.by_name(self.book_keys)).is_duplicated().any()
         ):
             raise BadInput(
@@ -158,7 +158,7 @@ class JoinedTables:
         shared = {
             c.name: id_keys(c).unique().is_in(ids).sum() for c in self.book.frame.get_columns()
         }
-        found = headed_columns(source.schema, *PLOT_IDS, *PLANT_IDS)
+        found = columns_matching(source.schema, *PLOT_IDS, *PLANT_IDS)
         matching = [name for name in found if shared[name]]
         if len(self.plot) == len(matching) == 1:
             return {self.plot[0]: matching[0]}
@@ -202,7 +202,7 @@ def check_book(
                 Question("same_layout", [Choice("All have one plan", {"same_layout": True})]),
             )
     _check_positions(inputs, roles, tables, *splits)
-    for name in headed_columns(roles.schema, *ENVIRONMENT_KINDS[-1]):
+    for name in columns_matching(roles.schema, *ENVIRONMENT_KINDS[-1]):
         years = set(tables.cells(name).drop_nulls().cast(pl.String))
         days = as_dates(tables.cells(roles.dates[0])).drop_nulls().unique() if roles.dates else ()
         flown = {str(day.year) for day in days}
@@ -217,7 +217,7 @@ def _check_positions(
     inputs: TrialInputs, roles: Roles, tables: JoinedTables, *splits: Labels | None
 ) -> None:
     """A grid may be turned or mirrored against the book, but its lines must stay lines."""
-    drawn = headed_columns(inputs.dataset.schema, "row|column", besides=inputs.exclude or ())
+    drawn = columns_matching(inputs.dataset.schema, "row|column", besides=inputs.exclude or ())
     booked = [roles.design[role] for role in ("row", "column") if role in roles.design]
     if len(drawn) < 2 or not all(name in roles.in_book for name in booked):
         return

@@ -21,11 +21,12 @@ MOST_CURVE_PANELS, MOST_STRESSES, MOST_PREDICTORS = 4, 4, 3
 
 def drawings(outcome: TrialOutcome) -> dict[str, Drawing]:
     found: dict[str, Drawing] = {}
-    if featured := outcome.featured:
+    featured = outcome.featured
+    if ranked := [*_ranked_across(outcome), *(_ranked(outcome, a) for a in featured)]:
+        found["ranking"] = partial(genotypes.ranking, ranked[:MOST_FEATURED])
+    if featured:
         fitted = [_fitted(outcome, analysis) for analysis in featured]
         found["heritability"] = _heritability(outcome)
-        ranked = [*_ranked_across(outcome), *(_ranked(outcome, a) for a in featured)]
-        found["ranking"] = partial(genotypes.ranking, ranked[:MOST_FEATURED])
         found["residuals"] = partial(plots.residuals, fitted)
         if placed := [one for one in fitted if one.rows is not None and one.columns is not None]:
             found["field_maps"] = partial(plots.field_maps, placed)
@@ -51,7 +52,8 @@ def _fitted(outcome: TrialOutcome, analysis: TraitAnalysis) -> plots.FittedField
     layout, fit = analysis.field.layout, analysis.fit
     return plots.FittedField(
         title=outcome.describe(analysis),
-        rows=layout.rows,
+        # Reps that each count their own rows and columns have no known place on one map.
+        rows=None if layout.positions_restart else layout.rows,
         columns=layout.columns,
         values=analysis.values,
         trend=fit.plots["trend"],

@@ -11,7 +11,8 @@ from cropline.methods.trials.analyses import (
     StressComparison,
     TraitAnalysis,
 )
-from cropline.methods.trials.ranking import best_first, count_indistinguishable
+from cropline.methods.trials.ranking import best_first, count_indistinguishable, count_within_lsd
+from cropline.methods.trials.results import TraitFit
 from cropline.methods.trials.tolerance import MILD
 from cropline.phrases import counted, listed, quoted, with_and
 from cropline.processes.trial_analysis.outcome import TrialOutcome
@@ -32,14 +33,16 @@ FLAG_WARNINGS = {
 
 
 def findings(outcome: TrialOutcome) -> list[str]:
-    if not outcome.featured:
+    across = main_across(outcome)
+    if outcome.featured:
+        best = _best_across(outcome, across) if across else _best(outcome, outcome.featured[0])
+        opening = [best, _heritable(outcome), _wrong_plots(outcome)]
+    elif across:
+        opening = [_best_across(outcome, across), _without_replicates(across)]
+    else:
         reasons = Counter(a.fit.flags[0] for a in outcome.analyses if a.fit.n)
         reason = FLAG_WARNINGS[reasons.most_common(1)[0][0]] if reasons else FLAG_WARNINGS["empty"]
         opening = [f"No trait could be modelled, so there is no heritability. {reason}."]
-    else:
-        across = main_across(outcome)
-        best = _best_across(outcome, across) if across else _best(outcome, outcome.featured[0])
-        opening = [best, _heritable(outcome), _wrong_plots(outcome)]
     if predictors := main_predictors(outcome):
         opening += _predictor(outcome, predictors)
     if tolerance := main_tolerance(outcome):
@@ -55,7 +58,12 @@ def main_tolerance(outcome: TrialOutcome) -> StressComparison | None:
     def priority(found: StressComparison) -> tuple[float, ...]:
         return (np.isfinite(found.columns["STI"][0]), *outcome.priority(found.stress))
 
-    return max(outcome.tolerance, key=priority, default=None)
+    if not outcome.tolerance:
+        return None
+    # Among the stresses that share this control, the strongest says most about tolerance.
+    first = max(outcome.tolerance, key=priority)
+    alike = [found for found in outcome.tolerance if found.control is first.control]
+    return max(alike, key=lambda found: np.nan_to_num(found.columns["SI"][0], nan=-np.inf))
 
 
 def main_predictors(outcome: TrialOutcome) -> PredictorScores | None:
@@ -64,7 +72,12 @@ def main_predictors(outcome: TrialOutcome) -> PredictorScores | None:
 
 
 def _leaders(
-    outcome: TrialOutcome, codes: np.ndarray, means: np.ndarray, errors: np.ndarray, lower: bool
+    outcome: TrialOutcome,
+    codes: np.ndarray,
+    means: np.ndarray,
+    errors: np.ndarray,
+    lower: bool,
+    fit: TraitFit | None = None,
 ) -> str:
     order = best_first(means, lower)[:NAMED]
     # Enough decimals for two figures of the leader's error.
@@ -74,7 +87,10 @@ def _leaders(
         f"{errors[n]:,.{digits}f})"
         for n in order
     ]
-    n_close = count_indistinguishable(int(order[0]), means, errors)
+    if fit and "blue" in fit.genotypes:
+        n_close = count_within_lsd(int(order[0]), fit.genotypes["blue"], fit.lsd, lower)
+    else:
+        n_close = count_indistinguishable(int(order[0]), means, errors)
     sure = "The first is clearly ahead of all others."
     if n_close:
         others = np.count_nonzero(np.isfinite(means)) - 1
@@ -90,7 +106,8 @@ def _best(outcome: TrialOutcome, analysis: TraitAnalysis) -> str:
             f"In {what}, the genotypes differ no more than chance would have it, so none is best."
         )
     means, errors = fit.genotypes["blup"], fit.genotypes["blup_mean_se"]
-    leaders = _leaders(outcome, analysis.field.genotypes, means, errors, analysis.lower_is_better)
+    codes, lower = analysis.field.genotypes, analysis.lower_is_better
+    leaders = _leaders(outcome, codes, means, errors, lower, fit)
     rough = " With so few replicates, that is rough." if "few_replicates" in fit.flags else ""
     return f"In {what}, {leaders}{rough}"
 
@@ -103,6 +120,13 @@ def _best_across(outcome: TrialOutcome, found: AcrossEnvironments) -> str:
         f"{f' ({under})' if under else ''}, "
         f"{_leaders(outcome, codes, means.mean, means.se, first.lower_is_better)}"
     )
+
+
+def _without_replicates(found: AcrossEnvironments) -> str:
+    text = "Each environment has one value for a genotype, so the environments are the replicates."
+    if np.isfinite(heritability := found.means.heritability):
+        text += f" The heritability over them is {heritability:.2f}."
+    return text
 
 
 def _heritable(outcome: TrialOutcome) -> str:
@@ -201,6 +225,11 @@ def _tolerant(outcome: TrialOutcome, found: StressComparison) -> str:
 
 
 def warnings(outcome: TrialOutcome) -> Iterator[str]:
+    if unmeasured := _genotypes_without_values(outcome):
+        yield (
+            f"No trait has a value for {quoted(unmeasured)}. Unless those plots were lost, look "
+            "for a misspelt name, or for a value that has slipped into the name's cell."
+        )
     for flag, words in FLAG_WARNINGS.items():
         # Every trait has seven features, and it is usual for some of them to say nothing.
         flagged = [
@@ -231,6 +260,16 @@ def warnings(outcome: TrialOutcome) -> Iterator[str]:
         {t.stress.trait_column.trait for t in outcome.tolerance if _has_no_ratios(t)}
     ):
         yield f"Some means of {quoted(lacking)} are not above 0, so they have no ratio indices."
+
+
+def _genotypes_without_values(outcome: TrialOutcome) -> list[str]:
+    sown, measured = set[int](), set[int]()
+    for field in outcome.trial.fields:
+        has_value = np.isfinite(field.values).any(axis=1)
+        sown.update(field.genotypes.tolist())
+        measured.update(field.genotypes[field.layout.genotypes[has_value]].tolist())
+    names = outcome.trial.columns.genotypes.names
+    return [names[code] for code in sorted(sown - measured)] if measured else []
 
 
 def _has_no_ratios(found: StressComparison) -> bool:

@@ -7,13 +7,14 @@ from cropline.errors import AmbiguousInput, Choice, Question
 from cropline.methods.preparation.labels import Labels, is_function_of
 from cropline.methods.trials import hidden_design
 from cropline.methods.trials.fields import Field, TrialColumns
-from cropline.processes.common.headings import headed_columns
+from cropline.processes.common.headings import columns_matching
 from cropline.processes.common.trial_headings import ENTRIES, PLANT_IDS, PLOT_IDS
 from cropline.processes.trial_analysis.field_book import JoinedTables
 from cropline.processes.trial_analysis.inputs import TrialInputs
 from cropline.processes.trial_analysis.roles import Roles
 
 MOST_CHOICES = 6
+MOST_RATES = 20
 
 
 def ask_about_entries(
@@ -21,7 +22,11 @@ def ask_about_entries(
 ) -> None:
     """Raise a question if entry numbers name the genotypes, since they may start again."""
     column = roles.genotype[0]
-    if inputs.genotype or not environments or column not in headed_columns(roles.schema, *ENTRIES):
+    if (
+        inputs.genotype
+        or not environments
+        or column not in columns_matching(roles.schema, *ENTRIES)
+    ):
         return
     entries = Labels.combined([environments, tables.labels(column)])
     names = [
@@ -67,6 +72,9 @@ def ask_about_design(
             raise _about_samples(f"Several rows share each '{name}'", choices)
         if lacks_blocks and design.looks_like_blocks(labels):
             raise _about_blocks(inputs, roles, name)
+    for name, labels in _possible_rates(roles, tables) if design.has_repeats else ():
+        if design.looks_like_factor(labels):
+            raise _about_factor(inputs, roles, columns, name, may_be_samples)
     if may_be_samples and "rep" in columns.design:
         plot = [*roles.genotype, *(roles.design[r] for r in ("rep", "block") if r in roles.design)]
         choices = [Choice("They are samples of one plot", {"plot": plot, "repeats": "mean"})]
@@ -74,7 +82,7 @@ def ask_about_design(
 
 
 def _has_plot_ids(inputs: TrialInputs, roles: Roles) -> bool:
-    pots = headed_columns(roles.schema, *PLOT_IDS, PLANT_IDS[0])
+    pots = columns_matching(roles.schema, *PLOT_IDS, PLANT_IDS[0])
     return bool(inputs.plot) or any(name in pots for name in roles.plots)
 
 
@@ -88,6 +96,14 @@ def _unused(
             yield column.name, tables.labels_as_typed(column.name)
 
 
+def _possible_rates(roles: Roles, tables: JoinedTables) -> Iterator[tuple[str, Labels]]:
+    """Unnamed columns of decimal numbers with few values, as the rates of a fertiliser have."""
+    for column in roles.schema.columns:
+        is_decimal = column.type == "number" and column.name in roles.spare
+        if is_decimal and tables.cells(column.name).n_unique() <= MOST_RATES:
+            yield column.name, tables.labels_as_typed(column.name)
+
+
 def _ignoring(inputs: TrialInputs, name: str) -> Choice:
     return Choice("Ignore it", {"exclude": [*(inputs.exclude or ()), name]})
 
@@ -96,7 +112,9 @@ def _about_factor(
     inputs: TrialInputs, roles: Roles, columns: TrialColumns, name: str, may_be_samples: bool
 ) -> AmbiguousInput:
     sites = columns.environments.column.split(" + ") if columns.environments else []
-    answers: dict[str, dict[str, Any]] = {"a site or a year": {"environment": [*sites, name]}}
+    # Each environment is fitted by itself, which also suits the levels of a second treatment.
+    what = "a site, a year or a second treatment" if columns.treatments else "a site or a year"
+    answers: dict[str, dict[str, Any]] = {what: {"environment": [*sites, name]}}
     if not columns.treatments:
         answers["a treatment"] = {"treatment": name}
     if "rep" not in columns.design:
@@ -105,9 +123,12 @@ def _about_factor(
         plot = [*roles.genotype, roles.design["rep"]]
         answers["a sample within a plot"] = {"plot": plot, "repeats": "mean"}
     choices = [Choice(f"It is {words}", given) for words, given in answers.items()]
+    free_roles = [
+        r for r in ("environment", "treatment", "rep") if any(r in c.inputs for c in choices)
+    ]
     return AmbiguousInput(
         f"Every genotype occurs under each level of '{name}', so it looks like a part of the "
-        "design. Name it in 'environment', 'treatment' or 'rep', or else in 'exclude'.",
+        f"design. Name it in {' or '.join(map(repr, free_roles))}, or else in 'exclude'.",
         Question("environment", [*choices, _ignoring(inputs, name)]),
     )
 
@@ -133,7 +154,7 @@ def _ask_about_reps(inputs: TrialInputs, roles: Roles, fields: list[Field]) -> N
     layouts = (field.layout for field in fields if not inputs.rep)
     if any(
         layout.reps is not None
-        and hidden_design.may_count_occurrences(layout.genotypes, layout.reps)
+        and hidden_design.rep_may_be_occurrence_number(layout.genotypes, layout.reps)
         for layout in layouts
     ):
         name = roles.design["rep"]

@@ -26,7 +26,7 @@ from cropline.methods.trials.genotypes import (
     with_one_spelling,
     without_genotypes,
 )
-from cropline.methods.trials.hidden_design import separates_trials
+from cropline.methods.trials.hidden_design import are_complete, separates_trials
 from cropline.methods.trials.layout import LEAST_POSITIONS
 from cropline.phrases import listed_rows, quoted
 from cropline.processes.common.trial_headings import is_trait_heading
@@ -61,6 +61,7 @@ def read_trial(inputs: TrialInputs) -> Trial:
     environments = _split_by(tables, roles.environment, genotypes, bool(inputs.environment))
     treatments = _split_by(tables, roles.treatment, genotypes, bool(inputs.treatment))
     ask_about_entries(inputs, roles, tables, environments)
+    roles = _with_complete_blocks_as_reps(roles, tables, genotypes, [environments, treatments])
     design = {role: tables.design_labels(name) for role, name in roles.design.items()}
     positions = {r: as_floats(design[r].texts()) for r in design if r in ("row", "column")}
     plots = _plots(tables, genotypes, design, bool(roles.dates))
@@ -79,12 +80,12 @@ def read_trial(inputs: TrialInputs) -> Trial:
     if inputs.model == "spatial" and fewest < LEAST_POSITIONS:
         raise BadInput(
             f"The spatial model needs {LEAST_POSITIONS} rows and {LEAST_POSITIONS} columns in each "
-            "field. Leave 'model' out."
+            "field, counted over the whole of it. Leave 'model' out."
         )
     control = None
     if treatments and len((sown := treatments.take(~genotypes.blank)).names) > 1:
         control = find_control(sown, inputs.control)
-    notes = [*tables.notes, *reading_notes(inputs, roles, tables, columns)]
+    notes = [*tables.notes, *reading_notes(inputs, roles, tables, columns, fields)]
     calendar = TrialCalendar.of(date_values, fields)
     if date_values.dtype == pl.Date and len(date_values):
         calendar = calendar.sown_on(_sowing_dates(inputs, roles, tables, fields))
@@ -99,6 +100,20 @@ def _genotypes(inputs: TrialInputs, roles: Roles, tables: JoinedTables) -> Label
     if genotypes.blank.all():
         raise BadInput(f"No plot has a genotype in {quoted(roles.genotype)}.")
     return genotypes
+
+
+def _with_complete_blocks_as_reps(
+    roles: Roles, tables: JoinedTables, genotypes: Labels, splits: list[Labels | None]
+) -> Roles:
+    """A complete block is a replicate by another name, and gets the textbook's errors as one."""
+    if "rep" in roles.design or "block" not in roles.design:
+        return roles
+    parts = [labels for labels in splits if labels]
+    fields = Labels.combined(parts) if parts else None
+    if not are_complete(tables.design_labels(roles.design["block"]), genotypes, fields):
+        return roles
+    design = {"rep" if role == "block" else role: name for role, name in roles.design.items()}
+    return replace(roles, design=design)
 
 
 def _with_final_traits(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cropline.methods.preparation.labels import is_function_of
-from cropline.methods.trials.fields import TrialColumns
+from cropline.methods.trials.fields import Field, TrialColumns
 from cropline.phrases import counted, listed_rows, quoted
 from cropline.processes.common.trial_headings import is_trait_heading
 from cropline.processes.trial_analysis.field_book import JoinedTables
@@ -17,7 +17,11 @@ FILLERS = re.compile(r"(fill(er)?|border|guard|buffer|blank|empty|discard)[\W_\d
 
 
 def reading_notes(
-    inputs: TrialInputs, roles: Roles, tables: JoinedTables, columns: TrialColumns
+    inputs: TrialInputs,
+    roles: Roles,
+    tables: JoinedTables,
+    columns: TrialColumns,
+    fields: list[Field],
 ) -> Iterator[str]:
     genotypes = columns.genotypes
     if len(unsown := np.flatnonzero(genotypes.blank)):
@@ -37,6 +41,11 @@ def reading_notes(
         yield (
             "No rep, block, row or column was found, so nothing was corrected for the field. If "
             "the trial has them, name their columns."
+        )
+    if any(field.layout.positions_restart for field in fields):
+        yield (
+            f"Rows and columns start again in each '{roles.design['rep']}', so they were fitted "
+            "within it. For a trend over the field and its map, number them over the whole field."
         )
     unread = [
         column.name

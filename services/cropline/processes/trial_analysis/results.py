@@ -90,7 +90,9 @@ def result(
     columns = {role: labels.column for role, labels in used.items() if labels and labels.column}
     summary["columns"] = columns
     resolved = {**columns, "traits": trial.roles.traits, "control": trial.control}
-    report = Report(findings(outcome), SHOWN, _method(outcome, columns))
+    # The heritability of a single trait is one number, which the findings have given already.
+    shown = SHOWN if len(fitted) > 1 else [name for name in SHOWN if name != "heritability"]
+    report = Report(findings(outcome), shown, _method(outcome, columns))
     return Result(summary, tables.genotypes(ordered), report, outputs | figures, notes, resolved)
 
 

@@ -11,7 +11,7 @@ from cropline.methods.trials.names import FEATURES
 from cropline.phrases import quoted
 from cropline.processes.columns import find_column, find_columns, refuse_typos
 from cropline.processes.common import trial_headings as usual
-from cropline.processes.common.headings import headed_columns, named_column
+from cropline.processes.common.headings import columns_matching, first_present_column
 from cropline.processes.trial_analysis.inputs import TrialInputs
 
 DESIGN = {"rep": usual.REPS, "block": usual.BLOCKS, "row": usual.ROWS, "column": usual.COLUMNS}
@@ -59,7 +59,7 @@ def find_roles(inputs: TrialInputs) -> Roles:
     taken |= {name for names in given.values() for name in names}
 
     def headed(*patterns: str, among: TableSchema = schema) -> list[str]:
-        return headed_columns(among, *patterns, besides=taken)
+        return columns_matching(among, *patterns, besides=taken)
 
     if not (genotypes := given["genotype"] or headed(*usual.GENOTYPES)[:1]):
         raise BadInput(
@@ -93,7 +93,7 @@ def find_roles(inputs: TrialInputs) -> Roles:
     if inputs.control is not None and not treatment:
         raise BadInput("'control' is a value of 'treatment'. Name that column too.")
     checks = inputs.checks or []
-    check_column = named_column(schema, checks[0]) if len(checks) == 1 else None
+    check_column = first_present_column(schema, checks[0]) if len(checks) == 1 else None
 
     sowing = next(iter(headed(*usual.SOWING_DATES)), None)
     taken |= {name for name, theirs in in_book.items() if theirs == inputs.field_book_plot}
@@ -132,7 +132,7 @@ def find_roles(inputs: TrialInputs) -> Roles:
 
 def _refuse_observations(inputs: TrialInputs) -> None:
     schema = inputs.dataset.schema
-    is_long = headed_columns(schema, *usual.TRAIT_NAMES) and headed_columns(schema, "value")
+    is_long = columns_matching(schema, *usual.TRAIT_NAMES) and columns_matching(schema, "value")
     if is_long and inputs.traits is None:
         raise BadInput(
             "The table has a row for each observation, with its trait in a column. Put it through "
@@ -152,7 +152,7 @@ def _both_tables(inputs: TrialInputs) -> tuple[TableSchema, dict[str, str]]:
     ignored = {name_key(name) for name in inputs.exclude or ()}
     for kind in (*usual.ENVIRONMENT_KINDS, usual.TREATMENT_NAMES):
         ours, theirs = (
-            [name for name in headed_columns(schema, *kind) if name_key(name) not in ignored]
+            [name for name in columns_matching(schema, *kind) if name_key(name) not in ignored]
             for schema in (own, book)
         )
         if ours and theirs and in_book.keys().isdisjoint(ours) and name_key(theirs[0]) in filled:
@@ -165,7 +165,7 @@ def _both_tables(inputs: TrialInputs) -> tuple[TableSchema, dict[str, str]]:
 
 def _usual_design(schema: TableSchema, taken: Collection[str]) -> dict[str, str]:
     def first(patterns: tuple[str, ...]) -> str | None:
-        return next(iter(headed_columns(schema, *patterns, besides=taken)), None)
+        return next(iter(columns_matching(schema, *patterns, besides=taken)), None)
 
     found = {role: first(patterns) for role, patterns in DESIGN.items()}
     # A range is whichever direction has no name of its own.

@@ -10,7 +10,7 @@ from cropline.files import File
 from cropline.methods.preparation.answers import Answers
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import quoted
-from cropline.processes.common.headings import headed_columns
+from cropline.processes.common.headings import columns_matching
 from cropline.processes.common.imaging.pairing import match_rows
 from cropline.processes.sources import TableInput
 
@@ -44,7 +44,7 @@ def image_rows(images: Sequence[File], table: TableInput) -> tuple[pl.DataFrame,
 def _matched(
     images: Sequence[File], table: TableInput
 ) -> tuple[pl.DataFrame, str, list[int | None]]:
-    key = next(iter(headed_columns(table.schema, *FILE_NAMES)), None)
+    key = next(iter(columns_matching(table.schema, *FILE_NAMES)), None)
     if key is None:
         names = quoted([column.name for column in table.schema.columns])
         raise BadInput(

@@ -11,7 +11,7 @@ from cropline.methods.preparation.column_names import name_key
 from cropline.methods.segmentation.names import SignalName
 from cropline.processes.columns import find_column
 from cropline.processes.common.answers import SuspectValues, answers_of
-from cropline.processes.common.headings import named_column
+from cropline.processes.common.headings import first_present_column
 from cropline.processes.common.imaging.image_table import image_rows, open_image_table
 from cropline.processes.common.imaging.pairing import pair_masks
 from cropline.processes.declaration import FigureOutput, ImagesOutput, Model, TableOutput
@@ -137,7 +137,7 @@ class ReadingInputs(Model):
     def position_column(self, name: str | None) -> str | None:
         """The column of `image_table` that places images along a curve; None for their order."""
         table = self.image_table
-        if table and (name or named_column(table.schema, "position")):
+        if table and (name or first_present_column(table.schema, "position")):
             column = find_column(table.schema, name or "position", numeric=True)
             if name_key(column) == "image":
                 raise BadInput("The column 'image' holds names. Put the positions in another.")

@@ -13,7 +13,7 @@ from cropline.methods.preparation.experimental_units import told_apart
 from cropline.methods.preparation.labels import Labels
 from cropline.methods.preparation.table import PreparedTable
 from cropline.phrases import quoted
-from cropline.processes.common.headings import PLACES, TREATMENTS, headed_columns
+from cropline.processes.common.headings import PLACES, TREATMENTS, columns_matching
 from cropline.processes.common.imaging.image_table import open_image_table
 from cropline.processes.sources import TableInput
 
@@ -29,7 +29,7 @@ def ids_from_table(
     images: Sequence[File], image_table: TableInput, columns: list[str], answers: Answers
 ) -> PlantIds:
     table, rows = open_image_table(images, image_table, answers)
-    places = headed_columns(image_table.schema, *PLACES, *TREATMENTS, besides=columns)
+    places = columns_matching(image_table.schema, *PLACES, *TREATMENTS, besides=columns)
     return _plant_ids(images, table, rows, columns, places, "'image_table' gives")
 
 

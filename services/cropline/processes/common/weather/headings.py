@@ -6,7 +6,11 @@ from cropline.methods.phenology.weather import headings
 from cropline.methods.preparation.column_names import name_key
 from cropline.phrases import quoted
 from cropline.processes.columns import require_numbers
-from cropline.processes.common.headings import headed_column, named_column, needed_column
+from cropline.processes.common.headings import (
+    first_present_column,
+    one_column_matching,
+    require_column,
+)
 from cropline.processes.sources import TableInput
 
 SOWING = "sowing|sown|sow|planting|planted|plant|seeding|seeded|drilling|drilled"
@@ -19,13 +23,13 @@ MAY_BE_COUNTS = ("planted", "sown")  # whole numbers here are seeds, or an orcha
 
 def site_column(table: TableInput, role: str, *names: str | None) -> str | None:
     """None in a table of one site that does not name it."""
-    return named_column(table.schema, *names) or headed_column(
+    return first_present_column(table.schema, *names) or one_column_matching(
         table, role, *SITES, *headings.STATIONS
     )
 
 
 def start_column(table: TableInput, role: str, otherwise: str = "") -> str | None:
-    name = headed_column(table, role, *STARTS)
+    name = one_column_matching(table, role, *STARTS)
     if name is None:
         return None
     column = table.column(name)
@@ -40,7 +44,7 @@ def start_column(table: TableInput, role: str, otherwise: str = "") -> str | Non
 
 
 def date_column(table: TableInput, role: str, *names: str | None) -> str:
-    name = needed_column(table, role, *names)
+    name = require_column(table, role, *names)
     column = table.column(name)
     # Other text may be dates that could have been names, and is checked cell by cell.
     if column.meant_as or column.type in ("number", "boolean"):
@@ -51,11 +55,13 @@ def date_column(table: TableInput, role: str, *names: str | None) -> str:
 
 def date_columns(table: TableInput, role: str, *names: str | None) -> list[str]:
     """One of dates; or else the year with its day, or with the month and day."""
-    if found := named_column(table.schema, *names) or headed_column(table, role, *DATES):
+    if found := first_present_column(table.schema, *names) or one_column_matching(
+        table, role, *DATES
+    ):
         return [date_column(table, role, found)]
     dated = [column.name for column in table.schema.columns if column.holds_dates]
     for parts in headings.DATE_PARTS:
-        columns = [headed_column(table, role, part) for part in parts]
+        columns = [one_column_matching(table, role, part) for part in parts]
         if all(columns) and not set(columns) & set(dated):
             return [name for name in columns if name]  # 01 is text, so each cell is checked later
     return [date_column(table, role, "date", *headings.fitting(dated, *headings.DAY_NAMES))]
@@ -73,12 +79,12 @@ def variable_column(table: TableInput, name: str | None) -> str | None:
         return None
     key, columns = name_key(headings.without_unit(name)), table.schema.columns
     alike = (c.name for c in columns if name_key(headings.without_unit(c.name)) == key)
-    return named_column(table.schema, name) or next(alike, None)
+    return first_present_column(table.schema, name) or next(alike, None)
 
 
 def measured_column(table: TableInput, role: str, name: str) -> str:
     """It may have a typo, which matters only if its day is used."""
-    column = table.column(variable_column(table, name) or needed_column(table, role, name))
+    column = table.column(variable_column(table, name) or require_column(table, role, name))
     if column.meant_as != "number" or column.question:
         with about_input(role):
             require_numbers(column)

@@ -1,16 +1,18 @@
 """Put a job's files into the user's folder, at no cost to what is there already."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from cropline.errors import BadInput
+from cropline.errors import BadInput, NotFound
 from cropline.phrases import quoted
 from cropline_cli.display import warn
 
-ALWAYS_SAVED = "provenance.json"  # so it marks a folder of results
+SAVED_NAMES = ".cropline-results"  # lists the files that jobs have put in its folder
 
 
 def check_writable(folder: Path) -> None:
@@ -36,20 +38,21 @@ def save_in(
     except BaseException:
         shutil.rmtree(new)
         raise
-    holds_results = (folder / ALWAYS_SAVED).exists()
+    earlier = _earlier_results(folder)
     in_the_way = [
         name
         for name in names
-        if (folder / name).exists() and (not holds_results or _is_among(folder / name, inputs))
+        if (folder / name).exists() and (name not in earlier or _is_among(folder / name, inputs))
     ]
     if in_the_way:
-        whose = "this job's input" if holds_results else "your own"
         raise BadInput(
-            f"The results are in '{new}', since they would have replaced {whose} "
-            f"{quoted(in_the_way)}. Give --out another folder."
+            f"The results are in '{new}', since they would have replaced an input or a file of "
+            f"your own: {quoted(in_the_way)}. Give --out another folder."
         )
-    if holds_results and (others := _other_files(folder, names, inputs)):
-        warn([f"These files in '{folder}' are not from this job: {quoted(others)}."])
+    left = sorted(name for name in earlier.difference(names) if (folder / name).exists())
+    if left:
+        warn([f"These files in '{folder}' are from an earlier job: {quoted(left)}."])
+    (folder / SAVED_NAMES).write_text("\n".join([*left, *names]), "utf-8")
     saved = [(new / name).replace(folder / name) for name in names]
     new.rmdir()
     return saved
@@ -59,6 +62,14 @@ def _is_among(path: Path, others: Collection[Path]) -> bool:
     return any(other.exists() and other.samefile(path) for other in others)
 
 
-def _other_files(folder: Path, names: Collection[str], inputs: Collection[Path]) -> list[str]:
-    others = (path for path in folder.iterdir() if path.is_file() and path.name not in names)
-    return sorted(path.name for path in others if not _is_among(path, inputs))
+def _earlier_results(folder: Path) -> set[str]:
+    if (folder / SAVED_NAMES).exists():
+        return set((folder / SAVED_NAMES).read_text("utf-8").splitlines())
+    # The Python client keeps no list. Its files are known by the provenance that it saves.
+    with suppress(OSError, ValueError, KeyError, TypeError, NotFound):
+        process_id = json.loads((folder / "provenance.json").read_bytes())["process"]
+        from cropline.processes.registry import find_process  # slow to import
+
+        outputs = find_process(process_id).all_outputs
+        return {path.name for path in folder.iterdir() if path.stem in outputs}
+    return set()

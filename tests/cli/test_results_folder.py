@@ -1,6 +1,7 @@
 """Saving a job's files loses nothing that is in the folder already."""
 
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -20,23 +21,39 @@ def job(text, *names):
 
 
 def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir() if path.is_file()}
+    return {path.name: path.read_text() for path in folder.glob("[!.]*.*")}
 
 
 def test_an_earlier_job_is_replaced_and_what_is_left_of_it_is_named(tmp_path, capsys):
     save_in(tmp_path, job("old", "outliers.csv"))
     assert save_in(tmp_path, job("new")) == [tmp_path / "provenance.json", tmp_path / "table.csv"]
-    assert contents(tmp_path)["table.csv"] == "new" and len(list(tmp_path.iterdir())) == 3
-    assert "not from this job: 'outliers.csv'" in capsys.readouterr().err
+    assert contents(tmp_path)["table.csv"] == "new" and not list(tmp_path.glob("new-*"))
+    assert "from an earlier job: 'outliers.csv'." in capsys.readouterr().err
 
 
 def test_a_file_of_the_users_own_is_kept_and_so_are_the_results(tmp_path):
     (tmp_path / "table.csv").write_text("mine")
-    with pytest.raises(BadInput, match=r"your own 'table\.csv'") as refusal:
+    with pytest.raises(BadInput, match=r"your own: 'table\.csv'") as refusal:
         save_in(tmp_path, job("new"))
     (aside,) = tmp_path.glob("new-results-*")
     assert contents(tmp_path) == {"table.csv": "mine"}
     assert str(aside) in str(refusal.value) and contents(aside)["table.csv"] == "new"
+
+
+def test_a_file_that_no_job_wrote_is_kept_in_a_folder_of_results(tmp_path):
+    save_in(tmp_path, job("old"))
+    (tmp_path / "across.csv").write_text("mine")
+    with pytest.raises(BadInput, match=r"your own: 'across\.csv'"):
+        save_in(tmp_path, job("new", "across.csv"))
+    assert sorted(contents(tmp_path).values()) == ["mine", "old", "old"]
+
+
+@pytest.mark.parametrize("provenance", ['{"process": "echo"}', '{"lab": "mine"}', "[1]", "text"])
+def test_results_with_no_list_are_known_by_their_provenance(tmp_path, provenance):
+    job(provenance)(tmp_path)
+    with suppress(BadInput):
+        save_in(tmp_path, job("new"))
+    assert contents(tmp_path)["table.csv"] == ("new" if "echo" in provenance else provenance)
 
 
 def test_a_save_that_is_interrupted_leaves_the_earlier_results_whole(tmp_path):
@@ -47,7 +64,7 @@ def test_a_save_that_is_interrupted_leaves_the_earlier_results_whole(tmp_path):
     save_in(tmp_path, job("old"))
     with pytest.raises(KeyboardInterrupt):
         save_in(tmp_path, interrupted)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
+    assert set(contents(tmp_path).values()) == {"old"} and not list(tmp_path.glob("new-*"))
 
 
 @pytest.mark.parametrize("place", ["file", "file/below"])
@@ -66,5 +83,5 @@ def test_the_command_reads_a_pipe_and_never_replaces_its_own_input(tmp_path):
     assert run("/dev/stdin", input="plot,red,green,blue\n1,90,130,60\n").returncode == 0
     before = contents(tmp_path)
     again = run(tmp_path / "table.csv", "--suffix", "_again")
-    assert again.returncode == 2 and "this job's input 'table.csv'" in again.stderr
+    assert again.returncode == 2 and "your own: 'table.csv'" in again.stderr
     assert contents(tmp_path) == before

@@ -7,6 +7,7 @@ from scipy.stats import spearmanr
 from statsmodels.stats.multitest import multipletests
 
 from cropline.errors import BadInput
+from cropline.methods.holm import holm
 from cropline.methods.mixed.derivatives import Derivatives
 from cropline.methods.mixed.model import Solution
 from cropline.methods.trials.curves import curve_features
@@ -14,7 +15,7 @@ from cropline.methods.trials.design import Design
 from cropline.methods.trials.environments import means_over_environments
 from cropline.methods.trials.layout import FitOptions, Layout
 from cropline.methods.trials.names import FEATURES
-from cropline.methods.trials.predictors import holm, score_predictors
+from cropline.methods.trials.predictors import score_predictors
 from tests.support.generated.trials import analyse, generate, one, warned
 
 TRIAL, EFFECTS = generate()

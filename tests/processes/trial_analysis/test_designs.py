@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy import stats
 from statsmodels.formula.api import mixedlm, ols
 
@@ -50,6 +51,57 @@ def test_a_rate_of_fertiliser_is_asked_about_and_its_whole_plots_give_the_main_e
     whole_plots = split_plot().group_by("genotype", "block").agg(pl.mean("y"))
     mean_square, _ = error_of("y ~ genotype + C(block)", whole_plots)
     assert one(found["traits"], trait="y")["sed"] == pytest.approx(np.sqrt(2 * mean_square / 4))
+
+
+def test_a_plot_gains_nothing_by_losing_its_poorest_subplot():
+    exact = split_plot().with_columns(
+        y=BLOCKS["y"].gather(np.arange(120) // 3) + 10 * pl.col("nitrogen")
+    )
+    inputs = {"plot": ["genotype", "block"], "repeats": "mean"}
+    whole = analyse(exact, **inputs)["table"]
+    for lost in (exact[1:], exact.with_columns(exact["y"].clone().scatter(0, None))):
+        found = analyse(lost, **inputs)
+        assert_frame_equal(found["table"], whole)
+        assert warned(found, "Some plots lack a level of 'nitrogen'")
+    assert whole["trait"].unique().to_list() == ["y"]
+
+
+def test_a_factorial_of_three_genotypes_with_no_reps_is_asked_about():
+    three = split_plot().filter(pl.col("genotype") < "G0003").drop("block")
+    with pytest.raises(AmbiguousInput, match="each level of 'nitrogen'"):
+        analyse(three)
+
+
+def test_the_questions_lead_a_latin_square_to_the_lsd_of_its_anova():
+    down, across = np.divmod(np.arange(25), 5)
+    noise = np.random.default_rng(5).normal(size=25)
+    square = pl.DataFrame({"genotype": (down + across) % 5, "down": down, "across": across})
+    square = square.with_columns(y=3 * down + 2 * across + noise)
+    inputs = {}
+    for axis in ("row", "column"):
+        with pytest.raises(AmbiguousInput) as asked:
+            analyse(square, **inputs)
+        inputs |= next(c.inputs for c in asked.value.question.choices if c.label.endswith(axis))
+    mean_square, degrees = error_of("y ~ C(genotype) + C(down) + C(across)", square)
+    lsd = stats.t.ppf(0.975, degrees) * np.sqrt(2 * mean_square / 5)
+    assert one(analyse(square, **inputs)["traits"])["lsd"] == pytest.approx(lsd, rel=1e-4)
+
+
+def test_sites_without_replicates_count_beside_those_that_have_them():
+    sites = BLOCKS.rename({"block": "site"})
+    again = sites.filter(pl.col("site") < 3).with_columns(pl.col("y").reverse())
+    table = pl.concat([sites, again])
+    cells = table.group_by("genotype", "site").agg(pl.mean("y"))
+    means = cells.group_by("genotype").agg(pl.mean("y")).sort("genotype")
+    found = analyse(table)["across"].sort("genotype")
+    assert set(found["environments"]) == {4}
+    np.testing.assert_allclose(found["mean"], means["y"])
+
+
+def test_a_site_that_is_left_out_of_the_means_is_named():
+    failed = pl.when(block=4).then(0).otherwise("y")
+    found = analyse(BLOCKS.with_columns(y=failed).rename({"block": "site"}))
+    assert warned(found, "The means over environments leave out 'y' (4).")
 
 
 def test_the_headline_tells_of_the_strongest_stress():

@@ -11,9 +11,8 @@ import polars as pl
 from scipy import special
 
 from cropline.methods.choices import checks_choices
+from cropline.methods.holm import holm
 from cropline.methods.structure.names import Correction
-
-STATSMODELS_NAMES = {"holm": "holm", "fdr": "fdr_bh"}
 
 
 @checks_choices
@@ -40,7 +39,7 @@ def rank_indicators(
     is Hedges' g, in standard deviations, with its 95% interval from `lower` to `upper`.
     `difference` is in the trait's unit, and `p_value` and `p_adjusted` are from Welch's test.
     """
-    from statsmodels.stats.multitest import multipletests
+    from statsmodels.stats.multitest import fdrcorrection
 
     ranks = pl.Series("rank", range(1, len(names) + 1))
     parts = []
@@ -48,7 +47,8 @@ def rank_indicators(
         part = pl.DataFrame({"treatment": treatment, "trait": names, **_compare(control, values)})
         parts.append(largest_effects_first(part).insert_column(0, ranks))
     table = pl.concat(parts)
-    adjusted = multipletests(table["p_value"].to_numpy(), method=STATSMODELS_NAMES[correction])[1]
+    p_values = table["p_value"].to_numpy()
+    adjusted = holm(p_values) if correction == "holm" else fdrcorrection(p_values)[1]
     after_p_value = table.columns.index("p_value") + 1
     return table.insert_column(after_p_value, pl.Series("p_adjusted", adjusted))
 

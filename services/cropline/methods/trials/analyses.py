@@ -14,6 +14,7 @@ from cropline.methods.trials.results import TraitFit
 from cropline.methods.trials.tolerance import tolerance_indices
 
 MOST_MISSING = 0.2  # the share of plots that may lack a date or a curve's feature
+RAW_ONLY = {"unreplicated", "no_residual_variance"}  # flags of sound means that have no error
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class AcrossEnvironments:
     analyses: list[TraitAnalysis]  # one for each environment
     blues: np.ndarray  # (genotypes, environments)
     means: EnvironmentMeans
+    left_out: list[TraitAnalysis]  # of the environments that have no usable means
 
 
 @dataclass(frozen=True)
@@ -124,22 +126,23 @@ def across_environments(
 
 
 def _over_environments(group: list[TraitAnalysis], n_genotypes: int) -> AcrossEnvironments | None:
-    """From the BLUEs. Where too few environments have replicates, they replicate each other."""
-
-    def by_environment(name: str, analyses: list[TraitAnalysis]) -> np.ndarray:
-        return np.column_stack([one.in_whole_trial(name, n_genotypes) for one in analyses])
-
-    used = [analysis for analysis in group if "blue" in analysis.fit.genotypes]
-    if len(used) > 1:
-        values, errors = by_environment("blue", used), by_environment("blue_se", used)
-    else:
-        used = [one for one in group if one in used or "unreplicated" in one.fit.flags]
-        if len(used) < 2:
-            return None
-        values = by_environment("raw_mean", used)
-        errors = np.zeros_like(values)
+    """From the BLUEs. If some environment has only raw means, all values weigh the same."""
+    used = [one for one in group if "blue" in one.fit.genotypes or RAW_ONLY & {*one.fit.flags}]
+    if len(used) < 2:
+        return None
+    names = ["blue" if "blue" in one.fit.genotypes else "raw_mean" for one in used]
+    values = np.column_stack(
+        [one.in_whole_trial(name, n_genotypes) for one, name in zip(used, names, strict=True)]
+    )
+    errors = np.zeros_like(values)
+    if "raw_mean" not in names:
+        errors = np.column_stack([one.in_whole_trial("blue_se", n_genotypes) for one in used])
     means = means_over_environments(values, errors)
-    return AcrossEnvironments(used, values, means) if means else None
+    return (
+        AcrossEnvironments(used, values, means, [a for a in group if a not in used])
+        if means
+        else None
+    )
 
 
 def stress_tolerance(

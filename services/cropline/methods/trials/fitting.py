@@ -156,22 +156,23 @@ class _TraitFitter:
         if design.is_spatial and fixed.residual_df < FEW_DEGREES:
             fit.flags.append("variances_held")
             solution, variance = Solution(fixed, ratios), optimum.solution.variance
+            is_estimated = np.zeros(len(ratios), bool)
         else:
-            solution = self._refit(fit, fixed, ratios)
-            variance = solution.variance
+            solution, is_zero, _ = self._refit(fit, fixed, ratios)
+            variance, is_estimated = solution.variance, ~is_zero
         if np.isfinite(solution.deviance):
-            self._add_blues(fit, solution, variance)
+            self._add_blues(fit, solution, variance, is_estimated)
             self._add_outliers(fit, solution, variance)
         return fit
 
-    def _refit(self, fit: TraitFit, model: MixedModel, ratios: np.ndarray) -> Solution:
+    def _refit(self, fit: TraitFit, model: MixedModel, ratios: np.ndarray) -> Optimum:
         if len(ratios):
             optimum = newton(model, ratios, self.design.ratio_units[:-1])
         else:
             optimum = Optimum(Solution(model, ratios), np.zeros(0, bool), True)
         if np.isfinite(optimum.solution.deviance):
             self._add_components(fit, "genotype_fixed", self.design.names, optimum)
-        return optimum.solution
+        return optimum
 
     def _add_components(self, fit: TraitFit, name: str, terms: list[str], optimum: Optimum) -> None:
         solution, variance = optimum.solution, optimum.solution.variance * self.scale**2
@@ -224,7 +225,9 @@ class _TraitFitter:
         if not ratio:
             fit.flags.append("no_genetic_variance")
 
-    def _add_blues(self, fit: TraitFit, solution: Solution, variance: float) -> None:
+    def _add_blues(
+        self, fit: TraitFit, solution: Solution, variance: float, is_estimated: np.ndarray
+    ) -> None:
         sums, reference = solution.model.sums, self.design.reference[self.design.fixed_columns]
         apart, count = sums.means[:, :-1] - reference, len(sums.sizes)
         errors = 1 / sums.sizes + solution.error_variances(apart)
@@ -234,8 +237,12 @@ class _TraitFitter:
         self._set_genotypes(
             fit, blue=self.centre + self.scale * blues, blue_se=deviation * np.sqrt(errors)
         )
-        fit.sed = deviation * np.sqrt(2 * (errors.sum() - of_total / count) / (count - 1))
-        fit.lsd = stdtrit(solution.model.residual_df, 0.975) * fit.sed
+        of_contrasts = errors.sum() - of_total / count
+        fit.sed = deviation * np.sqrt(2 * of_contrasts / (count - 1))
+        degrees = _degrees_of_freedom(
+            solution, apart - apart.mean(axis=0), of_contrasts, is_estimated
+        )
+        fit.lsd = stdtrit(degrees, 0.975) * fit.sed
         fit.cv = 100 * deviation / self.centre if self.centre > 0 else np.nan
 
     def _add_outliers(self, fit: TraitFit, solution: Solution, variance: float) -> None:
@@ -252,6 +259,26 @@ class _TraitFitter:
 
     def _set_plots(self, fit: TraitFit, **columns: np.ndarray) -> None:
         fit.plots |= _pad_with_nan(columns, self.plots, len(self.layout.genotypes))
+
+
+def _degrees_of_freedom(
+    solution: Solution, contrasts: np.ndarray, total_variance: float, is_estimated: np.ndarray
+) -> float:
+    """Satterthwaite's, for the sum of the contrasts' variances, which is `total_variance`.
+
+    Estimating the ratios of blocks, rows and columns uses up some of the residual's.
+    """
+    most = solution.model.residual_df
+    if not is_estimated.any():
+        return most
+    derivatives = Derivatives(solution)
+    by_column = ((contrasts @ solution.covariance) ** 2).sum(axis=0)
+    # How the log of that sum changes with each ratio, directly and through the residual variance.
+    slopes = derivatives.members @ by_column * derivatives.precisions**2 / total_variance
+    slopes = (slopes - derivatives.squares / (most * solution.variance))[is_estimated]
+    hessian = derivatives.hessian()[np.ix_(is_estimated, is_estimated)]
+    spread = slopes @ np.linalg.lstsq(hessian, slopes, rcond=None)[0]
+    return float(max(1 / (1 / most + max(spread, 0)), 1))
 
 
 def _pad_with_nan(

@@ -16,7 +16,7 @@ from cropline.methods.trials.fields import Field, TrialColumns
 
 # The least share of groups that must fit a pattern. It is not 1, since real trials lose plots.
 AGREEING_SHARE = 0.8
-FEWEST_GROUPS = 4
+FEWEST_GROUPS = 3
 COMPLETE_SHARE = 0.9  # the least share of the genotypes in a complete block
 
 
@@ -44,7 +44,7 @@ class KnownDesign:
 
     def looks_like_factor(self, column: Labels) -> bool:
         """Whether each genotype occurs under all its levels, as with a treatment or a site."""
-        return self.has_repeats and _crosses(self.cells, column.codes[self.rows])
+        return self.has_repeats and crosses(self.cells, column.codes[self.rows])
 
     def looks_like_plots(self, column: Labels) -> bool:
         """Whether it puts the rows into equal groups that each have one genotype."""
@@ -99,7 +99,7 @@ def _mostly_repeated(cells: np.ndarray) -> bool:
     return bool(len(sizes) >= FEWEST_GROUPS and repeated >= AGREEING_SHARE * len(sizes))
 
 
-def _crosses(cells: np.ndarray, levels: np.ndarray) -> bool:
+def crosses(cells: np.ndarray, levels: np.ndarray) -> bool:
     """Whether each cell has every level equally often, as with a treatment or a site."""
     count = len(np.unique(levels))
     if count < 2 or count * FEWEST_GROUPS > len(levels):

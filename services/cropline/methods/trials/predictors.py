@@ -3,6 +3,7 @@
 import numpy as np
 
 from cropline.methods.columns import is_constant, unit_columns
+from cropline.methods.holm import holm
 from cropline.methods.trials.ranking import ranks
 
 FEWEST_GENOTYPES = 5
@@ -53,17 +54,6 @@ def score_predictors(means: np.ndarray, target: np.ndarray) -> dict[str, np.ndar
         "p_adjusted": p_values,
         "rank": ranks(np.maximum(r2, -1)),
     }
-
-
-def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's correction for the number of tests.
-
-    statsmodels runs the garbage collector in every call of this correction. It is needed once for
-    each field, and that would take longer than fitting a small field does.
-    """
-    order = np.argsort(p_values)
-    corrected = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(corrected, 1)[np.argsort(order)]
 
 
 def _leave_one_out_r2(x: np.ndarray, y: np.ndarray, r: np.ndarray) -> np.ndarray:

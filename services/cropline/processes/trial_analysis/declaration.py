@@ -81,7 +81,8 @@ TRIAL_ANALYSIS = Process(
             "nothing.",
         ),
         "environments": FigureOutput(
-            "Genotypes by environment", "Each BLUE less its environment's mean, in order of rank."
+            "Genotypes by environment",
+            "Each BLUE less its environment's mean, in order of rank. A grey cell has no value.",
         ),
         "growth": FigureOutput(
             "Growth curves",

@@ -40,14 +40,22 @@ def findings(outcome: TrialOutcome) -> list[str]:
     elif across:
         opening = [_best_across(outcome, across), _without_replicates(across)]
     else:
-        reasons = Counter(a.fit.flags[0] for a in outcome.analyses if a.fit.n)
-        reason = FLAG_WARNINGS[reasons.most_common(1)[0][0]] if reasons else FLAG_WARNINGS["empty"]
-        opening = [f"No trait could be modelled, so there is no heritability. {reason}."]
+        opening = [_why_nothing_was_modelled(outcome)]
     if predictors := main_predictors(outcome):
         opening += _predictor(outcome, predictors)
     if tolerance := main_tolerance(outcome):
         opening.append(_tolerant(outcome, tolerance))
     return opening
+
+
+def _why_nothing_was_modelled(outcome: TrialOutcome) -> str:
+    reasons = Counter(a.fit.flags[0] for a in outcome.analyses if a.fit.n)
+    # A constant column says least about the table.
+    reason = max(reasons, key=lambda flag: (flag != "constant", reasons[flag]), default="empty")
+    text = f"No trait could be modelled, so there is no heritability. {FLAG_WARNINGS[reason]}."
+    if reason == "unreplicated" and not outcome.trial.columns.dates:
+        text += " If each column is a site or a replicate, put the table through 'reshape-table'."
+    return text
 
 
 def main_across(outcome: TrialOutcome) -> AcrossEnvironments | None:
@@ -60,10 +68,10 @@ def main_tolerance(outcome: TrialOutcome) -> StressComparison | None:
 
     if not outcome.tolerance:
         return None
-    # Among the stresses that share this control, the strongest says most about tolerance.
+    # Among the stresses that share this control, the largest change says most about tolerance.
     first = max(outcome.tolerance, key=priority)
     alike = [found for found in outcome.tolerance if found.control is first.control]
-    return max(alike, key=lambda found: np.nan_to_num(found.columns["SI"][0], nan=-np.inf))
+    return max(alike, key=lambda found: np.nan_to_num(abs(found.columns["SI"][0])))
 
 
 def main_predictors(outcome: TrialOutcome) -> PredictorScores | None:
@@ -230,11 +238,16 @@ def warnings(outcome: TrialOutcome) -> Iterator[str]:
             f"No trait has a value for {quoted(unmeasured)}. Unless those plots were lost, look "
             "for a misspelt name, or for a value that has slipped into the name's cell."
         )
+    # Every trait has seven features, and it is usual for some of them to say nothing.
+    measured = [analysis for analysis in outcome.analyses if not analysis.trait_column.feature]
+    left_out = [a for found in outcome.across for a in found.left_out if a in measured and a.fit.n]
+    if left_out:
+        named = listed(map(outcome.describe, left_out), NAMED, total=len(left_out))
+        yield f"The means over environments leave out {named}."
     for flag, words in FLAG_WARNINGS.items():
-        # Every trait has seven features, and it is usual for some of them to say nothing.
-        flagged = [
-            a for a in outcome.analyses if flag in a.fit.flags and not a.trait_column.feature
-        ]
+        flagged = [analysis for analysis in measured if flag in analysis.fit.flags]
+        if flag == "unreplicated" and outcome.across and not outcome.featured:
+            continue  # the findings say that the environments are the replicates
         if flagged:
             yield f"{words}: {listed(map(outcome.describe, flagged), NAMED, total=len(flagged))}."
     if censored := [analysis for analysis in outcome.analyses if analysis.is_censored]:

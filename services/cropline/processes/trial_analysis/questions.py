@@ -31,7 +31,7 @@ def ask_about_entries(
     entries = Labels.combined([environments, tables.labels(column)])
     names = [
         name
-        for name, labels in _unused(roles, tables, texts_only=True)
+        for name, labels in unused_labels(roles, tables, texts_only=True)
         if is_function_of(labels.codes, entries.codes)
         and len(labels.names) >= len(entries.names) / len(environments.names)
     ]
@@ -62,7 +62,7 @@ def ask_about_design(
     lacks_blocks = not inputs.names_design and "block" not in columns.design
     has_plots = len(columns.positions) == 2 or _has_plot_ids(inputs, roles)
     may_be_samples = design.has_repeats and not has_plots and inputs.repeats != "none"
-    for name, labels in _unused(roles, tables):
+    for name, labels in unused_labels(roles, tables):
         if design.already_has(labels):
             continue
         if design.looks_like_factor(labels):
@@ -72,7 +72,7 @@ def ask_about_design(
             raise _about_samples(f"Several rows share each '{name}'", choices)
         if lacks_blocks and design.looks_like_blocks(labels):
             raise _about_blocks(inputs, roles, name)
-    for name, labels in _possible_rates(roles, tables) if design.has_repeats else ():
+    for name, labels in possible_rates(roles, tables) if design.has_repeats else ():
         if design.looks_like_factor(labels):
             raise _about_factor(inputs, roles, columns, name, may_be_samples)
     if may_be_samples and "rep" in columns.design:
@@ -86,7 +86,7 @@ def _has_plot_ids(inputs: TrialInputs, roles: Roles) -> bool:
     return bool(inputs.plot) or any(name in pots for name in roles.plots)
 
 
-def _unused(
+def unused_labels(
     roles: Roles, tables: JoinedTables, *, texts_only: bool = False
 ) -> Iterator[tuple[str, Labels]]:
     """The columns that could hold labels, and that have no role which was asked for."""
@@ -96,7 +96,7 @@ def _unused(
             yield column.name, tables.labels_as_typed(column.name)
 
 
-def _possible_rates(roles: Roles, tables: JoinedTables) -> Iterator[tuple[str, Labels]]:
+def possible_rates(roles: Roles, tables: JoinedTables) -> Iterator[tuple[str, Labels]]:
     """Unnamed columns of decimal numbers with few values, as the rates of a fertiliser have."""
     for column in roles.schema.columns:
         is_decimal = column.type == "number" and column.name in roles.spare
@@ -122,13 +122,16 @@ def _about_factor(
     elif may_be_samples:
         plot = [*roles.genotype, roles.design["rep"]]
         answers["a sample within a plot"] = {"plot": plot, "repeats": "mean"}
+    if any(c.name == name and c.type == "integer" for c in roles.schema.columns):
+        for axis in ("row", "column"):
+            if axis not in columns.design:
+                answers[f"the plot's {axis}"] = {**roles.design, axis: name}
     choices = [Choice(f"It is {words}", given) for words, given in answers.items()]
-    free_roles = [
-        r for r in ("environment", "treatment", "rep") if any(r in c.inputs for c in choices)
-    ]
+    offered = {role for given in answers.values() for role in given} - {*roles.design}
+    free_roles = [r for r in ("environment", "treatment", "rep", "row", "column") if r in offered]
     return AmbiguousInput(
         f"Every genotype occurs under each level of '{name}', so it looks like a part of the "
-        f"design. Name it in {' or '.join(map(repr, free_roles))}, or else in 'exclude'.",
+        f"design. Name it in {', '.join(map(repr, free_roles))}, or else in 'exclude'.",
         Question("environment", [*choices, _ignoring(inputs, name)]),
     )
 

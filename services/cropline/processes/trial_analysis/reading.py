@@ -38,6 +38,7 @@ from cropline.processes.trial_analysis.questions import (
 )
 from cropline.processes.trial_analysis.reading_notes import reading_notes
 from cropline.processes.trial_analysis.roles import Roles, find_roles
+from cropline.processes.trial_analysis.split_plots import with_subplots_levelled
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,10 @@ def read_trial(inputs: TrialInputs) -> Trial:
     columns = TrialColumns(
         plots, genotypes, dates, environments, treatments, design, positions, checks
     )
-    values = tables.numbers(roles.traits)
+    if inputs.repeats == "mean":
+        roles, values = with_subplots_levelled(roles, tables, columns)
+    else:
+        values = tables.numbers(roles.traits)
     fields = split_fields(columns, roles.traits, values, inputs.repeats == "mean")
     ask_about_design(inputs, roles, tables, columns, fields)
     fewest = min(field.layout.fewest_positions() for field in fields)

@@ -47,7 +47,8 @@ def environments(
     figure, axes = _grid(genotypes, names)
     axes.set_facecolor(MISSING)
     reach = float(np.nanquantile(np.abs(deviations), 0.99)) or 1
-    colour_bar(axes, _cells(axes, deviations, DIVERGING, -reach, reach), shorten(trait, 30))
+    label = f"{shorten(trait, 20)}, less the environment's mean"
+    colour_bar(axes, _cells(axes, deviations, DIVERGING, -reach, reach), label)
     return figure
 
 

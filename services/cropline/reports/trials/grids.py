@@ -47,7 +47,7 @@ def environments(
     figure, axes = _grid(genotypes, names)
     axes.set_facecolor(MISSING)
     reach = float(np.nanquantile(np.abs(deviations), 0.99)) or 1
-    label = f"{shorten(trait, 20)}, less the environment's mean"
+    label = f"{shorten(trait, 20)}, centred"
     colour_bar(axes, _cells(axes, deviations, DIVERGING, -reach, reach), label)
     return figure
 

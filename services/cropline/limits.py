@@ -63,7 +63,9 @@ class Limits(BaseSettings):
         None, description="The uploads and results of one tenant. By default there is no quota."
     )
     max_job_seconds: float = Field(
-        86_400, description="Computing time of one job, summed over its shards."
+        86_400,
+        description="Computing time of one job, summed over its shards. "
+        "Time for which its worker is off or asleep does not count.",
     )
     max_job_memory_bytes: ByteSize = Field(
         ByteSize(8 * GB), description="Resident memory of the process that runs one shard."

@@ -49,7 +49,15 @@ BEGIN_JOB = (
     .returning(jobs)
 )
 LIVE_JOB = select(jobs).where(*_THIS_JOB)
-LOCK_JOB = select(jobs.c.step, jobs.c.remaining).where(*_THIS_JOB).with_for_update()
+# After a lease has ended, the machine may be asleep or off, so that time is not computing time.
+LAPSED_SECONDS = case((tasks.c.due < NOW, NOW - tasks.c.due), else_=0)
+TASK_SECONDS = NOW - tasks.c.claimed - LAPSED_SECONDS
+_THIS_TASK_SECONDS = select(TASK_SECONDS).where(tasks.c.id == bindparam("task")).scalar_subquery()
+LOCK_JOB = (
+    select(jobs.c.id, jobs.c.step, jobs.c.remaining, _THIS_TASK_SECONDS.label("task_seconds"))
+    .where(*_THIS_JOB)
+    .with_for_update()
+)
 _CLAIMED = (
     tasks.c.id == bindparam("task"),
     tasks.c.epoch == bindparam("its_epoch"),
@@ -134,7 +142,7 @@ def begin_round(
             insert(plans).values(job_id=task.job_id, version=VERSION, parcel=payload)
         )
         _update_job(
-            connection, task, step=job.step + 1, remaining=count, message=message, updated=NOW
+            connection, job, step=job.step + 1, remaining=count, message=message, updated=NOW
         )
         dispatch.add_tasks(
             connection, task.tenant_id, task.job_id, job.step + 1, "shard", lane, count
@@ -145,7 +153,7 @@ def begin_round(
 def finish_shard(backend: Backend, task: Task, payload: bytes) -> None:
     """Keep a shard's result. The last one of a round adds the merge."""
     with _holding(backend, task, state="done", parcel=payload) as (connection, job):
-        _update_job(connection, task, remaining=job.remaining - 1)
+        _update_job(connection, job, remaining=job.remaining - 1)
         if job.remaining == 1:
             dispatch.add_tasks(connection, task.tenant_id, task.job_id, job.step, "merge", "shard")
     if job.remaining == 1:
@@ -158,7 +166,7 @@ def start_over(backend: Backend, task: Task) -> None:
     """Drop the job's rounds so far, and queue its first task again."""
     with _holding(backend, task) as (connection, job):
         _drop_round(connection, task)
-        _update_job(connection, task, step=job.step + 1, progress=0)
+        _update_job(connection, job, step=job.step + 1, progress=0)
         dispatch.add_starts(connection, [(task.tenant_id, task.job_id)], job.step + 1)
     dispatch.try_refill(backend, task.tenant_id, "start")
 
@@ -193,9 +201,9 @@ def hand_back(backend: Backend, task: Task, message: str, **changes: Any) -> Non
     changes |= {"state": "waiting", "due": NOW + min(task.epoch / 2, LONGEST_PAUSE_SECONDS)}
     if task.lane != "start":
         changes["turn"] = task.turn + 1
-    with _holding(backend, task, **changes) as (connection, _):
+    with _holding(backend, task, **changes) as (connection, job):
         # The time spent counts, so that a job that can never run reaches its time limit.
-        _update_job(connection, task, message=message, updated=NOW)
+        _update_job(connection, job, message=message, updated=NOW)
 
 
 def delete_cancelled(connection: Connection, task: Task) -> bool:
@@ -212,7 +220,7 @@ def _holding(backend: Backend, task: Task, **changes: Any) -> Iterator[tuple[Con
     `Superseded` if the job has ended or the task has another holder.
     """
     with backend.database.transaction() as connection:
-        job = connection.execute(LOCK_JOB, {"job": task.job_id}).first()
+        job = connection.execute(LOCK_JOB, {"job": task.job_id, "task": task.id}).first()
         statement = CHANGE.values(changes) if changes else CLOSE
         if job is None or not connection.execute(statement, _fence(task)).rowcount:
             raise Superseded
@@ -235,10 +243,10 @@ def _fence(task: Task) -> dict[str, Any]:
     }
 
 
-def _update_job(connection: Connection, task: Task, **changes: Any) -> None:
-    """Change the job's row, and add the task's running time to the job's."""
-    spent = jobs.c.spent + (NOW - task.claimed)
-    connection.execute(update(jobs).filter_by(id=task.job_id).values(**changes, spent=spent))
+def _update_job(connection: Connection, job: Record, **changes: Any) -> None:
+    """Change the job that `_holding` gave, and add its task's running time to the job's."""
+    spent = jobs.c.spent + job.task_seconds
+    connection.execute(update(jobs).filter_by(id=job.id).values(**changes, spent=spent))
 
 
 def _drop_round(connection: Connection, task: Task) -> None:

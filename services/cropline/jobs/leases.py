@@ -16,7 +16,7 @@ from cropline.version import VERSION
 
 BUSY = (tasks.c.state == "running") | (tasks.c.state == "cancelled")
 HELD = (
-    select(tasks, (jobs.c.spent + (NOW - tasks.c.claimed)).label("job_seconds"), tenants.c.limits)
+    select(tasks, (jobs.c.spent + claims.TASK_SECONDS).label("job_seconds"), tenants.c.limits)
     .join(jobs, jobs.c.id == tasks.c.job_id)
     .join(tenants, tenants.c.id == tasks.c.tenant_id)
     .where(BUSY, tasks.c.worker == bindparam("me"))
@@ -44,10 +44,11 @@ def held_by(backend: Backend, worker: str) -> Sequence[claims.Task]:
 def renew(backend: Backend, worker: str, slots: int) -> None:
     """Extend the leases of the worker and of its tasks."""
     due = NOW + backend.settings.lease_seconds
+    its_tasks = dispatch.update_skipping_locked(BUSY, tasks.c.worker == worker)
+    # Moving the claim forward keeps a lapse out of the task's running time for good.
+    claimed = tasks.c.claimed + claims.LAPSED_SECONDS
     with backend.database.connect() as connection:
-        connection.execute(
-            dispatch.update_skipping_locked(BUSY, tasks.c.worker == worker).values(due=due)
-        )
+        connection.execute(its_tasks.values(due=due, claimed=claimed))
         alive = upsert(connection, workers).values(id=worker, slots=slots, due=due, release=VERSION)
         connection.execute(alive.on_conflict_do_update(index_elements=["id"], set_={"due": due}))
 

@@ -17,6 +17,8 @@ from cropline.reports.markdown import markdown_table
 
 # A heading that is underlined, as in NumPy's docstrings.
 _SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
+_WIDEST_LINE = 96
+_BETWEEN_PARAMETERS = re.compile(r", (?=\*|\w+: )")  # not the commas inside a type
 _TABLE_SECTIONS = ("Parameters", "Attributes")
 
 
@@ -53,7 +55,7 @@ def package_page(package: ModuleType) -> list[str]:
     blocks = [inspect.getdoc(package) or ""]
     for entry_point in entry_points(package):
         name = entry_point.__name__
-        usage = f"from {entry_point.__module__} import {name}\n{_call_of(entry_point)}"
+        usage = f"from {entry_point.__module__} import {name}\n\n{_call_of(entry_point)}"
         blocks += [f"## `{name}`", f"```python\n{usage.strip()}\n```"]
         for heading, text in sections_of(entry_point).items():
             blocks.append(_section_as_markdown(heading, text))
@@ -63,12 +65,22 @@ def package_page(package: ModuleType) -> list[str]:
 def _call_of(entry_point: Any) -> str:
     """A function's signature as its source spells it, where types have their short names."""
     if inspect.isclass(entry_point):
-        return f"\n{entry_point.__name__}({', '.join(_fields_of(entry_point))})"
+        return _laid_out(entry_point.__name__, list(_fields_of(entry_point)))
     source = textwrap.dedent(inspect.getsource(inspect.unwrap(entry_point)))
     definition = ast.parse(source).body[0]
     assert isinstance(definition, ast.FunctionDef)
     returns = f" -> {ast.unparse(definition.returns)}" if definition.returns else ""
-    return f"\n{definition.name}({ast.unparse(definition.args)}){returns}"
+    parameters = _BETWEEN_PARAMETERS.split(ast.unparse(definition.args))
+    return _laid_out(definition.name, parameters, returns)
+
+
+def _laid_out(name: str, parameters: list[str], returns: str = "") -> str:
+    """A signature on one line, or with a line for each parameter if it would be too wide."""
+    one_line = f"{name}({', '.join(parameters)}){returns}"
+    if len(one_line) <= _WIDEST_LINE:
+        return one_line
+    lines = "".join(f"    {parameter},\n" for parameter in parameters)
+    return f"{name}(\n{lines}){returns}"
 
 
 def _fields_of(entry_point: type) -> Iterator[str]:

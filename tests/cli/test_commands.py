@@ -56,7 +56,8 @@ def test_run_needs_no_service_and_saves_every_output(embedded, tmp_path, flights
     saved = (
         "copy.csv figure.png files.zip model.zip provenance.json report.html summary.json table.csv"
     )
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == saved.split()
+    names = sorted(path.name for path in (tmp_path / "out").iterdir())
+    assert names == [".cropline-results", *saved.split()]
     assert len(embedded.http.get("/jobs").json()["jobs"]) == len(before["jobs"])
 
 

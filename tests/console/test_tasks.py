@@ -4,7 +4,6 @@ import io
 import re
 
 import numpy as np
-import openpyxl
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -22,17 +21,6 @@ def photo(seed=0):
     pixels = np.random.default_rng(seed).integers(90, 120, (120, 120, 3), np.uint8)
     pixels[30:90, 30:90, 1] += 110
     Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
-    return content.getvalue()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(content := io.BytesIO())
     return content.getvalue()
 
 
@@ -245,7 +233,7 @@ def test_jobs_are_found_and_things_are_named(page, http):
     assert len(http.get("/jobs", params={"input": west}).json()["jobs"]) == 1
 
 
-def test_each_sheet_is_one_click_away_and_has_its_own_name(page, http):
+def test_each_sheet_is_one_click_away_and_has_its_own_name(page, http, workbook):
     book = workbook(Yield=[["plot", "t"], [1, 5]], Height=[["plot", "cm"], [1, 70]])
     page.goto("/console/run/probe")
     page.get_by_label("Upload for Table").set_input_files(file("book.xlsx", book))

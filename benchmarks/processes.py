@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -69,6 +69,9 @@ def _one(
         return None
     with case.servers or ExitStack():
         run = Run(process_id, case, folder, REPEATS[size], empty_caches=size == INSTALLED)
+        if size == "small":
+            # Untimed, so that compiling counts only in the row of a new installation.
+            interfaces.through_library(replace(run, repeats=0))
         timings = {name: THROUGH[name](run) for name in through}
         if size == INSTALLED:
             return Measured(process_id, size, "Just installed", timings, None, None)

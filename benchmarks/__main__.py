@@ -1,7 +1,7 @@
 """Print same-run figures: `python -m benchmarks [--quick] [NAME ...]`."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -20,36 +20,43 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(known)} (default: all)")
     parser.add_argument("--quick", action="store_true", help="small inputs only")
-    parser.add_argument("--save", action="store_true", help="write docs/performance/NAME.md")
+    parser.add_argument("--save", action="store_true", help="write the pages in docs/performance/")
     part = parser.add_argument_group("a part of `processes`")
     part.add_argument("--only", nargs="+", default=[], metavar="PROCESS")
     part.add_argument("--sizes", nargs="+", choices=processes.SIZES)
     part.add_argument("--through", nargs="+", choices=processes.THROUGH, default=processes.THROUGH)
     arguments = parser.parse_args()
-    is_part = arguments.only or arguments.sizes or arguments.quick or len(arguments.through) < 3
+    is_part = arguments.sizes or arguments.quick or len(arguments.through) < 3
     if arguments.save and is_part:
-        parser.error("--save needs whole sections")
+        parser.error("--save needs every size and every interface")
     sizes = arguments.sizes or (["small"] if arguments.quick else processes.SIZES)
     for name in arguments.names or known:
         print(f"\n## {name}\n")
         if name == "processes":
-            page = time_processes(arguments, sizes)
+            pages = time_processes(arguments, sizes)
         else:
-            page = compare(name, arguments.quick)
-        if arguments.save:
-            PAGES.mkdir(exist_ok=True)
-            (PAGES / f"{name}.md").write_text(page, "utf-8")
+            pages = [(name, compare(name, arguments.quick))]
+        for page_name, page in pages:
+            if arguments.save:
+                path = PAGES / f"{page_name}.md"
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(page, "utf-8")
 
 
-def time_processes(arguments: argparse.Namespace, sizes: Sequence[str]) -> str:
-    """Print each row as it comes, and return their page if it is to be saved."""
+def time_processes(
+    arguments: argparse.Namespace, sizes: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    """Print each row as it comes. Yield each page to be saved, so that a stopped run keeps them."""
     from benchmarks import process_page, processes
+    from cropline.processes import registry
 
-    measured = []
-    for row in processes.measure(arguments.only, sizes, arguments.through):
-        print(row.process_id, *process_page.details(row), sep=" | ", flush=True)
-        measured.append(row)
-    return process_page.page(measured) if arguments.save else ""
+    for process_id in arguments.only or registry.processes():
+        rows = []
+        for row in processes.measure(process_id, sizes, arguments.through):
+            print(process_id, *process_page.details(row), sep=" | ", flush=True)
+            rows.append(row)
+        if arguments.save:
+            yield f"processes/{process_id}", process_page.page(process_id, rows)
 
 
 def compare(name: str, quick: bool) -> str:

@@ -13,11 +13,12 @@ from cropline_worker.resources import cores
 HEADINGS = ("Work", "Cropline", "Peer", "Peer's figure", "Ratio", "Target")
 
 
-def opening(section: str, title: str) -> str:
+def opening(section: str, title: str, manual: str = "..") -> str:
+    """`manual` is the way from the page's folder up to `docs/`."""
     return (
         f'<!-- Made by `make bench ARGS="{section} --save"`. -->\n\n# {title}\n\n'
         f"These were measured on {_machine()}.\n"
-        "[Performance](../performance.md#how-it-is-measured) says how to read them."
+        f"[Performance]({manual}/performance.md#how-it-is-measured) says how to read them."
     )
 
 

@@ -1,7 +1,6 @@
-"""The timings of every process as a page of the manual."""
+"""The timings of one process as a page of the manual."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from benchmarks.interfaces import Timing
 from benchmarks.pages import opening, rounded
@@ -9,28 +8,19 @@ from benchmarks.processes import INSTALLED, Measured, RivalTiming
 from cropline.reports.markdown import markdown_table
 
 INTERFACES = {"library": "Library", "http": "HTTP", "cli": "Command line"}
-INTRODUCTION = """\
-## Ranges over all inputs
-
-"Faster than the peer" is the peer's time over the library's, for the outputs that both make.
-"HTTP" is the time through HTTP over the library's, for jobs of over half a second. "Command line"
-is what a cold `cropline run` adds to a cold call of the library, on the small input."""
 
 
-def page(measured: Sequence[Measured]) -> str:
-    by_process = {name: list(rows) for name, rows in groupby(measured, lambda m: m.process_id)}
-    heads = ("Process", "Peer", "Faster than the peer", "HTTP", "Command line")
+def page(process_id: str, rows: Sequence[Measured]) -> str:
+    heads = ["Input", *(INTERFACES[each] for each in rows[0].timings)]
+    peer = next((row.peer.name for row in rows if row.peer), None)
+    floor = next((row.floor.name for row in rows if row.floor), None)
+    heads += [f"Peer: {peer}"] if peer else []
+    heads += [f"Floor: {floor}"] if floor else []
     blocks = [
-        opening("processes", "The time that each process takes"),
-        INTRODUCTION,
-        markdown_table(heads, [_summary(name, rows) for name, rows in by_process.items()]),
+        opening(f"processes --only {process_id}", f"`{process_id}`", manual="../.."),
+        "\n".join(f"- {sentence}" for sentence in _summary(rows)),
+        markdown_table(heads, [details(row)[: len(heads)] for row in rows]),
     ]
-    for name, rows in by_process.items():
-        floor = next((row.floor.name for row in rows if row.floor), None)
-        heads = ("Input", *(INTERFACES[each] for each in rows[0].timings), "Peer")
-        heads += (f"Floor: {floor}",) if floor else ()
-        cells = [details(row)[: len(heads)] for row in rows]
-        blocks += [f"## `{name}`", markdown_table(heads, cells)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -39,18 +29,21 @@ def details(row: Measured) -> list[str]:
     return [row.about, *map(_timing_cell, row.timings.values()), *rivals]
 
 
-def _summary(name: str, rows: Sequence[Measured]) -> list[str]:
+def _summary(rows: Sequence[Measured]) -> Iterator[str]:
     warm = [row for row in rows if row.size != INSTALLED]
-    with_peer = [row for row in warm if row.peer]
-    long_enough = [row for row in warm if row.timings["library"].warm > 0.5]
+    if with_peer := [row for row in warm if row.peer]:
+        ratios = _range(with_peer, lambda row: _ratio(row.peer, row))
+        yield f"The library runs at {ratios} the peer's speed."
+    if long_enough := [row for row in warm if row.timings["library"].warm > 0.5]:
+        ratios = _range(long_enough, _http_over_library)
+        yield f"HTTP takes {ratios} the library's time, on jobs of over half a second."
     (small,) = (row.timings for row in warm if row.size == "small")
-    return [
-        f"[`{name}`](#{name})",
-        with_peer[0].peer.name if with_peer else "",
-        _range(with_peer, lambda row: _ratio(row.peer, row)),
-        _range(long_enough, lambda row: row.timings["http"].warm / row.timings["library"].warm),
-        f"{small['cli'].cold - small['library'].cold:+.1f} s",
-    ]
+    added = small["cli"].cold - small["library"].cold
+    yield f"A cold `cropline run` differs from the library by {added:+.1f} s on the small input."
+
+
+def _http_over_library(row: Measured) -> float:
+    return row.timings["http"].warm / row.timings["library"].warm
 
 
 def _range(rows: Iterable[Measured], ratio_of: Callable[[Measured], float]) -> str:

@@ -12,7 +12,6 @@ from typing import get_args
 from benchmarks import cases, interfaces
 from benchmarks.case import Maker, Rival, Size
 from benchmarks.interfaces import Run, Timing
-from cropline.processes.registry import processes
 
 THROUGH = {
     "library": interfaces.through_library,
@@ -36,7 +35,6 @@ class RivalTiming:
 class Measured:
     """One process on one input."""
 
-    process_id: str
     size: str
     about: str
     timings: dict[str, Timing]  # by interface
@@ -49,15 +47,12 @@ def makers() -> dict[str, Maker]:
     return {name: maker for module in modules for name, maker in module.CASES.items()}
 
 
-def measure(
-    only: Collection[str], sizes: Sequence[str], through: Collection[str]
-) -> Iterator[Measured]:
-    known = makers()
-    for process_id in only or processes():
-        for size in sizes:
-            with tempfile.TemporaryDirectory() as folder:
-                if measured := _one(process_id, known[process_id], size, through, Path(folder)):
-                    yield measured
+def measure(process_id: str, sizes: Sequence[str], through: Collection[str]) -> Iterator[Measured]:
+    make = makers()[process_id]
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            if measured := _one(process_id, make, size, through, Path(folder)):
+                yield measured
 
 
 def _one(
@@ -74,9 +69,9 @@ def _one(
             interfaces.through_library(replace(run, repeats=0))
         timings = {name: THROUGH[name](run) for name in through}
         if size == INSTALLED:
-            return Measured(process_id, size, "Just installed", timings, None, None)
+            return Measured(size, "Just installed", timings, None, None)
         peer, floor = (_rival(rival, run) for rival in (case.peer, case.floor))
-        return Measured(process_id, size, case.about, timings, peer, floor)
+        return Measured(size, case.about, timings, peer, floor)
 
 
 def _rival(rival: Rival | None, run: Run) -> RivalTiming | None:

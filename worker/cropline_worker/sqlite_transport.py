@@ -13,7 +13,7 @@ from typing import Any
 
 from kombu.transport import TRANSPORT_ALIASES
 from kombu.transport import sqlalchemy as stock
-from sqlalchemy import Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event
 
 POLL_SECONDS = 0.01
 TAKE = "DELETE FROM kombu_message WHERE id = ? RETURNING payload"
@@ -32,16 +32,22 @@ class Channel(stock.Channel):
         return engine
 
     @cached_property
-    def _database(self) -> Any:
+    def _connection(self) -> Connection:
         return self._open()[0].connect().execution_options(isolation_level="AUTOCOMMIT")
 
+    def _value_of(self, statement: str, *parameters: object) -> Any:
+        """The driver's own call, since SQLAlchemy's takes most of an idle worker's time."""
+        driver = self._connection.connection.driver_connection
+        rows = driver.execute(statement, parameters).fetchall()  # type: ignore[union-attr]
+        return rows[0][0] if rows else None
+
     def _put(self, queue: str, message: Any, **_: Any) -> None:  # type: ignore[override]
-        self._database.exec_driver_sql(PUT, (json.dumps(message),))
+        self._connection.exec_driver_sql(PUT, (json.dumps(message),))
 
     def _get(self, queue: str, timeout: object = None) -> Any:
         # Looking first keeps an idle worker from taking the write lock.
-        oldest = self._database.exec_driver_sql(PEEK).scalar()
-        payload = oldest and self._database.exec_driver_sql(TAKE, (oldest,)).scalar()
+        oldest = self._value_of(PEEK)
+        payload = oldest and self._value_of(TAKE, oldest)
         if not payload:
             raise Empty
         return json.loads(payload)
@@ -58,8 +64,9 @@ class SqliteTransport(stock.Transport):
                 while True:
                     self.cycle.get(self._deliver)
 
-        loop.call_repeatedly(POLL_SECONDS, poll)
-        loop.on_tick.add(poll)  # a slot that has just come free need not wait for the timer
+        # The loop ticks when a slot comes free, and the timer makes it tick while nothing happens.
+        loop.on_tick.add(poll)
+        loop.call_repeatedly(POLL_SECONDS, lambda: None)
 
 
 def broker_url(file: Path) -> str:

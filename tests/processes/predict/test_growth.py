@@ -144,7 +144,8 @@ def test_a_table_row_needs_no_heavy_library(model, weighed_plants, tmp_path):
     weighed_plants[0].drop("stage").write_parquet(tmp_path / "row.parquet")
     probe = (
         "import sys, cropline; cropline.run('predict', model='model.zip', dataset='row.parquet'); "
-        "heavy = {'numba', 'sklearn', 'matplotlib', 'cv2', 'scipy.stats'} & set(sys.modules); "
+        "heavy = {'numba', 'sklearn', 'matplotlib', 'cv2', 'scipy.stats', 'httpx'}; "
+        "heavy &= set(sys.modules); "
         "assert not heavy, heavy"
     )
     subprocess.run([sys.executable, "-c", probe], check=True, cwd=tmp_path)

@@ -1,14 +1,11 @@
 from typing import Annotated, Any
 
-import httpx
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from cropline.addresses import parse_url
 from cropline.formats.image_sets import relative_name
 from cropline.formats.tables.options import TableOptions
 from cropline.processes.declaration import ImagesOutput, Model, PlotsOutput, Process, TableOutput
 from cropline.processes.import_files.terms import TERMS
-from cropline.remote_files import name_in_link
 
 HIDDEN = "/…/"
 MOST_LINKS = 2000
@@ -17,10 +14,17 @@ LONGEST_LINK = 8000
 
 def masked(link: str) -> str:
     """The host and the file's name. Any other part may be a signature."""
+    # Every run loads this file, and httpx would add a tenth to the start of those with no links.
+    import httpx
+
+    from cropline.remote_files import name_in_link
+
     return f"https://{httpx.URL(link).host}{HIDDEN}{name_in_link(link)}"
 
 
 def _https(text: str) -> str:
+    from cropline.addresses import parse_url
+
     if HIDDEN in text:
         raise ValueError("A link is not kept once its job has ended. Give it again in full")
     if len(text) > LONGEST_LINK:

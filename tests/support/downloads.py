@@ -70,10 +70,15 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Server(ThreadingHTTPServer):
+    # Python's own 5 is fewer than an import opens at once, and each one dropped waits a second.
+    request_queue_size = 128
+
+
 @contextmanager
 def https_server(certificate):
     """Gives a function that serves a file at a path, and returns its signed link."""
-    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
+    with Server((LOOPBACK, 0), Handler) as server:
         server.files = {}
         server.socket = server_context(certificate).wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

@@ -5,6 +5,7 @@ gives it a pool whose children share one lock, which stays locked if its holder 
 """
 
 import json
+import sqlite3
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +58,8 @@ class SqliteTransport(stock.Transport):
     Channel = Channel
     cycle: Any
     implements = stock.Transport.implements.extend(asynchronous=True)
+    # Celery reconnects after these. The driver's own calls raise its error, and not SQLAlchemy's.
+    connection_errors: Any = (*stock.Transport.connection_errors, sqlite3.OperationalError)
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
         def poll() -> None:

@@ -1,7 +1,7 @@
 """Print same-run figures: `python -m benchmarks [--quick] [NAME ...]`."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -33,20 +33,21 @@ def main() -> None:
     for name in arguments.names or known:
         print(f"\n## {name}\n")
         if name == "processes":
-            pages = time_processes(arguments, sizes)
+            time_processes(arguments, sizes)
         else:
-            pages = [(name, compare(name, arguments.quick))]
-        for page_name, page in pages:
+            page = compare(name, arguments.quick)
             if arguments.save:
-                path = PAGES / f"{page_name}.md"
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(page, "utf-8")
+                save_page(name, page)
 
 
-def time_processes(
-    arguments: argparse.Namespace, sizes: Sequence[str]
-) -> Iterator[tuple[str, str]]:
-    """Print each row as it comes. Yield each page to be saved, so that a stopped run keeps them."""
+def save_page(name: str, page: str) -> None:
+    path = PAGES / f"{name}.md"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, "utf-8")
+
+
+def time_processes(arguments: argparse.Namespace, sizes: Sequence[str]) -> None:
+    """Print each row and save each page as it comes, so that a stopped run keeps them."""
     from benchmarks import process_page, processes
     from cropline.processes import registry
 
@@ -56,7 +57,7 @@ def time_processes(
             print(process_id, *process_page.details(row), sep=" | ", flush=True)
             rows.append(row)
         if arguments.save:
-            yield f"processes/{process_id}", process_page.page(process_id, rows)
+            save_page(f"processes/{process_id}", process_page.page(process_id, rows))
 
 
 def compare(name: str, quick: bool) -> str:
